@@ -1,0 +1,27 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test lint format
+
+demo: .venv/ready
+	$(BIN)/voten train
+
+test: .venv/ready
+	$(BIN)/pytest
+
+# The tools see the folders under their installed names through a link, voten -> core.
+lint: .venv/ready
+	mkdir -p build/typing && ln -sfn ../../core build/typing/voten
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy -p voten -p cli
+	PYTHONPATH=build/typing $(BIN)/lint-imports
+
+format: .venv/ready
+	$(BIN)/ruff check --fix-only .
+	$(BIN)/ruff format .
+
+.venv/ready: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[dev]"
+	touch $@

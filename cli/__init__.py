@@ -1,0 +1,1 @@
+"""The command line: options in, Rich or JSON out. No mathematics."""

@@ -1,0 +1,73 @@
+"""From `key=value` words to a typed config, through Hydra."""
+
+from collections.abc import Iterator
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+from hydra import compose, initialize_config_dir
+from hydra.core.override_parser.overrides_parser import OverridesParser
+from hydra.core.override_parser.types import Override
+from hydra.errors import HydraException
+from omegaconf import OmegaConf
+from omegaconf.errors import OmegaConfBaseException
+
+from voten.config import Config, parse
+from voten.errors import VotenError, unknown
+
+CONF = Path(str(files("voten.conf")))
+GROUPS = ("dataset", "model")
+PATH_KEYS = ("dataset.path",)  # taken as typed: Hydra's grammar refuses much that a path may hold
+
+
+def compose_config(words: list[str]) -> Config:
+    overrides = [_parse_word(word) for word in words]
+    choices = [override for override in overrides if override.key_or_group in GROUPS]
+    for choice in choices:
+        options = sorted(path.stem for path in (CONF / choice.key_or_group).glob("*.yaml"))
+        if choice.value() not in options:
+            raise unknown(choice.key_or_group, str(choice.value()), options)
+    try:
+        with initialize_config_dir(str(CONF), version_base="1.3"):
+            keys = list(_keys(OmegaConf.to_container(compose("config", _lines(choices)))))
+            for override in overrides:
+                if override.key_or_group not in keys and not (override.is_add() or override.is_force_add()):
+                    raise _unknown_key(override.key_or_group, keys)
+            return parse(Config, OmegaConf.to_container(compose("config", _lines(overrides)), resolve=True))
+    except (HydraException, OmegaConfBaseException) as error:
+        raise VotenError(f"Cannot apply the settings: {str(error).splitlines()[0]}") from error
+
+
+def _parse_word(word: str) -> Override:
+    key, equals, value = word.partition("=")
+    if not equals and not word.startswith("~"):
+        raise VotenError(f"'{word}' is not a setting. Write settings as key=value, such as dataset=CT.")
+    if key in PATH_KEYS and not value.startswith(("'", '"')) and value != "null":
+        escaped = value.rstrip("\\").replace("'", "\\'").replace("${", "\\${")
+        word = f"{key}='{escaped}'"
+    try:
+        override: Override = OverridesParser.create().parse_override(word)
+    except HydraException as error:
+        raise VotenError(f"Cannot read the setting '{word}'. Quote a value that has unusual characters.") from error
+    if override.is_sweep_override():
+        raise VotenError(f"'{word}' gives several values. Give one; a list is written as [64,64].")
+    return override
+
+
+def _lines(overrides: list[Override]) -> list[str]:
+    return [str(override.input_line) for override in overrides]
+
+
+def _keys(values: Any, prefix: str = "") -> Iterator[str]:
+    for key, value in values.items():
+        yield f"{prefix}{key}"
+        if isinstance(value, dict):
+            yield from _keys(value, f"{prefix}{key}.")
+
+
+def _unknown_key(key: str, keys: list[str]) -> VotenError:
+    elsewhere = [known for known in keys if known.endswith("." + key.rpartition(".")[2])]
+    if elsewhere:
+        return VotenError(f"Unknown key '{key}'. Did you mean '{elsewhere[0]}'?")
+    section = key.rpartition(".")[0]
+    return unknown("key", key, [known for known in keys if known.rpartition(".")[0] == section] or keys)

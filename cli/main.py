@@ -1,0 +1,43 @@
+"""The `voten` command. Each command imports its own machinery when it runs, which keeps `--help` quick."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from voten.errors import VotenError
+
+from . import training
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+
+for command in (training.train, training.evaluate, training.predict, training.runs):
+    app.command()(command)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        typer.echo(f"voten {version('voten')}")
+        raise typer.Exit
+
+
+@app.callback()
+def voten(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """Train, explain and prune neural networks that people can read."""
+
+
+def main(arguments: list[str] | None = None) -> None:
+    try:
+        app(arguments, prog_name="voten")
+    except VotenError as error:
+        typer.echo(f"Error: {error}", err=True)
+        sys.exit(2)
+    except OSError as error:  # a full disk or a forbidden folder is the user's to mend as well
+        typer.echo(f"Error: {error}. Check the path, its permissions and the free space.", err=True)
+        sys.exit(2)

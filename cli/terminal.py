@@ -1,0 +1,95 @@
+"""Progress on standard error, and results on standard output."""
+
+import time
+from collections.abc import Iterable, Sequence
+from types import TracebackType
+from typing import Any, Self
+
+from rich import box, progress
+from rich.console import Console, RenderableType
+from rich.table import Column, Table
+
+from voten.progress import Progress
+from voten.runs.manifest import to_json
+
+LOG_SECONDS = 10  # between lines of progress when standard error is a file
+METRIC_NAMES = {"accuracy": "accuracy", "auc": "AUC", "ap": "average precision", "log_loss": "log loss"}
+
+
+def console(*, stderr: bool = False) -> Console:
+    # Users' names may hold brackets and colons, which must not be read as markup.
+    made = Console(stderr=stderr, markup=False, emoji=False, highlight=False)
+    if not made.is_terminal:
+        made.width = max(made.width, 160)
+    return made
+
+
+class Terminal(Progress):
+    """Use it as a context manager around the work, and then `show` the result."""
+
+    def __init__(self, as_json: bool) -> None:
+        self.as_json, self.errors = as_json, console(stderr=True)
+        self.bars = progress.Progress(
+            progress.TextColumn("{task.description}", markup=False),
+            progress.BarColumn(bar_width=20),
+            progress.TaskProgressColumn(),
+            progress.TimeRemainingColumn(elapsed_when_finished=True, compact=True),
+            progress.TextColumn("{task.fields[detail]}", markup=False),
+            console=self.errors,
+            refresh_per_second=4,
+            disable=not self.errors.is_terminal,
+        )
+        self.tasks: dict[str, progress.TaskID] = {}
+        self.logged = time.monotonic()
+
+    def __enter__(self) -> Self:
+        self.bars.start()
+        return self
+
+    def __exit__(
+        self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
+    ) -> None:
+        self.bars.stop()
+        if isinstance(error, KeyboardInterrupt):
+            self.notice(f"Interrupted. {error}".strip())
+
+    def update(self, task: str, done: float, total: float | None, detail: str = "") -> None:
+        if task not in self.tasks:
+            self.tasks[task] = self.bars.add_task(task, total=total, detail=detail)
+        self.bars.update(self.tasks[task], completed=done, total=total, detail=detail)
+        if self.bars.disable and time.monotonic() > self.logged + LOG_SECONDS:
+            self.logged = time.monotonic()
+            self.notice(" ".join([f"{task}:", *([f"{done / total:.0%}"] if total else []), detail]))
+
+    def notice(self, message: str) -> None:
+        self.errors.print(message, soft_wrap=True, style="dim")
+
+    def show(self, record: dict[str, Any], *summary: RenderableType) -> None:
+        """Print `record` as JSON, or else the summary."""
+        if self.as_json:
+            print(to_json(record))  # noqa: T201
+            return
+        out = console()
+        for part in summary:
+            out.print(part, soft_wrap=isinstance(part, str))
+
+
+def table(title: str, headers: Sequence[str], rows: Iterable[Sequence[str]], words: int = 1) -> Table:
+    """The first `words` columns hold text and may wrap. The others hold numbers."""
+    columns = (
+        Column(header, overflow="fold", justify="left" if place < words else "right")
+        for place, header in enumerate(headers)
+    )
+    made = Table(*columns, title=title, title_justify="left", box=box.SIMPLE_HEAD, min_width=min(len(title), 78))
+    for row in rows:
+        made.add_row(*row)
+    return made
+
+
+def number(value: float | None, form: str = ".4f") -> str:
+    return "n/a" if value is None or value != value else format(value, form)
+
+
+def score_table(title: str, rows: dict[str, dict[str, float]]) -> Table:
+    lines = ([name, *(number(scores[metric]) for metric in METRIC_NAMES)] for name, scores in rows.items())
+    return table(title, ["", *METRIC_NAMES.values()], lines)

@@ -1,0 +1,1 @@
+"""Hydra configs: every number that an experiment depends on."""

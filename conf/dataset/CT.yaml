@@ -1,0 +1,41 @@
+# @package _global_
+# Covertype: J. Blackard, UCI Machine Learning Repository; CC BY 4.0.
+dataset:
+  name: CT
+  source: published
+  files:
+    - name: covtype.data.gz
+      url: https://archive.ics.uci.edu/ml/machine-learning-databases/covtype/covtype.data.gz
+      checksum: sha256:0a9371cef7c964b5475d6053cc3e0894a5aa6f65ad1ed3ecb01c45aa96217945
+  columns:
+    - Elevation
+    - Aspect
+    - Slope
+    - Horizontal_Distance_To_Hydrology
+    - Vertical_Distance_To_Hydrology
+    - Horizontal_Distance_To_Roadways
+    - Hillshade_9am
+    - Hillshade_Noon
+    - Hillshade_3pm
+    - Horizontal_Distance_To_Fire_Points
+    - Wilderness_Area
+    - Soil_Type
+    - Cover_Type
+  one_hot:
+    Wilderness_Area: {size: 4, levels: [Rawah, Neota, Comanche Peak, Cache la Poudre]}
+    Soil_Type: {size: 40}
+  target: Cover_Type
+  classes:
+    "1": Spruce/Fir
+    "2": Lodgepole Pine
+    "3": Ponderosa Pine
+    "4": Cottonwood/Willow
+    "5": Aspen
+    "6": Douglas-fir
+    "7": Krummholz
+  valid_share: 0.05
+  structures: {voten: [64, 64], voten_minus: [32, 32], voter_network: [32, 32, 32]}
+
+train:
+  epochs: 30
+  monitor: auc

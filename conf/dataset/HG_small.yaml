@@ -1,0 +1,24 @@
+# @package _global_
+# A small part of HIGGS: D. Whiteson, UCI Machine Learning Repository; CC BY 4.0.
+dataset:
+  name: HG_small
+  folder: HG
+  source: published
+  files:
+    - name: HIGGS_subset.csv.gz
+      hint: >-
+        Any rows of https://archive.ics.uci.edu/ml/machine-learning-databases/00280/HIGGS.csv.gz will do:
+        `gunzip -c HIGGS.csv.gz | head -n 51233 | gzip > HIGGS_subset.csv.gz`.
+  columns: [
+    label, lepton pT, lepton eta, lepton phi, missing energy magnitude, missing energy phi, jet 1 pt,
+    jet 1 eta, jet 1 phi, jet 1 b-tag, jet 2 pt, jet 2 eta, jet 2 phi, jet 2 b-tag, jet 3 pt, jet 3 eta,
+    jet 3 phi, jet 3 b-tag, jet 4 pt, jet 4 eta, jet 4 phi, jet 4 b-tag, m_jj, m_jjj, m_lv, m_jlv, m_bb,
+    m_wbb, m_wwbb
+  ]
+  target: label
+  classes: {"0": background, "1": signal}
+  structures: {voten: [64, 64], voten_minus: [8], voter_network: [64, 96, 64]}
+
+train:
+  epochs: 10
+  monitor: auc

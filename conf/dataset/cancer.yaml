@@ -1,0 +1,17 @@
+# @package _global_
+# Breast Cancer Wisconsin (Diagnostic): W. Wolberg, O. Mangasarian, N. Street; UCI. Ships with scikit-learn.
+dataset:
+  name: cancer
+  source: bundled
+  target: diagnosis
+  classes: {benign: benign, malignant: malignant}
+  valid_share: 0.2
+  structures: {voten: [8], voten_minus: [], voter_network: [16, 16]}  # ours: the publication has none
+
+model:
+  feature_knots: 17
+
+train:
+  epochs: 40
+  batch_size: 64
+  learning_rate: 0.003

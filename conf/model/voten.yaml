@@ -1,0 +1,10 @@
+name: voten
+hidden: ${dataset.structures.voten}
+voter_network: ${dataset.structures.voter_network}
+engine: table
+shares: uniform
+feature_knots: 65
+concept_knots: 17
+initial_spread: 0.03
+legibility: 0.0
+centre_outputs: true

@@ -1,0 +1,23 @@
+"""Neural networks that people can read.
+
+The names in `__all__` are the public Python surface. They load on first use, so that importing the package,
+as `voten --help` does, does not import torch.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from voten.errors import VotenError
+    from voten.voting.conversion import convert_mlp
+    from voten.workflows.import_mlp import import_mlp
+
+__all__ = ["VotenError", "convert_mlp", "import_mlp"]
+
+_HOMES = {"VotenError": "errors", "convert_mlp": "voting.conversion", "import_mlp": "workflows.import_mlp"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'voten' has no attribute '{name}'")
+    return getattr(import_module(f"voten.{_HOMES[name]}"), name)

@@ -1,0 +1,125 @@
+"""The typed settings of an experiment. Their values live in `conf/`.
+
+A field added after format version 1 needs a default here, so that older runs' configs still load.
+"""
+
+from dataclasses import field
+from typing import Annotated, Any, Literal, TypeVar, get_args
+
+from pydantic import (
+    ConfigDict,
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    TypeAdapter,
+    ValidationError,
+)
+from pydantic.dataclasses import dataclass
+
+from voten.errors import VotenError, unknown
+
+STRICT = ConfigDict(extra="forbid", coerce_numbers_to_str=True, allow_inf_nan=False)
+
+Share = Annotated[float, Field(gt=0, lt=1)]
+PlainName = Annotated[str, Field(pattern=r"^\w[\w.+-]*$")]  # becomes part of a path
+Metric = Literal["auc", "ap", "accuracy", "log_loss"]
+METRICS: tuple[str, ...] = get_args(Metric)
+
+
+@dataclass(frozen=True, config=STRICT)
+class FileConfig:
+    """One file of a published data set."""
+
+    name: PlainName
+    role: Literal["train", "test"] = "train"
+    url: str | None = None
+    checksum: Annotated[str, Field(pattern=r"^(md5|sha256):[0-9a-f]+$")] | None = None  # when uncompressed
+    hint: str = ""  # how to get a file that has no address
+
+
+@dataclass(frozen=True, config=STRICT)
+class OneHotConfig:
+    """Columns `<name>1`, `<name>2`, ... of zeros and ones that become the single voter `<name>`."""
+
+    size: PositiveInt
+    levels: list[str] = field(default_factory=list)  # default: "1", "2", ...
+
+
+@dataclass(frozen=True, config=STRICT)
+class DatasetConfig:
+    name: PlainName
+    source: Literal["bundled", "published", "memory"]
+    target: str
+    valid_share: Share
+    test_share: Share = 0.2  # unused when a file has the role "test"
+    split_seed: NonNegativeInt = 0
+    max_rows: Annotated[int, Field(ge=10)] | None = None
+    folder: PlainName | None = None  # under $VOTEN_DATA; default: the name
+    path: str | None = None
+    verify: bool = True
+    synthetic: bool = False
+    files: list[FileConfig] = field(default_factory=list)
+    columns: list[str] = field(default_factory=list)  # in the files' order; a one-hot group stands once
+    categorical: list[str] = field(default_factory=list)
+    one_hot: dict[str, OneHotConfig] = field(default_factory=dict)
+    ignore: list[str] = field(default_factory=list)
+    classes: dict[str, str] = field(default_factory=dict)  # label in the files -> class name, in order
+    structures: dict[str, list[PositiveInt]] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, config=STRICT)
+class ModelConfig:
+    name: PlainName
+    hidden: list[PositiveInt]
+    voter_network: Annotated[list[PositiveInt], Field(min_length=1)]
+    engine: Literal["table", "direct"]
+    shares: Literal["uniform", "learned"]
+    feature_knots: Annotated[int, Field(ge=2, le=4096)]
+    concept_knots: Annotated[int, Field(ge=2, le=4096)]
+    initial_spread: PositiveFloat
+    legibility: NonNegativeFloat
+    centre_outputs: bool
+
+
+@dataclass(frozen=True, config=STRICT)
+class TrainConfig:
+    epochs: PositiveInt
+    batch_size: Annotated[int, Field(ge=2)]
+    learning_rate: PositiveFloat
+    weight_decay: NonNegativeFloat
+    schedule: Literal["one_cycle", "constant"]
+    warmup: Annotated[float, Field(ge=0, lt=1)]
+    monitor: Metric
+    patience: PositiveInt | None
+
+
+@dataclass(frozen=True, config=STRICT)
+class Config:
+    dataset: DatasetConfig
+    model: ModelConfig | None  # None for a model that was trained elsewhere
+    train: TrainConfig
+    seed: Annotated[int, Field(ge=0, lt=2**63)]
+    device: Annotated[str, Field(pattern=r"^(auto|cpu|mps|cuda(:\d+)?)$")]
+
+
+Typed = TypeVar("Typed")
+
+
+def parse(kind: type[Typed], values: Any) -> Typed:
+    """Build a typed dataclass from plain values, or say which key is wrong and why."""
+    try:
+        return TypeAdapter(kind).validate_python(values)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        key = ".".join(str(part) for part in problem["loc"])
+        if problem["type"] == "literal_error":
+            raise unknown(key, str(problem["input"]), problem["ctx"]["expected"].split("'")[1::2]) from None
+        if problem["type"] == "missing":
+            raise VotenError(f"'{key}' is missing.") from None
+        if problem["type"] == "unexpected_keyword_argument":
+            raise VotenError(f"Unknown key '{key}'.") from None
+        if key == "device":
+            raise unknown(key, str(problem["input"]), ["auto", "cpu", "cuda", "mps"]) from None
+        raise VotenError(f"Bad value {problem['input']!r} for '{key}'. {problem['msg']}.") from None

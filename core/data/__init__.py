@@ -1,0 +1,1 @@
+"""Reading tables, encoding columns, and the published data sets."""

@@ -1,0 +1,22 @@
+"""Training curves."""
+
+from pathlib import Path
+
+from matplotlib.ticker import MaxNLocator
+
+from voten.figures.canvas import NEUTRAL, SERIES, canvas
+
+
+def draw_history(history: list[dict[str, float]], best_epoch: int, title: str, path: Path) -> None:
+    panels = {
+        "loss": {"train_loss": "training", "log_loss": "validation"},
+        "validation score": {"auc": "AUC", "accuracy": "accuracy"},
+    }
+    with canvas(path, f"Training: {title}", 9, 3.4) as figure:
+        for axes, (label, curves) in zip(figure.subplots(1, 2), panels.items(), strict=True):
+            for colour, (key, name) in zip(SERIES, curves.items(), strict=False):
+                axes.plot([x["epoch"] for x in history], [x[key] for x in history], ".-", color=colour, label=name)
+            axes.axvline(best_epoch, color=NEUTRAL, linestyle=":", label="weights kept")
+            axes.set(xlabel="epoch", ylabel=label)
+            axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+            axes.legend()

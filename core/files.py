@@ -1,0 +1,35 @@
+"""Writing files so that they are whole or absent."""
+
+import os
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from voten.errors import VotenError
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yield a scratch path that becomes `path` if the block ends well, and disappears if not."""
+    if path.exists() and not path.is_file():
+        raise VotenError(f"Cannot write {path}: it is not an ordinary file. Give a file name.")
+    scratch = path.with_name(f".{uuid.uuid4().hex}.partial")
+    try:
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            scratch.touch()
+        except OSError as error:
+            raise VotenError(f"Cannot write {path}: {error.strerror}. Choose another place.") from error
+        yield scratch
+        with scratch.open("rb+") as written:
+            os.fsync(written.fileno())
+        scratch.replace(path)
+    finally:
+        with suppress(OSError):
+            scratch.unlink()
+
+
+def write_text(path: Path, text: str) -> None:
+    with replacing(path) as scratch:
+        scratch.write_text(text, encoding="utf-8")

@@ -1,0 +1,189 @@
+"""Writing and opening a run folder. `docs/runs.md` describes its files."""
+
+import hashlib
+import itertools
+import shlex
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import asdict, dataclass, replace
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+import filelock
+import torch
+import yaml
+
+from voten.config import Config, parse
+from voten.data.dataset import SPLITS, Rows
+from voten.data.encoding import Encoding
+from voten.errors import VotenError
+from voten.files import write_text
+from voten.runs.arrays import read_arrays, write_arrays
+from voten.runs.manifest import (
+    OUTPUTS,
+    Manifest,
+    now,
+    read_json,
+    read_manifest,
+    reading,
+    write_json,
+    write_manifest,
+)
+from voten.runs.networks import pack_network, unpack_network
+from voten.voting.network import VotingNetwork
+from voten.voting.statistics import Histograms
+
+CHECKPOINT = "checkpoint.safetensors"
+LOCK = ".lock"
+CHECKED = (
+    "encoding.json",
+    "network.json",
+    "weights.safetensors",
+    "histograms.safetensors",
+    "sample.safetensors",
+)
+SAMPLE_ROWS, SAMPLE_CELLS = 10_000, 1_000_000  # at most, for each split
+
+
+@dataclass(frozen=True)
+class Run:
+    path: Path
+    manifest: Manifest
+    config: Config
+    encoding: Encoding
+    network: VotingNetwork
+    histograms: list[Histograms]  # one per node layer
+    sample: dict[str, Rows]  # a bounded part of each split
+    metrics: dict[str, Any]
+    history: list[dict[str, float]]
+
+    @property
+    def title(self) -> str:
+        return f"{self.manifest.dataset}{' (synthetic)' * self.manifest.synthetic}, {self.manifest.model}"
+
+
+def check_free(out: Path | None) -> None:
+    if out and out.exists() and (not out.is_dir() or any(out.iterdir())):
+        raise VotenError(f"{out} exists and is not an empty folder. Nothing is overwritten: choose another --out.")
+
+
+def start_run(out: Path | None, manifest: Manifest, config: Config) -> Path:
+    """Claim a folder and mark it as an unfinished run. Runs that start together never share one."""
+    check_free(out)
+    stem = f"{datetime.now():%Y%m%d-%H%M%S}-{manifest.dataset}-{manifest.model}"
+    names = (OUTPUTS / (f"{stem}-{number}" if number > 1 else stem) for number in itertools.count(1))
+    for folder in [out] if out else names:
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise VotenError(
+                f"Cannot make the run folder {folder}: {error.strerror}. Choose one with --out."
+            ) from error
+        try:
+            (folder / "config.yaml").touch(exist_ok=False)
+        except FileExistsError:
+            continue
+        write_text(folder / "config.yaml", yaml.safe_dump(asdict(config), sort_keys=False, allow_unicode=True))
+        write_manifest(folder, manifest)
+        return folder
+    raise VotenError(f"Another run has just started in {out}. Choose another --out.")
+
+
+@contextmanager
+def working_in(folder: Path, command: str) -> Iterator[None]:
+    """Keep other processes from resuming this run meanwhile, and say how to go on after Ctrl-C."""
+    try:
+        with filelock.FileLock(folder / LOCK, blocking=False):
+            yield
+    except filelock.Timeout:
+        raise VotenError(f"Another process is working on {folder}.") from None
+    except KeyboardInterrupt:
+        raise KeyboardInterrupt(f"Go on with: {resume_command(command, folder)}") from None
+    with suppress(OSError):
+        (folder / LOCK).unlink()
+
+
+def resume_command(command: str, folder: Path) -> str:
+    return f"voten {command} --resume {shlex.quote(str(folder))}"
+
+
+def open_unfinished(folder: Path, command: str) -> tuple[Manifest, Config]:
+    manifest = read_manifest(folder)
+    if manifest.finished:
+        raise VotenError(f"{folder} is finished, so there is nothing to resume.")
+    if manifest.command != command:
+        raise VotenError(f"{folder} was started by `voten {manifest.command}`, not by `voten {command}`.")
+    return manifest, _read_config(folder)
+
+
+def take_sample(rows: Rows) -> Rows:
+    """The first rows, which people ask for by number, and an even spread of the others."""
+    most = max(100, min(SAMPLE_ROWS, SAMPLE_CELLS // max(1, rows.values.shape[1])))
+    if len(rows) <= most:
+        return rows
+    leading = most // 10
+    others = leading + torch.arange(most - leading) * (len(rows) - leading) // (most - leading)
+    return rows[torch.cat([torch.arange(leading), others])]
+
+
+def finish_run(run: Run) -> Run:
+    """Write the model and its results. The manifest comes last, so a run is whole or plainly unfinished."""
+    folder = run.path
+    arrays, layers = pack_network(run.network)
+    write_json(folder / "encoding.json", asdict(run.encoding))
+    write_json(folder / "network.json", {"layers": layers})
+    write_arrays(folder / "weights.safetensors", arrays)
+    write_arrays(folder / "histograms.safetensors", {f"nodes{n}": vars(x) for n, x in enumerate(run.histograms)})
+    write_arrays(folder / "sample.safetensors", {split: vars(rows) for split, rows in run.sample.items()})
+    write_json(folder / "metrics.json", run.metrics)
+    write_json(folder / "history.json", run.history)
+    manifest = replace(run.manifest, finished=now(), checksums={name: _checksum(folder / name) for name in CHECKED})
+    write_manifest(folder, manifest)
+    (folder / CHECKPOINT).unlink(missing_ok=True)
+    return replace(run, manifest=manifest)
+
+
+def load_run(folder: Path | str) -> Run:
+    """Open a finished run. Nothing in it is executed, instantiated or interpolated."""
+    folder = Path(folder)
+    manifest = read_manifest(folder)
+    if not manifest.finished:
+        remedy = (
+            "Import it again."
+            if manifest.command == "import"
+            else f"Finish it with: {resume_command(manifest.command, folder)}"
+        )
+        raise VotenError(f"{folder} is unfinished. {remedy}")
+    for name in CHECKED:
+        with reading(folder / name):
+            if _checksum(folder / name) != manifest.checksums[name]:
+                raise ValueError("it has changed since the run was saved")
+    with reading(folder / "encoding.json"):
+        encoding = parse(Encoding, read_json(folder / "encoding.json"))
+    with reading(folder / "weights.safetensors"):
+        layers = read_json(folder / "network.json")["layers"]
+        network = unpack_network(read_arrays(folder / "weights.safetensors")[0], layers)
+    with reading(folder / "histograms.safetensors"):
+        nodes = read_arrays(folder / "histograms.safetensors")[0]
+        histograms = [Histograms(**nodes[f"nodes{depth}"]) for depth in range(len(layers) + 1)]
+    with reading(folder / "sample.safetensors"):
+        splits = read_arrays(folder / "sample.safetensors")[0]
+        sample = {split: Rows(**splits[split]) for split in SPLITS}
+    with reading(folder / "metrics.json"):
+        metrics = read_json(folder / "metrics.json")
+    with reading(folder / "history.json"):
+        history = read_json(folder / "history.json")
+    return Run(folder, manifest, _read_config(folder), encoding, network, histograms, sample, metrics, history)
+
+
+def _read_config(folder: Path) -> Config:
+    with reading(folder / "config.yaml"):
+        return parse(Config, yaml.safe_load((folder / "config.yaml").read_bytes()))
+
+
+def _checksum(path: Path) -> str:
+    content = path.read_bytes()
+    if path.suffix == ".json":
+        content = content.replace(b"\r\n", b"\n")  # git and Windows change line ends, which is no damage
+    return hashlib.sha256(content).hexdigest()

@@ -1,0 +1,1 @@
+"""Metrics, and one training loop for any torch model."""

@@ -1,0 +1,156 @@
+"""One training loop for any torch model. It knows no model and no file."""
+
+import math
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from voten.config import TrainConfig
+from voten.errors import VotenError
+from voten.progress import SILENT, Progress
+from voten.training.metrics import merit
+
+Tensors = dict[str, Tensor]
+
+
+@dataclass
+class State:
+    """All that training needs to go on after an epoch.
+
+    There is no random state in it, because each epoch seeds itself from the run's seed and its own number.
+    """
+
+    weights: Tensors = field(default_factory=dict)
+    best_weights: Tensors = field(default_factory=dict)
+    optimiser: Tensors = field(default_factory=dict)
+    history: list[dict[str, float]] = field(default_factory=list)
+    best_epoch: int = 0  # counted from 1
+
+    @property
+    def seconds(self) -> float:
+        return sum(epoch["seconds"] for epoch in self.history)
+
+
+def fit(
+    model: nn.Module,
+    *,
+    rows: int,
+    loss: Callable[[Tensor, float], Tensor],
+    validate: Callable[[], dict[str, float]],
+    config: TrainConfig,
+    seed: int,
+    state: State | None = None,
+    save: Callable[[State], None] = lambda state: None,
+    progress: Progress = SILENT,
+    task: str = "Training",
+) -> State:
+    """Train `model` with AdamW, and leave it with the weights of its best epoch.
+
+    `loss` takes a batch's row numbers and the share of all steps that is done. `validate` scores the model on
+    validation rows, in evaluation mode. `save` gets the state after each epoch; pass that as `state` to go on.
+    """
+    optimiser = torch.optim.AdamW(
+        [parameter for parameter in model.parameters() if parameter.requires_grad],
+        weight_decay=config.weight_decay,
+        fused=True,
+    )
+    state = state or State()
+    if state.history:
+        model.load_state_dict(state.weights)
+        _load_optimiser(optimiser, state.optimiser)
+    batches = max(1, min(math.ceil(rows / config.batch_size), rows // 2))  # one row has no batch statistics
+    steps, detail = batches * config.epochs, ""
+
+    while not _finished(state, config):
+        started, epoch, total = time.perf_counter(), len(state.history) + 1, 0.0
+        model.train()
+        with seeded(seed, epoch):
+            for step, batch in enumerate(torch.randperm(rows).tensor_split(batches), (epoch - 1) * batches):
+                done = (step + 0.5) / steps
+                optimiser.param_groups[0]["lr"] = learning_rate(config, done)
+                optimiser.zero_grad()
+                batch_loss = loss(batch, done)
+                total += _finite(batch_loss.item(), "training", epoch)
+                batch_loss.backward()
+                optimiser.step()
+                progress.update(task, step + 1, steps, f"epoch {epoch}/{config.epochs}{detail}")
+            model.eval()
+            with torch.no_grad():
+                scores = validate()
+        _finite(scores.get("log_loss", 0.0), "validation", epoch)
+        seconds = time.perf_counter() - started
+        state.history.append({"epoch": epoch, "train_loss": total / batches, **scores, "seconds": seconds})
+        state.weights = {name: value.detach().cpu().clone() for name, value in model.state_dict().items()}
+        state.optimiser = _optimiser_arrays(optimiser)
+        best = state.history[state.best_epoch - 1][config.monitor]
+        # A score that is not defined, such as the AUC of a single class, keeps the latest weights.
+        if not merit(config.monitor, scores[config.monitor]) < merit(config.monitor, best):
+            state.best_epoch, state.best_weights = epoch, state.weights
+        save(state)
+        detail = f", validation {config.monitor} {scores[config.monitor]:.4f}"
+
+    progress.update(task, steps, steps, f"kept epoch {state.best_epoch} of {len(state.history)}")
+    model.load_state_dict(state.best_weights)
+    model.eval()
+    return state
+
+
+def learning_rate(config: TrainConfig, done: float) -> float:
+    """The rate when the share `done` of all steps is behind. One cycle rises in a line, then falls in one."""
+    if config.schedule == "constant":
+        return config.learning_rate
+    rising = done / config.warmup if config.warmup else 1.0
+    return config.learning_rate * min(rising, (1 - done) / (1 - config.warmup))
+
+
+@contextmanager
+def seeded(*seed: int) -> Iterator[None]:
+    """Draw torch's random numbers from a stream of their own, and leave the caller's as it was."""
+    devices = range(torch.cuda.device_count()) if torch.cuda.is_initialized() else []
+    with torch.random.fork_rng(devices):
+        torch.manual_seed(int(np.random.SeedSequence(seed).generate_state(1)[0]))
+        yield
+
+
+def choose_device(name: str) -> torch.device:
+    if name == "auto":
+        return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    device = torch.device(name)
+    present = {"cpu": 1, "cuda": torch.cuda.device_count(), "mps": int(torch.backends.mps.is_available())}
+    if (device.index or 0) >= present[device.type]:
+        raise VotenError(f"This torch build finds no device '{name}'. Use device=cpu or device=auto.")
+    return device
+
+
+def _finished(state: State, config: TrainConfig) -> bool:
+    epochs = len(state.history)
+    return epochs >= config.epochs or epochs - state.best_epoch >= (config.patience or math.inf)
+
+
+def _finite(loss: float, kind: str, epoch: int) -> float:
+    if not math.isfinite(loss):
+        raise VotenError(
+            f"Training stopped: the {kind} loss became {loss} in epoch {epoch}. Try a lower train.learning_rate."
+        )
+    return loss
+
+
+def _optimiser_arrays(optimiser: torch.optim.Optimizer) -> Tensors:
+    return {
+        f"{parameter}.{name}": value.cpu().clone()
+        for parameter, values in optimiser.state_dict()["state"].items()
+        for name, value in values.items()
+    }
+
+
+def _load_optimiser(optimiser: torch.optim.Optimizer, arrays: Tensors) -> None:
+    saved = optimiser.state_dict()
+    for key, value in arrays.items():
+        parameter, name = key.split(".")
+        saved["state"].setdefault(int(parameter), {})[name] = value.clone()
+    optimiser.load_state_dict(saved)

@@ -1,0 +1,107 @@
+"""Scores of class probabilities. AUC and average precision are one-against-rest, averaged over classes."""
+
+from math import nan
+from typing import Any
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from numpy.typing import NDArray
+from torch import Tensor
+
+from voten.jit import kernel
+
+Array = NDArray[Any]
+
+
+def class_logits(logits: Tensor) -> Tensor:
+    """One column per class. A binary task's single output is the second class's lead over the first."""
+    return F.pad(logits, (1, 0)) if logits.shape[1] == 1 else logits
+
+
+def probabilities(logits: Tensor) -> Tensor:
+    return class_logits(logits.double()).softmax(1)
+
+
+def cross_entropy(logits: Tensor, labels: Tensor) -> Tensor:
+    return F.cross_entropy(class_logits(logits), labels)
+
+
+def scores(logits: Tensor, labels: Tensor) -> dict[str, float]:
+    return {metric: score(metric, logits, labels) for metric in ("accuracy", "auc", "ap", "log_loss")}
+
+
+def score(metric: str, logits: Tensor, labels: Tensor) -> float:
+    """One metric. AUC and AP pass over classes that have no row or every row, and are NaN if all do."""
+    if metric == "log_loss":
+        return float(cross_entropy(logits.double(), labels))
+    if metric == "accuracy":
+        return float((class_logits(logits).argmax(1) == labels).double().mean())
+    measure = {"auc": auc, "ap": average_precision}[metric]
+    truth = labels.numpy()
+    if logits.shape[1] == 1:
+        columns = {1: logits[:, 0].contiguous().numpy()}  # in the probabilities' order, but never saturated
+    else:
+        columns = dict(enumerate(logits.T.contiguous().double().softmax(0).numpy()))
+    counts = np.bincount(truth, minlength=max(columns) + 1)
+    results = [measure(values, truth == label) for label, values in columns.items() if 0 < counts[label] < len(truth)]
+    return sum(results) / len(results) if results else nan
+
+
+def merit(metric: str, value: float) -> float:
+    """The score turned so that higher is better. It is its own inverse."""
+    return -value if metric == "log_loss" else value
+
+
+def auc(values: Array, positive: Array) -> float:
+    """The exact area under the ROC curve: the share of pairs in the right order, a tie counting half."""
+    positives, negatives, settled, pairs = _contested(values, positive)
+    positives.sort()  # NumPy's vectorised sort is several times faster than Numba's
+    negatives.sort()
+    return float((settled + _ordered_pairs(positives, negatives)) / pairs) if pairs else nan
+
+
+@kernel(nogil=True)
+def _contested(values: Array, positive: Array) -> tuple[Array, Array, int, int]:
+    """The positives and negatives where the two overlap, the pairs that need no sorting, and all pairs."""
+    lowest_positive, highest_negative, count = np.inf, -np.inf, 0
+    for row in range(len(values)):
+        lowest_positive = min(lowest_positive, values[row] if positive[row] else np.inf)
+        highest_negative = max(highest_negative, -np.inf if positive[row] else values[row])
+        count += positive[row]
+    positives, negatives = np.empty(count + 1, values.dtype), np.empty(len(values) - count + 1, values.dtype)
+    low = high = 0
+    for row in range(len(values)):
+        positives[low] = negatives[high] = values[row]  # written always and kept sometimes, to avoid branches
+        low += positive[row] & (values[row] <= highest_negative)
+        high += ~positive[row] & (values[row] >= lowest_positive)
+    pairs = count * (len(values) - count)
+    return positives[:low], negatives[:high], pairs - low * high, pairs
+
+
+@kernel(nogil=True)
+def _ordered_pairs(positives: Array, negatives: Array) -> float:
+    below = up_to = twice = 0
+    for value in positives:
+        while below < len(negatives) and negatives[below] < value:
+            below += 1
+        up_to = max(up_to, below)
+        while up_to < len(negatives) and negatives[up_to] == value:
+            up_to += 1
+        twice += below + up_to
+    return twice / 2
+
+
+def average_precision(values: Array, positive: Array) -> float:
+    """The mean, over positive rows, of the precision at that row's value."""
+    positives, negatives = np.sort(values[positive]), np.sort(values[~positive])
+    hits = len(positives) - np.searchsorted(positives, positives)
+    false_alarms = len(negatives) - np.searchsorted(negatives, positives)
+    return float(np.mean(hits / (hits + false_alarms)))
+
+
+def confusion(logits: Tensor, labels: Tensor) -> Tensor:
+    """Counts `[true class, predicted class]`."""
+    logits = class_logits(logits)
+    classes = logits.shape[1]
+    return torch.bincount(labels * classes + logits.argmax(1), minlength=classes**2).view(classes, classes)

@@ -1,0 +1,1 @@
+"""Voting networks: the model, its kernels, its explanations and pruning."""

@@ -1,0 +1,123 @@
+"""The table engine: a voting function is a straight line between each two knots."""
+
+from typing import Self
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from numpy.typing import NDArray
+from torch import Tensor
+
+from voten.voting import lookup
+from voten.voting.basis import FIRST, Basis, feature_slots
+
+VARIANCE_FLOOR = 1e-5
+
+
+class KnotBasis(Basis):
+    """A basis whose placed values are positions in the table."""
+
+    def total(self, placed: Tensor, table: Tensor) -> Tensor:
+        return lookup.total(table, self.offsets, placed)
+
+    def votes(self, placed: Tensor, table: Tensor) -> Tensor:
+        return lookup.votes(table, self.offsets, placed)
+
+    def weighted(self, placed: Tensor, table: Tensor, weights: Tensor) -> Tensor:
+        return lookup.weighted(table, self.offsets, placed, weights)
+
+    def moments(self, placed: Tensor, table: Tensor) -> tuple[Tensor, Tensor]:
+        # A vote is low * table[s] + high * table[s + 1], so a few sums per slot give both moments exactly.
+        slot, high = (part.flatten() for part in lookup.locate(self.offsets, placed.detach()))
+        high = high.to(table.dtype)
+
+        def per_slot(weights: Tensor | None) -> Tensor:
+            return torch.bincount(slot, weights, len(table)).to(table.dtype)[:, None] / len(placed)
+
+        def per_voter(terms: Tensor) -> Tensor:
+            return table.new_zeros(len(self.sizes), table.shape[1]).index_add(0, self.owner, terms)
+
+        upper, both = per_slot(high), per_slot(high * (1 - high))
+        usage = per_slot(None) - upper + upper.roll(1, 0)
+        mean = per_voter(usage * table)
+        spread = usage * (table - mean.index_select(0, self.owner)).square()
+        return mean, per_voter(spread - both * (table.roll(-1, 0) - table).square()).clamp(min=0)
+
+
+class FeatureKnots(KnotBasis):
+    """Features meet their knots through training quantiles. Beyond the last knot they vote as at that knot."""
+
+    kind = "feature_knots"
+    knots: Tensor  # [voter, most knots], rising, padded with infinity
+    categorical: Tensor
+    has_missing: Tensor
+
+    @classmethod
+    def fit(cls, values: Tensor, levels: list[int | None], most: int) -> Self:
+        knots = torch.full((len(levels), most), torch.inf, dtype=values.dtype)
+        sizes = []
+        for voter, count in enumerate(levels):
+            if count is None:
+                chosen = choose_knots(values[:, voter].numpy(), most)
+                knots[voter, : len(chosen)] = torch.from_numpy(chosen)
+                count = len(chosen)
+            sizes.append(FIRST + count)
+        return cls(
+            sizes=torch.tensor(sizes),
+            knots=knots,
+            categorical=torch.tensor([count is not None for count in levels]),
+            has_missing=values.isnan().any(0),
+        )
+
+    def place(self, values: Tensor) -> Tensor:
+        knots = torch.where(self.categorical[:, None], 0.0, self.knots)
+        last = (self.sizes - FIRST - 1).clamp(0, knots.shape[1] - 1)[:, None]  # [voter, 1]
+        inside = values.T.contiguous().nan_to_num(0.0).clamp(knots[:, :1], knots.gather(1, last))  # [voter, row]
+        below = torch.searchsorted(knots, inside.detach(), right=True).sub_(1)
+        below = torch.minimum(below, (last - 1).clamp(min=0))
+        widths = knots.diff(dim=1)
+        widths = torch.where(widths > 0, widths, 1.0)
+        numeric = (inside - knots.gather(1, below)) / widths.gather(1, below) + (below + FIRST)
+        return feature_slots(values, numeric.T.contiguous(), self.categorical, self.has_missing, self.sizes)
+
+
+def choose_knots(values: NDArray[np.floating], most: int) -> NDArray[np.floating]:
+    """Up to `most` rising knots at quantiles of the finite values, both ends included.
+
+    Tied quantiles collapse. The knots that this frees are spread over the other distinct values.
+    A column with no finite value gets the single knot 0.
+    """
+    ordered = np.sort(values[np.isfinite(values)])
+    distinct = np.unique(ordered)
+    if len(distinct) <= most:
+        return distinct if len(distinct) else np.zeros(1, values.dtype)
+    knots = np.unique(ordered[np.linspace(0, len(ordered) - 1, most).round().astype(int)])
+    others, freed = np.setdiff1d(distinct, knots), most - len(knots)
+    return np.union1d(knots, others[((np.arange(freed) + 0.5) * len(others) / max(freed, 1)).astype(int)])
+
+
+class ConceptKnots(KnotBasis):
+    """Concepts meet evenly spaced knots through standardisation and a sigmoid, which keep their order.
+
+    In training mode the batch's own statistics standardise. Otherwise the calibrated ones do, so that a
+    row's result never depends on its batch.
+    """
+
+    kind = "concept_knots"
+    centre: Tensor
+    scale: Tensor
+
+    @classmethod
+    def fresh(cls, voters: int, knots: int) -> Self:
+        return cls(sizes=torch.full((voters,), knots), centre=torch.zeros(voters), scale=torch.ones(voters))
+
+    def calibrate(self, values: Tensor) -> None:
+        self.centre = values.mean(0)
+        self.scale = ((values - self.centre).square().mean(0) + VARIANCE_FLOOR).sqrt()
+
+    def place(self, values: Tensor) -> Tensor:
+        if self.training:
+            standard = F.batch_norm(values, None, None, training=True, eps=VARIANCE_FLOOR)
+        else:
+            standard = torch.addcmul(-self.centre / self.scale, values, self.scale.reciprocal())
+        return standard.sigmoid_() * (self.sizes - 1).to(values.dtype)

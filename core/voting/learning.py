@@ -1,0 +1,125 @@
+"""Voting networks in training: where their tables come from, and the loss that shapes them."""
+
+from itertools import pairwise
+from math import sqrt
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from voten.config import ModelConfig
+from voten.voting.basis import FIRST, Basis
+from voten.voting.direct import DirectBasis
+from voten.voting.knots import ConceptKnots, FeatureKnots
+from voten.voting.network import Layer, Table, VotingNetwork, concept_names
+from voten.voting.voter_networks import REACH, initial_layers, run_layers
+
+PENALTY_ROWS = 128  # of each batch estimate the channels' spreads
+
+
+class LearnedTable(Table):
+    """A table of `a * f`. Each slot's `f` is a parameter, unless a subclass works it out."""
+
+    def __init__(self, basis: Basis, free: Tensor, config: ModelConfig) -> None:
+        voters, targets = len(basis.sizes), free.shape[1]
+        super().__init__(free.new_empty(0, targets), torch.full((voters, targets), 1 / voters))
+        self.free = nn.Parameter(free)
+        self.share_logits = nn.Parameter(torch.zeros(voters, targets)) if config.shares == "learned" else None
+        self.gain = sqrt(voters)  # part of f: with it, a concept starts at the size of one vote
+        self.register_buffer("owner", basis.owner, persistent=False)
+
+    def shares(self) -> Tensor:
+        return super().shares() if self.share_logits is None else self.share_logits.softmax(0)
+
+    def functions(self) -> Tensor:
+        return self.free
+
+    def forward(self) -> Tensor:
+        if self.share_logits is None:
+            return self.functions() / self.gain
+        return self.functions() * (self.shares() * self.gain).index_select(0, self.get_buffer("owner"))
+
+
+class NetworkTable(LearnedTable):
+    """Runs each numeric voter's network on its knots: a few dozen inputs a step, however large the batch."""
+
+    def __init__(self, basis: Basis, targets: int, config: ModelConfig) -> None:
+        knots, first = basis.sizes, 0
+        if isinstance(basis, FeatureKnots):
+            knots, first = torch.where(basis.categorical, 0, basis.sizes - FIRST), FIRST
+        knot = torch.arange(len(basis.owner)) - basis.offsets[basis.owner] - first  # [slot]
+        computed = (knot >= 0) & (knots[basis.owner] > 0)
+        free = torch.randn(int((~computed).sum()), targets) * config.initial_spread
+        super().__init__(basis, free, config)
+
+        counts, most, widths = knots[knots > 0], int(knots.max()), config.voter_network
+        inputs = (torch.arange(most) / (counts[:, None] - 1).clamp(min=1) * 2 - 1) * REACH
+        last = torch.randn(len(counts), widths[-1], targets) * config.initial_spread / sqrt(widths[-1])
+        layers = [*initial_layers(len(counts), widths), (last, torch.zeros(len(counts), 1, targets))]
+        self.weights = nn.ParameterList(weight for weight, _ in layers)
+        self.biases = nn.ParameterList(bias for _, bias in layers)
+
+        # Where each slot stands among the networks' outputs followed by the free votes.
+        in_networks = ((knots > 0).cumsum(0) - 1)[basis.owner] * most + knot
+        order = torch.where(computed, in_networks, len(counts) * most + (~computed).cumsum(0) - 1)
+        self.register_buffer("inputs", inputs, persistent=False)
+        self.register_buffer("order", order, persistent=False)
+
+    def functions(self) -> Tensor:
+        *hidden, (weight, bias) = zip(self.weights, self.biases, strict=True)
+        units = run_layers(self.get_buffer("inputs"), hidden, F.leaky_relu)
+        computed = torch.baddbmm(bias, units, weight).flatten(0, 1)  # [numeric voter * knot, target]
+        if not len(self.free):
+            return computed
+        return torch.cat([computed, self.free]).index_select(0, self.get_buffer("order"))
+
+
+def build_network(
+    config: ModelConfig, rows: Tensor, levels: list[int | None], features: list[str], outputs: list[str]
+) -> VotingNetwork:
+    """An untrained network for these training rows. `levels` counts each feature's levels; None is numeric."""
+    names = [
+        features,
+        *(concept_names(depth, width) for depth, width in enumerate(config.hidden, 1)),
+        outputs,
+    ]
+    layers = []
+    for depth, (voters, targets) in enumerate(pairwise(names)):
+        basis: Basis
+        if config.engine == "table":
+            if depth:
+                basis = ConceptKnots.fresh(len(voters), config.concept_knots)
+            else:
+                basis = FeatureKnots.fit(rows, levels, config.feature_knots)
+            table: Table = NetworkTable(basis, len(targets), config)
+        else:
+            if depth:
+                basis = DirectBasis.fresh([None] * len(voters), config.voter_network)
+            else:
+                basis = DirectBasis.fit(rows, levels, config.voter_network)
+            free = torch.randn(len(basis.owner), len(targets)) * config.initial_spread
+            free[~basis.categorical[basis.owner]] /= sqrt(config.voter_network[-1])
+            table = LearnedTable(basis, free, config)
+        layers.append(Layer(basis, table, voters=voters, targets=targets))
+    return VotingNetwork(layers)
+
+
+def logits_and_penalty(network: VotingNetwork, placed: Tensor, legibility: float) -> tuple[Tensor, Tensor | float]:
+    """One training pass from placed features, and the legibility penalty on it."""
+    penalty: Tensor | float = 0.0
+    values = placed
+    for depth, layer in enumerate(network.layers):
+        placed, table = layer.basis.place(values) if depth else values, layer.table()
+        values = layer.basis.total(placed, table).add_(layer.constant)
+        if legibility:
+            if layer is network.layers[-1] and len(layer.targets) > 1:
+                table = (table - table.mean(1, keepdim=True)) * layer.live[layer.basis.owner]
+            _, variance = layer.basis.moments(placed[:PENALTY_ROWS].detach(), table)
+            penalty = penalty + legibility * crowding(variance)
+    return values, penalty
+
+
+def crowding(variance: Tensor) -> Tensor:
+    """The mean over targets of `Σσ / √Σσ²`: 1 when one voter decides, √n when n share the decision evenly."""
+    variance = variance + 1e-12  # keeps the root's gradient finite
+    return (variance.sqrt().sum(0) / variance.sum(0).sqrt()).mean()

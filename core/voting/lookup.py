@@ -1,0 +1,103 @@
+"""Interpolating in vote tables: Numba kernels on the CPU, plain torch on any other device.
+
+Voter `i` owns the slots `offsets[i]` to `offsets[i + 1] - 1` of a table, at least two. A position counts
+from the voter's first slot, so 2.25 mixes three quarters of slot 2 with a quarter of slot 3. A position
+beyond either end reads that end. NaN gives NaN, so that a diverged network shows in its loss.
+
+Shape:
+    table: `[slot, target]`; offsets: `[voter + 1]`; position: `[row, voter]`; weights: `[row, target]`
+"""
+
+from typing import Any, cast
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from voten.jit import follow_torch_threads
+from voten.voting import kernels
+
+
+def locate(offsets: Tensor, position: Tensor) -> tuple[Tensor, Tensor]:
+    """Each position's lower slot, and how far it lies towards the next. Both `[row, voter]`."""
+    last = (offsets.diff() - 1).to(position.dtype)
+    position = position.clamp(torch.zeros_like(last), last)
+    below = torch.minimum(position.detach().nan_to_num(0.0).floor(), last - 1)
+    return offsets[:-1] + below.long(), position - below
+
+
+def votes(table: Tensor, offsets: Tensor, position: Tensor) -> Tensor:
+    """Every vote on its own: `[row, voter, target]`."""
+    slot, fraction = locate(offsets, position)
+    return torch.lerp(F.embedding(slot, table), F.embedding(slot + 1, table), fraction[..., None])
+
+
+def total(table: Tensor, offsets: Tensor, position: Tensor) -> Tensor:
+    """The sum of the votes over voters: `[row, target]`. Differentiable in `table` and `position`."""
+    if _suits_kernels(table):
+        return cast(Tensor, _Total.apply(table, offsets, position))  # type: ignore[no-untyped-call]
+    return total_in_torch(table, offsets, position)
+
+
+def total_in_torch(table: Tensor, offsets: Tensor, position: Tensor) -> Tensor:
+    if not table.numel():
+        return table.new_zeros(len(position), table.shape[1])
+    slot, fraction = locate(offsets, position)
+    slots, shares = torch.cat([slot, slot + 1], 1), torch.cat([1 - fraction, fraction], 1)
+    return F.embedding_bag(slots, table, per_sample_weights=shares, mode="sum")
+
+
+def weighted(table: Tensor, offsets: Tensor, position: Tensor, weights: Tensor) -> Tensor:
+    """The sum of `weights * votes` over targets: `[row, voter]`. Not differentiable."""
+    if _suits_kernels(table):
+        return _project(_padded(table), offsets, _array(position), _padded(weights), slope=False)
+    return torch.einsum("rvt,rt->rv", votes(table, offsets, position), weights)
+
+
+def _suits_kernels(table: Tensor) -> bool:
+    return table.is_cpu and table.dtype in (torch.float32, torch.float64) and table.numel() > 0
+
+
+def _array(tensor: Tensor) -> kernels.Array:
+    return tensor.detach().contiguous().numpy()
+
+
+def _padded(tensor: Tensor) -> kernels.Array:
+    spare = -tensor.shape[1] % kernels.LANES
+    return _array(F.pad(tensor.detach(), (0, spare)) if spare else tensor)
+
+
+def _project(
+    table: kernels.Array, offsets: Tensor, position: kernels.Array, weights: kernels.Array, *, slope: bool
+) -> Tensor:
+    out = torch.empty_like(torch.from_numpy(position))
+    follow_torch_threads()
+    kernels.project(table, offsets.numpy(), position, weights, slope, out.numpy())
+    return out
+
+
+class _Total(torch.autograd.Function):
+    @staticmethod
+    def forward(context: Any, table: Tensor, offsets: Tensor, position: Tensor) -> Tensor:
+        if position.shape[1] != len(offsets) - 1 or position.dtype != table.dtype:
+            raise ValueError(f"Expected {len(offsets) - 1} columns of {table.dtype}, not {position.shape[1]}.")
+        padded, places = _padded(table), _array(position)
+        out = table.new_empty(len(position), padded.shape[1])
+        follow_torch_threads()
+        kernels.total(padded, offsets.numpy(), places, out.numpy())
+        context.inputs = padded, offsets, places
+        return out if out.shape[1] == table.shape[1] else out[:, : table.shape[1]].clone()
+
+    @staticmethod
+    @torch.autograd.function.once_differentiable
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor | None, None, Tensor | None]:
+        table, offsets, position = context.inputs
+        weights = _padded(gradient)
+        for_table = for_position = None
+        if context.needs_input_grad[0]:
+            for_table = gradient.new_zeros(table.shape)
+            kernels.scatter(offsets.numpy(), position, weights, follow_torch_threads(), for_table.numpy())
+            for_table = for_table[:, : gradient.shape[1]]
+        if context.needs_input_grad[2]:
+            for_position = _project(table, offsets, position, weights, slope=True)
+        return for_table, None, for_position

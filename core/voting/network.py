@@ -1,0 +1,164 @@
+"""The voting network: each node sends each node of the next layer a vote, a function of its own value alone."""
+
+import copy
+from collections.abc import Iterator
+from typing import Self
+
+import torch
+from torch import Tensor, nn
+
+from voten.voting.basis import MEAN, Basis
+
+ROWS_AT_ONCE = 4096  # so that a pass over any number of rows stays in the cache
+
+
+class Table(nn.Module):
+    """A layer's table as it stands. Subclasses in `learning.py` work theirs out from parameters."""
+
+    values: Tensor  # [slot, target]: votes, with the shares already multiplied in
+
+    def __init__(self, values: Tensor, shares: Tensor) -> None:
+        super().__init__()
+        self.register_buffer("values", values)
+        self.register_buffer("fixed_shares", shares)
+
+    def shares(self) -> Tensor:
+        """`a[voter, target]`: each voter's share in its target."""
+        return self.get_buffer("fixed_shares")
+
+    def forward(self) -> Tensor:
+        return self.values
+
+
+class Layer(nn.Module):
+    """All channels from one layer of nodes (the voters) to the next (the targets).
+
+    A channel that is not live votes 0: what it used to add is in its target's `constant`.
+    """
+
+    constant: Tensor  # [target]
+    live: Tensor  # [voter, target]
+    mean: Tensor  # [voter, target]: each channel's vote over the training rows
+    var: Tensor
+
+    def __init__(
+        self,
+        basis: Basis,
+        table: Table,
+        *,
+        voters: list[str],
+        targets: list[str],
+        constant: Tensor | None = None,
+        live: Tensor | None = None,
+        mean: Tensor | None = None,
+        var: Tensor | None = None,
+    ) -> None:
+        super().__init__()
+        self.basis, self.table, self.voters, self.targets = basis, table, voters, targets
+        zeros = table.values.new_zeros(len(voters), len(targets))
+        self.register_buffer("constant", zeros.new_zeros(len(targets)) if constant is None else constant)
+        self.register_buffer("live", zeros == 0 if live is None else live)
+        self.register_buffer("mean", zeros.clone() if mean is None else mean)
+        self.register_buffer("var", zeros.clone() if var is None else var)
+
+    def forward(self, values: Tensor) -> Tensor:
+        """The voters' values `[row, voter]` to the targets' `[row, target]`."""
+        return self.basis.total(self.basis.place(values), self.table()).add_(self.constant)
+
+    def votes(self, values: Tensor) -> Tensor:
+        """Every vote on its own: `[row, voter, target]`."""
+        return self.basis.votes(self.basis.place(values), self.table())
+
+    def weighted(self, values: Tensor, weights: Tensor) -> Tensor:
+        """The sum over targets of `weights[row, target] * vote`: `[row, voter]`."""
+        return self.basis.weighted(self.basis.place(values), self.table(), weights)
+
+    def select(self, voters: Tensor, targets: Tensor) -> "Layer":
+        """A fixed copy with only these voters and targets, both given as rising numbers."""
+        slots = torch.isin(self.basis.owner, voters)
+        return Layer(
+            self.basis.select(voters).requires_grad_(False),
+            Table(self.table().detach()[slots][:, targets], self.table.shares().detach()[voters][:, targets]),
+            voters=[self.voters[voter] for voter in voters.tolist()],
+            targets=[self.targets[target] for target in targets.tolist()],
+            constant=self.constant[targets],
+            **{name: self.get_buffer(name)[voters][:, targets] for name in ("live", "mean", "var")},
+        ).eval()
+
+    def one_voter(self, voter: int) -> "Layer":
+        """A layer that maps this voter's values `[row, 1]` to its votes `[row, target]`."""
+        device = self.constant.device
+        alone = self.select(torch.tensor([voter], device=device), torch.arange(len(self.targets), device=device))
+        alone.constant.zero_()
+        return alone
+
+
+class VotingNetwork(nn.Module):
+    """Features `[row, feature]` in, logits `[row, output]` out. A binary task has one output.
+
+    A numeric feature is its own value and a categorical one its level's number. NaN is a missing value,
+    and -1 an unseen level.
+    """
+
+    def __init__(self, layers: list[Layer]) -> None:
+        super().__init__()
+        self.layers = layers
+        self.stack = nn.ModuleList(layers)  # the same, where torch looks for them
+
+    @property
+    def features(self) -> list[str]:
+        return self.layers[0].voters
+
+    @property
+    def outputs(self) -> list[str]:
+        return self.layers[-1].targets
+
+    @property
+    def channels(self) -> int:
+        return sum(int(layer.live.sum()) for layer in self.layers)
+
+    def forward(self, values: Tensor, start: int = 0) -> Tensor:
+        """The logits, given the values of node layer `start`. Layer 0 holds the features."""
+        for layer in self.layers[start:]:
+            values = layer(values)
+        return values
+
+    def trace(self, values: Tensor, start: int = 0) -> list[Tensor]:
+        """The values of every node layer from `start` to the outputs."""
+        nodes = [values]
+        for layer in self.layers[start:]:
+            nodes.append(layer(nodes[-1]))
+        return nodes
+
+    def batches(self, values: Tensor, size: int = ROWS_AT_ONCE) -> Iterator[Tensor]:
+        """`values` in slices, on this network's device and in its precision."""
+        return (rows.to(self.layers[0].constant) for rows in values.split(size))
+
+    @torch.no_grad()
+    def logits(self, values: Tensor) -> Tensor:
+        """`forward` for any number of rows, in bounded memory. The result is on the CPU."""
+        return torch.cat([self(rows).cpu() for rows in self.batches(values)])
+
+    def frozen(self) -> Self:
+        """A copy in which every table is worked out and nothing is left to learn."""
+        layers = []
+        for layer in self.layers:
+            voters, targets = (torch.arange(size, device=layer.live.device) for size in layer.live.shape)
+            layers.append(layer.select(voters, targets))
+        return type(self)(layers).eval()
+
+    def in_double(self) -> Self:
+        return copy.deepcopy(self).double()
+
+    def set_mean_slots(self) -> None:
+        """Let unseen levels, and missing values that training never met, cast the mean vote."""
+        first = self.layers[0]
+        first.table.values[first.basis.offsets[:-1] + MEAN] = first.mean
+
+
+def concept_names(depth: int, count: int) -> list[str]:
+    return [f"L{depth}H{number}" for number in range(1, count + 1)]
+
+
+def output_names(classes: list[str], outputs: int) -> list[str]:
+    return ["O"] if outputs == 1 else [f"O:{name}" for name in classes]

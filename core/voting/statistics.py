@@ -1,0 +1,82 @@
+"""What a frozen network learns about itself from its training rows."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from voten.voting.network import VotingNetwork
+
+BINS = 64
+TAIL = 0.001  # of the rows at either end fall in the outermost bins, so that outliers do not squeeze the rest
+ROWS_AT_ONCE = 8192
+
+
+@torch.no_grad()
+def calibrate(network: VotingNetwork, rows: Tensor) -> None:
+    """Fix the concepts' standardisation on these rows, one layer after the other."""
+    values = list(network.batches(rows))
+    for layer, following in zip(network.layers, network.layers[1:], strict=False):
+        values = [layer(part) for part in values]
+        following.basis.calibrate(torch.cat(values))
+
+
+@torch.no_grad()
+def measure_votes(network: VotingNetwork, rows: Tensor, depth: int | None = None) -> None:
+    """Set each channel's mean and variance over these rows, in the first `depth` layers or in all."""
+    layers = network.layers[:depth]
+    parts: list[list[tuple[Tensor, Tensor]]] = [[] for _ in layers]
+    counts = []
+    for values in network.batches(rows, ROWS_AT_ONCE):
+        counts.append(len(values))
+        for layer, moments in zip(layers, parts, strict=True):
+            placed, table = layer.basis.place(values), layer.table()
+            moments.append(layer.basis.moments(placed, table.double() if table.is_cpu else table))
+            if layer is not layers[-1]:
+                values = layer.basis.total(placed, table) + layer.constant
+    for layer, moments in zip(layers, parts, strict=True):
+        means, variances = (torch.stack(part) for part in zip(*moments, strict=True))
+        weight = means.new_tensor(counts)[:, None, None] / len(rows)
+        mean = (weight * means).sum(0)
+        layer.mean.copy_(mean)
+        layer.var.copy_((weight * (variances + (means - mean).square())).sum(0))
+    network.set_mean_slots()
+
+
+def centre_outputs(network: VotingNetwork) -> None:
+    """Remove what each voter gives all classes alike. The softmax ignores it, so explanations must too."""
+    last = network.layers[-1]
+    if len(last.targets) > 1:
+        whole = last.live.all(1)[last.basis.owner]  # centring any other voter would revive its pruned channels
+        last.table.values[whole] -= last.table.values[whole].mean(1, keepdim=True)
+
+
+@dataclass(frozen=True)
+class Histograms:
+    """The distributions of one layer's nodes. Missing values are not counted."""
+
+    edges: Tensor  # [node, BINS + 1]
+    counts: Tensor  # [node, BINS]
+
+
+@torch.no_grad()
+def histograms(network: VotingNetwork, rows: Tensor) -> list[Histograms]:
+    """One entry per node layer, from the features to the outputs."""
+    traces = [network.trace(part) for part in network.batches(rows)]
+    return [_histograms(torch.cat(layer).cpu()) for layer in zip(*traces, strict=True)]
+
+
+def _histograms(values: Tensor) -> Histograms:
+    edges = torch.zeros(values.shape[1], BINS + 1, dtype=torch.float64)
+    counts = torch.zeros(values.shape[1], BINS, dtype=torch.int64)
+    for node, column in enumerate(values.T):
+        finite = column[column.isfinite()].double()
+        low = high = 0.0
+        if len(finite):
+            skipped = int(TAIL * len(finite))
+            low, high = (float(finite.kthvalue(rank).values) for rank in (1 + skipped, len(finite) - skipped))
+        if low == high:
+            low, high = (float(finite.min()) - 0.5, float(finite.max()) + 0.5) if len(finite) else (-0.5, 0.5)
+        edges[node] = torch.linspace(low, high, BINS + 1, dtype=torch.float64)
+        counts[node] = torch.histc(finite.clamp(low, high), BINS, low, high).long()
+    return Histograms(edges, counts)

@@ -1,0 +1,85 @@
+"""Small synthetic tables and networks for the tests."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import torch
+from torch import nn
+
+from voten import convert_mlp
+from voten.cli.compose import compose_config
+from voten.config import DatasetConfig
+from voten.data.dataset import Source, prepare
+from voten.voting.learning import build_network
+from voten.voting.network import output_names
+from voten.voting.statistics import calibrate, centre_outputs, measure_votes
+from voten.workflows.train import train_on
+
+KINDS = ["table", "direct", "mlp"]
+LEVELS = [None, None, 3, None]
+
+
+def mixed_frame(rows=900, seed=0):
+    random = np.random.default_rng(seed)
+    size, price, noise = random.normal(size=(3, rows))
+    colour = random.choice(["red", "NA", "[b]grün", "1"], rows)
+    lead = size + (colour == "red") - 0.5 * price + 0.2 * random.normal(size=rows)
+    return pd.DataFrame(
+        {
+            "size [/cm]": (170 + 10 * size).round(1),
+            "price, $_$": np.where(random.random(rows) < 0.1, np.nan, (2000 + 500 * price).round(2)),
+            "colour": colour,
+            "noise": noise.round(3),
+            "label": np.array(["=low", "mid/dle", "top"])[np.digitize(lead, [-0.3, 0.8])],
+        }
+    )
+
+
+def frame_config(frame, *settings):
+    dataset = DatasetConfig(name="made", source="memory", target="label", valid_share=0.25, synthetic=True)
+    config = compose_config(["device=cpu", "train.epochs=8", "train.learning_rate=0.01", *settings])
+    return prepare(Source(frame), dataset), replace(config, dataset=dataset)
+
+
+def train_frame(frame, out, *settings):
+    return train_on(*frame_config(frame, *settings), out)
+
+
+def random_rows(rows, seed, *, missing=True):
+    """Rows for `random_network`: three numbers and a level."""
+    generator = torch.Generator().manual_seed(seed)
+    values = torch.randn(rows, 4, generator=generator, dtype=torch.float64)
+    values[:, 2] = torch.randint(3, (rows,), generator=generator)
+    if missing:
+        values[::7, 1] = values[::11, 2] = torch.nan
+    return values
+
+
+def random_network(kind, hidden=(3, 3), outputs=3, seed=0, shares="learned"):
+    """An untrained, frozen network in float64, and the rows on which its votes were measured."""
+    torch.manual_seed(seed)
+    rows = random_rows(150, seed, missing=kind != "mlp")
+    features, classes = list("abcd"), list("xyz"[: max(outputs, 2)])
+    if kind == "mlp":
+        modules, width = [], 4
+        for following in hidden:
+            modules, width = [*modules, nn.Linear(width, following), nn.Tanh()], following
+        network = convert_mlp(nn.Sequential(*modules, nn.Linear(width, outputs)), features=features, classes=classes)
+    else:
+        model = replace(SMALL_MODEL, hidden=list(hidden), engine=kind, shares=shares)
+        learner = build_network(model, rows.float(), LEVELS, features, output_names(classes, outputs))
+        for name, parameter in learner.named_parameters():
+            if "share" in name:
+                nn.init.normal_(parameter, std=0.5)
+        network = learner.frozen()
+    network = network.double()
+    calibrate(network, rows)
+    centre_outputs(network)
+    measure_votes(network, rows)
+    return network, rows
+
+
+SMALL_MODEL = compose_config(
+    ["model.voter_network=[6,5]", "model.feature_knots=9", "model.concept_knots=7", "model.initial_spread=1"]
+).model

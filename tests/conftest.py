@@ -1,0 +1,73 @@
+import json
+import os
+from dataclasses import dataclass
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from builders import mixed_frame, train_frame
+from voten.cli.main import main
+
+settings.register_profile(
+    "quick", max_examples=25, deadline=None, derandomize=True, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("quick")
+
+
+@pytest.fixture(scope="session")
+def cache_folder(tmp_path_factory):
+    return tmp_path_factory.mktemp("cache")
+
+
+@pytest.fixture(autouse=True)
+def isolated(request, tmp_path, cache_folder, monkeypatch):
+    """Every test works offline, in a folder of its own, and sees real data only if it asks to."""
+    if not request.node.get_closest_marker("real_data"):
+        monkeypatch.setenv("VOTEN_DATA", str(tmp_path / "data"))
+    elif "VOTEN_DATA" in os.environ:
+        monkeypatch.setenv("VOTEN_DATA", os.path.abspath(os.environ["VOTEN_DATA"]))  # noqa: PTH100
+    else:
+        pytest.skip("set VOTEN_DATA to the folder of the published data sets")
+    monkeypatch.setenv("VOTEN_OFFLINE", "1")
+    monkeypatch.setenv("VOTEN_CACHE", str(cache_folder))
+    monkeypatch.chdir(tmp_path)
+
+
+@dataclass
+class Result:
+    code: int
+    out: str
+    err: str
+
+
+class CommandLine:
+    """Runs `voten ...` in this process."""
+
+    def __init__(self, capsys):
+        self.capsys = capsys
+
+    def __call__(self, *words, code=0):
+        with pytest.raises(SystemExit) as stop:
+            main([str(word) for word in words])
+        result = Result(stop.value.code, *self.capsys.readouterr())
+        assert result.code == code, result.err
+        return result
+
+    def json(self, *words):
+        return json.loads(self(*words, "--json").out)
+
+    def refuses(self, *words):
+        result = self(*words, code=2)
+        assert not result.out
+        return result.err
+
+
+@pytest.fixture
+def voten(capsys):
+    return CommandLine(capsys)
+
+
+@pytest.fixture(scope="session")
+def mixed_run(tmp_path_factory):
+    """Three classes, two hidden layers, and columns of both kinds with awkward names."""
+    return train_frame(mixed_frame(), tmp_path_factory.mktemp("runs") / "mixed [1] $x", "model.hidden=[5,4]")
