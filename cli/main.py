@@ -7,11 +7,24 @@ import typer
 
 from voten.errors import VotenError
 
-from . import training
+from . import decisions, pruning, structure, training
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 
-for command in (training.train, training.evaluate, training.predict, training.runs):
+for command in (
+    training.train,
+    training.evaluate,
+    training.predict,
+    structure.paths,
+    decisions.relevance,
+    structure.functions,
+    structure.single_sighted,
+    structure.concepts,
+    decisions.faithfulness,
+    decisions.explain,
+    pruning.prune,
+    training.runs,
+):
     app.command()(command)
 
 

@@ -10,11 +10,19 @@ if TYPE_CHECKING:
     from voten.data.inputs import InputFile
     from voten.progress import Progress
     from voten.runs.folder import Run
+    from voten.workflows.destination import Destination
+    from voten.workflows.rows import Selection
 
 
 class Decimal(StrEnum):
     point = "."
     comma = ","
+
+
+class Format(StrEnum):
+    png = "png"
+    svg = "svg"
+    pdf = "pdf"
 
 
 RunArgument = Annotated[
@@ -30,6 +38,26 @@ VerbatimFlag = Annotated[
     bool,
     typer.Option("--verbatim", help="In CSV, do not escape text that a spreadsheet would run as a formula."),
 ]
+InputOption = Annotated[
+    Path | None, typer.Option("--input", metavar="FILE", help="Rows to explain. Default: the run's test rows.")
+]
+ClassOption = Annotated[
+    str | None,
+    typer.Option("--class", metavar="NAME", help="The class to explain. Default: each row's predicted class."),
+]
+RowsOption = Annotated[
+    list[int] | None, typer.Option("--row", min=0, metavar="N", help="A row's number, counted from 0. May be repeated.")
+]
+MostOption = Annotated[int | None, typer.Option("--max-rows", min=1, metavar="N", help="Take only the first N rows.")]
+OutputOption = Annotated[
+    Path | None,
+    typer.Option(metavar="FILE", help="For the numbers: .csv, .tsv or .parquet. Default: in the run's results/."),
+]
+FigureOption = Annotated[
+    Path | None,
+    typer.Option(metavar="FILE", help="For the figure: .png, .svg or .pdf. Default: in the run's figures/."),
+]
+FormatOption = Annotated[Format, typer.Option("--format", help="Of the figures, when --figure is not given.")]
 
 
 def open_run(folder: Path | None, progress: "Progress") -> "Run":
@@ -53,3 +81,21 @@ def input_file(path: Path | None, decimal: Decimal | None) -> "InputFile | None"
 def about(run: "Run") -> dict[str, Any]:
     """The keys that every command's JSON starts with."""
     return {"run": str(run.path), "synthetic": run.manifest.synthetic}
+
+
+def selection(
+    path: Path | None, decimal: Decimal | None, rows: list[int] | None, most: int | None, label: str | None
+) -> "Selection":
+    from voten.workflows.rows import Selection
+
+    return Selection(input_file(path, decimal), tuple(rows or ()), most, label)
+
+
+def destination(output: Path | None, figure: Path | None, kind: Format, verbatim: bool) -> "Destination":
+    from voten.workflows.destination import Destination
+
+    return Destination(output, figure, kind, verbatim)
+
+
+def saved(*paths: Path) -> str:
+    return "\n".join(f"Saved {path}" for path in dict.fromkeys(paths))

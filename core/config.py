@@ -4,7 +4,7 @@ A field added after format version 1 needs a default here, so that older runs' c
 """
 
 from dataclasses import field
-from typing import Annotated, Any, Literal, TypeVar, get_args
+from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import (
     ConfigDict,
@@ -25,7 +25,6 @@ STRICT = ConfigDict(extra="forbid", coerce_numbers_to_str=True, allow_inf_nan=Fa
 Share = Annotated[float, Field(gt=0, lt=1)]
 PlainName = Annotated[str, Field(pattern=r"^\w[\w.+-]*$")]  # becomes part of a path
 Metric = Literal["auc", "ap", "accuracy", "log_loss"]
-METRICS: tuple[str, ...] = get_args(Metric)
 
 
 @dataclass(frozen=True, config=STRICT)
@@ -120,6 +119,8 @@ def parse(kind: type[Typed], values: Any) -> Typed:
             raise VotenError(f"'{key}' is missing.") from None
         if problem["type"] == "unexpected_keyword_argument":
             raise VotenError(f"Unknown key '{key}'.") from None
+        if problem["type"] == "value_error":
+            raise VotenError(str(problem["ctx"]["error"])) from None
         if key == "device":
             raise unknown(key, str(problem["input"]), ["auto", "cpu", "cuda", "mps"]) from None
         raise VotenError(f"Bad value {problem['input']!r} for '{key}'. {problem['msg']}.") from None

@@ -137,7 +137,7 @@ def test_centring_removes_what_a_voter_gives_every_class():
 
 def test_crowding_counts_the_voters_that_share_a_target():
     assert crowding(torch.tensor([[4.0], [0.0], [0.0]])) == pytest.approx(1, abs=1e-4)
-    assert crowding(torch.tensor([[9.0, 1.0], [16.0, 1.0]])) == pytest.approx((7 / 5 + math.sqrt(2)) / 2)
+    assert crowding(torch.tensor([[3.0, 1.0], [4.0, 1.0]])) == pytest.approx((7 / 5 + math.sqrt(2)) / 2)
 
 
 @given(

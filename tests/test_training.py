@@ -18,7 +18,7 @@ from voten.cli.compose import compose_config
 from voten.cli.terminal import Terminal
 from voten.training.loop import fit, learning_rate, seeded
 from voten.training.metrics import scores
-from voten.workflows.train import fit_network
+from voten.workflows.fitting import fit_network
 
 TRAIN = replace(compose_config([]).train, epochs=5, batch_size=16, monitor="log_loss", patience=None)
 

@@ -35,6 +35,10 @@ dataset:
   classes: {"- 50000.": under 50K, "50000+.": over 50K}
   structures: {voten: [4, 4], voten_minus: [], voter_network: [8, 64, 16]}
 
+model:
+  feature_knots: 33
+  concept_knots: 9
+
 train:
   epochs: 10
   monitor: auc

@@ -36,6 +36,12 @@ dataset:
   valid_share: 0.05
   structures: {voten: [64, 64], voten_minus: [32, 32], voter_network: [32, 32, 32]}
 
+model:
+  feature_knots: 129
+
 train:
   epochs: 30
+  batch_size: 2048
+  learning_rate: 0.006
+  weight_decay: 0.03
   monitor: auc

@@ -19,6 +19,11 @@ dataset:
   classes: {"0": background, "1": signal}
   structures: {voten: [64, 64], voten_minus: [8], voter_network: [64, 96, 64]}
 
+model:
+  feature_knots: 33
+
 train:
-  epochs: 10
+  epochs: 8
+  learning_rate: 0.003
+  weight_decay: 1.0
   monitor: auc

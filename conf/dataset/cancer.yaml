@@ -15,3 +15,4 @@ train:
   epochs: 40
   batch_size: 64
   learning_rate: 0.003
+  weight_decay: 1.0

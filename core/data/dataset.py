@@ -27,7 +27,7 @@ class Rows:
     def __len__(self) -> int:
         return len(self.labels)
 
-    def __getitem__(self, which: Tensor | slice) -> "Rows":
+    def __getitem__(self, which: Tensor | slice | list[int]) -> "Rows":
         return Rows(self.values[which], self.labels[which], self.numbers[which])
 
     def spread(self, most: int) -> "Rows":

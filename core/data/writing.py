@@ -20,6 +20,12 @@ SEPARATORS = {".csv": ",", ".tsv": "\t"}
 FORMULA = re.compile(r"(?![+-][\d.]+([eE][+-]?\d+)?$)[=+@\t\r-]")  # a signed number is none
 
 
+def table_format(path: Path) -> str:
+    if path.suffix.lower() not in (*SEPARATORS, ".parquet"):
+        raise VotenError(f"Cannot tell how to write {path}. End its name with .csv, .tsv or .parquet.")
+    return path.suffix.lower()
+
+
 def write_table(
     path: Path, chunks: Iterable[pd.DataFrame], progress: Progress = SILENT, *, verbatim: bool = False
 ) -> int:
@@ -27,9 +33,7 @@ def write_table(
 
     In CSV and TSV, text that a spreadsheet would run as a formula gets an apostrophe first, unless `verbatim`.
     """
-    suffix = path.suffix.lower()
-    if suffix not in (*SEPARATORS, ".parquet"):
-        raise VotenError(f"Cannot tell how to write {path}. End its name with .csv, .tsv or .parquet.")
+    suffix = table_format(path)
     escaped: set[str] = set()
     if suffix in SEPARATORS and not verbatim:
         chunks = (_escape(chunk, escaped) for chunk in chunks)

@@ -8,6 +8,7 @@ from typing import Any
 
 import matplotlib
 from matplotlib import font_manager
+from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 
 from voten.errors import VotenError
@@ -18,6 +19,8 @@ FORMATS = ("png", "svg", "pdf")
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 POSITIVE, NEGATIVE, NEUTRAL, PALE = "#D55E00", "#0072B2", "#555555", "#D9D9D9"
 SERIES = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#999999"]
+DIVERGING = LinearSegmentedColormap.from_list("diverging", [NEGATIVE, "white", POSITIVE])
+SEQUENTIAL = LinearSegmentedColormap.from_list("sequential", [NEGATIVE, "#CC79A7", POSITIVE])
 
 # Tried in turn, where installed, for names in scripts that the first one lacks.
 FONTS = [
@@ -68,3 +71,9 @@ def shorten(text: str, most: int = 36) -> str:
     """A one-line label. The cut is in the middle, because long names tend to differ at their ends."""
     text = " ".join(text.split())
     return text if len(text) <= most else f"{text[: most // 2]}…{text[-(most - most // 2 - 1) :]}"
+
+
+def draw_note(note: str, title: str, path: Path) -> None:
+    """Stands in for a figure when there is nothing to draw."""
+    with canvas(path, title, 7, 1.5) as figure:
+        figure.text(0.5, 0.4, note, ha="center", wrap=True)

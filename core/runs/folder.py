@@ -35,6 +35,7 @@ from voten.voting.network import VotingNetwork
 from voten.voting.statistics import Histograms
 
 CHECKPOINT = "checkpoint.safetensors"
+PRUNED = "pruned.csv"
 LOCK = ".lock"
 CHECKED = (
     "encoding.json",

@@ -44,6 +44,7 @@ def fit(
     validate: Callable[[], dict[str, float]],
     config: TrainConfig,
     seed: int,
+    keep_from: float = 0.0,
     state: State | None = None,
     save: Callable[[State], None] = lambda state: None,
     progress: Progress = SILENT,
@@ -53,6 +54,7 @@ def fit(
 
     `loss` takes a batch's row numbers and the share of all steps that is done. `validate` scores the model on
     validation rows, in evaluation mode. `save` gets the state after each epoch; pass that as `state` to go on.
+    Epochs before the share `keep_from` of all do not compete for the best: use it if the loss changes until then.
     """
     optimiser = torch.optim.AdamW(
         [parameter for parameter in model.parameters() if parameter.requires_grad],
@@ -89,7 +91,8 @@ def fit(
         state.optimiser = _optimiser_arrays(optimiser)
         best = state.history[state.best_epoch - 1][config.monitor]
         # A score that is not defined, such as the AUC of a single class, keeps the latest weights.
-        if not merit(config.monitor, scores[config.monitor]) < merit(config.monitor, best):
+        worse = merit(config.monitor, scores[config.monitor]) < merit(config.monitor, best)
+        if not worse or epoch <= math.ceil(keep_from * config.epochs):
             state.best_epoch, state.best_weights = epoch, state.weights
         save(state)
         detail = f", validation {config.monitor} {scores[config.monitor]:.4f}"

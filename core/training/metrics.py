@@ -33,19 +33,44 @@ def scores(logits: Tensor, labels: Tensor) -> dict[str, float]:
 
 def score(metric: str, logits: Tensor, labels: Tensor) -> float:
     """One metric. AUC and AP pass over classes that have no row or every row, and are NaN if all do."""
+    return _measure(metric, logits.double(), labels, _members(labels))
+
+
+class Merit:
+    """Scores many sets of logits for the same rows, so that higher is better and ties are true ties.
+
+    Logits that were updated rather than worked out afresh carry rounding noise. It would rank rows that are in
+    truth tied, so they are first snapped to a grid far coarser than that noise.
+    """
+
+    def __init__(self, metric: str, labels: Tensor) -> None:
+        self.metric, self.labels, self.members = metric, labels, _members(labels)
+
+    def __call__(self, logits: Tensor) -> float:
+        if self.metric != "log_loss":
+            grid = torch.finfo(logits.dtype).eps ** 0.5
+            logits = logits.T.clone(memory_format=torch.contiguous_format).div_(grid).round_().mul_(grid).T
+        return round(merit(self.metric, _measure(self.metric, logits, self.labels, self.members)), 12)
+
+
+def _members(labels: Tensor) -> dict[int, Array]:
+    """For each class that some rows have and others lack, which rows have it."""
+    present = labels.unique().tolist()
+    return {label: (labels == label).numpy() for label in present} if len(present) > 1 else {}
+
+
+def _measure(metric: str, logits: Tensor, labels: Tensor, members: dict[int, Array]) -> float:
     if metric == "log_loss":
         return float(cross_entropy(logits.double(), labels))
     if metric == "accuracy":
         return float((class_logits(logits).argmax(1) == labels).double().mean())
+    if not members:
+        return nan
     measure = {"auc": auc, "ap": average_precision}[metric]
-    truth = labels.numpy()
-    if logits.shape[1] == 1:
-        columns = {1: logits[:, 0].contiguous().numpy()}  # in the probabilities' order, but never saturated
-    else:
-        columns = dict(enumerate(logits.T.contiguous().double().softmax(0).numpy()))
-    counts = np.bincount(truth, minlength=max(columns) + 1)
-    results = [measure(values, truth == label) for label, values in columns.items() if 0 < counts[label] < len(truth)]
-    return sum(results) / len(results) if results else nan
+    if logits.shape[1] == 1:  # the logit has the probability's order, and never saturates
+        return measure(logits[:, 0].contiguous().numpy(), members[1])
+    chances = logits.T.contiguous().softmax(0).numpy()
+    return sum(measure(chances[label], positive) for label, positive in members.items()) / len(members)
 
 
 def merit(metric: str, value: float) -> float:

@@ -42,9 +42,6 @@ class Basis(nn.Module, ABC):
         """The basis of these voters alone."""
         return type(self)(**{name: value[voters] for name, value in self.state_dict().items()}, **self.options())
 
-    def calibrate(self, values: Tensor) -> None:
-        """Fix whatever training took from each batch, from these training rows."""
-
     @abstractmethod
     def place(self, values: Tensor) -> Tensor:
         """Values in the form that the other methods take. For features, training does this once."""

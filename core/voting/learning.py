@@ -10,21 +10,23 @@ from torch import Tensor, nn
 from voten.config import ModelConfig
 from voten.voting.basis import FIRST, Basis
 from voten.voting.direct import DirectBasis
-from voten.voting.knots import ConceptKnots, FeatureKnots
+from voten.voting.knots import ConceptKnots, FeatureKnots, KnotBasis
 from voten.voting.network import Layer, Table, VotingNetwork, concept_names
 from voten.voting.voter_networks import REACH, initial_layers, run_layers
 
 PENALTY_ROWS = 128  # of each batch estimate the channels' spreads
+PHASE_IN = 0.7  # of training, over which the legibility penalty rises to its full weight
+QUIET = 0.1  # logits
 
 
 class LearnedTable(Table):
     """A table of `a * f`. Each slot's `f` is a parameter, unless a subclass works it out."""
 
-    def __init__(self, basis: Basis, free: Tensor, config: ModelConfig) -> None:
+    def __init__(self, basis: Basis, free: Tensor, *, learn_shares: bool) -> None:
         voters, targets = len(basis.sizes), free.shape[1]
         super().__init__(free.new_empty(0, targets), torch.full((voters, targets), 1 / voters))
         self.free = nn.Parameter(free)
-        self.share_logits = nn.Parameter(torch.zeros(voters, targets)) if config.shares == "learned" else None
+        self.share_logits = nn.Parameter(torch.zeros(voters, targets)) if learn_shares else None
         self.gain = sqrt(voters)  # part of f: with it, a concept starts at the size of one vote
         self.register_buffer("owner", basis.owner, persistent=False)
 
@@ -43,18 +45,18 @@ class LearnedTable(Table):
 class NetworkTable(LearnedTable):
     """Runs each numeric voter's network on its knots: a few dozen inputs a step, however large the batch."""
 
-    def __init__(self, basis: Basis, targets: int, config: ModelConfig) -> None:
+    def __init__(self, basis: Basis, targets: int, widths: list[int], *, spread: float, learn_shares: bool) -> None:
         knots, first = basis.sizes, 0
         if isinstance(basis, FeatureKnots):
             knots, first = torch.where(basis.categorical, 0, basis.sizes - FIRST), FIRST
         knot = torch.arange(len(basis.owner)) - basis.offsets[basis.owner] - first  # [slot]
         computed = (knot >= 0) & (knots[basis.owner] > 0)
-        free = torch.randn(int((~computed).sum()), targets) * config.initial_spread
-        super().__init__(basis, free, config)
+        free = torch.randn(int((~computed).sum()), targets) * spread
+        super().__init__(basis, free, learn_shares=learn_shares)
 
-        counts, most, widths = knots[knots > 0], int(knots.max()), config.voter_network
+        counts, most = knots[knots > 0], int(knots.max())
         inputs = (torch.arange(most) / (counts[:, None] - 1).clamp(min=1) * 2 - 1) * REACH
-        last = torch.randn(len(counts), widths[-1], targets) * config.initial_spread / sqrt(widths[-1])
+        last = torch.randn(len(counts), widths[-1], targets) * spread / sqrt(widths[-1])
         layers = [*initial_layers(len(counts), widths), (last, torch.zeros(len(counts), 1, targets))]
         self.weights = nn.ParameterList(weight for weight, _ in layers)
         self.biases = nn.ParameterList(bias for _, bias in layers)
@@ -83,7 +85,7 @@ def build_network(
         *(concept_names(depth, width) for depth, width in enumerate(config.hidden, 1)),
         outputs,
     ]
-    layers = []
+    layers, learn_shares = [], config.shares == "learned"
     for depth, (voters, targets) in enumerate(pairwise(names)):
         basis: Basis
         if config.engine == "table":
@@ -91,7 +93,9 @@ def build_network(
                 basis = ConceptKnots.fresh(len(voters), config.concept_knots)
             else:
                 basis = FeatureKnots.fit(rows, levels, config.feature_knots)
-            table: Table = NetworkTable(basis, len(targets), config)
+            table: Table = NetworkTable(
+                basis, len(targets), config.voter_network, spread=config.initial_spread, learn_shares=learn_shares
+            )
         else:
             if depth:
                 basis = DirectBasis.fresh([None] * len(voters), config.voter_network)
@@ -99,9 +103,36 @@ def build_network(
                 basis = DirectBasis.fit(rows, levels, config.voter_network)
             free = torch.randn(len(basis.owner), len(targets)) * config.initial_spread
             free[~basis.categorical[basis.owner]] /= sqrt(config.voter_network[-1])
-            table = LearnedTable(basis, free, config)
+            table = LearnedTable(basis, free, learn_shares=learn_shares)
         layers.append(Layer(basis, table, voters=voters, targets=targets))
     return VotingNetwork(layers)
+
+
+class AdjustedTable(Table):
+    """A trained table plus a learned change that starts at nothing. Pruned channels stay silent."""
+
+    def __init__(self, layer: Layer, change: Table) -> None:
+        super().__init__(layer.table.values, layer.table.shares())
+        self.change = change
+        self.register_buffer("live", layer.live[layer.basis.owner], persistent=False)
+
+    def forward(self) -> Tensor:
+        return torch.addcmul(self.values, self.change(), self.get_buffer("live"))
+
+
+def adjustable(network: VotingNetwork, config: ModelConfig | None) -> VotingNetwork:
+    """A copy of a frozen network that can go on training. `config` is None for a converted MLP."""
+    learner = network.frozen()
+    for layer in learner.layers:
+        basis = layer.basis.requires_grad_(True)
+        if config and isinstance(basis, KnotBasis):
+            change: Table = NetworkTable(
+                basis, len(layer.targets), config.voter_network, spread=0.0, learn_shares=False
+            )
+        else:
+            change = LearnedTable(basis, torch.zeros_like(layer.table.values), learn_shares=False)
+        layer.table = AdjustedTable(layer, change)
+    return learner
 
 
 def logits_and_penalty(network: VotingNetwork, placed: Tensor, legibility: float) -> tuple[Tensor, Tensor | float]:
@@ -112,14 +143,32 @@ def logits_and_penalty(network: VotingNetwork, placed: Tensor, legibility: float
         placed, table = layer.basis.place(values) if depth else values, layer.table()
         values = layer.basis.total(placed, table).add_(layer.constant)
         if legibility:
-            if layer is network.layers[-1] and len(layer.targets) > 1:
+            last = layer is network.layers[-1]
+            if last and len(layer.targets) > 1:
                 table = (table - table.mean(1, keepdim=True)) * layer.live[layer.basis.owner]
             _, variance = layer.basis.moments(placed[:PENALTY_ROWS].detach(), table)
-            penalty = penalty + legibility * crowding(variance)
+            spread = (variance + 1e-12).sqrt()  # the addend keeps the root's gradient finite
+            penalty = penalty + legibility * (loudness(spread) if last else crowding(spread))
     return values, penalty
 
 
-def crowding(variance: Tensor) -> Tensor:
-    """The mean over targets of `Σσ / √Σσ²`: 1 when one voter decides, √n when n share the decision evenly."""
-    variance = variance + 1e-12  # keeps the root's gradient finite
-    return (variance.sqrt().sum(0) / variance.sum(0).sqrt()).mean()
+def phased_in(legibility: float, done: float) -> float:
+    """The penalty's weight when the share `done` of training is behind.
+
+    At full weight from the start, it settles each concept on a voter before the data has had a say.
+    """
+    return legibility * min(1.0, done / PHASE_IN)
+
+
+def crowding(spread: Tensor) -> Tensor:
+    """The mean over concepts of `Σσ / √Σσ²`: 1 when one voter decides, √n when n share the decision evenly."""
+    return (spread.sum(0) / spread.norm(dim=0)).mean()
+
+
+def loudness(spread: Tensor) -> Tensor:
+    """The mean over outputs of `Σ q log(1 + σ/q)`: a lasso on quiet channels that goes easy on loud ones.
+
+    `crowding` will not do for outputs. Their scale is free, so a network meets it by blowing one vote up where
+    the softmax is saturated: its paths then show one channel while all the others still decide.
+    """
+    return QUIET * (spread / QUIET).log1p().sum(0).mean()

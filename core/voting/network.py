@@ -139,6 +139,11 @@ class VotingNetwork(nn.Module):
         """`forward` for any number of rows, in bounded memory. The result is on the CPU."""
         return torch.cat([self(rows).cpu() for rows in self.batches(values)])
 
+    @torch.no_grad()
+    def nodes(self, values: Tensor) -> list[Tensor]:
+        """`trace` for many rows, a batch at a time. The results are on the CPU."""
+        return [torch.cat(layer).cpu() for layer in zip(*map(self.trace, self.batches(values)), strict=True)]
+
     def frozen(self) -> Self:
         """A copy in which every table is worked out and nothing is left to learn."""
         layers = []

@@ -1,10 +1,12 @@
 """What a frozen network learns about itself from its training rows."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import torch
 from torch import Tensor
 
+from voten.voting.knots import ConceptKnots
 from voten.voting.network import VotingNetwork
 
 BINS = 64
@@ -14,11 +16,13 @@ ROWS_AT_ONCE = 8192
 
 @torch.no_grad()
 def calibrate(network: VotingNetwork, rows: Tensor) -> None:
-    """Fix the concepts' standardisation on these rows, one layer after the other."""
+    """Fix, on these rows, what training left open: the features' mean votes and the concepts' standardisation."""
+    measure_votes(network, rows, depth=1)
     values = list(network.batches(rows))
-    for layer, following in zip(network.layers, network.layers[1:], strict=False):
-        values = [layer(part) for part in values]
-        following.basis.calibrate(torch.cat(values))
+    for layer, following in pairwise(network.layers):
+        if isinstance(following.basis, ConceptKnots):
+            values = [layer(part) for part in values]
+            following.basis.calibrate(torch.cat(values))
 
 
 @torch.no_grad()
@@ -62,8 +66,7 @@ class Histograms:
 @torch.no_grad()
 def histograms(network: VotingNetwork, rows: Tensor) -> list[Histograms]:
     """One entry per node layer, from the features to the outputs."""
-    traces = [network.trace(part) for part in network.batches(rows)]
-    return [_histograms(torch.cat(layer).cpu()) for layer in zip(*traces, strict=True)]
+    return [_histograms(values) for values in network.nodes(rows)]
 
 
 def _histograms(values: Tensor) -> Histograms:

@@ -1,16 +1,21 @@
 """The rows that a command works on: a run's own splits, or a user's file."""
 
-from dataclasses import replace
+import sys
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
 from pathlib import Path
+
+import torch
 
 from voten.config import DatasetConfig
 from voten.data.dataset import Dataset, Rows, prepare
 from voten.data.download import data_folder
 from voten.data.encoding import Encoding
+from voten.data.inputs import InputFile, read_rows
 from voten.data.published import load_source
 from voten.errors import VotenError
 from voten.progress import Progress
-from voten.runs.folder import Run
+from voten.runs.folder import PRUNED, Run
 
 
 def rebuild_data(config: DatasetConfig, fingerprint: str, encoding: Encoding | None, progress: Progress) -> Dataset:
@@ -34,9 +39,65 @@ def own_rows(run: Run, progress: Progress) -> dict[str, Rows]:
         return run.sample
 
 
+@dataclass(frozen=True)
+class Selection:
+    """Which rows to explain, and for which class."""
+
+    file: InputFile | None = None  # default: the run's test rows
+    rows: tuple[int, ...] = ()  # counted from 0; default: all
+    most: int | None = None  # of all rows, the first so many
+    label: str | None = None  # default: each row's predicted class
+
+    @property
+    def path(self) -> Path | None:
+        return self.file.path if self.file else None
+
+    def name_parts(self) -> list[str | None]:
+        """Words for file names, so that one selection's results do not replace another's."""
+        rows = "row" + "_".join(map(str, self.rows)) if self.rows else None
+        return [self.path.stem if self.path else None, rows, self.label]
+
+    def describe(self) -> str:
+        source = self.path.name if self.path else "the test set"
+        return f"row {self.rows[0]} of {source}" if len(self.rows) == 1 else f"the rows of {source}"
+
+
+def selected_rows(run: Run, selection: Selection, progress: Progress) -> Iterator[Rows]:
+    """The selection's rows in chunks: named rows in the order given, and others in their own."""
+    sample = run.sample["test"]
+    wanted = selection.rows or range(min(selection.most or sys.maxsize, run.manifest.rows["test"]))
+    chunks: Iterable[Rows]
+    if selection.file:
+        chunks = read_rows(selection.file, run.encoding, progress)
+    else:
+        chunks = [sample if set(sample.numbers.tolist()).issuperset(wanted) else own_rows(run, progress)["test"]]
+    if selection.rows:
+        yield _named_rows(chunks, selection)
+        return
+    left = selection.most or sys.maxsize
+    for chunk in chunks:  # read to the end even so: what is odd in a file is told there
+        if left > 0:
+            yield chunk[:left]
+        left -= len(chunk)
+
+
+def _named_rows(chunks: Iterable[Rows], selection: Selection) -> Rows:
+    found, last = {}, 0
+    for chunk in chunks:
+        numbers = chunk.numbers.tolist()
+        found |= {number: chunk[[place]] for place, number in enumerate(numbers) if number in selection.rows}
+        last = numbers[-1]
+    for number in selection.rows:
+        if number not in found:
+            cause = f"they are numbered from 0 to {last:,}" if number > last else "it is not in the run's saved sample"
+            raise VotenError(f"There is no row {number} among {replace(selection, rows=()).describe()}: {cause}.")
+    rows = [found[number] for number in selection.rows]
+    return Rows(*(torch.cat([getattr(row, part) for row in rows]) for part in ("values", "labels", "numbers")))
+
+
 def check_output(output: Path, run: Run, *inputs: Path | None) -> None:
     """Refuse to write over a file that the command reads, or over the record of a run."""
     if output.exists() and any(path and path.exists() and output.samefile(path) for path in inputs):
         raise VotenError(f"{output} is the input. Write the result to another file.")
-    if output.resolve() == (run.path / "pruned.csv").resolve():
+    if output.resolve() == (run.path / PRUNED).resolve():
         raise VotenError(f"{output} is part of the run. Write the result to another file.")

@@ -1,0 +1,185 @@
+"""`relevance`, `explain` and `faithfulness`: which features made the decisions."""
+
+from enum import StrEnum
+from typing import Annotated, Any
+
+import typer
+
+from .options import (
+    ClassOption,
+    DecimalOption,
+    FigureOption,
+    Format,
+    FormatOption,
+    InputOption,
+    JsonFlag,
+    MostOption,
+    OutputOption,
+    RowsOption,
+    RunArgument,
+    VerbatimFlag,
+    about,
+    destination,
+    open_run,
+    saved,
+    selection,
+)
+
+LISTED_FEATURES = 15
+
+
+class Rule(StrEnum):
+    stable = "stable"
+    paper = "paper"
+    shapley = "shapley"
+
+
+class Method(StrEnum):
+    sa = "sa"
+    gb = "gb"
+    dtd = "dtd"
+
+
+def relevance(
+    folder: RunArgument = None,
+    rule: Annotated[
+        Rule,
+        typer.Option(
+            help="stable is fast and adds up to the score; shapley is closest to the truth; paper is as published."
+        ),
+    ] = Rule.stable,
+    path: InputOption = None,
+    rows: RowsOption = None,
+    most: MostOption = None,
+    label: ClassOption = None,
+    permutations: Annotated[int, typer.Option(min=4, metavar="N", help="For shapley. More give a smaller error.")] = 32,
+    output: OutputOption = None,
+    figure: FigureOption = None,
+    kind: FormatOption = Format.png,
+    decimal: DecimalOption = None,
+    verbatim: VerbatimFlag = False,
+    as_json: JsonFlag = False,
+) -> None:
+    """Show what each feature adds to each row's score.
+
+    One row gets a waterfall. Several get a beeswarm, a heatmap and the global relevance.
+    """
+    from .terminal import Terminal, table
+
+    with Terminal(as_json) as terminal:
+        run = open_run(folder, terminal)
+        from voten.workflows import relevance as workflow
+
+        chosen = selection(path, decimal, rows, most, label)
+        result = workflow.relevance(
+            run, chosen, rule, permutations, destination(output, figure, kind, verbatim), terminal
+        )
+    tally, features = result.tally, run.encoding.features
+    record: dict[str, Any] = {**about(run), "rule": rule, "samples": tally.rows, "global": result.overall}
+    record |= {"output": result.output, "figure": next(iter(result.figures.values())), "figures": result.figures}
+
+    if tally.rows == 1:
+        only = tally.first[0]
+        name, found = run.encoding.classes[int(only.classes)], only.relevance
+        sizes = dict(zip(run.encoding.names, found.values[0].tolist(), strict=True))
+        shown = {x.name: x.show(value) for x, value in zip(features, only.rows.values[0].tolist(), strict=True)}
+        record |= {"class": name, "base": float(found.base), "score": float(found.score), "relevance": sizes}
+        title = (
+            f"{run.title}: why {name}, for {chosen.describe()} (base {record['base']:.3f}, score {record['score']:.3f})"
+        )
+        listing = table(
+            title,
+            ["feature", "value", "relevance"],
+            ([x, shown[x], f"{sizes[x]:+.4f}"] for x in _largest(sizes)),
+            words=2,
+        )
+    else:
+        measure = "share of the variance" if rule == Rule.paper else "mean |relevance|"
+        lines = ([name, f"{result.overall[name]:.4f}"] for name in _largest(result.overall))
+        listing = table(f"{run.title}: global relevance ({rule}), {tally.rows:,} rows", ["feature", measure], lines)
+
+    if rule == Rule.paper:
+        record["near_zero_rows"] = tally.near_zero
+        check = f"A divisor was near zero on {tally.near_zero:,} of {tally.rows:,} rows, so shares there may be huge."
+    else:
+        record["largest_gap"] = tally.gap
+        check = f"base + Σ relevance is within {tally.gap:.1e} of the score on every row."
+    if rule == Rule.shapley:
+        errors = (tally.errors / tally.rows).tolist()
+        record["standard_error"] = dict(zip(run.encoding.names, errors, strict=True))
+        check += f" Mean standard error: {sum(errors) / len(errors):.2g}." if any(errors) else " The values are exact."
+    terminal.show(record, listing, check, saved(result.output, *result.figures.values()))
+
+
+def explain(
+    folder: RunArgument = None,
+    method: Annotated[
+        Method,
+        typer.Option(help="sa: the squared gradient. dtd: the stable rule. gb does not suit a voting network."),
+    ] = Method.dtd,
+    path: InputOption = None,
+    rows: RowsOption = None,
+    most: MostOption = 1000,
+    label: ClassOption = None,
+    output: OutputOption = None,
+    figure: FigureOption = None,
+    kind: FormatOption = Format.png,
+    decimal: DecimalOption = None,
+    verbatim: VerbatimFlag = False,
+    as_json: JsonFlag = False,
+) -> None:
+    """Draw a heatmap of relevance and save its raw values."""
+    from .terminal import Terminal, table
+
+    with Terminal(as_json) as terminal:
+        run = open_run(folder, terminal)
+        from voten.workflows import explain as workflow
+
+        chosen = selection(path, decimal, rows, most, label)
+        result = workflow.explain(run, chosen, method, destination(output, figure, kind, verbatim), terminal)
+    lines = ([name, f"{result.sizes[name]:.4g}"] for name in _largest(result.sizes))
+    terminal.show(
+        {**about(run), **{key: getattr(result, key) for key in ("method", "samples", "figure", "values", "output")}},
+        table(
+            f"{run.title}: {result.method}, {result.samples:,} rows", ["feature", f"mean size of {result.unit}"], lines
+        ),
+        saved(result.values, result.output, result.figure),
+    )
+
+
+def faithfulness(
+    folder: RunArgument = None,
+    path: InputOption = None,
+    most: MostOption = 1000,
+    label: ClassOption = None,
+    output: OutputOption = None,
+    figure: FigureOption = None,
+    kind: FormatOption = Format.png,
+    decimal: DecimalOption = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Check each relevance rule by silencing the features that it ranks first."""
+    from .terminal import Terminal, table
+
+    with Terminal(as_json) as terminal:
+        run = open_run(folder, terminal)
+        from voten.workflows import faithfulness as workflow
+
+        chosen = selection(path, decimal, None, most, label)
+        result = workflow.faithfulness(run, chosen, destination(output, figure, kind, verbatim=False), terminal)
+    counts = [count for count in (1, 2, 3, 5, 10) if count < len(result.falls["random"])]
+    lines = ([rule, *(f"{falls[count]:.3f}" for count in counts)] for rule, falls in result.falls.items())
+    terminal.show(
+        {**about(run), **vars(result)},
+        table(
+            f"{run.title}: mean fall of the score, {result.samples:,} rows",
+            ["order", *(f"top {n}" for n in counts)],
+            lines,
+        ),
+        "The more the score falls when a rule's top features are silenced, the more faithful the rule.",
+        saved(result.output, result.figure),
+    )
+
+
+def _largest(sizes: dict[str, float]) -> list[str]:
+    return sorted(sizes, key=lambda name: -abs(sizes[name]))[:LISTED_FEATURES]

@@ -1,0 +1,141 @@
+"""`prune`."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from voten.errors import VotenError, listed
+
+from .options import JsonFlag, OutOption, RunArgument, about, open_run, saved
+
+
+class Method(StrEnum):
+    lazy = "lazy"
+    greedy = "greedy"
+
+
+class Metric(StrEnum):
+    auc = "auc"
+    ap = "ap"
+    accuracy = "accuracy"
+    log_loss = "log_loss"
+
+
+class Absent(StrEnum):
+    mean = "mean"
+    average = "average"
+
+
+def prune(
+    folder: RunArgument = None,
+    max_drop: Annotated[
+        float | None, typer.Option(min=0, metavar="X", help="Let the validation score get worse by at most this.")
+    ] = None,
+    keep: Annotated[
+        float | None, typer.Option(min=0, max=1, metavar="X", help="Stop at this share of the channels, such as 0.1.")
+    ] = None,
+    theta0: Annotated[
+        float | None,
+        typer.Option(metavar="X", help="The first threshold on the validation score. Default: the model's score."),
+    ] = None,
+    epsilon: Annotated[
+        float | None, typer.Option(min=0, metavar="X", help="How far the threshold falls in a step. Default: 0.0001.")
+    ] = None,
+    steps: Annotated[
+        int | None,
+        typer.Option(
+            min=1, max=1_000_000, metavar="N", help="Lazy: thresholds (default 10). Greedy: channels to prune."
+        ),
+    ] = None,
+    method: Annotated[
+        Method | None, typer.Option(help="Default: lazy. Greedy tries every channel for each one that it prunes.")
+    ] = None,
+    metric: Annotated[Metric | None, typer.Option(help="The validation score. Default: auc.")] = None,
+    absent: Annotated[
+        Absent | None,
+        typer.Option(help="What stands in for a pruned vote: its mean (default), or the others' average."),
+    ] = None,
+    finetune: Annotated[bool, typer.Option("--finetune", help="Alternate pruning with training what is left.")] = False,
+    cycles: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="Of pruning and fine-tuning. Default: 4.")
+    ] = None,
+    epochs: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="Of each fine-tuning. Default: a quarter of the run's.")
+    ] = None,
+    max_rows: Annotated[
+        int | None, typer.Option(min=10, metavar="N", help="Validation rows that score a candidate. Default: 25,000.")
+    ] = None,
+    baseline: Annotated[
+        Path | None, typer.Option(metavar="RUN", help="Draw this run's validation score as a line.")
+    ] = None,
+    out: OutOption = None,
+    resume: Annotated[Path | None, typer.Option(metavar="RUN", help="Finish this interrupted prune.")] = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Prune a voting network into a new, smaller run.
+
+    With no goal given, the validation AUC may fall by 0.001.
+    """
+    from voten.config import parse
+
+    from .terminal import Terminal, score_table
+
+    choices = {
+        "max_drop": max_drop,
+        "keep": keep,
+        "theta0": theta0,
+        "epsilon": epsilon,
+        "steps": steps,
+        "method": method,
+    }
+    choices |= {
+        "metric": metric,
+        "absent": absent,
+        "finetune": finetune or None,
+        "cycles": cycles,
+        "epochs": epochs,
+        "max_rows": max_rows,
+    }
+    given = {
+        name: value.value if isinstance(value, StrEnum) else value
+        for name, value in choices.items()
+        if value is not None
+    }
+    if resume and (given or folder or out):
+        raise VotenError("--resume goes on with the prune's own options, in its own folder. Give nothing else.")
+    if (cycles or epochs) and not finetune:
+        raise VotenError("--cycles and --epochs belong to --finetune. Add it, or leave them out.")
+
+    with Terminal(as_json) as terminal:
+        parent = None if resume else open_run(folder, terminal)
+        other = open_run(baseline, terminal) if baseline else None
+        from voten.runs.folder import PRUNED
+        from voten.workflows import prune as workflow
+        from voten.workflows.prune_options import PruneOptions
+
+        if parent:
+            run = workflow.prune(parent, parse(PruneOptions, given), out, other, terminal)
+        elif resume:
+            run = workflow.resume(resume, other, terminal)
+
+    after, before, unused = run.metrics, run.metrics["before"], run.encoding.unused
+    files = {"output": run.path / PRUNED, "figure": run.path / "figures" / "pruning.png"}
+    changes = {key: {"before": before[key], "after": after[key]} for key in ("channels", "valid", "test")}
+    rows = {
+        f"{when} ({side['channels']:,} channels)": side["test"] for when, side in [("before", before), ("after", after)]
+    }
+    terminal.show(
+        {
+            **about(run),
+            "parent": run.manifest.parent,
+            **changes,
+            "seconds": after["seconds"],
+            "unused_features": unused,
+            **files,
+        },
+        score_table(f"{run.title}: on {after['pruning']['scored_rows']['test']:,} test rows", rows),
+        f"Pruned in {after['seconds']['prune']:.1f} s. Features no longer needed: {listed(unused, most=40) or 'none'}.",
+        saved(*files.values(), run.path),
+    )

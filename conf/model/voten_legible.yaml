@@ -1,0 +1,6 @@
+defaults:
+  - voten
+  - _self_
+
+name: voten_legible
+legibility: 0.03

@@ -1,0 +1,3 @@
+# @package _global_
+train:
+  weight_decay: 0.01

@@ -1,0 +1,73 @@
+"""Functions of one node, each over the density of that node's training values."""
+
+from pathlib import Path
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from voten.figures.canvas import SERIES, canvas, shorten
+from voten.voting.curves import Curve
+
+COLUMNS = 4
+MOST_LEVELS = 16
+DENSITY = "#E3E3E3"
+
+
+def draw_curves(curves: list[tuple[str, Curve]], unit: str, title: str, path: Path) -> None:
+    """One panel for each curve, under its heading."""
+    columns = min(len(curves), COLUMNS)
+    rows = -(-len(curves) // columns)
+    size = (3.7, 3.1) if len(curves) > 2 else (6.5, 4.4)
+    with canvas(path, title, size[0] * columns, size[1] * rows + 0.8) as figure:
+        keys = {}
+        for number, (heading, curve) in enumerate(curves):
+            axes = figure.add_subplot(rows, columns, number + 1)
+            density = axes.twinx()
+            (_draw_levels if curve.edges is None else _draw_line)(axes, density, curve)
+            density.axis("off")
+            axes.set_zorder(1)
+            axes.patch.set_visible(False)
+            axes.set_title(heading, size=8.5)
+            axes.set_ylabel(unit if number % columns == 0 else "")
+            for part in (axes, density):
+                handles, labels = part.get_legend_handles_labels()
+                keys |= dict(zip(labels, handles, strict=True))
+        figure.legend(keys.values(), keys, loc="outside lower center", ncols=min(2 * columns, 6), fontsize=8)
+
+
+def _label(curve: Curve, series: int) -> str:
+    # The space keeps matplotlib from hiding a name that starts with an underscore.
+    return f" {shorten(curve.series[series], 28)}" if len(curve.series) > 1 else ""
+
+
+def _draw_line(axes: Axes, density: Axes, curve: Curve) -> None:
+    density.stairs(curve.counts, curve.edges, fill=True, color=DENSITY, label="training rows")
+    density.set_ylim(0, 2 * max(curve.counts.max(), 1))
+    for series, results in enumerate(curve.results.T):
+        colour = SERIES[series % len(SERIES)]
+        axes.plot(curve.inputs, results, color=colour, linewidth=1.5, label=_label(curve, series))
+        if curve.missing is not None and (curve.missing_seen or len(curve.series) == 1):
+            style, label = (
+                ("--", "missing value") if curve.missing_seen else (":", "missing (none in training: the mean vote)")
+            )
+            axes.axhline(
+                curve.missing[series], color=colour, linestyle=style, linewidth=1, label=label if not series else ""
+            )
+    axes.set_xlabel(shorten(curve.node))
+    axes.locator_params(axis="x", nbins=5)
+
+
+def _draw_levels(axes: Axes, density: Axes, curve: Curve) -> None:
+    shown = np.sort(np.argsort(-curve.counts, kind="stable")[:MOST_LEVELS])
+    names = [shorten(level, 20) for level in curve.inputs[shown]] + ["(missing)"]
+    results = np.vstack([curve.results[shown], np.atleast_2d(curve.missing)])
+    width = 0.7 / len(curve.series)
+    density.bar(np.arange(len(shown)), curve.counts[shown], 0.95, color=DENSITY, label="training rows")
+    density.set_ylim(0, 2 * curve.counts.max(initial=1))
+    for series, heights in enumerate(results.T):
+        places = np.arange(len(names)) - 0.35 + (series + 0.5) * width
+        axes.bar(places, heights, width, color=SERIES[series % len(SERIES)], label=_label(curve, series))
+    axes.axhline(0, color="black", linewidth=0.5)
+    axes.set_xticks(range(len(names)), names, rotation=50, ha="right", rotation_mode="anchor", size=7)
+    cut = f" ({len(shown)} commonest of {len(curve.inputs):,})" if len(shown) < len(curve.inputs) else ""
+    axes.set_xlabel(shorten(curve.node, 28) + cut)

@@ -1,0 +1,80 @@
+"""What an interrupted `train` or `prune` goes on from. Each checkpoint is one file, replaced as a whole."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from voten.runs.arrays import Tensors, read_arrays, write_arrays
+from voten.runs.folder import CHECKPOINT
+from voten.runs.manifest import reading
+from voten.runs.networks import pack_network, unpack_network
+from voten.training.loop import State
+from voten.voting.network import VotingNetwork
+from voten.voting.paths import Channel
+from voten.voting.pruning import Cut, Search
+
+STATE_ARRAYS = ("weights", "best_weights", "optimiser")
+
+
+def save_training(folder: Path, state: State) -> None:
+    write_arrays(folder / CHECKPOINT, *_pack_state(state))
+
+
+def load_training(folder: Path) -> State:
+    if not (folder / CHECKPOINT).exists():
+        return State()
+    with reading(folder / CHECKPOINT):
+        return _unpack_state(*read_arrays(folder / CHECKPOINT))
+
+
+@dataclass
+class Pruning:
+    """A prune in progress. It goes in stages: each prunes, compacts and perhaps fine-tunes."""
+
+    parent: str
+    options: dict[str, Any]
+    network: VotingNetwork  # as it was when this stage began
+    stage: int = 0
+    search: Search = field(default_factory=Search)
+    searched: bool = False  # whether this stage's search is over
+    training: State = field(default_factory=State)
+    log: list[dict[str, Any]] = field(default_factory=list)  # the cuts and fine-tunings of earlier stages
+    seconds: float = 0.0
+
+
+def save_pruning(folder: Path, pruning: Pruning) -> None:
+    (network_arrays, layers), (state_arrays, training) = pack_network(pruning.network), _pack_state(pruning.training)
+    search = pruning.search
+    searching = {
+        "cuts": search.cuts,
+        "stored": list(search.stored.items()),
+        "step": search.step,
+        "spent": list(search.spent),
+    }
+    note = vars(pruning) | {"network": layers, "search": searching, "training": training}
+    write_arrays(folder / CHECKPOINT, network_arrays | state_arrays, note)
+
+
+def load_pruning(folder: Path) -> Pruning:
+    with reading(folder / CHECKPOINT):
+        arrays, note = read_arrays(folder / CHECKPOINT)
+        searching = note["search"]
+        search = Search(
+            cuts=[Cut(Channel(*channel), score, left) for channel, score, left in searching["cuts"]],
+            stored={Channel(*channel): score for channel, score in searching["stored"]},
+            step=searching["step"],
+            spent={(layer, target) for layer, target in searching["spent"]},
+        )
+        network, training = unpack_network(arrays, note["network"]), _unpack_state(arrays, note["training"])
+        return Pruning(**note | {"network": network, "search": search, "training": training})
+
+
+def _pack_state(state: State) -> tuple[dict[str, Tensors], dict[str, Any]]:
+    return {name: getattr(state, name) for name in STATE_ARRAYS}, {
+        "history": state.history,
+        "best_epoch": state.best_epoch,
+    }
+
+
+def _unpack_state(arrays: dict[str, Tensors], note: dict[str, Any]) -> State:
+    return State(**{name: arrays.get(name, {}) for name in STATE_ARRAYS}, **note)

@@ -1,0 +1,115 @@
+"""How much each feature adds to a class's score: the rules `stable` and `paper`, and sensitivity.
+
+A class's score is its logit less the mean of all logits. With one output, it is the class's log-odds.
+
+Shape:
+    values: `[row, feature]`; classes: `[row]`, the class to explain in each row
+"""
+
+from dataclasses import dataclass
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from voten.voting.network import Layer, VotingNetwork
+
+TINY = 1e-7  # below this deviation, a secant would be rounding noise. It suits float64.
+NEAR_ZERO = 0.01  # a divisor of the paper's rule that is this small beside the sum of its terms' sizes
+
+
+@dataclass(frozen=True)
+class Relevance:
+    values: Tensor  # [row, feature]
+    base: Tensor  # [row]: the score when every feature casts its mean votes
+    score: Tensor  # [row]
+    error: Tensor | None = None  # [row, feature]: the standard error of sampled values
+    near_zero: Tensor | None = None  # [row]: whether one of the paper's divisors was near zero
+
+
+def score_weights(network: VotingNetwork, classes: Tensor) -> Tensor:
+    """`[row, output]`: a row's score is the sum of these times its logits."""
+    outputs = len(network.outputs)
+    if outputs == 1:
+        return (2 * classes[:, None] - 1).to(network.layers[0].constant)
+    return F.one_hot(classes, outputs).to(network.layers[0].constant) - 1 / outputs
+
+
+def at_mean_votes(layer: Layer) -> Tensor:
+    """The layer's targets `[1, target]` when every voter casts its mean votes."""
+    return (layer.constant + layer.mean.sum(0))[None]
+
+
+def base_and_score(network: VotingNetwork, values: Tensor, weights: Tensor) -> tuple[Tensor, Tensor]:
+    base = network(at_mean_votes(network.layers[0]), start=1)
+    return (weights * base).sum(1), (weights * network(values)).sum(1)
+
+
+@torch.no_grad()
+def stable(network: VotingNetwork, values: Tensor, classes: Tensor) -> Relevance:
+    """DeepLIFT's rescale rule (Shrikumar et al., 2017) applied to votes. `base + Σ relevance = score`."""
+    first, weights = network.layers[0], score_weights(network, classes)
+    actual, reference = network.trace(first(values), start=1), network.trace(at_mean_votes(first), start=1)
+    slopes = _secant_slopes(network, actual, reference, weights)
+    relevance = first.weighted(values, slopes) - slopes @ first.mean.T
+    return Relevance(relevance, (weights * reference[-1]).sum(1), (weights * actual[-1]).sum(1))
+
+
+def _secant_slopes(network: VotingNetwork, actual: list[Tensor], reference: list[Tensor], slopes: Tensor) -> Tensor:
+    """Carry the score's slopes from the outputs down to node layer 1, along secants between two passes."""
+    for layer, here, there in reversed(list(zip(network.layers[1:], actual, reference, strict=False))):
+        deviation = here - there
+        secant = (layer.weighted(here, slopes) - slopes @ layer.votes(there)[0].T) / deviation
+        tiny = deviation.abs() < TINY
+        if (rows := tiny.any(1)).any():
+            secant[rows] = torch.where(tiny[rows], _gradient(layer, here[rows], slopes[rows]), secant[rows])
+        slopes = secant
+    return slopes
+
+
+@torch.no_grad()
+def paper(network: VotingNetwork, values: Tensor, classes: Tensor) -> Relevance:
+    """The published rule (Sun et al., 2021): shares of 1, in proportion to each vote's distance from its mean.
+
+    A divisor of exactly zero, which the publication leaves open, hands nothing down.
+    """
+    nodes, outputs = network.trace(values), len(network.outputs)
+    relevance = F.one_hot(classes * (outputs > 1), outputs).to(values)
+    near_zero = torch.zeros(len(values), dtype=torch.bool)
+    for layer, voters in reversed(list(zip(network.layers, nodes, strict=False))):
+        deviation = layer.votes(voters) - layer.mean  # [row, voter, target]
+        divisor = deviation.sum(1)
+        near_zero |= ((divisor.abs() <= NEAR_ZERO * deviation.abs().sum(1)) & (relevance != 0)).any(1)
+        relevance = torch.einsum("rvt,rt->rv", deviation, torch.where(divisor == 0, 0.0, relevance / divisor))
+    return Relevance(relevance, *base_and_score(network, values, score_weights(network, classes)), near_zero=near_zero)
+
+
+@torch.no_grad()
+def sensitivity(network: VotingNetwork, values: Tensor, classes: Tensor) -> Relevance:
+    """The score's squared gradient, per unit of each numeric feature. Levels and missing values get 0."""
+    weights = score_weights(network, classes)
+    gradient = _gradient(network, values, weights).masked_fill(values.isnan(), 0.0)
+    return Relevance(gradient.square(), *base_and_score(network, values, weights))
+
+
+def _gradient(module: Layer | VotingNetwork, values: Tensor, weights: Tensor) -> Tensor:
+    with torch.enable_grad():
+        values = values.detach().requires_grad_()
+        result = module(values)
+        if not result.requires_grad:  # no voter is left
+            return torch.zeros_like(values)
+        return torch.autograd.grad(result, values, weights)[0]
+
+
+def variance_shares(layer: Layer) -> Tensor:
+    """Each channel's global influence `[voter, target]`: its share of the variance of its target's votes."""
+    return (layer.var / layer.var.sum(0)).nan_to_num(0.0)
+
+
+def global_relevance(network: VotingNetwork, outputs: Tensor | None = None) -> list[Tensor]:
+    """The paper's global rule: each node layer's relevance, handed down from `outputs` (default: all alike)."""
+    count = len(network.outputs)
+    relevance = [network.layers[-1].var.new_full((count,), 1 / count) if outputs is None else outputs]
+    for layer in reversed(network.layers):
+        relevance.insert(0, variance_shares(layer) @ relevance[0].to(layer.var))
+    return relevance

@@ -1,0 +1,58 @@
+"""One relevance rule, applied to a stream of rows."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from voten.data.dataset import Rows
+from voten.progress import Progress
+from voten.runs.folder import Run
+from voten.training.metrics import class_logits
+from voten.voting.network import VotingNetwork
+from voten.voting.relevance import Relevance, paper, sensitivity, stable
+from voten.voting.shapley import PERMUTATIONS, shapley
+from voten.workflows.rows import Selection, selected_rows
+
+BATCH_ROWS = {"stable": 2048, "sa": 2048, "paper": 256, "shapley": 256}  # the last two hold every vote at once
+
+
+class Explainer:
+    def __init__(self, network: VotingNetwork, rule: str, permutations: int = PERMUTATIONS) -> None:
+        # The rules that divide by small differences need double precision.
+        self.network = network.in_double() if rule in ("stable", "paper") else network
+        self.rule, self.permutations = rule, permutations
+
+    def __call__(self, values: Tensor, classes: Tensor) -> Relevance:
+        values = values.to(self.network.layers[0].constant)
+        if self.rule == "shapley":
+            return shapley(self.network, values, classes, self.permutations)
+        return {"stable": stable, "paper": paper, "sa": sensitivity}[self.rule](self.network, values, classes)
+
+
+@dataclass(frozen=True)
+class Explained:
+    rows: Rows
+    classes: Tensor
+    relevance: Relevance
+
+
+def classes_to_explain(run: Run, rows: Rows, label: str | None) -> Tensor:
+    """The class that the user named, or else each row's predicted one."""
+    if label is not None:
+        return torch.full((len(rows),), run.encoding.class_number(label))
+    return class_logits(run.network.logits(rows.values)).argmax(1)
+
+
+def explain_rows(run: Run, selection: Selection, explainer: Explainer, progress: Progress) -> Iterator[Explained]:
+    """A batch at a time, so that memory does not grow with the rows."""
+    size, done, task = BATCH_ROWS[explainer.rule], 0, f"Explaining ({explainer.rule})"
+    for chunk in selected_rows(run, selection, progress):
+        for start in range(0, len(chunk), size):
+            rows = chunk[start : start + size]
+            classes = classes_to_explain(run, rows, selection.label)
+            yield Explained(rows, classes, explainer(rows.values, classes))
+            done += len(rows)
+            progress.update(task, done, None if selection.file else len(chunk), f"{done:,} rows")
+    progress.update(task, done, done, f"{done:,} rows")

@@ -1,0 +1,49 @@
+"""Deletion curves for every relevance rule and for a random order."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+import torch
+
+from voten.figures.faithfulness import draw_deletion
+from voten.progress import SILENT, Progress
+from voten.runs.folder import Run
+from voten.voting.faithfulness import deletion_falls
+from voten.workflows.destination import Destination, Saver
+from voten.workflows.explainer import Explainer, explain_rows
+from voten.workflows.rows import Selection
+
+MOST_SILENCED = 30
+
+
+@dataclass(frozen=True)
+class Faithfulness:
+    samples: int
+    falls: dict[str, list[float]]  # by order: the score's mean fall with 0, 1, 2, ... features silenced
+    figure: Path
+    output: Path
+
+
+def faithfulness(run: Run, selection: Selection, destination: Destination, progress: Progress = SILENT) -> Faithfulness:
+    saver = Saver(run, destination, progress, "faithfulness", *selection.name_parts(), input=selection.path)
+    others = {rule: Explainer(run.network, rule) for rule in ("stable", "paper")}
+    generator = torch.Generator().manual_seed(0)
+    parts: dict[str, list[torch.Tensor]] = {}
+    for part in explain_rows(run, selection, Explainer(run.network, "shapley"), progress):
+        values, classes = part.rows.values, part.classes
+        orders = {rule: explainer(values, classes).values for rule, explainer in others.items()}
+        orders |= {"shapley": part.relevance.values, "random": torch.rand(values.shape, generator=generator)}
+        for rule, order in orders.items():
+            parts.setdefault(rule, []).append(deletion_falls(run.network, values, classes, order, MOST_SILENCED))
+
+    falls = {rule: pd.DataFrame(torch.cat(part).double().numpy()) for rule, part in parts.items()}
+    samples = len(falls["random"])
+    curves = pd.concat(
+        pd.DataFrame({"rule": rule, "silenced": fall.columns, "fall": fall.mean(), "error": fall.sem()})
+        for rule, fall in falls.items()
+    )
+    draw_deletion(curves, f"Faithfulness, {samples:,} of {selection.describe()}\n{run.title}", saver.figure)
+    return Faithfulness(
+        samples, {rule: fall.mean().tolist() for rule, fall in falls.items()}, saver.figure, saver.save(curves)
+    )

@@ -1,0 +1,206 @@
+"""Prune a run into a new, smaller run."""
+
+import math
+import time
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import torch
+
+from voten.config import parse
+from voten.data.dataset import Rows
+from voten.data.writing import write_table
+from voten.errors import VotenError
+from voten.figures.pruning import draw_pruning
+from voten.progress import SILENT, Progress
+from voten.runs.checkpoints import Pruning, load_pruning, save_pruning
+from voten.runs.folder import PRUNED, Run, check_free, finish_run, load_run, open_unfinished, start_run, working_in
+from voten.runs.manifest import Manifest
+from voten.training.loop import State
+from voten.training.metrics import Merit, merit, scores
+from voten.voting.candidates import Candidates
+from voten.voting.compaction import compact, silence
+from voten.voting.network import VotingNetwork
+from voten.voting.pruning import Goal, Search, greedy, lazy
+from voten.voting.statistics import measure_votes
+from voten.workflows.fitting import Fitting, finetune
+from voten.workflows.prune_options import PruneOptions
+from voten.workflows.rows import own_rows
+from voten.workflows.train import describe_run
+
+SAVE_SECONDS = 3.0
+FEW_ROWS = 500  # validation rows
+FINETUNE_SHARE = 0.25  # of the run's own epochs, in each cycle
+LOG_COLUMNS = ["stage", "event", "layer", "from", "to", "score", "channels"]
+
+
+def prune(
+    parent: Run,
+    options: PruneOptions,
+    out: Path | None = None,
+    baseline: Run | None = None,
+    progress: Progress = SILENT,
+) -> Run:
+    started = time.perf_counter()
+    check_free(out)
+    pruner = Pruner(parent, Pruning(str(parent.path.resolve()), asdict(options), parent.network), progress, started)
+    old = parent.manifest
+    name = old.model.removesuffix("_pruned") + "_pruned"
+    manifest = Manifest(
+        "prune",
+        old.task,
+        old.dataset,
+        name,
+        old.seed,
+        old.synthetic,
+        old.fingerprint,
+        old.rows,
+        parent=str(parent.path),
+    )
+    return pruner.run_in(start_run(out, manifest, parent.config), manifest, baseline)
+
+
+def resume(folder: Path, baseline: Run | None = None, progress: Progress = SILENT) -> Run:
+    manifest, _ = open_unfinished(folder, "prune")
+    pruning = load_pruning(folder)
+    pruner = Pruner(load_run(pruning.parent), pruning, progress, time.perf_counter() - pruning.seconds)
+    return pruner.run_in(folder, manifest, baseline)
+
+
+class Pruner:
+    """Takes a `Pruning` from wherever it stands to a finished run. It sees test rows only to report."""
+
+    folder: Path
+
+    def __init__(self, parent: Run, pruning: Pruning, progress: Progress, started: float) -> None:
+        self.parent, self.pruning, self.progress, self.started = parent, pruning, progress, started
+        self.options = parse(PruneOptions, pruning.options)
+        self.splits = own_rows(parent, progress)
+        self.valid = self.splits["valid"].spread(self.options.max_rows)
+        self.merit = Merit(self.options.metric, self.valid.labels)
+        self.first_score, self.saved_at = self._score(parent.network), 0.0
+        if math.isnan(self.first_score):
+            raise VotenError(
+                f"The validation rows hold one class, so {self.options.metric} is undefined. Use --metric log_loss."
+            )
+        if len(self.valid) < FEW_ROWS:
+            progress.notice(f"Only {len(self.valid)} validation rows guide this prune. Check the test scores after it.")
+
+    def run_in(self, folder: Path, manifest: Manifest, baseline: Run | None) -> Run:
+        self.folder, pruning = folder, self.pruning
+        with working_in(folder, "prune"):
+            self._save()
+            while pruning.stage < self.options.stages:
+                self._stage()
+            return self._finish(manifest, baseline)
+
+    def _stage(self) -> None:
+        pruning, options = self.pruning, self.options
+        network = pruning.network.frozen()
+        for cut in pruning.search.cuts:
+            silence(network, cut.channel, options.absent)
+        if not pruning.searched:
+            self._search(network)
+            pruning.searched = True
+        log = self._log()
+        network = compact(network)
+        splits = {name: self._columns(rows, network) for name, rows in self.splits.items() if name != "test"}
+        measure_votes(network, splits["train"].values)
+
+        if options.finetune and pruning.search.cuts and network.channels:
+            config = self.parent.config
+            epochs = options.epochs or math.ceil(FINETUNE_SHARE * config.train.epochs)
+            schedule = replace(config.train, epochs=epochs, monitor=options.metric)
+            config = replace(config, train=schedule, seed=config.seed + pruning.stage + 1)
+            fitting = Fitting(pruning.training, lambda _: self._save(), self.progress, self._task("Fine-tuning"))
+            network = max(network, finetune(network, splits, config, fitting), key=self._score)
+            score = merit(options.metric, self._score(network))
+            log.append({"stage": pruning.stage + 1, "event": "finetune", "score": score, "channels": network.channels})
+        pruning.network, pruning.log, pruning.stage = network, log, pruning.stage + 1
+        pruning.search, pruning.searched, pruning.training = Search(), False, State()
+        self._save()
+
+    def _search(self, network: VotingNetwork) -> None:
+        options, search, score = self.options, self.pruning.search, self._score(self.pruning.network)
+        goal = options.goal(self.pruning.stage, self.first_score, score, self.parent.network.channels)
+        if self._out_of_reach(goal, score):
+            return
+        total, task = self.pruning.network.channels, self._task("Pruning")
+
+        def pause() -> None:
+            left, now = (search.cuts[-1].left, search.cuts[-1].score) if search.cuts else (total, score)
+            detail = f"{left:,} channels, {options.metric} {merit(options.metric, now):.5f}"
+            if (scored := len(search.stored) + len(search.cuts)) < total:
+                self.progress.update(self._task("Scoring channels"), scored + 1, total, detail)
+            elif goal.steps or not goal.channels:
+                self.progress.update(task, search.step, goal.steps, detail)
+            else:
+                self.progress.update(task, total - left, total - goal.channels, detail)
+            if time.perf_counter() > self.saved_at + SAVE_SECONDS:
+                self._save()
+
+        candidates = Candidates(network, self._columns(self.valid, network).values, self.merit, options.absent)
+        {"lazy": lazy, "greedy": greedy}[options.method](candidates, goal, search, pause)
+        self.progress.update(task, 1, 1, f"{search.cuts[-1].left if search.cuts else total:,} channels")
+
+    def _out_of_reach(self, goal: Goal, score: float) -> bool:
+        lowest = min(goal.thresholds()) if goal.steps and self.options.method == "lazy" else goal.floor
+        if lowest > score and not self.pruning.stage:
+            metric = self.options.metric
+            self.progress.notice(
+                f"Nothing was pruned: the threshold ends at {merit(metric, lowest):.5g}, but the model's validation "
+                f"{metric} is {merit(metric, score):.5f}. Set --theta0 to that or worse, or use --max-drop."
+            )
+        return lowest > score
+
+    def _finish(self, manifest: Manifest, baseline: Run | None) -> Run:
+        parent, network, metric = self.parent, self.pruning.network, self.options.metric
+        before = {
+            name: scores(parent.network.logits(self.splits[name].values), self.splits[name].labels)
+            for name in ("valid", "test")
+        }
+        metrics = {
+            "parameters": sum(int(layer.live[layer.basis.owner].sum()) for layer in network.layers),
+            "before": {**before, "channels": parent.network.channels},
+            "pruning": {**self.pruning.options, "scored_rows": {name: len(rows) for name, rows in self.splits.items()}},
+        }
+        encoding = parent.encoding.keep(network.features)
+        splits = {name: self._columns(rows, network) for name, rows in self.splits.items()}
+        run = describe_run(self.folder, manifest, parent.config, encoding, splits, network, metrics, parent.history)
+        lines = {"unpruned": merit(metric, self.first_score)}
+        if baseline:
+            if baseline.manifest.fingerprint != manifest.fingerprint:
+                self.progress.notice(f"{baseline.path} was validated on other rows, so its line is only a rough guide.")
+            lines[baseline.title] = baseline.metrics["valid"][metric]
+        log = pd.DataFrame(self.pruning.log, columns=LOG_COLUMNS)
+        draw_pruning(log, parent.network.channels, lines, metric, parent.title, self.folder / "figures" / "pruning.png")
+        run.metrics["seconds"] = {"prune": time.perf_counter() - self.started}
+        return finish_run(run)
+
+    def _log(self) -> list[dict[str, Any]]:
+        """Everything done so far, in order."""
+        log = list(self.pruning.log)
+        for (depth, voter, target), score, left in self.pruning.search.cuts:
+            layer = self.pruning.network.layers[depth]
+            line = [self.pruning.stage + 1, "prune", depth, layer.voters[voter], layer.targets[target]]
+            log.append(dict(zip(LOG_COLUMNS, [*line, merit(self.options.metric, score), left], strict=True)))
+        return log
+
+    def _save(self) -> None:
+        self.saved_at = time.perf_counter()
+        self.pruning.seconds = self.saved_at - self.started
+        save_pruning(self.folder, self.pruning)
+        write_table(self.folder / PRUNED, [pd.DataFrame(self._log(), columns=LOG_COLUMNS)])
+
+    def _task(self, name: str) -> str:
+        return f"{name} {self.pruning.stage + 1}/{self.options.stages}" if self.options.finetune else name
+
+    def _score(self, network: VotingNetwork) -> float:
+        return self.merit(network.logits(self._columns(self.valid, network).values))
+
+    def _columns(self, rows: Rows, network: VotingNetwork) -> Rows:
+        """The parent's rows, with only the features that `network` still has."""
+        kept = torch.tensor([name in network.features for name in self.parent.network.features], dtype=torch.bool)
+        return replace(rows, values=rows.values[:, kept])

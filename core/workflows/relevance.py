@@ -1,0 +1,115 @@
+"""Relevance for one row, several, or a whole file, streamed to a table."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import torch
+import torch.nn.functional as F
+
+from voten.data.writing import write_table
+from voten.errors import VotenError
+from voten.figures.canvas import draw_note
+from voten.figures.relevance import draw_beeswarm, draw_heatmap, draw_ranking, draw_waterfall
+from voten.progress import SILENT, Progress
+from voten.runs.folder import Run
+from voten.voting.relevance import global_relevance
+from voten.workflows.destination import Destination, Saver
+from voten.workflows.explainer import Explained, Explainer, explain_rows
+from voten.workflows.rows import Selection
+
+DRAWN_ROWS = 1000
+OWN_COLUMNS = ["_row", "_class", "_base", "_score"]
+NO_FEATURES = "This model is a constant: it uses no feature."
+
+
+class Tally:
+    """What the summary and the figures need from a stream of explained rows, in bounded memory."""
+
+    def __init__(self, features: int) -> None:
+        self.rows = self.near_zero = 0
+        self.sizes, self.errors = torch.zeros(2, features, dtype=torch.float64)  # sums over the rows
+        self.gap = 0.0  # the worst |base + Σ relevance − score|
+        self.first: list[Explained] = []
+
+    def add(self, part: Explained) -> Explained:
+        found = part.relevance
+        if self.rows < DRAWN_ROWS:
+            self.first.append(part)
+        self.rows += len(part.rows)
+        self.sizes += found.values.abs().sum(0)
+        self.errors += 0 if found.error is None else found.error.sum(0)
+        self.near_zero += 0 if found.near_zero is None else int(found.near_zero.sum())
+        self.gap = max(self.gap, float((found.base + found.values.sum(1) - found.score).abs().max()))
+        return part
+
+
+@dataclass(frozen=True)
+class RelevanceResult:
+    tally: Tally
+    overall: dict[str, float]  # by feature: the mean size of its relevance, or the paper's global form
+    figures: dict[str, Path]  # the main one first
+    output: Path
+
+
+def relevance(
+    run: Run, selection: Selection, rule: str, permutations: int, destination: Destination, progress: Progress = SILENT
+) -> RelevanceResult:
+    names, classes = run.encoding.names, np.array(run.encoding.classes, object)
+    if taken := set(names) & set(OWN_COLUMNS):
+        raise VotenError(f"The feature '{taken.pop()}' has a name that the relevance table uses itself.")
+    saver = Saver(run, destination, progress, "relevance", rule, *selection.name_parts(), input=selection.path)
+    tally = Tally(len(names))
+
+    def lines(part: Explained) -> pd.DataFrame:
+        found = part.relevance
+        own = [part.rows.numbers.numpy(), classes[part.classes.numpy()], found.base.numpy(), found.score.numpy()]
+        return pd.DataFrame(dict(zip(OWN_COLUMNS + names, [*own, *found.values.numpy().T], strict=True)))
+
+    parts = explain_rows(run, selection, Explainer(run.network, rule, permutations), progress)
+    write_table(saver.output, (lines(tally.add(part)) for part in parts), progress, verbatim=saver.verbatim)
+
+    overall, outputs = tally.sizes / tally.rows, len(run.network.outputs)
+    if rule == "paper":
+        chosen = F.one_hot(tally.first[0].classes[0], outputs) if selection.label and outputs > 1 else None
+        overall = global_relevance(run.network, chosen)[0]
+    figures = _draw(run, selection, rule, tally, overall, saver)
+    return RelevanceResult(tally, dict(zip(names, overall.tolist(), strict=True)), figures, saver.output)
+
+
+def _draw(
+    run: Run, selection: Selection, rule: str, tally: Tally, overall: torch.Tensor, saver: Saver
+) -> dict[str, Path]:
+    encoding, subtitle = run.encoding, f"{run.title}; rule: {rule}"
+    if not encoding.features:
+        draw_note(NO_FEATURES, run.title, saver.figure)
+        return {"note": saver.figure}
+    unit = "share of the output" if rule == "paper" else "log-odds" if encoding.task == "binary" else "centred logit"
+    parts = [(part.rows.values, part.classes, part.relevance.values) for part in tally.first]
+    values, classes, found = (torch.cat(part)[:DRAWN_ROWS].numpy() for part in zip(*parts, strict=True))
+    explained = [encoding.classes[number] for number in classes]
+
+    if tally.rows == 1:
+        only = tally.first[0].relevance
+        labels = [f"{x.name} = {x.show(value)}" for x, value in zip(encoding.features, values[0], strict=True)]
+        error = None if only.error is None else only.error[0].numpy()
+        title = f"Why {explained[0]}, for {selection.describe()}\n{subtitle}"
+        draw_waterfall(labels, found[0], error, 0.0 if rule == "paper" else float(only.base), unit, title, saver.figure)
+        return {"waterfall": saver.figure}
+
+    figures = {"beeswarm": saver.figure, **{name: saver.further_figure(name) for name in ("heatmap", "global")}}
+    scope = f"{'the first ' * (tally.rows > len(found))}{len(found):,} of {selection.describe()}"
+    aim = explained[0] if selection.label else "the predicted class"
+    draw_heatmap(
+        encoding.names, found, explained, unit, f"Relevance for {aim}, {scope}\n{subtitle}", figures["heatmap"]
+    )
+    if rule == "paper":
+        measure = "share handed down by the votes' variance over the training rows"
+    else:
+        measure = f"mean |relevance| for {aim} over {tally.rows:,} rows ({unit})"
+    draw_ranking(encoding.names, overall.numpy(), measure, f"Global relevance\n{subtitle}", figures["global"])
+    if encoding.task == "binary" and rule != "paper" and not selection.label:
+        found, aim = found * (2 * classes[:, None] - 1), encoding.classes[1]  # one direction for all rows
+    draw_beeswarm(encoding.features, values, found, unit, f"Relevance for {aim}, {scope}\n{subtitle}", saver.figure)
+    return figures

@@ -1,0 +1,75 @@
+"""Single-sighted strengths and functions."""
+
+import pandas as pd
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from voten.figures.canvas import draw_note, shorten
+from voten.figures.strengths import draw_strengths
+from voten.progress import SILENT, Progress
+from voten.runs.folder import Run
+from voten.voting.single_sighted import single_sighted, strengths
+from voten.workflows.destination import Destination, Saver
+from voten.workflows.nodes import Findings, Node, draw_panels, find_node, in_turns, joined, node_curve
+from voten.workflows.relevance import NO_FEATURES
+
+HEATMAP_NODES = 20  # features, and as many concepts
+
+
+def single_sighted_prediction(
+    run: Run, names: list[str], top: int, destination: Destination, progress: Progress = SILENT
+) -> Findings:
+    """Every node's strength on the saved test rows, and the functions of the named or the strongest nodes."""
+    network, encoding, rows = run.network, run.encoding, run.sample["test"]
+    saver = Saver(run, destination, progress, "single-sighted", *names[:2])
+    nodes = [find_node(network, name, range(len(network.layers))) for name in names]
+    nodes = nodes or [(depth, n) for depth, layer in enumerate(network.layers) for n in range(len(layer.voters))]
+    classes = encoding.classes[-len(network.outputs) :]
+    truth = F.one_hot(rows.labels, len(encoding.classes))[:, -len(classes) :].bool()
+    values = network.nodes(rows.values)
+
+    measured: dict[Node, Tensor] = {}  # [strength, correlation, raw strength, raw correlation] × class
+    for depth, node in nodes:
+        column = values[depth][:, [node]]
+        unordered = not depth and encoding.features[node].kind == "categorical"
+        raw = (column * torch.nan if unordered else column).expand_as(truth)
+        measured[depth, node] = torch.stack(
+            [*strengths(single_sighted(network, depth, node)(column), truth), *strengths(raw, truth)]
+        )
+        progress.update("Single-sighted prediction", len(measured), len(nodes))
+    ranked = sorted(measured, key=lambda node: -float(measured[node][0].nan_to_num(0.5).mean()))
+    features, concepts = ([node for node in ranked if bool(node[0]) == is_concept] for is_concept in (False, True))
+
+    def name(node: Node) -> str:
+        return network.layers[node[0]].voters[node[1]]
+
+    keys = ["node", "layer", "class", "strength", "correlation", "raw_strength", "raw_correlation"]
+    records = [
+        dict(zip(keys, [name(node), node[0], label, *figures], strict=True))
+        for node in features + concepts
+        for label, figures in zip(classes, measured[node].T.tolist(), strict=True)
+    ]
+    figures = {"strengths": saver.figure, "functions": saver.further_figure("functions")}
+    title = f"Single-sighted strength on {len(rows):,} test rows\n{run.title}"
+    if shown := features[:HEATMAP_NODES] + concepts[:HEATMAP_NODES]:
+        grid = torch.stack([measured[node] for node in shown]).numpy()
+        draw_strengths([name(node) for node in shown], classes, grid[:, 0], grid[:, 2], title, saver.figure)
+    else:
+        draw_note(NO_FEATURES, title, saver.figure)
+
+    drawn = nodes if names else in_turns([features, concepts], top)
+    curves = [node_curve(run, node, single_sighted(network, *node), classes) for node in drawn]
+    unit = f"log-odds of {shorten(classes[0], 24)}" if len(classes) == 1 else "centred logit"
+    draw_panels(
+        [(shorten(curve.node), curve) for curve in curves],
+        unit,
+        f"Single-sighted functions\n{run.title}",
+        figures["functions"],
+    )
+    frames = [curve.frame("class", "score").assign(node=curve.node) for curve in curves]
+    outputs = {
+        "strengths": saver.save(pd.DataFrame(records, columns=keys)),
+        "functions": saver.save(joined(frames, ["node", "class", "value", "level", "score"]), "functions"),
+    }
+    return Findings(records, figures, outputs)
