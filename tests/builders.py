@@ -83,3 +83,13 @@ def random_network(kind, hidden=(3, 3), outputs=3, seed=0, shares="learned"):
 SMALL_MODEL = compose_config(
     ["model.voter_network=[6,5]", "model.feature_knots=9", "model.concept_knots=7", "model.initial_spread=1"]
 ).model
+
+
+def hand_network(activation=None):
+    """Concepts 3a + b and −b + 2c, and the output L1H1 + 2·L1H2, measured on all rows of ±1."""
+    first, second = nn.Linear(3, 2, bias=False), nn.Linear(2, 1, bias=False)
+    first.weight.data = torch.tensor([[3.0, 1.0, 0.0], [0.0, -1.0, 2.0]])
+    second.weight.data = torch.tensor([[1.0, 2.0]])
+    network = convert_mlp(nn.Sequential(first, activation or nn.Identity(), second).double(), features=list("abc"))
+    measure_votes(network, torch.cartesian_prod(*[torch.tensor([-1.0, 1.0])] * 3))
+    return network

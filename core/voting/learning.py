@@ -16,6 +16,7 @@ from voten.voting.voter_networks import REACH, initial_layers, run_layers
 
 PENALTY_ROWS = 128  # of each batch estimate the channels' spreads
 PHASE_IN = 0.7  # of training, over which the legibility penalty rises to its full weight
+NOISE = 0.1  # of a concept's spread
 QUIET = 0.1  # logits
 
 
@@ -140,6 +141,9 @@ def logits_and_penalty(network: VotingNetwork, placed: Tensor, legibility: float
     penalty: Tensor | float = 0.0
     values = placed
     for depth, layer in enumerate(network.layers):
+        if depth and legibility:
+            spread = ((values - values.mean(0)).square().mean(0) + 1e-12).sqrt()
+            values = torch.addcmul(values, NOISE * spread, torch.randn_like(values))
         placed, table = layer.basis.place(values) if depth else values, layer.table()
         values = layer.basis.total(placed, table).add_(layer.constant)
         if legibility:
