@@ -53,6 +53,9 @@ def relevance(
     most: MostOption = None,
     label: ClassOption = None,
     permutations: Annotated[int, typer.Option(min=4, metavar="N", help="For shapley. More give a smaller error.")] = 32,
+    halfway: Annotated[
+        bool, typer.Option(help="For stable. Without the halfway passes it is quicker and rougher.")
+    ] = True,
     output: OutputOption = None,
     figure: FigureOption = None,
     kind: FormatOption = Format.png,
@@ -69,11 +72,11 @@ def relevance(
     with Terminal(as_json) as terminal:
         run = open_run(folder, terminal)
         from voten.workflows import relevance as workflow
+        from voten.workflows.explainer import Explainer
 
         chosen = selection(path, decimal, rows, most, label)
-        result = workflow.relevance(
-            run, chosen, rule, permutations, destination(output, figure, kind, verbatim), terminal
-        )
+        explainer = Explainer(run.network, rule, permutations, halfway=halfway)
+        result = workflow.relevance(run, chosen, explainer, destination(output, figure, kind, verbatim), terminal)
     tally, features = result.tally, run.encoding.features
     record: dict[str, Any] = {**about(run), "rule": rule, "samples": tally.rows, "global": result.overall}
     record |= {"output": result.output, "figure": next(iter(result.figures.values())), "figures": result.figures}

@@ -82,7 +82,7 @@ def prune(
 
     from .terminal import Terminal, score_table
 
-    choices = {
+    choices: dict[str, object] = {
         "max_drop": max_drop,
         "keep": keep,
         "theta0": theta0,

@@ -27,7 +27,7 @@ def path_tree(name: str, channels: list[dict[str, Any]], notes: dict[str, str], 
             voter, (arrow, colour) = channel["from"], SIGNS[channel["sign"]]
             share = f"{channel['score']:+.0%}" if local else f"{channel['score']:.0%} {arrow}"
             note = "(see above)" if (layer, voter) in unfolded else notes.get(voter, "")
-            twig = branch.add(Text.assemble((share, colour), f" {voter} ", (note, "dim")))
+            twig = branch.add(Text.assemble((share, colour), f" {voter} ", "= " * (local and not layer), (note, "dim")))
             if layer and (layer, voter) not in unfolded:
                 unfolded.add((layer, voter))
                 unfold(twig, layer - 1, voter)

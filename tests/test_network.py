@@ -15,7 +15,8 @@ from builders import KINDS, LEVELS, SMALL_MODEL, random_network, random_rows
 from voten import VotenError, convert_mlp
 from voten.voting.basis import FIRST
 from voten.voting.knots import FeatureKnots, choose_knots
-from voten.voting.learning import build_network, crowding, logits_and_penalty
+from voten.voting.learning import build_network
+from voten.voting.legibility import crowding, loudness, penalised_loss
 from voten.voting.statistics import calibrate, centre_outputs, measure_votes
 
 
@@ -81,7 +82,7 @@ def test_the_direct_engine_runs_each_voters_network_on_the_standardised_value():
 @pytest.mark.parametrize("engine", ["table", "direct"])
 def test_freezing_keeps_what_training_computed(engine):
     network, rows = learner(engine, shares="learned")
-    logits, _ = logits_and_penalty(network.train(), network.layers[0].basis.place(rows), 0)
+    logits = network.train()(rows)
     frozen = network.frozen()
     calibrate(frozen, rows)
     torch.testing.assert_close(frozen.logits(rows), logits, atol=1e-4, rtol=1e-4)
@@ -104,6 +105,13 @@ def test_missing_values_have_their_own_vote_and_unseen_ones_the_mean(kind):
 def test_any_input_gives_finite_logits(kind, rows):
     network, _ = random_network(kind)
     assert network.float().logits(torch.from_numpy(rows)).isfinite().all()
+
+
+@given(rows=arrays(np.float32, (40, 4), elements=st.floats(width=32) | st.floats(-3, 3, width=32)))
+def test_the_kernel_places_features_as_plain_torch_does(rows):
+    basis = FeatureKnots.fit(random_rows(50, 0).float() * torch.tensor([1, 1, 1, 0]), LEVELS, 12)
+    rows = torch.cat([torch.from_numpy(rows), basis.knots.T])
+    torch.testing.assert_close(basis.place(rows), basis.place_in_torch(rows))
 
 
 def test_a_feature_beyond_its_range_votes_as_at_the_end():
@@ -133,6 +141,17 @@ def test_centring_removes_what_a_voter_gives_every_class():
     torch.testing.assert_close(network(rows).softmax(1), expected.softmax(1))
     centre_outputs(network)
     torch.testing.assert_close(network(rows), expected)
+
+
+def test_the_penalty_is_taken_on_the_hardest_half_of_a_small_batch():
+    network, rows = random_network("table")
+    labels = torch.arange(len(rows)) % 3
+    losses = F.cross_entropy(network(rows), labels, reduction="none")
+    hard = network.trace(rows[losses.argsort()[75:]])
+    first, second, last = (x.votes(v).std(0, correction=0) for x, v in zip(network.layers, hard, strict=False))
+    expected = losses.mean() + 0.5 * (crowding(first) + crowding(second) + loudness(last))
+    torch.testing.assert_close(penalised_loss(network, network.layers[0].basis.place(rows), labels, 0.5), expected)
+    assert loudness(torch.tensor([[0.1], [0.0], [0.3]])) == pytest.approx(0.1 * math.log(2 * 4))
 
 
 def test_crowding_counts_the_voters_that_share_a_target():

@@ -18,18 +18,13 @@ from voten.runs.folder import load_run
 from voten.runs.networks import pack_network, unpack_network
 from voten.training.metrics import Merit
 from voten.voting.candidates import Candidates
-from voten.voting.compaction import compact, compacted_channels, silence
+from voten.voting.compaction import compact, compacted_channels, live_channels, silence
 from voten.voting.paths import Channel
 from voten.voting.pruning import Goal, Search, greedy, lazy
 from voten.voting.statistics import measure_votes
 from voten.workflows.fitting import Fitting, finetune
 from voten.workflows.prune import prune
 from voten.workflows.prune_options import PruneOptions
-
-
-def all_channels(network):
-    layers = enumerate(network.layers)
-    return [Channel(depth, *pair) for depth, layer in layers for pair in layer.live.nonzero().tolist()]
 
 
 def masked_logits(network, values, pruned, absent):
@@ -68,12 +63,12 @@ class Plain:
     def greedy(self, steps):
         pruned = []
         for _ in range(steps):
-            remaining = [channel for channel in all_channels(self.network) if channel not in pruned]
+            remaining = [channel for channel in live_channels(self.network) if channel not in pruned]
             pruned.append(max(remaining, key=lambda channel: self.score([*pruned, channel])))
         return pruned
 
     def lazy(self, theta, epsilon, steps):
-        pruned, stored = [], {channel: self.score([channel]) for channel in all_channels(self.network)}
+        pruned, stored = [], {channel: self.score([channel]) for channel in live_channels(self.network)}
         for _ in range(steps):
             while self.round(pruned, stored, theta):
                 pass
@@ -113,7 +108,7 @@ def test_the_fast_code_prunes_the_same_channels_in_the_same_order(kind, hidden, 
     noisy = network(rows) - network(rows).mean(0) + 0.5 * network(rows).std() * torch.randn(len(rows), outputs)
     labels = noisy.argmax(1) if outputs > 1 else (noisy[:, 0] > 0).long()
     plain = Plain(network, rows, labels, metric, absent)
-    theta0, epsilon = plain.score([]) - 1e-7, (plain.score([]) - plain.score(all_channels(network))) / 9
+    theta0, epsilon = plain.score([]) - 1e-7, (plain.score([]) - plain.score(live_channels(network))) / 9
 
     for method, goal, expected in [
         (lazy, Goal(theta0, epsilon, 6), plain.lazy(theta0, epsilon, 6)),
@@ -135,7 +130,7 @@ def test_the_fast_code_prunes_the_same_channels_in_the_same_order(kind, hidden, 
 )
 def test_a_compacted_network_predicts_as_the_masked_one_before_and_after_saving(kind, hidden, absent, share, seed):
     network, rows = random_network(kind, hidden, seed=seed)
-    pruned = [channel for channel in all_channels(network) if torch.rand(()) < share]
+    pruned = [channel for channel in live_channels(network) if torch.rand(()) < share]
     masked = copy.deepcopy(network)
     for channel in pruned:
         silence(masked, channel, absent)

@@ -1,4 +1,5 @@
 import itertools
+from functools import partial
 
 import pytest
 import torch
@@ -9,10 +10,12 @@ from torch import nn
 from builders import KINDS, hand_network, random_network, random_rows
 from voten.voting import shapley as shapley_module
 from voten.voting.faithfulness import deletion_falls
-from voten.voting.relevance import global_relevance, paper, sensitivity, stable
+from voten.voting.relevance import global_relevance, paper, sensitivity
 from voten.voting.shapley import shapley
 from voten.voting.single_sighted import single_sighted, strengths
+from voten.voting.stable import stable
 
+plain_stable = partial(stable, halfway=False)
 networks = {
     "kind": st.sampled_from(KINDS),
     "hidden": st.lists(st.integers(1, 4), max_size=3),
@@ -62,16 +65,24 @@ def test_the_papers_global_rule_by_hand():
 
 def test_the_stable_rule_by_hand():
     # The reference concepts are 0. The secants of the ReLU are 1 towards 5 and 0 towards −4.
-    found = stable(hand_network(nn.ReLU()), ROW, SECOND)
+    found = plain_stable(hand_network(nn.ReLU()), ROW, SECOND)
     assert (found.values.tolist(), float(found.base), float(found.score)) == ([[3, 2, 0]], 0, 5)
 
 
+def test_the_halfway_passes_by_hand():
+    # The halves are {a, b} and {c}. The second concept, −b + 2c, is −2 with only the first and 4 with only the
+    # second, and ends at 2. b moves it from 0 to −2 (slope 0) or from 4 to 2 (slope 1), and c from 0 to 4 (slope 1)
+    # or from −2 to 2 (slope 1/2). Its weight is 2. The first concept never goes below 0.
+    found = stable(hand_network(nn.ReLU()), torch.tensor([[1.0, 2.0, 2.0]]).double(), SECOND)
+    assert found.values[0].tolist() == pytest.approx([3, 2 + 2 * -2 * 0.5, 2 * 4 * 0.75])
+
+
 def test_the_stable_rule_takes_the_local_slope_where_a_concept_sits_at_its_reference():
-    found = stable(hand_network(nn.Sigmoid()), torch.tensor([[1.0, -3.0, -1.5]]).double(), SECOND)
+    found = plain_stable(hand_network(nn.Sigmoid()), torch.tensor([[1.0, -3.0, -1.5]]).double(), SECOND)
     assert found.values[0].tolist() == pytest.approx([3 / 4, -3 / 4 + 2 * 3 / 4, -2 * 3 / 4])
 
 
-@pytest.mark.parametrize("rule", [stable, shapley])
+@pytest.mark.parametrize("rule", [stable, plain_stable, shapley])
 @given(**networks)
 def test_base_plus_relevance_is_the_score(rule, kind, hidden, outputs, seed):
     network, rows, classes = explained(kind, hidden, outputs, seed)

@@ -3,4 +3,4 @@ defaults:
   - _self_
 
 name: voten_legible
-legibility: 0.03
+legibility: 0.003

@@ -3,13 +3,14 @@
 from pathlib import Path
 
 import numpy as np
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
 from voten.figures.canvas import SERIES, canvas, shorten
 from voten.voting.curves import Curve
 
 COLUMNS = 4
-MOST_LEVELS = 16
+MOST_LEVELS = 18
 DENSITY = "#E3E3E3"
 
 
@@ -19,7 +20,7 @@ def draw_curves(curves: list[tuple[str, Curve]], unit: str, title: str, path: Pa
     rows = -(-len(curves) // columns)
     size = (3.7, 3.1) if len(curves) > 2 else (6.5, 4.4)
     with canvas(path, title, size[0] * columns, size[1] * rows + 0.8) as figure:
-        keys = {}
+        keys: dict[str, Artist] = {}
         for number, (heading, curve) in enumerate(curves):
             axes = figure.add_subplot(rows, columns, number + 1)
             density = axes.twinx()
@@ -32,7 +33,7 @@ def draw_curves(curves: list[tuple[str, Curve]], unit: str, title: str, path: Pa
             for part in (axes, density):
                 handles, labels = part.get_legend_handles_labels()
                 keys |= dict(zip(labels, handles, strict=True))
-        figure.legend(keys.values(), keys, loc="outside lower center", ncols=min(2 * columns, 6), fontsize=8)
+        figure.legend(keys.values(), list(keys), loc="outside lower center", ncols=min(2 * columns, 6), fontsize=8)
 
 
 def _label(curve: Curve, series: int) -> str:
@@ -42,7 +43,7 @@ def _label(curve: Curve, series: int) -> str:
 
 def _draw_line(axes: Axes, density: Axes, curve: Curve) -> None:
     density.stairs(curve.counts, curve.edges, fill=True, color=DENSITY, label="training rows")
-    density.set_ylim(0, 2 * max(curve.counts.max(), 1))
+    density.set_ylim(0, 3 * max(curve.counts.max(), 1))
     for series, results in enumerate(curve.results.T):
         colour = SERIES[series % len(SERIES)]
         axes.plot(curve.inputs, results, color=colour, linewidth=1.5, label=_label(curve, series))
@@ -60,10 +61,10 @@ def _draw_line(axes: Axes, density: Axes, curve: Curve) -> None:
 def _draw_levels(axes: Axes, density: Axes, curve: Curve) -> None:
     shown = np.sort(np.argsort(-curve.counts, kind="stable")[:MOST_LEVELS])
     names = [shorten(level, 20) for level in curve.inputs[shown]] + ["(missing)"]
-    results = np.vstack([curve.results[shown], np.atleast_2d(curve.missing)])
+    results = curve.with_missing()[[*shown, -1]]
     width = 0.7 / len(curve.series)
     density.bar(np.arange(len(shown)), curve.counts[shown], 0.95, color=DENSITY, label="training rows")
-    density.set_ylim(0, 2 * curve.counts.max(initial=1))
+    density.set_ylim(0, 6 * curve.counts.max(initial=1))
     for series, heights in enumerate(results.T):
         places = np.arange(len(names)) - 0.35 + (series + 0.5) * width
         axes.bar(places, heights, width, color=SERIES[series % len(SERIES)], label=_label(curve, series))

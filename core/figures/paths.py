@@ -17,8 +17,8 @@ MEANINGS = {
     "local": {1: "vote above its mean", -1: "vote below its mean"},
     "global": {1: "vote rises with the voter", -1: "vote falls with the voter", 0: "levels, or neither"},
 }
-BOX, GAP = 2.5, 1.5  # inches: a node's width, and the space between layers
-LABEL_WIDTH = 44  # characters
+BOX, GAP = 2.7, 1.4  # inches: a node's width, and the space between layers
+NAME_WIDTH, NOTE_WIDTH = 35, 48  # characters
 
 
 @dataclass(frozen=True)
@@ -32,11 +32,14 @@ class Edge:
 def draw_paths(edges: list[Edge], labels: dict[Node, tuple[str, str]], title: str, path: Path, *, local: bool) -> None:
     """`labels` gives each node, the outputs included, a name and a note."""
     columns = order_nodes(edges, list(labels))
-    texts = {node: (textwrap.wrap(name, 32), textwrap.wrap(note, LABEL_WIDTH)) for node, (name, note) in labels.items()}
+    texts = {
+        node: (textwrap.wrap(name, NAME_WIDTH), textwrap.wrap(note, NOTE_WIDTH))
+        for node, (name, note) in labels.items()
+    }
     heights = {node: 0.08 + 0.135 * len(name) + 0.115 * len(note) for node, (name, note) in texts.items()}
     tall = max(1.2, *(sum(heights[node] + 0.07 for node in column) for column in columns))
     wide = max(6.5, len(columns) * (BOX + GAP) - GAP)
-    places = {}
+    places: dict[Node, tuple[float, float]] = {}
     for number, column in enumerate(columns):
         space = (tall - sum(heights[node] for node in column)) / len(column)
         bottoms = tall + space / 2 - np.cumsum([heights[node] + space for node in column])

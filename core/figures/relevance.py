@@ -25,7 +25,7 @@ def draw_waterfall(
         axes = figure.subplots()
         places = np.arange(len(steps))
         bars = axes.barh(places, steps, 0.7, ends - steps, color=[POSITIVE if x > 0 else NEGATIVE for x in steps])
-        axes.bar_label(bars, [f"{step:+.3g}" for step in steps], padding=4, size=8)
+        axes.bar_label(bars, [f"{step:+.3g}" for step in steps], padding=4, size=8, bbox={"color": "white", "pad": 0.5})
         axes.vlines(ends[:-1], places[:-1] + 0.35, places[1:] - 0.35, color=NEUTRAL, linewidth=0.7)
         if error is not None and error.any():
             axes.errorbar(

@@ -48,9 +48,19 @@ class Merit:
 
     def __call__(self, logits: Tensor) -> float:
         if self.metric != "log_loss":
-            grid = torch.finfo(logits.dtype).eps ** 0.5
-            logits = logits.T.clone(memory_format=torch.contiguous_format).div_(grid).round_().mul_(grid).T
+            logits = torch.from_numpy(_snapped(logits.contiguous().numpy(), torch.finfo(logits.dtype).eps ** 0.5)).T
         return round(merit(self.metric, _measure(self.metric, logits, self.labels, self.members)), 12)
+
+
+@kernel()
+def _snapped(logits: Array, grid: float) -> Array:
+    """`[row, output]` to `[output, row]`, in multiples of `grid`."""
+    out = np.empty(logits.shape[::-1], logits.dtype)
+    step, steps = logits.dtype.type(grid), logits.dtype.type(1 / grid)
+    for output in range(logits.shape[1]):
+        for row in range(logits.shape[0]):
+            out[output, row] = np.rint(logits[row, output] * steps) * step
+    return out
 
 
 def _members(labels: Tensor) -> dict[int, Array]:
@@ -86,25 +96,32 @@ def auc(values: Array, positive: Array) -> float:
     return float((settled + _ordered_pairs(positives, negatives)) / pairs) if pairs else nan
 
 
-@kernel(nogil=True)
+@kernel(fastmath={"nnan", "nsz"})
 def _contested(values: Array, positive: Array) -> tuple[Array, Array, int, int]:
     """The positives and negatives where the two overlap, the pairs that need no sorting, and all pairs."""
-    lowest_positive, highest_negative, count = np.inf, -np.inf, 0
+    far = values.dtype.type(np.inf)
+    lowest_positive, highest_negative, count = far, -far, 0
     for row in range(len(values)):
-        lowest_positive = min(lowest_positive, values[row] if positive[row] else np.inf)
-        highest_negative = max(highest_negative, -np.inf if positive[row] else values[row])
-        count += positive[row]
-    positives, negatives = np.empty(count + 1, values.dtype), np.empty(len(values) - count + 1, values.dtype)
+        value, is_positive = values[row], positive[row]
+        as_positive, as_negative = value if is_positive else far, -far if is_positive else value
+        lowest_positive = as_positive if as_positive < lowest_positive else lowest_positive
+        highest_negative = as_negative if as_negative > highest_negative else highest_negative
+        count += is_positive
+    # Each entry is written always and kept sometimes, which avoids branches.
+    rows, found = np.empty(len(values) + 1, np.uint32), np.uint64(0)
+    for row in range(len(values)):
+        rows[found] = row
+        found += np.uint64((lowest_positive <= values[row]) & (values[row] <= highest_negative))
+    positives, negatives = np.empty(int(found) + 1, values.dtype), np.empty(int(found) + 1, values.dtype)
     low = high = 0
-    for row in range(len(values)):
-        positives[low] = negatives[high] = values[row]  # written always and kept sometimes, to avoid branches
-        low += positive[row] & (values[row] <= highest_negative)
-        high += ~positive[row] & (values[row] >= lowest_positive)
+    for row in rows[:found]:
+        positives[low] = negatives[high] = values[row]
+        low, high = low + positive[row], high + (not positive[row])
     pairs = count * (len(values) - count)
     return positives[:low], negatives[:high], pairs - low * high, pairs
 
 
-@kernel(nogil=True)
+@kernel()
 def _ordered_pairs(positives: Array, negatives: Array) -> float:
     below = up_to = twice = 0
     for value in positives:

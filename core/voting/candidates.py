@@ -32,10 +32,6 @@ class Candidates:
         self.placed: dict[tuple[int, int], Tensor] = {}  # by depth and node
         self.last: tuple[Channel, Tensor, list[Tensor]] | None = None
 
-    def remaining(self) -> list[Channel]:
-        layers = enumerate(self.network.layers)
-        return [Channel(depth, *pair) for depth, layer in layers for pair in layer.live.nonzero().tolist()]
-
     def score(self) -> float:
         return self.merit(self.nodes[-1])
 
@@ -45,7 +41,7 @@ class Candidates:
         if later:
             return self.merit(later[-1])
         logits = self.nodes[-1].clone()
-        logits[:, [channel.target]] = column
+        logits[:, channel.target] = column[:, 0]
         return self.merit(logits)
 
     def prune(self, channel: Channel) -> None:
@@ -63,7 +59,7 @@ class Candidates:
             return self.last[1:]
         depth, voter, target = channel
         layer = self.network.layers[depth]
-        vote = self.alone[depth][voter].total(self._placed(depth, voter), self._table(depth, voter)[:, [target]])
+        vote = self.alone[depth][voter].total(self._placed(depth, voter), self._table(depth, voter)[:, target, None])
         factor, addend = stand_in(layer, voter, target, self.absent)
         constant = float(layer.constant[target])
         column = (self.nodes[depth + 1][:, target, None] - vote).mul_(factor).add_(addend + (1 - factor) * constant)

@@ -11,6 +11,11 @@ from voten.voting.paths import Channel
 Absent = Literal["mean", "average"]
 
 
+def live_channels(network: VotingNetwork) -> list[Channel]:
+    layers = enumerate(network.layers)
+    return [Channel(depth, *pair) for depth, layer in layers for pair in layer.live.nonzero().tolist()]
+
+
 def stand_in(layer: Layer, voter: int, target: int, absent: Absent) -> tuple[float, float]:
     """What pruning a channel does to its target: a factor on the other live votes, and an addend.
 

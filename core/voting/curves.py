@@ -26,9 +26,12 @@ class Curve:
     counts: Array  # training rows in each level, or in each bin
     edges: Array | None  # of the bins; None for levels
 
+    def with_missing(self) -> Array:
+        return self.results if self.missing is None else np.vstack([self.results, self.missing])
+
     def frame(self, series: str, result: str) -> pd.DataFrame:
         """One line per point and series. The line for a missing value has neither `value` nor `level`."""
-        results = self.results if self.missing is None else np.vstack([self.results, self.missing])
+        results = self.with_missing()
         inputs = pd.Series(self.inputs).reindex(range(len(results)))
         points = {
             "value": inputs if self.edges is not None else np.nan,
@@ -57,7 +60,9 @@ def sample_curve(
         return Curve(
             name, series, np.array(feature.levels, object), results, missing, seen, np.array(feature.counts), None
         )
-    edges = histograms.edges[node].numpy()
+    counts = histograms.counts[node].numpy()
+    counts = np.trim_zeros(counts, "b") if counts.any() else counts
+    edges = histograms.edges[node, : len(counts) + 1].numpy()
     inputs = np.linspace(edges[0], edges[-1], POINTS)
     results = function(torch.from_numpy(inputs).float()[:, None]).numpy()
-    return Curve(name, series, inputs, results, missing, seen, histograms.counts[node].numpy(), edges)
+    return Curve(name, series, inputs, results, missing, seen, counts, edges)

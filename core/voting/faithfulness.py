@@ -12,7 +12,7 @@ def deletion_falls(network: VotingNetwork, values: Tensor, classes: Tensor, rele
     """`[row, k]`: the score's fall once the k most relevant features cast their mean votes, for k = 0 to `most`."""
     first, weights = network.layers[0], score_weights(network, classes)
     deviation, concepts = first.votes(values) - first.mean, first(values)
-    scores = [(weights * network(concepts, start=1)).sum(1)]
+    scores: list[Tensor] = [(weights * network(concepts, start=1)).sum(1)]
     for feature in relevance.argsort(dim=1, descending=True, stable=True).T[:most]:
         concepts = concepts - deviation[torch.arange(len(values)), feature]
         scores.append((weights * network(concepts, start=1)).sum(1))

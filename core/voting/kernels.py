@@ -123,6 +123,8 @@ def _locate(offsets: Array, position: Array) -> tuple[Array, Array, Array]:
 @kernel()
 def _total_block(table: Array, offsets: Array, position: Array, out: Array, zero: Any, lanes: int) -> None:
     slot, lower, upper = _locate(offsets, position)
+    narrow = out.shape[1] < table.shape[1]
+    sums = np.empty((len(out), table.shape[1]), out.dtype) if narrow else out
     for column in range(0, table.shape[1], lanes):
         for row in range(position.shape[0]):
             low = high = zero  # two sums, so that neither waits for the other
@@ -130,7 +132,11 @@ def _total_block(table: Array, offsets: Array, position: Array, out: Array, zero
                 at = slot[row, voter]
                 low = _add_product(low, lower[row, voter], _load(table, at, column, zero))
                 high = _add_product(high, upper[row, voter], _load(table, at + 1, column, zero))
-            _store(out, row, column, _add_product(low, 1, high))
+            _store(sums, row, column, _add_product(low, 1, high))
+    if narrow:
+        for target in range(out.shape[1]):
+            for row in range(len(out)):
+                out[row, target] = sums[row, target]
 
 
 @kernel()
@@ -174,7 +180,7 @@ def _scatter_block(offsets: Array, position: Array, weights: Array, out: Array, 
 
 @kernel(parallel=True)
 def total(table: Array, offsets: Array, position: Array, out: Array) -> None:
-    """`out[row, target]`: the sum of the voters' votes. Threads share out blocks of rows."""
+    """`out[row, target]`: the sum of the voters' votes, less the table's padding. Threads share out blocks of rows."""
     for block in prange((len(position) + BLOCK - 1) // BLOCK):
         rows = slice(block * BLOCK, (block + 1) * BLOCK)
         if table.shape[1] % 32 == 0:

@@ -5,11 +5,14 @@ from typing import Self
 import numpy as np
 import torch
 import torch.nn.functional as F
+from numba import prange
 from numpy.typing import NDArray
 from torch import Tensor
 
+from voten.jit import follow_torch_threads, kernel
 from voten.voting import lookup
-from voten.voting.basis import FIRST, Basis, feature_slots
+from voten.voting.basis import FIRST, MEAN, MISSING, Basis, feature_slots
+from voten.voting.kernels import BLOCK, Array
 
 VARIANCE_FLOOR = 1e-5
 
@@ -52,6 +55,11 @@ class FeatureKnots(KnotBasis):
     categorical: Tensor
     has_missing: Tensor
 
+    def __init__(self, **tensors: Tensor) -> None:
+        super().__init__(**tensors)
+        if bool(((self.sizes - FIRST > self.knots.shape[1]) & ~self.categorical).any()):
+            raise ValueError("A numeric feature has more slots than knots.")
+
     @classmethod
     def fit(cls, values: Tensor, levels: list[int | None], most: int) -> Self:
         knots = torch.full((len(levels), most), torch.inf, dtype=values.dtype)
@@ -70,6 +78,17 @@ class FeatureKnots(KnotBasis):
         )
 
     def place(self, values: Tensor) -> Tensor:
+        if values.shape[1:] != self.sizes.shape:
+            raise ValueError(f"Expected rows of {len(self.sizes)} features, not the shape {tuple(values.shape)}.")
+        if values.requires_grad or not lookup.suits_kernels(values):
+            return self.place_in_torch(values)
+        out = torch.empty(values.shape, dtype=values.dtype)
+        follow_torch_threads()
+        own = (part.numpy() for part in (self.knots, self.sizes, self.categorical, self.has_missing))
+        _place_features(values.contiguous().numpy(), *own, out.numpy())
+        return out
+
+    def place_in_torch(self, values: Tensor) -> Tensor:
         knots = torch.where(self.categorical[:, None], 0.0, self.knots)
         last = (self.sizes - FIRST - 1).clamp(0, knots.shape[1] - 1)[:, None]  # [voter, 1]
         inside = values.T.contiguous().nan_to_num(0.0).clamp(knots[:, :1], knots.gather(1, last))  # [voter, row]
@@ -79,6 +98,36 @@ class FeatureKnots(KnotBasis):
         widths = torch.where(widths > 0, widths, 1.0)
         numeric = (inside - knots.gather(1, below)) / widths.gather(1, below) + (below + FIRST)
         return feature_slots(values, numeric.T.contiguous(), self.categorical, self.has_missing, self.sizes)
+
+
+@kernel(parallel=True)
+def _place_features(
+    values: Array, knots: Array, sizes: Array, categorical: Array, has_missing: Array, out: Array
+) -> None:
+    """`FeatureKnots.place_in_torch`, several times faster: a block's rows take each step of the search together."""
+    for block in prange((len(values) + BLOCK - 1) // BLOCK):
+        rows, placed = values[block * BLOCK : (block + 1) * BLOCK], out[block * BLOCK : (block + 1) * BLOCK]
+        below = np.empty(len(rows), np.uint32)
+        for voter in range(rows.shape[1]):
+            own, count = knots[voter], sizes[voter] - FIRST
+            below[:] = 0
+            span = 0 if categorical[voter] else count - 1
+            while span > 1:
+                half = np.uint32(span // 2)
+                for row in range(len(rows)):
+                    below[row] += half * np.uint32(own[below[row] + half] <= rows[row, voter])
+                span -= span // 2
+            for row in range(len(rows)):
+                value, knot = rows[row, voter], np.int64(below[row])
+                if np.isnan(value):
+                    placed[row, voter] = MISSING if has_missing[voter] else MEAN
+                elif categorical[voter]:
+                    placed[row, voter] = np.floor(value) + FIRST if 0 <= value < count else MEAN
+                elif count < 2:
+                    placed[row, voter] = FIRST
+                else:
+                    low, high = own[knot], own[knot + 1]
+                    placed[row, voter] = FIRST + knot + (min(max(value, low), high) - low) / (high - low)
 
 
 def choose_knots(values: NDArray[np.floating], most: int) -> NDArray[np.floating]:

@@ -1,4 +1,4 @@
-"""Voting networks in training: where their tables come from, and the loss that shapes them."""
+"""Voting networks in training: where their tables come from."""
 
 from itertools import pairwise
 from math import sqrt
@@ -13,11 +13,6 @@ from voten.voting.direct import DirectBasis
 from voten.voting.knots import ConceptKnots, FeatureKnots, KnotBasis
 from voten.voting.network import Layer, Table, VotingNetwork, concept_names
 from voten.voting.voter_networks import REACH, initial_layers, run_layers
-
-PENALTY_ROWS = 128  # of each batch estimate the channels' spreads
-PHASE_IN = 0.7  # of training, over which the legibility penalty rises to its full weight
-NOISE = 0.1  # of a concept's spread
-QUIET = 0.1  # logits
 
 
 class LearnedTable(Table):
@@ -134,45 +129,3 @@ def adjustable(network: VotingNetwork, config: ModelConfig | None) -> VotingNetw
             change = LearnedTable(basis, torch.zeros_like(layer.table.values), learn_shares=False)
         layer.table = AdjustedTable(layer, change)
     return learner
-
-
-def logits_and_penalty(network: VotingNetwork, placed: Tensor, legibility: float) -> tuple[Tensor, Tensor | float]:
-    """One training pass from placed features, and the legibility penalty on it."""
-    penalty: Tensor | float = 0.0
-    values = placed
-    for depth, layer in enumerate(network.layers):
-        if depth and legibility:
-            spread = ((values - values.mean(0)).square().mean(0) + 1e-12).sqrt()
-            values = torch.addcmul(values, NOISE * spread, torch.randn_like(values))
-        placed, table = layer.basis.place(values) if depth else values, layer.table()
-        values = layer.basis.total(placed, table).add_(layer.constant)
-        if legibility:
-            last = layer is network.layers[-1]
-            if last and len(layer.targets) > 1:
-                table = (table - table.mean(1, keepdim=True)) * layer.live[layer.basis.owner]
-            _, variance = layer.basis.moments(placed[:PENALTY_ROWS].detach(), table)
-            spread = (variance + 1e-12).sqrt()  # the addend keeps the root's gradient finite
-            penalty = penalty + legibility * (loudness(spread) if last else crowding(spread))
-    return values, penalty
-
-
-def phased_in(legibility: float, done: float) -> float:
-    """The penalty's weight when the share `done` of training is behind.
-
-    At full weight from the start, it settles each concept on a voter before the data has had a say.
-    """
-    return legibility * min(1.0, done / PHASE_IN)
-
-
-def crowding(spread: Tensor) -> Tensor:
-    """The mean over concepts of `Σσ / √Σσ²`: 1 when one voter decides, √n when n share the decision evenly."""
-    return (spread.sum(0) / spread.norm(dim=0)).mean()
-
-
-def loudness(spread: Tensor) -> Tensor:
-    """The mean over outputs of `Σ q log(1 + σ/q)`: a lasso on quiet channels that goes easy on loud ones.
-
-    `crowding` will not do for outputs. Their scale is free, so a network meets it by blowing one vote up where
-    the softmax is saturated: its paths then show one channel while all the others still decide.
-    """
-    return QUIET * (spread / QUIET).log1p().sum(0).mean()

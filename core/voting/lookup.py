@@ -34,7 +34,7 @@ def votes(table: Tensor, offsets: Tensor, position: Tensor) -> Tensor:
 
 def total(table: Tensor, offsets: Tensor, position: Tensor) -> Tensor:
     """The sum of the votes over voters: `[row, target]`. Differentiable in `table` and `position`."""
-    if _suits_kernels(table):
+    if suits_kernels(table):
         return cast(Tensor, _Total.apply(table, offsets, position))  # type: ignore[no-untyped-call]
     return total_in_torch(table, offsets, position)
 
@@ -49,13 +49,13 @@ def total_in_torch(table: Tensor, offsets: Tensor, position: Tensor) -> Tensor:
 
 def weighted(table: Tensor, offsets: Tensor, position: Tensor, weights: Tensor) -> Tensor:
     """The sum of `weights * votes` over targets: `[row, voter]`. Not differentiable."""
-    if _suits_kernels(table):
+    if suits_kernels(table):
         return _project(_padded(table), offsets, _array(position), _padded(weights), slope=False)
     return torch.einsum("rvt,rt->rv", votes(table, offsets, position), weights)
 
 
-def _suits_kernels(table: Tensor) -> bool:
-    return table.is_cpu and table.dtype in (torch.float32, torch.float64) and table.numel() > 0
+def suits_kernels(tensor: Tensor) -> bool:
+    return tensor.is_cpu and tensor.dtype in (torch.float32, torch.float64) and tensor.numel() > 0
 
 
 def _array(tensor: Tensor) -> kernels.Array:
@@ -82,11 +82,11 @@ class _Total(torch.autograd.Function):
         if position.shape[1] != len(offsets) - 1 or position.dtype != table.dtype:
             raise ValueError(f"Expected {len(offsets) - 1} columns of {table.dtype}, not {position.shape[1]}.")
         padded, places = _padded(table), _array(position)
-        out = table.new_empty(len(position), padded.shape[1])
+        out = table.new_empty(len(position), table.shape[1])
         follow_torch_threads()
         kernels.total(padded, offsets.numpy(), places, out.numpy())
         context.inputs = padded, offsets, places
-        return out if out.shape[1] == table.shape[1] else out[:, : table.shape[1]].clone()
+        return out
 
     @staticmethod
     @torch.autograd.function.once_differentiable

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from voten.voting.candidates import Candidates
-from voten.voting.compaction import compacted_channels
+from voten.voting.compaction import compacted_channels, live_channels
 from voten.voting.paths import Channel
 
 GROWTH = 1.25  # of an open-ended search's steps
@@ -88,7 +88,7 @@ def greedy(candidates: Candidates, goal: Goal, search: Search, pause: Callable[[
 
 
 def _score_all(candidates: Candidates, search: Search, pause: Callable[[], None]) -> None:
-    for channel in candidates.remaining():
+    for channel in live_channels(candidates.network):
         if channel not in search.stored:
             search.stored[channel] = candidates.score_without(channel)
             pause()

@@ -1,4 +1,4 @@
-"""How much each feature adds to a class's score: the rules `stable` and `paper`, and sensitivity.
+"""How much each feature adds to a class's score: what the rules share, the rule `paper`, and sensitivity.
 
 A class's score is its logit less the mean of all logits. With one output, it is the class's log-odds.
 
@@ -14,7 +14,6 @@ from torch import Tensor
 
 from voten.voting.network import Layer, VotingNetwork
 
-TINY = 1e-7  # below this deviation, a secant would be rounding noise. It suits float64.
 NEAR_ZERO = 0.01  # a divisor of the paper's rule that is this small beside the sum of its terms' sizes
 
 
@@ -46,28 +45,6 @@ def base_and_score(network: VotingNetwork, values: Tensor, weights: Tensor) -> t
 
 
 @torch.no_grad()
-def stable(network: VotingNetwork, values: Tensor, classes: Tensor) -> Relevance:
-    """DeepLIFT's rescale rule (Shrikumar et al., 2017) applied to votes. `base + Σ relevance = score`."""
-    first, weights = network.layers[0], score_weights(network, classes)
-    actual, reference = network.trace(first(values), start=1), network.trace(at_mean_votes(first), start=1)
-    slopes = _secant_slopes(network, actual, reference, weights)
-    relevance = first.weighted(values, slopes) - slopes @ first.mean.T
-    return Relevance(relevance, (weights * reference[-1]).sum(1), (weights * actual[-1]).sum(1))
-
-
-def _secant_slopes(network: VotingNetwork, actual: list[Tensor], reference: list[Tensor], slopes: Tensor) -> Tensor:
-    """Carry the score's slopes from the outputs down to node layer 1, along secants between two passes."""
-    for layer, here, there in reversed(list(zip(network.layers[1:], actual, reference, strict=False))):
-        deviation = here - there
-        secant = (layer.weighted(here, slopes) - slopes @ layer.votes(there)[0].T) / deviation
-        tiny = deviation.abs() < TINY
-        if (rows := tiny.any(1)).any():
-            secant[rows] = torch.where(tiny[rows], _gradient(layer, here[rows], slopes[rows]), secant[rows])
-        slopes = secant
-    return slopes
-
-
-@torch.no_grad()
 def paper(network: VotingNetwork, values: Tensor, classes: Tensor) -> Relevance:
     """The published rule (Sun et al., 2021): shares of 1, in proportion to each vote's distance from its mean.
 
@@ -88,11 +65,12 @@ def paper(network: VotingNetwork, values: Tensor, classes: Tensor) -> Relevance:
 def sensitivity(network: VotingNetwork, values: Tensor, classes: Tensor) -> Relevance:
     """The score's squared gradient, per unit of each numeric feature. Levels and missing values get 0."""
     weights = score_weights(network, classes)
-    gradient = _gradient(network, values, weights).masked_fill(values.isnan(), 0.0)
+    gradient = gradient_of(network, values, weights).masked_fill(values.isnan(), 0.0)
     return Relevance(gradient.square(), *base_and_score(network, values, weights))
 
 
-def _gradient(module: Layer | VotingNetwork, values: Tensor, weights: Tensor) -> Tensor:
+def gradient_of(module: Layer | VotingNetwork, values: Tensor, weights: Tensor) -> Tensor:
+    """The gradient of `Σ weights * module(values)`."""
     with torch.enable_grad():
         values = values.detach().requires_grad_()
         result = module(values)

@@ -1,5 +1,6 @@
 """What a frozen network learns about itself from its training rows."""
 
+import math
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -74,12 +75,18 @@ def _histograms(values: Tensor) -> Histograms:
     counts = torch.zeros(values.shape[1], BINS, dtype=torch.int64)
     for node, column in enumerate(values.T):
         finite = column[column.isfinite()].double()
-        low = high = 0.0
-        if len(finite):
-            skipped = int(TAIL * len(finite))
-            low, high = (float(finite.kthvalue(rank).values) for rank in (1 + skipped, len(finite) - skipped))
-        if low == high:
-            low, high = (float(finite.min()) - 0.5, float(finite.max()) + 0.5) if len(finite) else (-0.5, 0.5)
-        edges[node] = torch.linspace(low, high, BINS + 1, dtype=torch.float64)
-        counts[node] = torch.histc(finite.clamp(low, high), BINS, low, high).long()
+        low, high = _range(finite) if len(finite) else (-0.5, 0.5)
+        width = (high - low) / BINS
+        if finite.eq(finite.round()).all():  # whole numbers get whole bins, or the counts would zigzag
+            low, width = low - 0.5, math.ceil((high - low + 1) / BINS)
+        edges[node] = low + width * torch.arange(BINS + 1, dtype=torch.float64)
+        counts[node] = torch.bincount(
+            ((finite.clamp(low, high) - low) / width).long().clamp(max=BINS - 1), minlength=BINS
+        )
     return Histograms(edges, counts)
+
+
+def _range(values: Tensor) -> tuple[float, float]:
+    skipped = int(TAIL * len(values))
+    low, high = (float(values.kthvalue(rank).values) for rank in (1 + skipped, len(values) - skipped))
+    return (low, high) if low < high else (float(values.min()) - 0.5, float(values.max()) + 0.5)

@@ -62,7 +62,7 @@ def explain(
         sample = pd.DataFrame(run.sample["train"].values.double().nan_to_num(np.nan, np.nan, np.nan).numpy())
         relevance, unit = relevance * sample.var().fillna(0).to_numpy(), "squared gradient × the feature's variance"
     if names:
-        title = f"{method}, {min(len(rows), DRAWN_ROWS):,} of {selection.describe()}\n{run.title}"
+        title = f"{method}, {selection.describe(min(len(rows), DRAWN_ROWS))}\n{run.title}"
         draw_heatmap(names, relevance[:DRAWN_ROWS], list(classes[:DRAWN_ROWS]), unit, title, saver.figure)
     else:
         draw_note(NO_FEATURES, run.title, saver.figure)

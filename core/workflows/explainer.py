@@ -11,24 +11,29 @@ from voten.progress import Progress
 from voten.runs.folder import Run
 from voten.training.metrics import class_logits
 from voten.voting.network import VotingNetwork
-from voten.voting.relevance import Relevance, paper, sensitivity, stable
+from voten.voting.relevance import Relevance, paper, sensitivity
 from voten.voting.shapley import PERMUTATIONS, shapley
+from voten.voting.stable import stable
 from voten.workflows.rows import Selection, selected_rows
 
-BATCH_ROWS = {"stable": 2048, "sa": 2048, "paper": 256, "shapley": 256}  # the last two hold every vote at once
+BATCH_ROWS = {"stable": 4096, "sa": 4096, "paper": 256, "shapley": 256}  # the last two hold every vote at once
 
 
 class Explainer:
-    def __init__(self, network: VotingNetwork, rule: str, permutations: int = PERMUTATIONS) -> None:
+    def __init__(
+        self, network: VotingNetwork, rule: str, permutations: int = PERMUTATIONS, *, halfway: bool = True
+    ) -> None:
         # The rules that divide by small differences need double precision.
         self.network = network.in_double() if rule in ("stable", "paper") else network
-        self.rule, self.permutations = rule, permutations
+        self.rule, self.permutations, self.halfway = rule, permutations, halfway
 
     def __call__(self, values: Tensor, classes: Tensor) -> Relevance:
         values = values.to(self.network.layers[0].constant)
         if self.rule == "shapley":
             return shapley(self.network, values, classes, self.permutations)
-        return {"stable": stable, "paper": paper, "sa": sensitivity}[self.rule](self.network, values, classes)
+        if self.rule == "stable":
+            return stable(self.network, values, classes, halfway=self.halfway)
+        return {"paper": paper, "sa": sensitivity}[self.rule](self.network, values, classes)
 
 
 @dataclass(frozen=True)

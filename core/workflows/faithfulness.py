@@ -43,7 +43,7 @@ def faithfulness(run: Run, selection: Selection, destination: Destination, progr
         pd.DataFrame({"rule": rule, "silenced": fall.columns, "fall": fall.mean(), "error": fall.sem()})
         for rule, fall in falls.items()
     )
-    draw_deletion(curves, f"Faithfulness, {samples:,} of {selection.describe()}\n{run.title}", saver.figure)
+    draw_deletion(curves, f"Faithfulness, {selection.describe(samples)}\n{run.title}", saver.figure)
     return Faithfulness(
         samples, {rule: fall.mean().tolist() for rule, fall in falls.items()}, saver.figure, saver.save(curves)
     )

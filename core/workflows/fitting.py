@@ -11,8 +11,9 @@ from voten.data.dataset import Dataset, Rows
 from voten.errors import VotenError
 from voten.progress import SILENT, Progress
 from voten.training.loop import State, choose_device, fit, seeded
-from voten.training.metrics import cross_entropy, scores
-from voten.voting.learning import PHASE_IN, adjustable, build_network, logits_and_penalty, phased_in
+from voten.training.metrics import scores
+from voten.voting.learning import adjustable, build_network
+from voten.voting.legibility import PHASE_IN, penalised_loss, phased_in
 from voten.voting.network import VotingNetwork, output_names
 from voten.voting.statistics import calibrate, centre_outputs, measure_votes
 
@@ -66,8 +67,7 @@ def _fit(
 
     def loss(batch: Tensor, done: float) -> Tensor:
         batch = batch.to(placed.device)
-        logits, penalty = logits_and_penalty(learner, placed.index_select(0, batch), phased_in(legibility, done))
-        return cross_entropy(logits, labels.index_select(0, batch)) + penalty
+        return penalised_loss(learner, placed.index_select(0, batch), labels[batch], phased_in(legibility, done))
 
     def as_saved() -> VotingNetwork:
         network = learner.frozen()

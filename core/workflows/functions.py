@@ -11,6 +11,8 @@ from voten.voting.relevance import global_relevance, variance_shares
 from voten.workflows.destination import Destination, Saver
 from voten.workflows.nodes import Findings, draw_panels, find_node, in_turns, joined, node_curve
 
+NEGLIGIBLE = 0.005  # of the relevance of the layer's strongest channel: drawn only when asked for
+
 
 def functions(
     run: Run, voters: list[str], targets: list[str], top: int, destination: Destination, progress: Progress = SILENT
@@ -31,7 +33,8 @@ def functions(
             for voter, target in layer.live.nonzero().tolist()
             if (not sources or (depth, voter) in sources) and (not sinks or (depth + 1, target) in sinks)
         ]
-        ranked.append(sorted(channels, key=lambda channel: -channel[0]))
+        channels.sort(key=lambda channel: -channel[0])
+        ranked.append([x for x in channels if voters or targets or x[0] >= NEGLIGIBLE * channels[0][0]])
     chosen = in_turns(ranked, top)
     if not chosen and voters and targets:
         raise VotenError(

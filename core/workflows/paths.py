@@ -68,7 +68,7 @@ def paths(
         if depth:
             note = concepts.describe(depth, voter).description
         else:
-            note = "" if row is None else f"= {encoding.features[voter].show(float(row.values[0, voter]))}"
+            note = "" if row is None else encoding.features[voter].show(float(row.values[0, voter]))
         labels[depth, voter] = network.layers[depth].voters[voter], note
 
     def draw(names: list[str], path: Path) -> Path:

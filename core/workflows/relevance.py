@@ -54,9 +54,9 @@ class RelevanceResult:
 
 
 def relevance(
-    run: Run, selection: Selection, rule: str, permutations: int, destination: Destination, progress: Progress = SILENT
+    run: Run, selection: Selection, explainer: Explainer, destination: Destination, progress: Progress = SILENT
 ) -> RelevanceResult:
-    names, classes = run.encoding.names, np.array(run.encoding.classes, object)
+    rule, names, classes = explainer.rule, run.encoding.names, np.array(run.encoding.classes, object)
     if taken := set(names) & set(OWN_COLUMNS):
         raise VotenError(f"The feature '{taken.pop()}' has a name that the relevance table uses itself.")
     saver = Saver(run, destination, progress, "relevance", rule, *selection.name_parts(), input=selection.path)
@@ -67,7 +67,7 @@ def relevance(
         own = [part.rows.numbers.numpy(), classes[part.classes.numpy()], found.base.numpy(), found.score.numpy()]
         return pd.DataFrame(dict(zip(OWN_COLUMNS + names, [*own, *found.values.numpy().T], strict=True)))
 
-    parts = explain_rows(run, selection, Explainer(run.network, rule, permutations), progress)
+    parts = explain_rows(run, selection, explainer, progress)
     write_table(saver.output, (lines(tally.add(part)) for part in parts), progress, verbatim=saver.verbatim)
 
     overall, outputs = tally.sizes / tally.rows, len(run.network.outputs)
@@ -99,7 +99,7 @@ def _draw(
         return {"waterfall": saver.figure}
 
     figures = {"beeswarm": saver.figure, **{name: saver.further_figure(name) for name in ("heatmap", "global")}}
-    scope = f"{'the first ' * (tally.rows > len(found))}{len(found):,} of {selection.describe()}"
+    scope = selection.describe(len(found))
     aim = explained[0] if selection.label else "the predicted class"
     draw_heatmap(
         encoding.names, found, explained, unit, f"Relevance for {aim}, {scope}\n{subtitle}", figures["heatmap"]

@@ -57,9 +57,19 @@ class Selection:
         rows = "row" + "_".join(map(str, self.rows)) if self.rows else None
         return [self.path.stem if self.path else None, rows, self.label]
 
-    def describe(self) -> str:
-        source = self.path.name if self.path else "the test set"
-        return f"row {self.rows[0]} of {source}" if len(self.rows) == 1 else f"the rows of {source}"
+    @property
+    def source(self) -> str:
+        return self.path.name if self.path else "the test set"
+
+    def describe(self, count: int = 1) -> str:
+        """In words, when `count` of its rows are shown."""
+        if self.rows and count == 1:
+            return f"row {self.rows[0]} of {self.source}"
+        return (
+            f"{count:,} chosen rows of {self.source}"
+            if self.rows
+            else f"the first {count:,} row{'s' * (count > 1)} of {self.source}"
+        )
 
 
 def selected_rows(run: Run, selection: Selection, progress: Progress) -> Iterator[Rows]:
@@ -82,15 +92,16 @@ def selected_rows(run: Run, selection: Selection, progress: Progress) -> Iterato
 
 
 def _named_rows(chunks: Iterable[Rows], selection: Selection) -> Rows:
-    found, last = {}, 0
+    found: dict[int, Rows] = {}
+    last = 0
     for chunk in chunks:
         numbers = chunk.numbers.tolist()
         found |= {number: chunk[[place]] for place, number in enumerate(numbers) if number in selection.rows}
         last = numbers[-1]
     for number in selection.rows:
         if number not in found:
-            cause = f"they are numbered from 0 to {last:,}" if number > last else "it is not in the run's saved sample"
-            raise VotenError(f"There is no row {number} among {replace(selection, rows=()).describe()}: {cause}.")
+            cause = f"rows are numbered from 0 to {last:,}" if number > last else "it is not in the run's saved sample"
+            raise VotenError(f"There is no row {number} in {selection.source}: {cause}.")
     rows = [found[number] for number in selection.rows]
     return Rows(*(torch.cat([getattr(row, part) for row in rows]) for part in ("values", "labels", "numbers")))
 

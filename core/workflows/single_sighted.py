@@ -9,6 +9,7 @@ from voten.figures.canvas import draw_note, shorten
 from voten.figures.strengths import draw_strengths
 from voten.progress import SILENT, Progress
 from voten.runs.folder import Run
+from voten.voting.concepts import Concepts
 from voten.voting.single_sighted import single_sighted, strengths
 from voten.workflows.destination import Destination, Saver
 from voten.workflows.nodes import Findings, Node, draw_panels, find_node, in_turns, joined, node_curve
@@ -61,8 +62,10 @@ def single_sighted_prediction(
     drawn = nodes if names else in_turns([features, concepts], top)
     curves = [node_curve(run, node, single_sighted(network, *node), classes) for node in drawn]
     unit = f"log-odds of {shorten(classes[0], 24)}" if len(classes) == 1 else "centred logit"
+    describer = Concepts(network, encoding.features, run.sample["train"].values)
+    headings = [shorten(describer.describe(*node).description, 56) if node[0] else "" for node in drawn]
     draw_panels(
-        [(shorten(curve.node), curve) for curve in curves],
+        list(zip(headings, curves, strict=True)),
         unit,
         f"Single-sighted functions\n{run.title}",
         figures["functions"],

@@ -1,0 +1,115 @@
+"""The relevance rules on CT: speed beside TreeSHAP, agreement with exact Shapley values, and legibility."""
+
+import statistics
+import tempfile
+from pathlib import Path
+
+import pandas as pd
+import torch
+
+from harness import fit_strong_lightgbm, load, main, timed, trained, voten
+from voten.training.metrics import score
+from voten.voting.compaction import live_channels, silence
+from voten.voting.faithfulness import deletion_falls
+from voten.voting.paths import decision_paths, global_influence, local_influence
+from voten.workflows.explainer import BATCH_ROWS, Explainer, classes_to_explain
+
+COMPARED_ROWS, TREESHAP_ROWS = 1000, 60
+EVERY_COALITION = 10**6  # permutations: so many that all 4,096 coalitions are tried instead
+
+
+def _explain(run, explainer, rows):
+    """As the command does it: in batches, finding each row's predicted class first."""
+    size = BATCH_ROWS[explainer.rule]
+    batches = (rows[start : start + size] for start in range(0, len(rows), size))
+    return [explainer(batch.values, classes_to_explain(run, batch, None)) for batch in batches]
+
+
+def rules():
+    run, (data, _) = trained("voten"), load("dataset=CT")
+    test = data.splits["test"]
+    booster = fit_strong_lightgbm(data)
+    _, seconds = timed(lambda: booster.predict(test.values[:TREESHAP_ROWS].numpy(), pred_contrib=True))
+    results = {"treeshap_rows_a_second": TREESHAP_ROWS / seconds}
+
+    some = test[:COMPARED_ROWS]
+    classes = classes_to_explain(run, some, None)
+    exact = torch.cat([part.values for part in _explain(run, Explainer(run.network, "shapley", EVERY_COALITION), some)])
+
+    def compared(values):
+        size = values.norm(dim=1) / exact.norm(dim=1)
+        return {
+            "cosine": float(torch.cosine_similarity(values.float(), exact).mean()),
+            "median_size": float(size.median()),
+            "worst_size": float(size.max()),
+            "fall_top_2": float(deletion_falls(run.network, some.values, classes, values, 2)[:, 2].mean()),
+        }
+
+    for rule, explainer, rows in [
+        ("stable", Explainer(run.network, "stable"), test),
+        ("stable --no-halfway", Explainer(run.network, "stable", halfway=False), test),
+        ("shapley", Explainer(run.network, "shapley"), test[:5000]),
+        ("paper", Explainer(run.network, "paper"), test[:20_000]),
+    ]:
+        _explain(run, explainer, rows[:10])  # compiles the kernels
+        parts, seconds = timed(lambda explainer=explainer, rows=rows: _explain(run, explainer, rows))
+        results[rule] = compared(torch.cat([part.values for part in parts])[:COMPARED_ROWS]) | {
+            "rows": len(rows),
+            "rows_a_second": len(rows) / seconds,
+            "speed_ratio": len(rows) / seconds / results["treeshap_rows_a_second"],
+        }
+        if rule == "paper":
+            results[rule]["near_zero_share"] = float(torch.cat([part.near_zero for part in parts]).float().mean())
+        else:
+            results[rule]["largest_gap"] = max(float((x.base + x.values.sum(1) - x.score).abs().max()) for x in parts)
+    noise = torch.randn(exact.shape, generator=torch.Generator().manual_seed(0))
+    return results | {"exact": compared(exact), "random": compared(noise)}
+
+
+def streaming():
+    """The whole command, file to file. The longer file is the test rows several times over."""
+    run, (data, _) = trained("voten"), load("dataset=CT")
+    frame = pd.DataFrame(data.splits["test"].values.numpy(), columns=data.encoding.names)
+    for feature in data.encoding.features:
+        if feature.levels:
+            frame[feature.name] = pd.Categorical.from_codes(frame[feature.name].astype(int), feature.levels)
+    results = {}
+    with tempfile.TemporaryDirectory() as folder:
+        rows, out, figure = (Path(folder, name) for name in ("rows.csv", "out.csv", "out.png"))
+        for copies in (2, 16):
+            pd.concat([frame] * copies).to_csv(rows, index=False)
+            done, seconds = timed(
+                lambda: voten("relevance", run.path, "--input", rows, "--output", out, "--figure", figure)
+            )
+            results[done["samples"]] = {"seconds": seconds, "peak_gb": done["peak_gb"]}
+    return results
+
+
+def legibility():
+    results = {}
+    for model in ("voten", "voten_legible"):
+        run = trained(model)
+        influence, rows = global_influence(run.network), run.sample["test"][:100]
+        counts = {name: len(decision_paths(influence, n, 0.8, 0.1)) for n, name in enumerate(run.encoding.classes)}
+        local = [
+            len(decision_paths(local_influence(run.network, row), int(label), 0.8, 0.1))
+            for row, label in zip(rows.values, classes_to_explain(run, rows, None), strict=True)
+        ]
+        medians = {"median_global": statistics.median(counts.values()), "median_local": statistics.median(local)}
+        results[model] = run.metrics["test"] | medians | {"global": counts, "paths_alone": _paths_alone(run)}
+    return results
+
+
+def _paths_alone(run):
+    """How much of the model its global paths hold: the score when every other channel casts its mean."""
+    network, influence, test = run.network.frozen(), global_influence(run.network), load("dataset=CT")[0].splits["test"]
+    kept = {
+        channel for output in range(len(network.outputs)) for channel in decision_paths(influence, output, 0.8, 0.1)
+    }
+    for channel in set(live_channels(network)) - kept:
+        silence(network, channel, "mean")
+    return {"channels": len(kept), "auc": score("auc", network.logits(test.values), test.labels)}
+
+
+if __name__ == "__main__":
+    main([rules, streaming, legibility])

@@ -1,0 +1,112 @@
+"""Accuracy, speed and memory of training and prediction, each beside its peer."""
+
+import subprocess
+import sys
+import time
+from dataclasses import replace
+
+import torch
+
+from harness import VOTEN, fit_strong_lightgbm, fresh, load, main, timed, voten
+from voten.progress import Progress
+from voten.runs.folder import load_run
+from voten.training.metrics import probabilities, scores
+from voten.workflows.fitting import Fitting, fit_network
+
+BATCHES = (128, 256, 512, 1024, 2048, 4096)
+SECONDS_A_BATCH = 3.0
+
+
+def covertype():
+    voten("train", "train.epochs=1", "--out", fresh("warm"))  # compiles the kernels, as only a first run must
+    ours = voten("train", "dataset=CT", "device=cpu", "--out", fresh("voten"))
+    data, _ = load("dataset=CT")
+    test, network = data.splits["test"], load_run(ours["run"]).network
+    booster, fit_seconds = timed(lambda: fit_strong_lightgbm(data))
+    chances, their_predict = timed(lambda: booster.predict(test.values.numpy()))
+    _, our_predict = timed(lambda: probabilities(network.logits(test.values)), repeats=9)
+    theirs = scores(torch.from_numpy(chances).log(), test.labels)
+    return {
+        "voten": ours["test"] | {"fit_seconds": ours["seconds"]["fit"], "predict_seconds": our_predict},
+        "lightgbm": theirs | {"fit_seconds": fit_seconds, "predict_seconds": their_predict},
+        "fit_time_ratio": ours["seconds"]["fit"] / fit_seconds,
+        "predict_speed_ratio": their_predict / our_predict,
+        "peak_gb": ours["peak_gb"],
+    }
+
+
+def accuracy():
+    pairs = [
+        ("CI", "voten"),
+        ("CI", "voten_minus"),
+        ("HG_small", "voten"),
+        ("HG_small", "voten_minus"),
+        ("CT", "voten_minus"),
+    ]
+    return {f"{name} {model}": _fitted(f"dataset={name}", f"model={model}") for name, model in pairs}
+
+
+def engines():
+    """The same structure, epochs and settings on both engines."""
+    cases = {
+        "CI": ["dataset=CI"],
+        "CT": ["dataset=CT", "dataset.max_rows=100000", "train.epochs=15", "train.batch_size=512"],
+    }
+    return {name: {x: _fitted(*case, f"model.engine={x}") for x in ("table", "direct")} for name, case in cases.items()}
+
+
+def _fitted(*settings):
+    data, config = load(*settings)
+    (network, _), seconds = timed(lambda: fit_network(data, config))
+    return scores(network.logits(data.splits["test"].values), data.splits["test"].labels) | {"fit_seconds": seconds}
+
+
+class Stopwatch(Progress):
+    """Times whole training steps after the first two, leaves out validation, and ends training when it has enough."""
+
+    def __init__(self):
+        self.steps, self.epoch, self.last = [], None, 0.0
+
+    def update(self, task, done, total, detail=""):
+        now, epoch = time.perf_counter(), detail.partition("/")[0]
+        if done > 2 and epoch == self.epoch:
+            self.steps.append(now - self.last)
+        self.epoch, self.last = epoch, now
+        if len(self.steps) >= 4 and sum(self.steps) > SECONDS_A_BATCH:
+            raise TimeoutError
+
+
+def throughput():
+    results = {}
+    for name in ("CT", "HG_small"):
+        data, config = load(f"dataset={name}", "train.epochs=1000")
+        whole_batches = len(data.splits["train"]) // max(BATCHES) * max(BATCHES)
+        data = replace(data, splits=data.splits | {"train": data.splits["train"][:whole_batches]})
+        speeds = {"table": {}, "direct": {}}
+        for batch in BATCHES:
+            for engine, speed in speeds.items():
+                model, train, watch = (
+                    replace(config.model, engine=engine),
+                    replace(config.train, batch_size=batch),
+                    Stopwatch(),
+                )
+                try:
+                    fit_network(data, replace(config, model=model, train=train), Fitting(progress=watch))
+                except TimeoutError:
+                    speed[batch] = batch * len(watch.steps) / sum(watch.steps)
+        ratio = max(speeds["table"].values()) / max(speeds["direct"].values())
+        results[name] = {"rows_a_second": speeds, "ratio": ratio}
+    return results
+
+
+def startup():
+    commands = {"help": [VOTEN, "--help"], "import_torch": [sys.executable, "-c", "import torch"]}
+    seconds = {
+        name: timed(lambda words=words: subprocess.run(words, check=True, capture_output=True), 9)[1]
+        for name, words in commands.items()
+    }
+    return seconds | {"ratio": seconds["help"] / seconds["import_torch"]}
+
+
+if __name__ == "__main__":
+    main([covertype, accuracy, engines, throughput, startup])

@@ -1,0 +1,58 @@
+"""The training loss, and the sparsity penalty that makes a network's paths short."""
+
+import torch.nn.functional as F
+from torch import Tensor
+
+from voten.training.metrics import class_logits
+from voten.voting.network import VotingNetwork
+
+HARDEST_ROWS = 128  # of each batch, and at most half of it
+PHASE_IN = 0.7  # of training, over which the penalty rises to its full weight
+QUIET = 0.1  # logits
+
+
+def penalised_loss(network: VotingNetwork, placed: Tensor, labels: Tensor, legibility: float) -> Tensor:
+    """The cross-entropy of one batch of placed features, plus `legibility` times the penalty.
+
+    The penalty looks at each channel's spread σ over the batch's hardest rows. Over all rows, a network would
+    meet it by inflating one vote on rows that are settled anyway, while all its other votes still decided.
+    """
+    values, passes = placed, []
+    for depth, layer in enumerate(network.layers):
+        placed, table = layer.basis.place(values) if depth else values, layer.table()
+        values = layer.basis.total(placed, table).add_(layer.constant)
+        passes.append((layer, placed.detach(), table))
+    losses = F.cross_entropy(class_logits(values), labels, reduction="none")
+    loss = losses.mean()
+    if legibility:
+        hardest = losses.detach().topk(min(HARDEST_ROWS, (len(losses) + 1) // 2)).indices
+        for layer, placed, table in passes:
+            last = layer is network.layers[-1]
+            if last and len(layer.targets) > 1:
+                table = table - table.mean(1, keepdim=True)
+            _, variance = layer.basis.moments(placed[hardest], table)
+            spread = (variance + 1e-12).sqrt()  # the addend keeps the root's gradient finite
+            loss = loss + legibility * (loudness(spread) if last else crowding(spread))
+    return loss
+
+
+def phased_in(legibility: float, done: float) -> float:
+    """The penalty's weight when the share `done` of training is behind.
+
+    At full weight from the start, it settles each concept on a voter before the data has had a say.
+    """
+    return legibility * min(1.0, done / PHASE_IN)
+
+
+def crowding(spread: Tensor) -> Tensor:
+    """The mean over concepts of `Σσ / √Σσ²`: 1 when one voter decides, √n when n share the decision evenly."""
+    return (spread.sum(0) / spread.square().sum(0).sqrt()).mean()
+
+
+def loudness(spread: Tensor) -> Tensor:
+    """The mean over outputs of `Σ q log(1 + σ/q)`: a lasso on quiet channels that goes easy on loud ones.
+
+    `crowding` will not do for outputs. Their scale is free, so a network meets it by blowing one vote up where
+    the softmax is saturated: its paths then show one channel while all the others still decide.
+    """
+    return QUIET * (spread / QUIET).log1p().sum(0).mean()
