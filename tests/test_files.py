@@ -4,6 +4,7 @@ import gzip
 import io
 import lzma
 from pathlib import Path
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -55,6 +56,8 @@ SAME_TABLE = {
     "decimal comma": "größe;kind\n1.234,5;1\nNULL;NA\n−2;a b\n",
     "thousands": 'größe,kind\n"1,234.5",1.0\n?,NA\n-2,A B\n',
     "spaced thousands": "größe;kind\n1\u202f234,5;1\nn/a;NA\n-2;a b\n",
+    "ledger": CLEAN.replace("-2", "(2)"),
+    "decomposed accents": normalize("NFD", CLEAN),
     "one-hot": "größe,k1,k2,k3\n1234.5,1,0,0\n,FALSE,TRUE,FALSE\n-2,0,0,1.0\n",
     "the publisher's layout": "1234.5,1,0,0,no\n,0,1,0,no\n-2,0,0,1,yes\n",
 }
@@ -65,6 +68,10 @@ def test_a_table_reads_the_same_however_it_was_saved(content):
     notices = Notices()
     np.testing.assert_equal(read(content, notices=notices), EXPECTED)
     assert not notices
+
+
+def test_a_level_matches_with_decomposed_accents():
+    assert Feature("x", "categorical", levels=["grün"]).encode(pd.Series([normalize("NFD", "grün")])).tolist() == [0]
 
 
 def test_chunks_do_not_cut_a_quoted_field(monkeypatch):

@@ -1,9 +1,11 @@
 """From a table's columns and labels to the numbers that a model reads, and back to the user's words."""
 
 from collections import Counter
+from contextlib import suppress
 from dataclasses import field, replace
 from decimal import Decimal, InvalidOperation
 from typing import Any, Literal, Self
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -157,11 +159,10 @@ def natural_order(text: str) -> tuple[bool, Decimal | str]:
 
 def _meaning(text: str) -> Decimal | str:
     """What stays the same when a spreadsheet saves a level again: `1` as `1.0`, `True` as `TRUE`."""
-    try:
-        number = Decimal(text)
-    except InvalidOperation:
-        return text.strip().casefold()
-    return number if number.is_finite() else text.strip().casefold()
+    with suppress(InvalidOperation):
+        if (number := Decimal(text)).is_finite():
+            return number
+    return normalize("NFC", text).strip().casefold()
 
 
 def _look_up(column: "pd.Series[Any]", numbers: dict[str, int]) -> NDArray[np.float32]:

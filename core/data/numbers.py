@@ -63,6 +63,8 @@ class NumberReader:
 
 def _tidy(text: "pd.Series[Any]") -> "pd.Series[Any]":
     text = text.str.strip().str.lower().replace(WORDS).str.replace("−", "-")
+    for ledger_negative in (r"^\((\d.*)\)$", r"^(\d.*)-$"):
+        text = text.str.replace(ledger_negative, r"-\1", regex=True)
     spaced = text.str.fullmatch("[+-]?\\d{1,3}([ \u00a0\u202f'’]\\d{3})+([.,]\\d*)?", na=False)
     text = text.mask(spaced, text.str.replace("[ \u00a0\u202f'’]", "", regex=True))
     return text.mask(text.isin(MISSING_WORDS))

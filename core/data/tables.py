@@ -3,6 +3,7 @@
 import codecs
 import csv
 import io
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -160,4 +161,5 @@ def _reading(path: Path) -> Iterator[None]:
     except UnicodeError as error:
         raise VotenError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8.") from error
     except (*UNREADABLE, pa.ArrowException) as error:
-        raise VotenError(f"Cannot read {path}: {error}") from error
+        cause = re.sub(r"Row #\d+: ", "", str(error))  # counted within a chunk, so it would mislead
+        raise VotenError(f"Cannot read {path}: {cause}") from error

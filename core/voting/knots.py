@@ -20,6 +20,15 @@ VARIANCE_FLOOR = 1e-5
 class KnotBasis(Basis):
     """A basis whose placed values are positions in the table."""
 
+    def knot_counts(self) -> Tensor:
+        """`[voter]`. A voter's knots are its last slots; a categorical one has none."""
+        return self.sizes
+
+    def knot_numbers(self) -> tuple[Tensor, Tensor]:
+        """`knot_counts`, and each slot's place among its voter's knots, which is negative if it is no knot."""
+        counts = self.knot_counts()
+        return counts, torch.arange(len(self.owner)) - (self.offsets[1:] - counts)[self.owner]
+
     def total(self, placed: Tensor, table: Tensor) -> Tensor:
         return lookup.total(table, self.offsets, placed)
 
@@ -76,6 +85,9 @@ class FeatureKnots(KnotBasis):
             categorical=torch.tensor([count is not None for count in levels]),
             has_missing=values.isnan().any(0),
         )
+
+    def knot_counts(self) -> Tensor:
+        return torch.where(self.categorical, 0, self.sizes - FIRST)
 
     def place(self, values: Tensor) -> Tensor:
         if values.shape[1:] != self.sizes.shape:

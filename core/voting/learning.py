@@ -8,7 +8,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from voten.config import ModelConfig
-from voten.voting.basis import FIRST, Basis
+from voten.voting.basis import Basis
 from voten.voting.direct import DirectBasis
 from voten.voting.knots import ConceptKnots, FeatureKnots, KnotBasis
 from voten.voting.network import Layer, Table, VotingNetwork, concept_names
@@ -41,12 +41,9 @@ class LearnedTable(Table):
 class NetworkTable(LearnedTable):
     """Runs each numeric voter's network on its knots: a few dozen inputs a step, however large the batch."""
 
-    def __init__(self, basis: Basis, targets: int, widths: list[int], *, spread: float, learn_shares: bool) -> None:
-        knots, first = basis.sizes, 0
-        if isinstance(basis, FeatureKnots):
-            knots, first = torch.where(basis.categorical, 0, basis.sizes - FIRST), FIRST
-        knot = torch.arange(len(basis.owner)) - basis.offsets[basis.owner] - first  # [slot]
-        computed = (knot >= 0) & (knots[basis.owner] > 0)
+    def __init__(self, basis: KnotBasis, targets: int, widths: list[int], *, spread: float, learn_shares: bool) -> None:
+        knots, knot = basis.knot_numbers()
+        computed = knot >= 0
         free = torch.randn(int((~computed).sum()), targets) * spread
         super().__init__(basis, free, learn_shares=learn_shares)
 
@@ -102,30 +99,3 @@ def build_network(
             table = LearnedTable(basis, free, learn_shares=learn_shares)
         layers.append(Layer(basis, table, voters=voters, targets=targets))
     return VotingNetwork(layers)
-
-
-class AdjustedTable(Table):
-    """A trained table plus a learned change that starts at nothing. Pruned channels stay silent."""
-
-    def __init__(self, layer: Layer, change: Table) -> None:
-        super().__init__(layer.table.values, layer.table.shares())
-        self.change = change
-        self.register_buffer("live", layer.live[layer.basis.owner], persistent=False)
-
-    def forward(self) -> Tensor:
-        return torch.addcmul(self.values, self.change(), self.get_buffer("live"))
-
-
-def adjustable(network: VotingNetwork, config: ModelConfig | None) -> VotingNetwork:
-    """A copy of a frozen network that can go on training. `config` is None for a converted MLP."""
-    learner = network.frozen()
-    for layer in learner.layers:
-        basis = layer.basis.requires_grad_(True)
-        if config and isinstance(basis, KnotBasis):
-            change: Table = NetworkTable(
-                basis, len(layer.targets), config.voter_network, spread=0.0, learn_shares=False
-            )
-        else:
-            change = LearnedTable(basis, torch.zeros_like(layer.table.values), learn_shares=False)
-        layer.table = AdjustedTable(layer, change)
-    return learner

@@ -12,7 +12,8 @@ from voten.errors import VotenError
 from voten.progress import SILENT, Progress
 from voten.training.loop import State, choose_device, fit, seeded
 from voten.training.metrics import scores
-from voten.voting.learning import adjustable, build_network
+from voten.voting.adjusting import adjustable
+from voten.voting.learning import build_network
 from voten.voting.legibility import PHASE_IN, penalised_loss, phased_in
 from voten.voting.network import VotingNetwork, output_names
 from voten.voting.statistics import calibrate, centre_outputs, measure_votes
@@ -49,8 +50,7 @@ def fit_network(data: Dataset, config: Config, fitting: Fitting | None = None) -
 
 def finetune(network: VotingNetwork, splits: dict[str, Rows], config: Config, fitting: Fitting) -> VotingNetwork:
     """A copy of a compacted network whose live channels have gone on training."""
-    with seeded(config.seed, 0):
-        learner = adjustable(network, config.model).to(choose_device("cpu" if config.device == "cpu" else "auto"))
+    learner = adjustable(network).to(choose_device("cpu" if config.device == "cpu" else "auto"))
     tuned = _fit(learner, splits, config.train, 0.0, config.seed, fitting)
     if config.model is None or config.model.centre_outputs:
         centre_outputs(tuned)
