@@ -16,7 +16,7 @@ import torch
 from voten.cli.compose import compose_config
 from voten.data.dataset import prepare
 from voten.data.published import load_source
-from voten.runs.folder import load_run
+from voten.runs.voting_run import load_run
 
 HERE = Path(__file__).parent
 RUNS = HERE.parent / "outputs" / "benchmarks"

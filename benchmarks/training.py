@@ -9,7 +9,7 @@ import torch
 
 from harness import VOTEN, fit_strong_lightgbm, fresh, load, main, timed, voten
 from voten.progress import Progress
-from voten.runs.folder import load_run
+from voten.runs.voting_run import load_run
 from voten.training.metrics import probabilities, scores
 from voten.workflows.fitting import Fitting, fit_network
 

@@ -9,19 +9,22 @@ from hydra import compose, initialize_config_dir
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Override
 from hydra.errors import HydraException
-from omegaconf import OmegaConf
+from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
 from voten.config import Config, parse
 from voten.errors import VotenError, unknown
 
 CONF = Path(str(files("voten.conf")))
-GROUPS = ("dataset", "model")
-PATH_KEYS = ("dataset.path",)  # taken as typed: Hydra's grammar refuses much that a path may hold
+GROUPS = ("dataset", "model", "structure", "train")
+PATH_KEYS = (
+    "dataset.path",
+    "structure.start_from",
+)  # taken as typed: Hydra's grammar refuses much that a path may hold
 
 
 def compose_config(words: list[str]) -> Config:
-    overrides = [_parse_word(word) for word in words]
+    overrides = [_parse_word(word) for word in _folder_as_settings(words)]
     choices = [override for override in overrides if override.key_or_group in GROUPS]
     for choice in choices:
         options = sorted(path.stem for path in (CONF / choice.key_or_group).glob("*.yaml"))
@@ -29,13 +32,39 @@ def compose_config(words: list[str]) -> Config:
             raise unknown(choice.key_or_group, str(choice.value()), options)
     try:
         with initialize_config_dir(str(CONF), version_base="1.3"):
-            keys = list(_keys(OmegaConf.to_container(compose("config", _lines(choices)))))
+            chosen = compose("config", _lines(choices))
+            _check_pairing(chosen, [choice.key_or_group for choice in choices])
+            keys = [*GROUPS, *_keys(OmegaConf.to_container(chosen))]
             for override in overrides:
                 if override.key_or_group not in keys and not (override.is_add() or override.is_force_add()):
                     raise _unknown_key(override.key_or_group, keys)
-            return parse(Config, OmegaConf.to_container(compose("config", _lines(overrides)), resolve=True))
+            values: Any = OmegaConf.to_container(compose("config", _lines(overrides)), resolve=True)
+            return parse(Config, {"model": None} | values)
     except (HydraException, OmegaConfBaseException) as error:
         raise VotenError(f"Cannot apply the settings: {str(error).splitlines()[0]}") from error
+
+
+def _folder_as_settings(words: list[str]) -> list[str]:
+    if not (words and Path(words[0]).expanduser().is_dir()):
+        return words
+    own = any(word.startswith("dataset=") for word in words[1:])
+    return [*([] if own else ["dataset=folder"]), f"dataset.path={words[0]}", *words[1:]]
+
+
+def _check_pairing(config: DictConfig, groups: list[str]) -> None:
+    name, images = config.dataset.name, config.dataset.get("images")
+    if images and "model" in groups:
+        raise VotenError(f"model= is for tables, and {name} holds images. Choose a structure= instead.")
+    if not images and "structure" in groups:
+        raise VotenError(f"structure= is for images, and {name} is a table. Choose a model=, or try dataset=digits.")
+    if images and images.mosaic != ("slices" in config.structure):
+        reads, example = ("single images", "digits") if images.mosaic else ("mosaics", "digits_mosaic")
+        raise VotenError(
+            f"structure={config.structure.name} reads {reads}, which {name} does not hold. "
+            f"Choose a data set such as dataset={example}, or leave structure= out."
+        )
+    if "train" in groups and not config.dataset.get("paper"):
+        raise VotenError(f"No schedule is published for {name}. Leave out train=paper.")
 
 
 def _parse_word(word: str) -> Override:

@@ -1,4 +1,4 @@
-"""`relevance`, `explain` and `faithfulness`: which features made the decisions."""
+"""`relevance`: which features made the decisions."""
 
 from enum import StrEnum
 from typing import Annotated, Any
@@ -32,12 +32,6 @@ class Rule(StrEnum):
     stable = "stable"
     paper = "paper"
     shapley = "shapley"
-
-
-class Method(StrEnum):
-    sa = "sa"
-    gb = "gb"
-    dtd = "dtd"
 
 
 def relevance(
@@ -93,12 +87,12 @@ def relevance(
         listing = table(
             title,
             ["feature", "value", "relevance"],
-            ([x, shown[x], f"{sizes[x]:+.4f}"] for x in _largest(sizes)),
+            ([x, shown[x], f"{sizes[x]:+.4f}"] for x in largest(sizes)),
             words=2,
         )
     else:
         measure = "share of the variance" if rule == Rule.paper else "mean |relevance|"
-        lines = ([name, f"{result.overall[name]:.4f}"] for name in _largest(result.overall))
+        lines = ([name, f"{result.overall[name]:.4f}"] for name in largest(result.overall))
         listing = table(f"{run.title}: global relevance ({rule}), {tally.rows:,} rows", ["feature", measure], lines)
 
     if rule == Rule.paper:
@@ -114,75 +108,5 @@ def relevance(
     terminal.show(record, listing, check, saved(result.output, *result.figures.values()))
 
 
-def explain(
-    folder: RunArgument = None,
-    method: Annotated[
-        Method,
-        typer.Option(help="sa: the squared gradient. dtd: the stable rule. gb does not suit a voting network."),
-    ] = Method.dtd,
-    path: InputOption = None,
-    rows: RowsOption = None,
-    most: MostOption = 1000,
-    label: ClassOption = None,
-    output: OutputOption = None,
-    figure: FigureOption = None,
-    kind: FormatOption = Format.png,
-    decimal: DecimalOption = None,
-    verbatim: VerbatimFlag = False,
-    as_json: JsonFlag = False,
-) -> None:
-    """Draw a heatmap of relevance and save its raw values."""
-    from .terminal import Terminal, table
-
-    with Terminal(as_json) as terminal:
-        run = open_run(folder, terminal)
-        from voten.workflows import explain as workflow
-
-        chosen = selection(path, decimal, rows, most, label)
-        result = workflow.explain(run, chosen, method, destination(output, figure, kind, verbatim), terminal)
-    lines = ([name, f"{result.sizes[name]:.4g}"] for name in _largest(result.sizes))
-    terminal.show(
-        {**about(run), **{key: getattr(result, key) for key in ("method", "samples", "figure", "values", "output")}},
-        table(
-            f"{run.title}: {result.method}, {result.samples:,} rows", ["feature", f"mean size of {result.unit}"], lines
-        ),
-        saved(result.values, result.output, result.figure),
-    )
-
-
-def faithfulness(
-    folder: RunArgument = None,
-    path: InputOption = None,
-    most: MostOption = 1000,
-    label: ClassOption = None,
-    output: OutputOption = None,
-    figure: FigureOption = None,
-    kind: FormatOption = Format.png,
-    decimal: DecimalOption = None,
-    as_json: JsonFlag = False,
-) -> None:
-    """Check each relevance rule by silencing the features that it ranks first."""
-    from .terminal import Terminal, table
-
-    with Terminal(as_json) as terminal:
-        run = open_run(folder, terminal)
-        from voten.workflows import faithfulness as workflow
-
-        chosen = selection(path, decimal, None, most, label)
-        result = workflow.faithfulness(run, chosen, destination(output, figure, kind, verbatim=False), terminal)
-    counts = [count for count in (1, 2, 3, 5, 10) if count < len(result.falls["random"])]
-    lines = ([rule, *(f"{falls[count]:.3f}" for count in counts)] for rule, falls in result.falls.items())
-    terminal.show(
-        {**about(run), **vars(result)},
-        table(
-            f"{run.title}: mean fall of the score, {result.samples:,} rows",
-            ["order", *(f"top {n}" for n in counts)],
-            lines,
-        ),
-        "The more the score falls when a rule's top features are silenced, the more faithful the rule.",
-        saved(result.output, result.figure),
-    )
-
-
-def _largest(sizes: dict[str, float]) -> list[str]:
+def largest(sizes: dict[str, float]) -> list[str]:
     return sorted(sizes, key=lambda name: -abs(sizes[name]))[:LISTED_FEATURES]

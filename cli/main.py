@@ -7,7 +7,7 @@ import typer
 
 from voten.errors import VotenError
 
-from . import decisions, pruning, structure, training
+from . import decisions, heatmaps, pruning, structure, training
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 
@@ -20,8 +20,10 @@ for command in (
     structure.functions,
     structure.single_sighted,
     structure.concepts,
-    decisions.faithfulness,
-    decisions.explain,
+    heatmaps.explain,
+    heatmaps.faithfulness,
+    heatmaps.ecd,
+    heatmaps.ecs,
     pruning.prune,
     training.runs,
 ):

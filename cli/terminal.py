@@ -66,6 +66,7 @@ class Terminal(Progress):
 
     def show(self, record: dict[str, Any], *summary: RenderableType) -> None:
         """Print `record` as JSON, or else the summary."""
+        self.bars.stop()
         if self.as_json:
             print(to_json(record))  # noqa: T201
             return

@@ -15,7 +15,7 @@ from .options import (
     VerbatimFlag,
     about,
     input_file,
-    open_run,
+    open_any_run,
 )
 
 MOST_CONFUSION_CLASSES = 12
@@ -24,16 +24,23 @@ MOST_CONFUSION_CLASSES = 12
 def train(
     settings: Annotated[
         list[str] | None,
-        typer.Argument(metavar="[KEY=VALUE]...", help="Such as dataset=CT model=voten_minus train.epochs=5 seed=1."),
+        typer.Argument(
+            metavar="[FOLDER] [KEY=VALUE]...", help="Such as dataset=CT model=voten_minus train.epochs=5 seed=1."
+        ),
     ] = None,
     out: OutOption = None,
     resume: Annotated[Path | None, typer.Option(metavar="RUN", help="Finish this interrupted run.")] = None,
     as_json: JsonFlag = False,
 ) -> None:
-    """Train a voting network and save it as a run.
+    """Train a model and save it as a run.
 
-    Data sets: cancer (the default, built in), CT, CI, HG_small. Models: voten (the default), voten_minus,
-    voten_legible.
+    \b
+    Tables: dataset=cancer (the default, built in), CT, CI, HG_small
+            model=voten (the default), voten_minus, voten_legible
+    Images: dataset=digits (built in), mnist, fashion_mnist, cifar10, or a FOLDER of class subfolders
+            structure=unrestricted (the default), block, l1, l1_plus
+    Mosaics: dataset=digits_mosaic (built in), mnist_mosaic, fashion_mosaic, folder_mosaic
+            structure=rlstm (the default), shallow, deep, conv_deep, conv_rlstm
     """
     from .compose import compose_config
     from .terminal import Terminal, score_table
@@ -41,12 +48,16 @@ def train(
     if resume and (settings or out):
         raise VotenError("--resume goes on with the run's own settings, in its own folder. Give nothing else.")
     config = compose_config(settings or [])
+    from voten.runs.voting_run import Run
     from voten.workflows import train as workflow
 
     with Terminal(as_json) as terminal:
         run = workflow.resume(resume, terminal) if resume else workflow.train(config, out, terminal)
     metrics, rows = run.metrics, run.manifest.rows
-    widths = [len(run.network.features), *(len(layer.targets) for layer in run.network.layers)]
+    size = f"{metrics['parameters']:,} parameters."
+    if isinstance(run, Run):
+        widths = [len(run.network.features), *(len(layer.targets) for layer in run.network.layers)]
+        size = f"Nodes by layer: {', '.join(map(str, widths))}. {metrics['channels']:,} channels, {size}"
     terminal.show(
         {**about(run), "rows": rows, **metrics},
         score_table(
@@ -56,8 +67,7 @@ def train(
                 f"test ({rows['test']:,} rows)": metrics["test"],
             },
         ),
-        f"Nodes by layer: {', '.join(map(str, widths))}. "
-        f"{metrics['channels']:,} channels, {metrics['parameters']:,} parameters.",
+        size,
         f"Fitted on {rows['train']:,} rows in {metrics['seconds']['fit']:.1f} s; "
         f"kept epoch {metrics['best_epoch']} of {len(run.history)}.",
         f"Saved {run.path}",
@@ -68,7 +78,9 @@ def evaluate(
     folder: RunArgument = None,
     path: Annotated[
         Path | None,
-        typer.Option("--input", metavar="FILE", help="Labelled rows. Default: the run's test rows."),
+        typer.Option(
+            "--input", metavar="FILE", help="A labelled table, or a folder of class subfolders. Default: the test set."
+        ),
     ] = None,
     decimal: DecimalOption = None,
     as_json: JsonFlag = False,
@@ -77,7 +89,7 @@ def evaluate(
     from .terminal import Terminal, score_table, table
 
     with Terminal(as_json) as terminal:
-        run = open_run(folder, terminal)
+        run = open_any_run(folder, terminal)
         from voten.workflows import predict as workflow
 
         result = workflow.evaluate(run, input_file(path, decimal), terminal)
@@ -106,7 +118,11 @@ def evaluate(
 def predict(
     path: Annotated[
         Path,
-        typer.Option("--input", metavar="FILE", help="CSV, TSV or Parquet. Columns are matched by name."),
+        typer.Option(
+            "--input",
+            metavar="FILE",
+            help="A table, whose columns are matched by name; or an image, or a folder of them.",
+        ),
     ],
     output: Annotated[Path, typer.Option(metavar="FILE", help="Ends in .csv, .tsv or .parquet.")],
     folder: RunArgument = None,
@@ -118,7 +134,7 @@ def predict(
     from .terminal import Terminal
 
     with Terminal(as_json) as terminal:
-        run = open_run(folder, terminal)
+        run = open_any_run(folder, terminal)
         from voten.data.inputs import InputFile
         from voten.workflows import predict as workflow
 
@@ -147,7 +163,7 @@ def runs(
         ]
         if record["status"] == "finished":
             line += [
-                f"{record['channels']:,}",
+                f"{record['channels']:,}" if record["channels"] is not None else "",
                 number(record["test"]["accuracy"]),
                 number(record["test"]["auc"]),
             ]

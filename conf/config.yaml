@@ -2,8 +2,11 @@
 defaults:
   - _self_
   - model: voten
+  - structure: null
   - dataset: cancer
   - optional tuned: ${dataset}_${model}
+  - optional tuned@structure_tuned: ${dataset}_${structure}
+  - train: null
 
 seed: 0
 device: auto
@@ -26,3 +29,4 @@ train:
   warmup: 0.2
   monitor: log_loss
   patience: null
+  clip_norm: null

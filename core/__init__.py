@@ -9,12 +9,20 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from voten.errors import VotenError
+    from voten.structured.sequential import deep_taylor, guided_backprop, sensitivity
     from voten.voting.conversion import convert_mlp
     from voten.workflows.import_mlp import import_mlp
 
-__all__ = ["VotenError", "convert_mlp", "import_mlp"]
+__all__ = ["VotenError", "convert_mlp", "deep_taylor", "guided_backprop", "import_mlp", "sensitivity"]
 
-_HOMES = {"VotenError": "errors", "convert_mlp": "voting.conversion", "import_mlp": "workflows.import_mlp"}
+_HOMES = {
+    "VotenError": "errors",
+    "convert_mlp": "voting.conversion",
+    "deep_taylor": "structured.sequential",
+    "guided_backprop": "structured.sequential",
+    "import_mlp": "workflows.import_mlp",
+    "sensitivity": "structured.sequential",
+}
 
 
 def __getattr__(name: str) -> Any:

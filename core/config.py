@@ -34,7 +34,7 @@ class FileConfig:
     name: PlainName
     role: Literal["train", "test"] = "train"
     url: str | None = None
-    checksum: Annotated[str, Field(pattern=r"^(md5|sha256):[0-9a-f]+$")] | None = None  # when uncompressed
+    checksum: Annotated[str, Field(pattern=r"^(md5|sha256):[0-9a-f]+$")] | None = None
     hint: str = ""  # how to get a file that has no address
 
 
@@ -47,9 +47,18 @@ class OneHotConfig:
 
 
 @dataclass(frozen=True, config=STRICT)
+class ImagesConfig:
+    format: Literal["idx", "cifar", "digits", "folder"]
+    mosaic: bool = False
+    size: tuple[PositiveInt, PositiveInt] | None = None  # height and width, for a folder
+    shift: NonNegativeInt = 0  # pixels by which training may move an image
+    mirror: bool = False  # whether training may mirror it
+
+
+@dataclass(frozen=True, config=STRICT)
 class DatasetConfig:
     name: PlainName
-    source: Literal["bundled", "published", "memory"]
+    source: Literal["bundled", "published", "memory", "file"]
     target: str
     valid_share: Share
     test_share: Share = 0.2  # unused when a file has the role "test"
@@ -57,6 +66,7 @@ class DatasetConfig:
     max_rows: Annotated[int, Field(ge=10)] | None = None
     folder: PlainName | None = None  # under $VOTEN_DATA; default: the name
     path: str | None = None
+    system_path: str | None = None  # where a Linux distribution's package puts the files
     verify: bool = True
     synthetic: bool = False
     files: list[FileConfig] = field(default_factory=list)
@@ -65,7 +75,9 @@ class DatasetConfig:
     one_hot: dict[str, OneHotConfig] = field(default_factory=dict)
     ignore: list[str] = field(default_factory=list)
     classes: dict[str, str] = field(default_factory=dict)  # label in the files -> class name, in order
-    structures: dict[str, list[PositiveInt]] = field(default_factory=dict)
+    structures: dict[str, Any] = field(default_factory=dict)  # sizes that `model` and `structure` refer to
+    paper: dict[str, Any] = field(default_factory=dict)  # the schedule that `train=paper` refers to
+    images: ImagesConfig | None = None  # None for a table
 
 
 @dataclass(frozen=True, config=STRICT)
@@ -83,6 +95,35 @@ class ModelConfig:
 
 
 @dataclass(frozen=True, config=STRICT)
+class CnnConfig:
+    name: Literal["unrestricted", "block", "l1", "l1_plus"]
+    stages: list[Annotated[list[PositiveInt], Field(min_length=1)]]  # each convolution's filters
+    dense: Annotated[list[PositiveInt], Field(min_length=1)]
+    dropout: Annotated[float, Field(ge=0, lt=1)]
+    layers: PositiveInt  # the last so many dense layers are structured, the output layer included
+    penalty: NonNegativeFloat  # λ
+    start_from: str | None = None  # an unrestricted run that stands in for pre-training
+
+    def __post_init__(self) -> None:
+        if self.layers > len(self.dense):
+            raise VotenError(
+                f"structure.layers can be at most {len(self.dense)}: the first dense layer's inputs belong to no class."
+            )
+
+
+@dataclass(frozen=True, config=STRICT)
+class CellConfig:
+    name: Literal["shallow", "deep", "conv_deep", "rlstm", "conv_rlstm"]
+    slices: PositiveInt  # to a tile
+    stem: list[tuple[PositiveInt, Literal[1, 3, 5, 7, 9]]]  # each convolution's filters and size
+    encoder: list[PositiveInt]
+    hidden: PositiveInt
+    state: PositiveInt | None  # None for an R-LSTM
+    head: list[PositiveInt]
+    dropout: Annotated[float, Field(ge=0, lt=1)]
+
+
+@dataclass(frozen=True, config=STRICT)
 class TrainConfig:
     epochs: PositiveInt
     batch_size: Annotated[int, Field(ge=2)]
@@ -92,15 +133,21 @@ class TrainConfig:
     warmup: Annotated[float, Field(ge=0, lt=1)]
     monitor: Metric
     patience: PositiveInt | None
+    clip_norm: PositiveFloat | None = None
+    # For images only:
+    finetune_share: PositiveFloat = 1.0  # of `epochs`, for which a CNN is fine-tuned under its structure
+    augment: bool = False
+    precision: Literal["auto", "float32", "bfloat16"] = "float32"
 
 
 @dataclass(frozen=True, config=STRICT)
 class Config:
     dataset: DatasetConfig
-    model: ModelConfig | None  # None for a model that was trained elsewhere
+    model: ModelConfig | None  # None for images, and for a model that was trained elsewhere
     train: TrainConfig
     seed: Annotated[int, Field(ge=0, lt=2**63)]
     device: Annotated[str, Field(pattern=r"^(auto|cpu|mps|cuda(:\d+)?)$")]
+    structure: Annotated[CnnConfig | CellConfig, Field(discriminator="name")] | None = None  # None for a table
 
 
 Typed = TypeVar("Typed")
@@ -112,8 +159,11 @@ def parse(kind: type[Typed], values: Any) -> Typed:
         return TypeAdapter(kind).validate_python(values)
     except ValidationError as error:
         problem = error.errors()[0]
-        key = ".".join(str(part) for part in problem["loc"])
-        if problem["type"] == "literal_error":
+        parts = [str(part) for part in problem["loc"]]
+        if parts[:1] == ["structure"]:
+            del parts[1:2]  # pydantic names the member of a union here
+        key = ".".join(parts)
+        if problem["type"] == "literal_error" and "'" in problem["ctx"]["expected"]:
             raise unknown(key, str(problem["input"]), problem["ctx"]["expected"].split("'")[1::2]) from None
         if problem["type"] == "missing":
             raise VotenError(f"'{key}' is missing.") from None

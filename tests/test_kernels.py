@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from voten.voting import lookup
+from voten.voting.squashing import squash, squash_in_torch
 
 DEVICES = ["cpu", pytest.param("cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU"))]
 
@@ -106,3 +107,15 @@ def test_positions_of_the_wrong_width_are_refused():
     table, offsets, position = case([3, 3], 4, 5, 0)
     with pytest.raises(ValueError, match="Expected 2 columns"):
         lookup.total(table, offsets, position.repeat(1, 2))
+
+
+@pytest.mark.parametrize("shape", [(2, 1), (129, 7), (300, 33)])
+def test_squashing_has_torchs_values_and_gradients(shape):
+    generator = torch.Generator().manual_seed(0)
+    values, weights = torch.randn(2, *shape, generator=generator, dtype=torch.float64)
+    values, top, results = values * 3 + 50, torch.arange(shape[1], dtype=torch.float64) + 4, []
+    values[:, -1] = 2.0 if shape[1] > 1 else values[:, -1]  # a concept that no channel reaches
+    for function in (squash, squash_in_torch):
+        position = function(own := values.clone().requires_grad_(), top)
+        results.append((position, torch.autograd.grad(position, own, weights)))
+    torch.testing.assert_close(*results)

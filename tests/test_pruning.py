@@ -14,8 +14,8 @@ from builders import KINDS, mixed_frame, random_network, random_rows, train_fram
 from voten.cli.terminal import Terminal
 from voten.data.dataset import Rows
 from voten.runs.arrays import read_arrays, write_arrays
-from voten.runs.folder import load_run
 from voten.runs.networks import pack_network, unpack_network
+from voten.runs.voting_run import load_run
 from voten.training.metrics import Merit
 from voten.voting.candidates import Candidates
 from voten.voting.compaction import compact, compacted_channels, live_channels, silence

@@ -8,6 +8,8 @@ import pytest
 
 from voten.cli.compose import compose_config
 from voten.data.dataset import prepare
+from voten.data.image_sources import load_images
+from voten.data.images import prepare_images
 from voten.data.published import load_source
 
 pytestmark = pytest.mark.real_data
@@ -38,3 +40,21 @@ def test_the_publishers_own_file_can_be_scored_and_predicted(voten):
     assert voten.json("evaluate", "--input", file)["test"] == pytest.approx(trained["test"])
     voten("predict", "--input", file, "--output", "out.parquet")
     assert pd.read_parquet("out.parquet").shape == (99_762, 3)
+
+
+@pytest.mark.parametrize(
+    ("name", "shape", "train_and_valid"), [("mnist", (1, 28, 28), 60_000), ("cifar10", (3, 32, 32), 50_000)]
+)
+def test_the_published_images(name, shape, train_and_valid):
+    config = compose_config([f"dataset={name}"]).dataset
+    data = prepare_images(load_images(config), config)
+    assert (data.encoding.shape, len(data.encoding.classes)) == (shape, 10)
+    assert (len(data.splits["train"]) + len(data.splits["valid"]), len(data.splits["test"])) == (
+        train_and_valid,
+        10_000,
+    )
+
+
+def test_a_short_run_on_mnist_learns(voten):
+    trained = voten.json("train", "dataset=mnist", "dataset.max_rows=4000", "train.epochs=2")
+    assert trained["test"]["accuracy"] > 0.85

@@ -11,8 +11,9 @@ from torch import nn
 from builders import KINDS, mixed_frame, random_network, random_rows, train_frame
 from voten import VotenError, import_mlp
 from voten.runs.arrays import read_arrays, write_arrays
-from voten.runs.folder import CHECKED, load_run, start_run
+from voten.runs.folder import SAMPLE, start_run
 from voten.runs.networks import pack_network, unpack_network
+from voten.runs.voting_run import FILES, load_run
 
 
 @pytest.fixture
@@ -51,7 +52,7 @@ def test_a_saved_config_is_never_interpolated_or_instantiated(copied, monkeypatc
     assert not Path("ran").exists()
 
 
-@pytest.mark.parametrize("name", [*CHECKED, "manifest.json", "metrics.json", "config.yaml"])
+@pytest.mark.parametrize("name", [*FILES, SAMPLE, "manifest.json", "metrics.json", "config.yaml"])
 def test_a_damaged_run_is_refused_by_file(voten, copied, name):
     content = (copied / name).read_bytes()
     (copied / name).write_bytes(content[: len(content) // 2])

@@ -33,6 +33,7 @@ dataset:
   ignore: [instance weight, year]
   target: income
   classes: {"- 50000.": under 50K, "50000+.": over 50K}
+  paper: {epochs: 50, batch_size: 64, learning_rate: 0.0001, patience: null}
   structures: {voten: [4, 4], voten_minus: [], voter_network: [8, 64, 16]}
 
 model:

@@ -34,6 +34,7 @@ dataset:
     "6": Douglas-fir
     "7": Krummholz
   valid_share: 0.05
+  paper: {epochs: 400, batch_size: 128, learning_rate: 0.0003, patience: null}
   structures: {voten: [64, 64], voten_minus: [32, 32], voter_network: [32, 32, 32]}
 
 model:

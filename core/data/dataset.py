@@ -2,8 +2,9 @@
 
 import hashlib
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -27,10 +28,16 @@ class Rows:
     def __len__(self) -> int:
         return len(self.labels)
 
-    def __getitem__(self, which: Tensor | slice | list[int]) -> "Rows":
-        return Rows(self.values[which], self.labels[which], self.numbers[which])
+    def __getitem__(self, which: Tensor | slice | list[int]) -> Self:
+        return type(self)(**{name: part[which] for name, part in vars(self).items()})
 
-    def spread(self, most: int) -> "Rows":
+    def joined(self, *others: Self) -> Self:
+        return type(self)(**{name: torch.cat([getattr(x, name) for x in (self, *others)]) for name in vars(self)})
+
+    def batches(self, size: int) -> Iterator[Self]:
+        return (self[start : start + size] for start in range(0, len(self), size))
+
+    def spread(self, most: int) -> Self:
         """At most `most` rows, evenly spaced."""
         return self if len(self) <= most else self[torch.arange(most) * len(self) // most]
 
@@ -58,8 +65,6 @@ def prepare(source: Source, config: DatasetConfig, encoding: Encoding | None = N
     if target.isna().any():
         raise VotenError(f"{target.isna().sum():,} rows of {config.name} have no '{config.target}'. Remove them.")
     parts = split(pd.factorize(target)[0], source.given_test_rows, config)
-    if empty := [name for name, rows in parts.items() if len(rows) < 2]:
-        raise VotenError(f"Too few rows: the {empty[0]} split of {config.name} would have fewer than 2.")
     encoding = encoding or _fit_encoding(source, parts["train"], config)
     values, labels = (
         torch.from_numpy(encoding.encode(frame)),
@@ -81,7 +86,10 @@ def split(labels: NDArray[Any], given_test_rows: int, config: DatasetConfig) -> 
     else:
         test, rows = _take(rows, labels, math.ceil(config.test_share * len(rows)))
     valid, train = _take(rows, labels, math.ceil(config.valid_share * len(rows)))
-    return {"train": train, "valid": valid, "test": test}
+    parts = {"train": train, "valid": valid, "test": test}
+    if empty := [name for name, rows in parts.items() if len(rows) < 2]:
+        raise VotenError(f"Too few rows: the {empty[0]} split of {config.name} would have fewer than 2.")
+    return parts
 
 
 def _take(rows: NDArray[np.intp], labels: NDArray[Any], count: int) -> tuple[NDArray[np.intp], NDArray[np.intp]]:

@@ -2,6 +2,8 @@
 
 import hashlib
 import os
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import platformdirs
@@ -21,12 +23,19 @@ def data_folder(config: DatasetConfig) -> Path:
     return root / (config.folder or config.name)
 
 
+def find_copy(folder: Path, name: str) -> Path | None:
+    """The file, whether the user has unpacked it or packed it another way."""
+    plain = name.removesuffix(".gz")
+    names = [name, plain, plain.replace("-idx", ".idx"), *(plain + end for end in (".gz", ".xz", ".bz2"))]
+    return next((folder / name for name in names if (folder / name).is_file()), None)
+
+
 def obtain(file: FileConfig, config: DatasetConfig, progress: Progress, *, download: bool) -> Path:
-    """The file's path. A copy that the user has unpacked serves as well."""
     path = data_folder(config) / file.name
-    for candidate in (path, path.with_name(path.name.removesuffix(".gz"))):
-        if candidate.is_file():
-            return candidate
+    if found := find_copy(path.parent, file.name):
+        return found
+    if config.system_path and not config.path and (found := find_copy(Path(config.system_path), file.name)):
+        return found
     by_hand = f"Put {file.url or file.name} at {path}, or set dataset.path= to the folder that has it. {file.hint}"
     if not (file.url and download):
         raise VotenError(f"{config.name} needs {file.name}. {by_hand}".strip())
@@ -46,19 +55,27 @@ def obtain(file: FileConfig, config: DatasetConfig, progress: Progress, *, downl
     return path
 
 
+def verify(path: Path, file: FileConfig, config: DatasetConfig) -> None:
+    if config.verify and not matches(path, file):
+        raise VotenError(
+            f"{path} is not the published file: its checksum differs. Delete it to download it again, "
+            "or add dataset.verify=false to use it as it is."
+        )
+
+
 def matches(path: Path, file: FileConfig) -> bool:
-    """Whether the file's uncompressed bytes have the expected checksum, if one is known."""
+    """Whether the file has the expected checksum, if one is known: when uncompressed, or else as it is."""
     if not file.checksum:
         return True
     algorithm, expected = file.checksum.split(":")
-    digest = hashlib.new(algorithm, usedforsecurity=False)
-    try:
-        with open_bytes(path) as stream:
+    for opener in (open_bytes, partial(open, mode="rb")):
+        digest = hashlib.new(algorithm, usedforsecurity=False)
+        with suppress(*UNREADABLE), opener(path) as stream:
             while block := stream.read(1 << 20):
                 digest.update(block)
-    except UNREADABLE:
-        return False
-    return digest.hexdigest() == expected
+            if digest.hexdigest() == expected:
+                return True
+    return False
 
 
 class _Bar:

@@ -106,10 +106,7 @@ class Encoding:
         return np.nan_to_num(labels, nan=-1).astype(np.int64)
 
     def class_number(self, name: str) -> int:
-        number = int(self.encode_labels(pd.Series([name]))[0])
-        if number < 0:
-            raise unknown("class", name, self.classes)
-        return number
+        return class_number(self.aliases.get(name, name) if name not in self.classes else name, self.classes)
 
     def surprises(self, values: NDArray[np.float32]) -> Counter[tuple[str, str]]:
         """Counts of cells unlike anything in training, by what is odd and by column. See `describe_surprises`."""
@@ -124,6 +121,13 @@ class Encoding:
                 far = (column < np.float64(feature.low - span)) | (column > np.float64(feature.high + span))
                 found["far outside the training range", feature.name] = far.sum()
         return +found
+
+
+def class_number(name: str, classes: list[str]) -> int:
+    number = _look_up(pd.Series([name]), {known: number for number, known in enumerate(classes)})[0]
+    if not number >= 0:
+        raise unknown("class", name, classes)
+    return int(number)
 
 
 def describe_surprises(found: Counter[tuple[str, str]]) -> list[str]:

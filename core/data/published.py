@@ -13,7 +13,7 @@ import pyarrow.csv
 from voten.config import DatasetConfig
 from voten.data.compression import UNREADABLE, open_bytes
 from voten.data.dataset import Source
-from voten.data.download import matches, obtain
+from voten.data.download import obtain, verify
 from voten.data.encoding import fold_one_hot
 from voten.errors import VotenError, unknown
 from voten.files import replacing
@@ -42,11 +42,7 @@ def load_source(config: DatasetConfig, progress: Progress = SILENT, *, download:
             frames.append(pd.read_parquet(cache))
         except (OSError, pa.ArrowException):
             progress.update(f"Reading {path.name}", 0, None)
-            if config.verify and not matches(path, file):
-                raise VotenError(
-                    f"{path} is not the published file: its checksum differs. Delete it to download it again, "
-                    "or add dataset.verify=false to use it as it is."
-                ) from None
+            verify(path, file, config)
             frames.append(_parse(path, config))
             with (
                 suppress(VotenError, OSError),

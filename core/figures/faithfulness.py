@@ -8,8 +8,8 @@ from matplotlib.ticker import MaxNLocator
 from voten.figures.canvas import NEUTRAL, SERIES, canvas
 
 
-def draw_deletion(curves: pd.DataFrame, title: str, path: Path) -> None:
-    """`curves` has the columns `rule`, `silenced`, `fall` and `error`."""
+def draw_deletion(curves: pd.DataFrame, step: str, title: str, path: Path) -> None:
+    """`curves` has the columns `rule`, `silenced`, `fall` and `error`. `step` says what `silenced` counts."""
     with canvas(path, title, 7, 4.4) as figure:
         axes = figure.subplots()
         for colour, (rule, curve) in zip(SERIES, curves.groupby("rule", sort=False), strict=False):
@@ -18,6 +18,6 @@ def draw_deletion(curves: pd.DataFrame, title: str, path: Path) -> None:
             axes.fill_between(
                 curve.silenced, curve.fall - curve.error, curve.fall + curve.error, color=colour, alpha=0.2, linewidth=0
             )
-        axes.set(xlabel="most relevant features silenced", ylabel="mean fall of the score (± standard error)")
+        axes.set(xlabel=step, ylabel="mean fall of the score (± standard error)")
         axes.xaxis.set_major_locator(MaxNLocator(integer=True))
         axes.legend(title="a faster rise is more faithful")

@@ -16,15 +16,15 @@ from voten.voting.pruning import Cut, Search
 STATE_ARRAYS = ("weights", "best_weights", "optimiser")
 
 
-def save_training(folder: Path, state: State) -> None:
-    write_arrays(folder / CHECKPOINT, *_pack_state(state))
+def save_training(path: Path, state: State) -> None:
+    write_arrays(path, *_pack_state(state))
 
 
-def load_training(folder: Path) -> State:
-    if not (folder / CHECKPOINT).exists():
+def load_training(path: Path) -> State:
+    if not path.exists():
         return State()
-    with reading(folder / CHECKPOINT):
-        return _unpack_state(*read_arrays(folder / CHECKPOINT))
+    with reading(path):
+        return _unpack_state(*read_arrays(path))
 
 
 @dataclass

@@ -3,12 +3,12 @@
 import hashlib
 import itertools
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, replace
 from datetime import datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import filelock
 import torch
@@ -16,7 +16,6 @@ import yaml
 
 from voten.config import Config, parse
 from voten.data.dataset import SPLITS, Rows
-from voten.data.encoding import Encoding
 from voten.errors import VotenError
 from voten.files import write_text
 from voten.runs.arrays import read_arrays, write_arrays
@@ -30,31 +29,22 @@ from voten.runs.manifest import (
     write_json,
     write_manifest,
 )
-from voten.runs.networks import pack_network, unpack_network
-from voten.voting.network import VotingNetwork
-from voten.voting.statistics import Histograms
 
 CHECKPOINT = "checkpoint.safetensors"
+PRETRAINING = "pretraining.safetensors"  # a checkpoint too
+SAMPLE = "sample.safetensors"
 PRUNED = "pruned.csv"
 LOCK = ".lock"
-CHECKED = (
-    "encoding.json",
-    "network.json",
-    "weights.safetensors",
-    "histograms.safetensors",
-    "sample.safetensors",
-)
 SAMPLE_ROWS, SAMPLE_CELLS = 10_000, 1_000_000  # at most, for each split
 
 
 @dataclass(frozen=True)
-class Run:
+class BaseRun:
+    """What runs of every kind have."""
+
     path: Path
     manifest: Manifest
     config: Config
-    encoding: Encoding
-    network: VotingNetwork
-    histograms: list[Histograms]  # one per node layer
     sample: dict[str, Rows]  # a bounded part of each split
     metrics: dict[str, Any]
     history: list[dict[str, float]]
@@ -62,6 +52,9 @@ class Run:
     @property
     def title(self) -> str:
         return f"{self.manifest.dataset}{' (synthetic)' * self.manifest.synthetic}, {self.manifest.model}"
+
+
+AnyRun = TypeVar("AnyRun", bound=BaseRun)
 
 
 def check_free(out: Path | None) -> None:
@@ -120,7 +113,7 @@ def open_unfinished(folder: Path, command: str) -> tuple[Manifest, Config]:
 
 def take_sample(rows: Rows) -> Rows:
     """The first rows, which people ask for by number, and an even spread of the others."""
-    most = max(100, min(SAMPLE_ROWS, SAMPLE_CELLS // max(1, rows.values.shape[1])))
+    most = max(100, min(SAMPLE_ROWS, SAMPLE_CELLS // max(1, rows.values[0].numel())))
     if len(rows) <= most:
         return rows
     leading = most // 10
@@ -128,26 +121,22 @@ def take_sample(rows: Rows) -> Rows:
     return rows[torch.cat([torch.arange(leading), others])]
 
 
-def finish_run(run: Run) -> Run:
-    """Write the model and its results. The manifest comes last, so a run is whole or plainly unfinished."""
+def seal(run: AnyRun, files: Iterable[str]) -> AnyRun:
+    """Finish a run whose model is written to `files`. The manifest comes last, so a run is whole or unfinished."""
     folder = run.path
-    arrays, layers = pack_network(run.network)
-    write_json(folder / "encoding.json", asdict(run.encoding))
-    write_json(folder / "network.json", {"layers": layers})
-    write_arrays(folder / "weights.safetensors", arrays)
-    write_arrays(folder / "histograms.safetensors", {f"nodes{n}": vars(x) for n, x in enumerate(run.histograms)})
-    write_arrays(folder / "sample.safetensors", {split: vars(rows) for split, rows in run.sample.items()})
+    write_arrays(folder / SAMPLE, {split: vars(rows) for split, rows in run.sample.items()})
     write_json(folder / "metrics.json", run.metrics)
     write_json(folder / "history.json", run.history)
-    manifest = replace(run.manifest, finished=now(), checksums={name: _checksum(folder / name) for name in CHECKED})
+    checksums = {name: _checksum(folder / name) for name in (*files, SAMPLE)}
+    manifest = replace(run.manifest, finished=now(), checksums=checksums)
     write_manifest(folder, manifest)
-    (folder / CHECKPOINT).unlink(missing_ok=True)
+    for name in (CHECKPOINT, PRETRAINING):
+        (folder / name).unlink(missing_ok=True)
     return replace(run, manifest=manifest)
 
 
-def load_run(folder: Path | str) -> Run:
-    """Open a finished run. Nothing in it is executed, instantiated or interpolated."""
-    folder = Path(folder)
+def open_finished(folder: Path, files: Iterable[str], rows: type[Rows] = Rows) -> BaseRun:
+    """All but the model, whose `files` are only checked. Nothing is executed, instantiated or interpolated."""
     manifest = read_manifest(folder)
     if not manifest.finished:
         remedy = (
@@ -156,26 +145,18 @@ def load_run(folder: Path | str) -> Run:
             else f"Finish it with: {resume_command(manifest.command, folder)}"
         )
         raise VotenError(f"{folder} is unfinished. {remedy}")
-    for name in CHECKED:
+    for name in (*files, SAMPLE):
         with reading(folder / name):
             if _checksum(folder / name) != manifest.checksums[name]:
                 raise ValueError("it has changed since the run was saved")
-    with reading(folder / "encoding.json"):
-        encoding = parse(Encoding, read_json(folder / "encoding.json"))
-    with reading(folder / "weights.safetensors"):
-        layers = read_json(folder / "network.json")["layers"]
-        network = unpack_network(read_arrays(folder / "weights.safetensors")[0], layers)
-    with reading(folder / "histograms.safetensors"):
-        nodes = read_arrays(folder / "histograms.safetensors")[0]
-        histograms = [Histograms(**nodes[f"nodes{depth}"]) for depth in range(len(layers) + 1)]
-    with reading(folder / "sample.safetensors"):
-        splits = read_arrays(folder / "sample.safetensors")[0]
-        sample = {split: Rows(**splits[split]) for split in SPLITS}
+    with reading(folder / SAMPLE):
+        splits = read_arrays(folder / SAMPLE)[0]
+        sample = {split: rows(**splits[split]) for split in SPLITS}
     with reading(folder / "metrics.json"):
         metrics = read_json(folder / "metrics.json")
     with reading(folder / "history.json"):
         history = read_json(folder / "history.json")
-    return Run(folder, manifest, _read_config(folder), encoding, network, histograms, sample, metrics, history)
+    return BaseRun(folder, manifest, _read_config(folder), sample, metrics, history)
 
 
 def _read_config(folder: Path) -> Config:

@@ -1,8 +1,8 @@
 """A run's manifest, and finding runs by it. This module is light: listing runs does not import torch."""
 
 import json
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, field
 from datetime import UTC, datetime
 from importlib.metadata import version
@@ -18,6 +18,14 @@ from voten.files import write_text
 FORMAT_VERSION = 1
 OUTPUTS = Path("outputs")
 MANIFEST = "manifest.json"
+
+Kind = Literal["voting", "cnn", "rnn"]
+# What a run of each kind holds, how to make one, and the commands that are its own.
+KINDS = {
+    "voting": ("voting network", "voten train", "`voten paths`, `voten relevance` or `voten prune`"),
+    "cnn": ("CNN", "voten train dataset=digits structure=l1", "`voten ecd` or `voten explain`"),
+    "rnn": ("recurrent network", "voten train dataset=digits_mosaic", "`voten ecs` or `voten explain`"),
+}
 
 
 def now() -> str:
@@ -36,7 +44,7 @@ class Manifest:
     synthetic: bool
     fingerprint: str
     rows: dict[str, int]
-    kind: Literal["voting"] = "voting"
+    kind: Kind = "voting"
     parent: str | None = None
     format_version: int = FORMAT_VERSION
     package_version: str = field(default_factory=lambda: version("voten"))
@@ -93,16 +101,30 @@ def run_folders(root: Path = OUTPUTS) -> list[Path]:
     return sorted(path.parent for path in root.rglob(MANIFEST))
 
 
-def newest_run(root: Path = OUTPUTS) -> Path:
-    finished = {}
+def check_kind(folder: Path, kinds: Sequence[str]) -> Manifest:
+    manifest = read_manifest(folder)
+    if manifest.kind not in kinds:
+        holds, _, commands = KINDS[manifest.kind]
+        wanted = " or a ".join(KINDS[kind][0] for kind in kinds)
+        raise VotenError(f"{folder} holds a {holds}, and this needs a {wanted}. For that run, use {commands}.")
+    return manifest
+
+
+def newest_run(kinds: Sequence[str], root: Path = OUTPUTS) -> Path:
+    """The newest finished run of one of these kinds."""
+    found = []
     for folder in run_folders(root):
-        try:
-            finished[folder] = read_manifest(folder).finished or ""
-        except VotenError:
-            continue  # `voten runs` shows what is wrong with it
-    if not any(finished.values()):
-        raise VotenError(f"There is no finished run under {root}/. Run `voten train` first, or name a run's folder.")
-    return max(finished, key=lambda folder: finished[folder])
+        with suppress(VotenError):  # `voten runs` shows what is wrong with it
+            if (manifest := read_manifest(folder)).finished:
+                found.append((manifest.kind in kinds, manifest.finished, folder))
+    remedy = f"Run `{KINDS[kinds[0]][1]}` first, or name a run's folder."
+    if not found:
+        raise VotenError(f"There is no finished run under {root}/. {remedy}")
+    try:
+        check_kind(max(found)[2], kinds)
+    except VotenError as error:
+        raise VotenError(f"No run under {root}/ suits this command. {error} {remedy}") from None
+    return max(found)[2]
 
 
 def summaries(root: Path = OUTPUTS) -> list[dict[str, Any]]:
@@ -119,7 +141,7 @@ def summaries(root: Path = OUTPUTS) -> list[dict[str, Any]]:
             if manifest.finished:
                 with reading(folder / "metrics.json"):
                     metrics = read_json(folder / "metrics.json")
-                    record |= {key: metrics[key] for key in ("channels", "valid", "test", "seconds")}
+                    record |= {key: metrics.get(key) for key in ("channels", "parameters", "valid", "test", "seconds")}
         except VotenError as error:
             record |= {"status": "unreadable", "error": str(error)}
         records.append(record)

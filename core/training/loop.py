@@ -13,6 +13,7 @@ from torch import Tensor, nn
 from voten.config import TrainConfig
 from voten.errors import VotenError
 from voten.progress import SILENT, Progress
+from voten.training.memory import reuse_freed_memory
 from voten.training.metrics import merit
 
 Tensors = dict[str, Tensor]
@@ -45,6 +46,7 @@ def fit(
     config: TrainConfig,
     seed: int,
     keep_from: float = 0.0,
+    constrain: Callable[[], None] = lambda: None,
     state: State | None = None,
     save: Callable[[State], None] = lambda state: None,
     progress: Progress = SILENT,
@@ -55,7 +57,9 @@ def fit(
     `loss` takes a batch's row numbers and the share of all steps that is done. `validate` scores the model on
     validation rows, in evaluation mode. `save` gets the state after each epoch; pass that as `state` to go on.
     Epochs before the share `keep_from` of all do not compete for the best: use it if the loss changes until then.
+    `constrain` runs after each step.
     """
+    reuse_freed_memory()
     optimiser = torch.optim.AdamW(
         [parameter for parameter in model.parameters() if parameter.requires_grad],
         weight_decay=config.weight_decay,
@@ -79,7 +83,10 @@ def fit(
                 batch_loss = loss(batch, done)
                 total += _finite(batch_loss.item(), "training", epoch)
                 batch_loss.backward()
+                if config.clip_norm:
+                    nn.utils.clip_grad_norm_(optimiser.param_groups[0]["params"], config.clip_norm, foreach=True)
                 optimiser.step()
+                constrain()
                 progress.update(task, step + 1, steps, f"epoch {epoch}/{config.epochs}{detail}")
             model.eval()
             with torch.no_grad():
@@ -155,5 +162,8 @@ def _load_optimiser(optimiser: torch.optim.Optimizer, arrays: Tensors) -> None:
     saved = optimiser.state_dict()
     for key, value in arrays.items():
         parameter, name = key.split(".")
-        saved["state"].setdefault(int(parameter), {})[name] = value.clone()
+        like = optimiser.param_groups[0]["params"][int(parameter)]  # the fused step needs the same memory layout
+        saved["state"].setdefault(int(parameter), {})[name] = (
+            torch.empty_like(like).copy_(value) if name != "step" else value.clone()
+        )
     optimiser.load_state_dict(saved)

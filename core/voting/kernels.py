@@ -23,6 +23,7 @@ Array = NDArray[Any]
 
 LANES = 8
 BLOCK = 128  # rows that are worked through together; they and one voter's table stay in the cache
+TILE = 8  # voters whose tables stay in the fastest cache while a block's rows add them up
 
 
 class Vector(types.Type):
@@ -125,14 +126,15 @@ def _total_block(table: Array, offsets: Array, position: Array, out: Array, zero
     slot, lower, upper = _locate(offsets, position)
     narrow = out.shape[1] < table.shape[1]
     sums = np.empty((len(out), table.shape[1]), out.dtype) if narrow else out
-    for column in range(0, table.shape[1], lanes):
-        for row in range(position.shape[0]):
-            low = high = zero  # two sums, so that neither waits for the other
-            for voter in range(position.shape[1]):
-                at = slot[row, voter]
-                low = _add_product(low, lower[row, voter], _load(table, at, column, zero))
-                high = _add_product(high, upper[row, voter], _load(table, at + 1, column, zero))
-            _store(sums, row, column, _add_product(low, 1, high))
+    for first in range(0, position.shape[1], TILE):
+        for column in range(0, table.shape[1], lanes):
+            for row in range(position.shape[0]):
+                low, high = _load(sums, row, column, zero) if first else zero, zero  # neither waits for the other
+                for voter in range(first, min(first + TILE, position.shape[1])):
+                    at = slot[row, voter]
+                    low = _add_product(low, lower[row, voter], _load(table, at, column, zero))
+                    high = _add_product(high, upper[row, voter], _load(table, at + 1, column, zero))
+                _store(sums, row, column, _add_product(low, 1, high))
     if narrow:
         for target in range(out.shape[1]):
             for row in range(len(out)):
@@ -140,22 +142,24 @@ def _total_block(table: Array, offsets: Array, position: Array, out: Array, zero
 
 
 @kernel()
+def _slope_block(
+    rises: Array, offsets: Array, position: Array, weights: Array, out: Array, zero: Any, lanes: int
+) -> None:
+    slot, _, _ = _locate(offsets, position)
+    for voter in range(position.shape[1]):
+        last = offsets[voter + 1] - offsets[voter] - 1
+        for row in range(position.shape[0]):
+            at, total = slot[row, voter], zero
+            for column in range(0, rises.shape[1], lanes):
+                total = _add_product(total, _load(weights, row, column, zero), _load(rises, at, column, zero))
+            out[row, voter] = _sum(total) if 0 <= position[row, voter] <= last else 0
+
+
+@kernel()
 def _project_block(
-    table: Array,
-    offsets: Array,
-    position: Array,
-    weights: Array,
-    slope: bool,
-    out: Array,
-    zero: Any,
-    lanes: int,
+    table: Array, offsets: Array, position: Array, weights: Array, out: Array, zero: Any, lanes: int
 ) -> None:
     slot, lower, upper = _locate(offsets, position)
-    if slope:
-        for row in range(position.shape[0]):
-            for voter in range(position.shape[1]):
-                inside = 0 <= position[row, voter] <= offsets[voter + 1] - offsets[voter] - 1
-                lower[row, voter], upper[row, voter] = (-1, 1) if inside else (0, 0)
     for voter in range(position.shape[1]):
         for row in range(position.shape[0]):
             at, total = slot[row, voter], zero
@@ -190,15 +194,25 @@ def total(table: Array, offsets: Array, position: Array, out: Array) -> None:
 
 
 @kernel(parallel=True)
-def project(table: Array, offsets: Array, position: Array, weights: Array, slope: bool, out: Array) -> None:
-    """`out[row, voter]`: the voter's votes, or their slopes, weighted by `weights[row]` and added up."""
+def project(table: Array, offsets: Array, position: Array, weights: Array, out: Array) -> None:
+    """`out[row, voter]`: the voter's votes, weighted by `weights[row]` and added up."""
     for block in prange((len(position) + BLOCK - 1) // BLOCK):
         rows = slice(block * BLOCK, (block + 1) * BLOCK)
-        here, weight = position[rows], weights[rows]
         if table.shape[1] % 32 == 0:
-            _project_block(table, offsets, here, weight, slope, out[rows], _zeros(table, 32), 32)
+            _project_block(table, offsets, position[rows], weights[rows], out[rows], _zeros(table, 32), 32)
         else:
-            _project_block(table, offsets, here, weight, slope, out[rows], _zeros(table, 8), 8)
+            _project_block(table, offsets, position[rows], weights[rows], out[rows], _zeros(table, 8), 8)
+
+
+@kernel(parallel=True)
+def slopes(rises: Array, offsets: Array, position: Array, weights: Array, out: Array) -> None:
+    """As `project`, for the votes' slopes. `rises[slot]` is the table's next slot less this one."""
+    for block in prange((len(position) + BLOCK - 1) // BLOCK):
+        rows = slice(block * BLOCK, (block + 1) * BLOCK)
+        if rises.shape[1] % 32 == 0:
+            _slope_block(rises, offsets, position[rows], weights[rows], out[rows], _zeros(rises, 32), 32)
+        else:
+            _slope_block(rises, offsets, position[rows], weights[rows], out[rows], _zeros(rises, 8), 8)
 
 
 @kernel(parallel=True)

@@ -4,7 +4,6 @@ from typing import Self
 
 import numpy as np
 import torch
-import torch.nn.functional as F
 from numba import prange
 from numpy.typing import NDArray
 from torch import Tensor
@@ -13,8 +12,7 @@ from voten.jit import follow_torch_threads, kernel
 from voten.voting import lookup
 from voten.voting.basis import FIRST, MEAN, MISSING, Basis, feature_slots
 from voten.voting.kernels import BLOCK, Array
-
-VARIANCE_FLOOR = 1e-5
+from voten.voting.squashing import VARIANCE_FLOOR, squash
 
 
 class KnotBasis(Basis):
@@ -177,8 +175,7 @@ class ConceptKnots(KnotBasis):
         self.scale = ((values - self.centre).square().mean(0) + VARIANCE_FLOOR).sqrt()
 
     def place(self, values: Tensor) -> Tensor:
+        top = (self.sizes - 1).to(values.dtype)
         if self.training:
-            standard = F.batch_norm(values, None, None, training=True, eps=VARIANCE_FLOOR)
-        else:
-            standard = torch.addcmul(-self.centre / self.scale, values, self.scale.reciprocal())
-        return standard.sigmoid_() * (self.sizes - 1).to(values.dtype)
+            return squash(values, top)
+        return torch.addcmul(-self.centre / self.scale, values, self.scale.reciprocal()).sigmoid_() * top

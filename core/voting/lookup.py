@@ -8,6 +8,7 @@ Shape:
     table: `[slot, target]`; offsets: `[voter + 1]`; position: `[row, voter]`; weights: `[row, target]`
 """
 
+from collections.abc import Callable
 from typing import Any, cast
 
 import torch
@@ -50,7 +51,7 @@ def total_in_torch(table: Tensor, offsets: Tensor, position: Tensor) -> Tensor:
 def weighted(table: Tensor, offsets: Tensor, position: Tensor, weights: Tensor) -> Tensor:
     """The sum of `weights * votes` over targets: `[row, voter]`. Not differentiable."""
     if suits_kernels(table):
-        return _project(_padded(table), offsets, _array(position), _padded(weights), slope=False)
+        return _per_voter(kernels.project, _padded(table), offsets, _array(position), _padded(weights))
     return torch.einsum("rvt,rt->rv", votes(table, offsets, position), weights)
 
 
@@ -67,12 +68,12 @@ def _padded(tensor: Tensor) -> kernels.Array:
     return _array(F.pad(tensor.detach(), (0, spare)) if spare else tensor)
 
 
-def _project(
-    table: kernels.Array, offsets: Tensor, position: kernels.Array, weights: kernels.Array, *, slope: bool
+def _per_voter(
+    kernel: Callable[..., None], table: kernels.Array, offsets: Tensor, position: kernels.Array, weights: kernels.Array
 ) -> Tensor:
     out = torch.empty_like(torch.from_numpy(position))
     follow_torch_threads()
-    kernels.project(table, offsets.numpy(), position, weights, slope, out.numpy())
+    kernel(table, offsets.numpy(), position, weights, out.numpy())
     return out
 
 
@@ -99,5 +100,6 @@ class _Total(torch.autograd.Function):
             kernels.scatter(offsets.numpy(), position, weights, follow_torch_threads(), for_table.numpy())
             for_table = for_table[:, : gradient.shape[1]]
         if context.needs_input_grad[2]:
-            for_position = _project(table, offsets, position, weights, slope=True)
+            rises = torch.from_numpy(table).diff(dim=0).numpy()
+            for_position = _per_voter(kernels.slopes, rises, offsets, position, weights)
         return for_table, None, for_position

@@ -7,7 +7,7 @@ import pandas as pd
 from voten.figures.canvas import draw_note
 from voten.figures.concepts import draw_concepts
 from voten.progress import SILENT, Progress
-from voten.runs.folder import Run
+from voten.runs.voting_run import Run
 from voten.voting.concepts import Concepts, Contrast
 from voten.voting.relevance import global_relevance
 from voten.workflows.destination import Destination, Saver

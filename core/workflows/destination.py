@@ -3,13 +3,16 @@
 import re
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from voten.data.writing import table_format, write_table
 from voten.figures.canvas import figure_format
+from voten.files import replacing
 from voten.progress import Progress
-from voten.runs.folder import Run
+from voten.runs.folder import BaseRun
 from voten.workflows.rows import check_output
 
 
@@ -27,7 +30,7 @@ class Saver:
     """Names one analysis's files. It refuses a bad name at once, before the work is done."""
 
     def __init__(
-        self, run: Run, destination: Destination, progress: Progress, *name: object, input: Path | None = None
+        self, run: BaseRun, destination: Destination, progress: Progress, *name: object, input: Path | None = None
     ) -> None:
         stem = "-".join(slug(part) for part in name if part is not None)
         self.output = destination.output or run.path / "results" / f"{stem}.csv"
@@ -41,6 +44,12 @@ class Saver:
         """Write the main table, or a further one beside it."""
         path = _beside(self.output, name) if name else self.output
         write_table(path, [frame], self.progress, verbatim=self.verbatim)
+        return path
+
+    def save_arrays(self, name: str | None, /, **arrays: Any) -> Path:
+        path = (_beside(self.output, name) if name else self.output).with_suffix(".npz")
+        with replacing(path) as scratch, scratch.open("wb") as file:
+            np.savez(file, **arrays)
         return path
 
     def further_figure(self, name: str) -> Path:

@@ -10,9 +10,8 @@ import torch
 from voten.errors import VotenError
 from voten.figures.canvas import draw_note
 from voten.figures.relevance import draw_heatmap
-from voten.files import replacing
 from voten.progress import SILENT, Progress
-from voten.runs.folder import Run
+from voten.runs.voting_run import Run
 from voten.workflows.destination import Destination, Saver
 from voten.workflows.explainer import Explainer, explain_rows
 from voten.workflows.relevance import DRAWN_ROWS, NO_FEATURES
@@ -49,11 +48,9 @@ def explain(
     rows, numbers, relevance, score, base = (torch.cat(part).numpy() for part in zip(*parts, strict=True))
     names, classes = run.encoding.names, np.array(run.encoding.classes)[numbers]
 
-    values = saver.output.with_suffix(".npz")
-    with replacing(values) as scratch, scratch.open("wb") as file:
-        np.savez(
-            file, relevance=relevance, score=score, base=base, rows=rows, classes=classes, features=np.array(names, str)
-        )
+    values = saver.save_arrays(
+        None, relevance=relevance, score=score, base=base, rows=rows, classes=classes, features=np.array(names, str)
+    )
     own = pd.DataFrame({"_row": rows, "_class": classes, "_score": score})
     output = saver.save(pd.concat([own, pd.DataFrame(relevance, columns=names)], axis=1))
 

@@ -8,7 +8,7 @@ from torch import Tensor
 
 from voten.data.dataset import Rows
 from voten.progress import Progress
-from voten.runs.folder import Run
+from voten.runs.voting_run import Run
 from voten.training.metrics import class_logits
 from voten.voting.network import VotingNetwork
 from voten.voting.relevance import Relevance, paper, sensitivity
@@ -54,8 +54,7 @@ def explain_rows(run: Run, selection: Selection, explainer: Explainer, progress:
     """A batch at a time, so that memory does not grow with the rows."""
     size, done, task = BATCH_ROWS[explainer.rule], 0, f"Explaining ({explainer.rule})"
     for chunk in selected_rows(run, selection, progress):
-        for start in range(0, len(chunk), size):
-            rows = chunk[start : start + size]
+        for rows in chunk.batches(size):
             classes = classes_to_explain(run, rows, selection.label)
             yield Explained(rows, classes, explainer(rows.values, classes))
             done += len(rows)

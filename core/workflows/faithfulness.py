@@ -5,10 +5,12 @@ from pathlib import Path
 
 import pandas as pd
 import torch
+from torch import Tensor
 
 from voten.figures.faithfulness import draw_deletion
 from voten.progress import SILENT, Progress
-from voten.runs.folder import Run
+from voten.runs.folder import BaseRun
+from voten.runs.voting_run import Run
 from voten.voting.faithfulness import deletion_falls
 from voten.workflows.destination import Destination, Saver
 from voten.workflows.explainer import Explainer, explain_rows
@@ -20,7 +22,7 @@ MOST_SILENCED = 30
 @dataclass(frozen=True)
 class Faithfulness:
     samples: int
-    falls: dict[str, list[float]]  # by order: the score's mean fall with 0, 1, 2, ... features silenced
+    falls: dict[str, list[float]]  # by order: the score's mean fall at each step, from none silenced
     figure: Path
     output: Path
 
@@ -29,7 +31,7 @@ def faithfulness(run: Run, selection: Selection, destination: Destination, progr
     saver = Saver(run, destination, progress, "faithfulness", *selection.name_parts(), input=selection.path)
     others = {rule: Explainer(run.network, rule) for rule in ("stable", "paper")}
     generator = torch.Generator().manual_seed(0)
-    parts: dict[str, list[torch.Tensor]] = {}
+    parts: dict[str, list[Tensor]] = {}
     for part in explain_rows(run, selection, Explainer(run.network, "shapley"), progress):
         values, classes = part.rows.values, part.classes
         orders = {rule: explainer(values, classes).values for rule, explainer in others.items()}
@@ -37,13 +39,20 @@ def faithfulness(run: Run, selection: Selection, destination: Destination, progr
         for rule, order in orders.items():
             parts.setdefault(rule, []).append(deletion_falls(run.network, values, classes, order, MOST_SILENCED))
 
-    falls = {rule: pd.DataFrame(torch.cat(part).double().numpy()) for rule, part in parts.items()}
+    return summarise(parts, None, "most relevant features silenced", run, selection, saver)
+
+
+def summarise(
+    parts: dict[str, list[Tensor]], steps: list[int] | None, step: str, run: BaseRun, selection: Selection, saver: Saver
+) -> Faithfulness:
+    """Draw and save each order's falls, which come in batches `[row, step]`."""
+    falls = {rule: pd.DataFrame(torch.cat(part).double().numpy(), columns=steps) for rule, part in parts.items()}
     samples = len(falls["random"])
     curves = pd.concat(
         pd.DataFrame({"rule": rule, "silenced": fall.columns, "fall": fall.mean(), "error": fall.sem()})
         for rule, fall in falls.items()
     )
-    draw_deletion(curves, f"Faithfulness, {selection.describe(samples)}\n{run.title}", saver.figure)
+    draw_deletion(curves, step, f"Faithfulness, {selection.describe(samples)}\n{run.title}", saver.figure)
     return Faithfulness(
         samples, {rule: fall.mean().tolist() for rule, fall in falls.items()}, saver.figure, saver.save(curves)
     )

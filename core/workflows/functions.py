@@ -5,7 +5,7 @@ import torch
 from voten.errors import VotenError
 from voten.figures.canvas import shorten
 from voten.progress import SILENT, Progress
-from voten.runs.folder import Run
+from voten.runs.voting_run import Run
 from voten.voting.concepts import Concepts
 from voten.voting.relevance import global_relevance, variance_shares
 from voten.workflows.destination import Destination, Saver

@@ -8,7 +8,8 @@ from torch import nn
 from voten.config import Config, DatasetConfig, TrainConfig
 from voten.data.dataset import Source, prepare
 from voten.errors import VotenError, listed, unknown
-from voten.runs.folder import finish_run, start_run
+from voten.runs.folder import start_run
+from voten.runs.voting_run import finish_run
 from voten.voting.conversion import convert_mlp
 from voten.voting.statistics import centre_outputs, measure_votes
 from voten.workflows.train import describe_run, new_manifest

@@ -11,7 +11,7 @@ from torch import Tensor
 from voten.errors import unknown
 from voten.figures.canvas import draw_note
 from voten.figures.curves import draw_curves
-from voten.runs.folder import Run
+from voten.runs.voting_run import Run
 from voten.voting.curves import Curve, sample_curve
 from voten.voting.network import VotingNetwork
 from voten.workflows.relevance import NO_FEATURES

@@ -10,7 +10,7 @@ import torch
 from voten.data.dataset import Rows
 from voten.figures.paths import Edge, Node, draw_paths
 from voten.progress import SILENT, Progress
-from voten.runs.folder import Run
+from voten.runs.voting_run import Run
 from voten.training.metrics import probabilities
 from voten.voting.concepts import Concepts
 from voten.voting.paths import Channel, decision_paths, global_influence, local_influence, trends

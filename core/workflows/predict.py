@@ -9,27 +9,32 @@ import pandas as pd
 import torch
 
 from voten.data.dataset import Rows
-from voten.data.inputs import InputFile, read_rows
+from voten.data.image_files import find_images
+from voten.data.inputs import InputFile
 from voten.data.writing import write_table
 from voten.errors import VotenError, listed
 from voten.progress import SILENT, Progress
-from voten.runs.folder import Run
+from voten.runs.image_run import ImageRun
+from voten.runs.voting_run import Run
 from voten.training.metrics import confusion, probabilities, scores
-from voten.workflows.rows import check_output, own_rows
+from voten.workflows.rows import check_output, file_rows, own_rows
 
 
-def predict(run: Run, file: InputFile, output: Path, progress: Progress = SILENT, *, verbatim: bool = False) -> int:
+def predict(
+    run: Run | ImageRun, file: InputFile, output: Path, progress: Progress = SILENT, *, verbatim: bool = False
+) -> int:
     """Write one line for each row of `file`, in order, and return how many."""
     check_output(output, run, file.path)
     classes = run.encoding.classes
+    images = find_images(file.path, SILENT) if isinstance(run, ImageRun) else None
 
     def predictions(rows: Rows) -> pd.DataFrame:
         chances = probabilities(run.network.logits(rows.values)).numpy()
         frame = pd.DataFrame(chances.astype(np.float32), columns=[f"p_{name}" for name in classes])
         frame.insert(0, "prediction", np.array(classes, object)[chances.argmax(1)])
-        return frame
+        return frame.assign(file=[str(images[n]) for n in rows.numbers]) if images else frame
 
-    return write_table(output, map(predictions, read_rows(file, run.encoding, progress)), progress, verbatim=verbatim)
+    return write_table(output, map(predictions, file_rows(run, file, progress)), progress, verbatim=verbatim)
 
 
 @dataclass(frozen=True)
@@ -39,16 +44,18 @@ class Evaluation:
     confusion: list[list[int]]  # [true class][predicted class]
 
 
-def evaluate(run: Run, file: InputFile | None = None, progress: Progress = SILENT) -> Evaluation:
+def evaluate(run: Run | ImageRun, file: InputFile | None = None, progress: Progress = SILENT) -> Evaluation:
     """Score the run on a labelled file, or on its own test rows."""
     chunks: Iterable[Rows] = (
-        read_rows(file, run.encoding, progress, labelled=True) if file else [own_rows(run, progress)["test"]]
+        file_rows(run, file, progress, labelled=True) if file else [own_rows(run, progress)["test"]]
     )
     parts = [(run.network.logits(rows.values), rows.labels) for rows in chunks]
     logits, labels = (torch.cat(part) for part in zip(*parts, strict=True))
     known = labels >= 0
     if not known.any():
-        raise VotenError(f"No row has a label in the column '{run.encoding.target}'. Use `voten predict` instead.")
+        raise VotenError(
+            f"No row has a label in the column '{run.config.dataset.target}'. Use `voten predict` instead."
+        )
     if not known.all():
         progress.notice(f"{int((~known).sum()):,} rows have no label and were left out.")
     logits, labels = logits[known], labels[known]

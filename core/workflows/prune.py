@@ -16,8 +16,9 @@ from voten.errors import VotenError
 from voten.figures.pruning import draw_pruning
 from voten.progress import SILENT, Progress
 from voten.runs.checkpoints import Pruning, load_pruning, save_pruning
-from voten.runs.folder import PRUNED, Run, check_free, finish_run, load_run, open_unfinished, start_run, working_in
+from voten.runs.folder import PRUNED, check_free, open_unfinished, start_run, working_in
 from voten.runs.manifest import Manifest
+from voten.runs.voting_run import Run, finish_run, load_run
 from voten.training.loop import State
 from voten.training.metrics import Merit, merit, scores
 from voten.voting.candidates import Candidates

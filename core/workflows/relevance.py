@@ -13,7 +13,7 @@ from voten.errors import VotenError
 from voten.figures.canvas import draw_note
 from voten.figures.relevance import draw_beeswarm, draw_heatmap, draw_ranking, draw_waterfall
 from voten.progress import SILENT, Progress
-from voten.runs.folder import Run
+from voten.runs.voting_run import Run
 from voten.voting.relevance import global_relevance
 from voten.workflows.destination import Destination, Saver
 from voten.workflows.explainer import Explained, Explainer, explain_rows

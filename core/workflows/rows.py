@@ -1,7 +1,7 @@
 """The rows that a command works on: a run's own splits, or a user's file."""
 
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -11,29 +11,58 @@ from voten.config import DatasetConfig
 from voten.data.dataset import Dataset, Rows, prepare
 from voten.data.download import data_folder
 from voten.data.encoding import Encoding
+from voten.data.image_files import find_images, labelled_files, read_images
+from voten.data.image_sources import load_images
+from voten.data.images import ImageDataset, prepare_images
 from voten.data.inputs import InputFile, read_rows
 from voten.data.published import load_source
 from voten.errors import VotenError
 from voten.progress import Progress
-from voten.runs.folder import PRUNED, Run
+from voten.runs.folder import PRUNED, BaseRun
+from voten.runs.image_run import ImageRun
+from voten.runs.voting_run import Run
 
 
-def rebuild_data(config: DatasetConfig, fingerprint: str, encoding: Encoding | None, progress: Progress) -> Dataset:
+def load_data(
+    config: DatasetConfig, encoding: Encoding | None, progress: Progress, *, download: bool
+) -> Dataset | ImageDataset:
+    if config.images:
+        return prepare_images(load_images(config, progress, download=download), config)
+    return prepare(load_source(config, progress, download=download), config, encoding)
+
+
+def rebuild_data(
+    config: DatasetConfig, fingerprint: str, encoding: Encoding | None, progress: Progress
+) -> Dataset | ImageDataset:
     """The very rows that a run was made from. A saved config never starts a download."""
-    if not data_folder(config).exists():
+    if config.source == "published" and not data_folder(config).exists():
         config = replace(config, path=None)  # the run may come from another machine
-    data = prepare(load_source(config, progress, download=False), config, encoding)
+    data = load_data(config, encoding, progress, download=False)
     if data.fingerprint != fingerprint:
         raise VotenError(f"The {config.name} data has changed since the run was made.")
     return data
 
 
-def own_rows(run: Run, progress: Progress) -> dict[str, Rows]:
+def file_rows(run: Run | ImageRun, file: InputFile, progress: Progress, *, labelled: bool = False) -> Iterator[Rows]:
+    """A table's rows, or the images of a file or a folder, in chunks."""
+    if isinstance(run, Run):
+        yield from read_rows(file, run.encoding, progress, labelled=labelled)
+    elif not labelled:
+        yield from read_images(find_images(file.path, progress), run.encoding, progress)
+    else:
+        files = labelled_files(file.path, progress)
+        numbers = {name: run.encoding.class_number(name) for name in set(files.values())}
+        labels = torch.tensor([numbers[name] for name in files.values()])
+        yield from (replace(x, labels=labels[x.numbers]) for x in read_images(list(files), run.encoding, progress))
+
+
+def own_rows(run: Run | ImageRun, progress: Progress) -> Mapping[str, Rows]:
     """The run's whole splits if its data is at hand, or else the sample that it carries."""
     if all(len(run.sample[split]) == count for split, count in run.manifest.rows.items()):
         return run.sample
     try:
-        return rebuild_data(run.config.dataset, run.manifest.fingerprint, run.encoding, progress).splits
+        encoding = run.encoding if isinstance(run, Run) else None
+        return rebuild_data(run.config.dataset, run.manifest.fingerprint, encoding, progress).splits
     except VotenError as error:
         progress.notice(f"Using only the sample of rows that is saved in the run. {error}")
         return run.sample
@@ -72,13 +101,13 @@ class Selection:
         )
 
 
-def selected_rows(run: Run, selection: Selection, progress: Progress) -> Iterator[Rows]:
+def selected_rows(run: Run | ImageRun, selection: Selection, progress: Progress) -> Iterator[Rows]:
     """The selection's rows in chunks: named rows in the order given, and others in their own."""
     sample = run.sample["test"]
     wanted = selection.rows or range(min(selection.most or sys.maxsize, run.manifest.rows["test"]))
     chunks: Iterable[Rows]
     if selection.file:
-        chunks = read_rows(selection.file, run.encoding, progress)
+        chunks = file_rows(run, selection.file, progress)
     else:
         chunks = [sample if set(sample.numbers.tolist()).issuperset(wanted) else own_rows(run, progress)["test"]]
     if selection.rows:
@@ -102,11 +131,10 @@ def _named_rows(chunks: Iterable[Rows], selection: Selection) -> Rows:
         if number not in found:
             cause = f"rows are numbered from 0 to {last:,}" if number > last else "it is not in the run's saved sample"
             raise VotenError(f"There is no row {number} in {selection.source}: {cause}.")
-    rows = [found[number] for number in selection.rows]
-    return Rows(*(torch.cat([getattr(row, part) for row in rows]) for part in ("values", "labels", "numbers")))
+    return Rows.joined(*(found[number] for number in selection.rows))
 
 
-def check_output(output: Path, run: Run, *inputs: Path | None) -> None:
+def check_output(output: Path, run: BaseRun, *inputs: Path | None) -> None:
     """Refuse to write over a file that the command reads, or over the record of a run."""
     if output.exists() and any(path and path.exists() and output.samefile(path) for path in inputs):
         raise VotenError(f"{output} is the input. Write the result to another file.")

@@ -8,7 +8,7 @@ from torch import Tensor
 from voten.figures.canvas import draw_note, shorten
 from voten.figures.strengths import draw_strengths
 from voten.progress import SILENT, Progress
-from voten.runs.folder import Run
+from voten.runs.voting_run import Run
 from voten.voting.concepts import Concepts
 from voten.voting.single_sighted import single_sighted, strengths
 from voten.workflows.destination import Destination, Saver

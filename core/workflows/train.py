@@ -7,39 +7,36 @@ from pathlib import Path
 from typing import Any
 
 from voten.config import Config
-from voten.data.dataset import Dataset, Rows, prepare
+from voten.data.dataset import Dataset, Rows
 from voten.data.download import data_folder
 from voten.data.encoding import Encoding
-from voten.data.published import load_source
+from voten.data.images import ImageDataset
 from voten.figures.history import draw_history
 from voten.progress import SILENT, Progress
 from voten.runs.checkpoints import load_training, save_training
-from voten.runs.folder import (
-    Run,
-    check_free,
-    finish_run,
-    open_unfinished,
-    start_run,
-    take_sample,
-    working_in,
-)
+from voten.runs.folder import CHECKPOINT, BaseRun, check_free, open_unfinished, start_run, take_sample, working_in
 from voten.runs.manifest import Manifest
+from voten.runs.voting_run import Run, finish_run
 from voten.training.loop import choose_device
 from voten.training.metrics import scores
 from voten.voting.network import VotingNetwork
 from voten.voting.statistics import histograms
 from voten.workflows.fitting import Fitting, fit_network
-from voten.workflows.rows import rebuild_data
+from voten.workflows.images import train as image_training
+from voten.workflows.rows import load_data, rebuild_data
 
 HISTOGRAM_ROWS = 32_768
 
 
-def train(config: Config, out: Path | None = None, progress: Progress = SILENT) -> Run:
+def train(config: Config, out: Path | None = None, progress: Progress = SILENT) -> BaseRun:
     check_free(out)
     choose_device(config.device)
     if config.dataset.path:
         config = replace(config, dataset=replace(config.dataset, path=str(data_folder(config.dataset).resolve())))
-    return train_on(prepare(load_source(config.dataset, progress), config.dataset), config, out, progress)
+    data = load_data(config.dataset, None, progress, download=True)
+    if isinstance(data, ImageDataset):
+        return image_training.train(data, config, out, progress)
+    return train_on(data, config, out, progress)
 
 
 def train_on(data: Dataset, config: Config, out: Path | None = None, progress: Progress = SILENT) -> Run:
@@ -47,12 +44,13 @@ def train_on(data: Dataset, config: Config, out: Path | None = None, progress: P
     return _train_in(start_run(out, manifest, config), manifest, config, data, progress)
 
 
-def resume(folder: Path, progress: Progress = SILENT) -> Run:
+def resume(folder: Path, progress: Progress = SILENT) -> BaseRun:
     """Finish an interrupted run, with the result that it would have had unbroken."""
     manifest, config = open_unfinished(folder, "train")
-    return _train_in(
-        folder, manifest, config, rebuild_data(config.dataset, manifest.fingerprint, None, progress), progress
-    )
+    data = rebuild_data(config.dataset, manifest.fingerprint, None, progress)
+    if isinstance(data, ImageDataset):
+        return image_training.train_in(folder, manifest, config, data, progress)
+    return _train_in(folder, manifest, config, data, progress)
 
 
 def new_manifest(data: Dataset, config: Config) -> Manifest:
@@ -70,9 +68,10 @@ def new_manifest(data: Dataset, config: Config) -> Manifest:
 
 def _train_in(folder: Path, manifest: Manifest, config: Config, data: Dataset, progress: Progress) -> Run:
     with working_in(folder, "train"):
-        state = load_training(folder)
+        state = load_training(folder / CHECKPOINT)
         started = time.perf_counter() - state.seconds
-        network, parameters = fit_network(data, config, Fitting(state, partial(save_training, folder), progress))
+        fitting = Fitting(state, partial(save_training, folder / CHECKPOINT), progress)
+        network, parameters = fit_network(data, config, fitting)
         metrics = {
             "parameters": parameters,
             "best_epoch": state.best_epoch,

@@ -1,0 +1,5 @@
+defaults:
+  - unrestricted
+  - _self_
+
+name: l1_plus

@@ -1,0 +1,81 @@
+"""Images beside their heatmaps."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import LinearSegmentedColormap
+from matplotlib.patches import Rectangle
+
+from voten.figures.canvas import NEUTRAL, PALE, POSITIVE, SERIES, canvas, shorten
+from voten.training.metrics import Array
+
+HEAT = LinearSegmentedColormap.from_list("heat", ["white", POSITIVE, "#4A1500"])
+BARS_HEIGHT = 0.45  # of a heatmap's
+
+
+@dataclass(frozen=True)
+class Heatmap:
+    column: str
+    caption: str
+    values: Array  # [height, width]
+    steps: Array | None  # the relevance at each time step
+
+
+@dataclass(frozen=True)
+class Line:
+    name: str
+    image: Array  # bytes [channel, height, width]
+    caption: str
+    majority: list[bool]  # by tile
+    heatmaps: list[Heatmap]
+
+
+def draw_heatmaps(lines: list[Line], tiles: int, title: str, path: Path) -> None:
+    """Each heatmap has its own colour scale, from no relevance to its largest."""
+    columns, (_, height, width) = 1 + len(lines[0].heatmaps), lines[0].image.shape
+    wide = 1.3 if tiles == 1 else 2.9
+    high = wide * min(2, height / width) * (1 if tiles == 1 else 1 + BARS_HEIGHT) + 0.3
+    with canvas(path, title, max(5, 1.1 + wide * columns), 1 + high * len(lines)) as figure:
+        grid = figure.subplots(len(lines), columns, squeeze=False)
+        for (first, *others), line in zip(grid, lines, strict=True):
+            first.imshow(
+                np.moveaxis(line.image, 0, 2).squeeze(), cmap="gray", vmin=0, vmax=255, interpolation="nearest"
+            )
+            for tile in np.flatnonzero(line.majority):
+                corner = (tile * width / tiles - 0.5, -0.5)
+                first.add_patch(Rectangle(corner, width / tiles, height, fill=False, color=SERIES[2], linewidth=3))
+            _frame(first, line.caption)
+            name = "\n".join(shorten(part, 18) for part in line.name.splitlines())
+            first.set_ylabel(name, rotation=0, ha="right", va="center")
+            for axes, heatmap in zip(others, line.heatmaps, strict=True):
+                _draw_heatmap(axes, heatmap, tiles)
+        for axes, name in zip(grid[0], ["input", *(x.column for x in lines[0].heatmaps)], strict=True):
+            axes.set_title(name)
+        key = "Under each heatmap: the class and its logit."
+        if tiles > 1:
+            key += " Bars: relevance per time step." + " Green: the majority tiles." * any(lines[0].majority)
+        figure.supxlabel(key, size=8, color=NEUTRAL, wrap=True)
+
+
+def _draw_heatmap(axes: Axes, heatmap: Heatmap, tiles: int) -> None:
+    (height, width), largest = heatmap.values.shape, float(heatmap.values.max())
+    axes.imshow(heatmap.values, cmap=HEAT, vmin=0, vmax=largest or 1, interpolation="nearest")
+    if not largest:
+        axes.text(width / 2 - 0.5, height / 2 - 0.5, "no evidence", ha="center", va="center", size=8, color=NEUTRAL)
+    if heatmap.steps is not None:
+        step, floor = width / len(heatmap.steps), height * (1 + BARS_HEIGHT) - 0.5
+        sizes = heatmap.steps / (heatmap.steps.max() or 1) * height * BARS_HEIGHT * 0.9
+        axes.bar((np.arange(len(sizes)) + 0.5) * step - 0.5, -sizes, 0.8 * step, floor, color=NEUTRAL)
+        axes.axhline(height - 0.5, color=PALE, linewidth=0.8)
+        for tile in range(1, tiles):
+            axes.axvline(tile * width / tiles - 0.5, color=PALE, linewidth=0.8)
+        axes.set(xlim=(-0.5, width - 0.5), ylim=(floor, -0.5))
+    _frame(axes, heatmap.caption)
+
+
+def _frame(axes: Axes, caption: str) -> None:
+    axes.set(xticks=[], yticks=[])
+    axes.set_xlabel(shorten(caption, 22), size=8, labelpad=2)
+    axes.spines[:].set(visible=True, color=PALE)

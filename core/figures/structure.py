@@ -1,0 +1,50 @@
+"""What structure does to an image network: bars of ECD or ECS, and the dense weights."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from voten.figures.canvas import DIVERGING, NEUTRAL, PALE, SERIES, canvas, shorten
+from voten.training.metrics import Array
+
+COLOURS = dict(zip(("sa", "gb", "dtd"), SERIES, strict=False))
+
+
+def draw_bars(table: pd.DataFrame, label: str, even: float | None, title: str, path: Path) -> None:
+    """`table` has the columns `model`, `method`, `mean` and `high`. `even` is the score of evenly spread relevance."""
+    models, methods = list(table.model.unique()), list(table.method.unique())
+    with canvas(path, title, max(5.5, 1.5 + 1.4 * len(models)), 4) as figure:
+        axes, width = figure.subplots(), 0.8 / len(methods)
+        for place, method in enumerate(methods):
+            own = table[table.method == method]
+            places = np.arange(len(models)) + (place + 0.5) * width - 0.4
+            margin = (own["high"] - own["mean"]).fillna(0)
+            bars = axes.bar(places, own["mean"].fillna(0), width, yerr=margin, color=COLOURS[method], label=method)
+            labels = ["n/a" if np.isnan(mean) else f"{mean:.3f}" for mean in own["mean"]]
+            axes.bar_label(bars, labels, size=8, padding=2, bbox={"color": "white", "pad": 0.3})
+        if even:
+            axes.axhline(even, color=NEUTRAL, linestyle="--", linewidth=1, label=f"spread evenly ({even:.3f})")
+        axes.set_xticks(range(len(models)), [shorten(model, 20) for model in models])
+        axes.set(ylabel=label, ylim=(0, 1.05))
+        figure.legend(loc="outside lower center", ncols=4, title="whiskers: 95% confidence interval")
+
+
+def draw_dense_weights(weights: dict[str, list[Array]], title: str, path: Path) -> None:
+    """A column for each model, and its layers `[out, in]` from the top. Units are in the order of their classes."""
+    depth = max(map(len, weights.values()))
+    with canvas(path, title, max(5, 0.6 + 3.2 * len(weights)), 1 + 2.2 * depth) as figure:
+        grid = figure.subplots(depth, len(weights), squeeze=False)
+        for column, (model, layers) in zip(grid.T, weights.items(), strict=True):
+            column[0].set_title(shorten(model))
+            for axes in column[len(layers) :]:
+                axes.set_axis_off()
+            for axes, weight in zip(column, layers, strict=False):
+                reach = float(np.quantile(np.abs(weight), 0.995)) or 1.0
+                shown = axes.imshow(
+                    weight, cmap=DIVERGING, vmin=-reach, vmax=reach, aspect="auto", interpolation="nearest"
+                )
+                axes.set(xlabel="from unit", ylabel="to class" if weight is layers[-1] else "to unit")
+                axes.yaxis.get_major_locator().set_params(integer=True)
+                axes.spines[:].set(visible=True, color=PALE)
+                figure.colorbar(shown, ax=axes)

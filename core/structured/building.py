@@ -1,0 +1,13 @@
+"""From a structure's settings to its untrained network."""
+
+from voten.config import CellConfig, CnnConfig
+from voten.data.images import TILES, ImageEncoding
+from voten.structured.cnn import StructuredCnn
+from voten.structured.network import ImageNetwork
+from voten.structured.recurrent import Recurrent
+
+
+def build_image_network(config: CnnConfig | CellConfig, encoding: ImageEncoding) -> ImageNetwork:
+    if isinstance(config, CnnConfig):
+        return StructuredCnn(config, encoding.shape, len(encoding.classes))
+    return Recurrent(config, encoding.shape, len(encoding.classes), TILES)

@@ -1,0 +1,73 @@
+"""What CNNs and recurrent cells share."""
+
+from collections.abc import Iterable
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from voten.structured.rules import PLAIN, Rule, Weighted
+
+IMAGES_AT_ONCE = 128
+
+
+class ImageNetwork(nn.Module):
+    """Pixels in [−1, 1] `[image, channel, height, width]` in, logits `[image, class]` out."""
+
+    def forward(self, pixels: Tensor, rule: Rule = PLAIN) -> Tensor:
+        raise NotImplementedError
+
+    def penalty(self) -> Tensor | float:
+        return 0.0
+
+    def relu_biases(self) -> list[Tensor]:
+        return [layer.bias for layer in self.modules() if isinstance(layer, Weighted) and layer.bias is not None]
+
+    @torch.no_grad()
+    def constrain(self) -> None:
+        """Undo what a training step did against the rules. A positive bias would be evidence from nowhere."""
+        for bias in self.relu_biases():
+            bias.clamp_(max=0)
+
+    @torch.no_grad()
+    def logits(self, images: Tensor) -> Tensor:
+        """`forward` for any number of images given as bytes. The result is on the CPU."""
+        device = next(self.parameters()).device
+        return torch.cat([self(to_pixels(part.to(device))).cpu() for part in images.split(IMAGES_AT_ONCE)])
+
+
+def to_pixels(images: Tensor) -> Tensor:
+    """Bytes to [−1, 1]."""
+    return images.float().div_(127.5).sub_(1)
+
+
+def evidence_loss(logits: Tensor, labels: Tensor) -> Tensor:
+    """Cross-entropy against one more logit, fixed at 0, so that a class must win by positive evidence."""
+    return F.cross_entropy(F.pad(logits.float(), (0, 1)), labels)
+
+
+def run_layers(layers: Iterable[nn.Module], values: Tensor, rule: Rule, *, pixels: bool) -> Tensor:
+    """Apply layers in turn under `rule`. `pixels` says whether `values` are pixels or activations."""
+    for layer in layers:
+        if isinstance(layer, Weighted):
+            values, pixels = rule.weigh(layer, *((values, None) if pixels else (None, values))), False
+        else:
+            values = rule.relu(values) if isinstance(layer, nn.ReLU) else layer(values)
+    return values
+
+
+def dense_layers(inputs: int, widths: list[int], dropout: float) -> list[nn.Module]:
+    layers: list[nn.Module] = []
+    for narrow, wide in zip([inputs, *widths], widths, strict=False):
+        layers += [nn.Linear(narrow, wide), nn.ReLU(), nn.Dropout(dropout)]
+    return layers
+
+
+def initialise(network: nn.Module, gain: float) -> None:
+    """Weights from a normal with σ = gain/√fan-in, cut at 2σ, and zero biases."""
+    for layer in network.modules():
+        if isinstance(layer, Weighted):
+            spread = gain / layer.weight[0].numel() ** 0.5
+            layer.weight.data.copy_(nn.init.trunc_normal_(torch.empty(layer.weight.shape)) * spread)
+            if layer.bias is not None:
+                nn.init.zeros_(layer.bias)

@@ -1,0 +1,114 @@
+"""Batch standardisation and a sigmoid in one step, which takes a third of torch's passes over memory."""
+
+from typing import Any, cast
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from numba import prange
+from torch import Tensor
+
+from voten.jit import follow_torch_threads, kernel
+from voten.voting.kernels import BLOCK, Array
+from voten.voting.lookup import suits_kernels
+
+VARIANCE_FLOOR = 1e-5
+
+
+def squash(values: Tensor, top: Tensor) -> Tensor:
+    """`[row, node]`, standardised over the rows, to positions from 0 to `top` `[node]`."""
+    if suits_kernels(values):
+        return cast(Tensor, _Squash.apply(values, top))  # type: ignore[no-untyped-call]
+    return squash_in_torch(values, top)
+
+
+def squash_in_torch(values: Tensor, top: Tensor) -> Tensor:
+    return F.batch_norm(values, None, None, training=True, eps=VARIANCE_FLOOR).sigmoid() * top
+
+
+class _Squash(torch.autograd.Function):
+    @staticmethod
+    def forward(context: Any, values: Tensor, top: Tensor) -> Tensor:
+        values = values.detach().contiguous()
+        follow_torch_threads()
+        centre, gain = map(torch.from_numpy, _standardisation(values.numpy()))
+        position = torch.addcmul(-centre * gain, values, gain).sigmoid_().mul_(top)
+        context.inputs = [part.detach().numpy() for part in (values, position, centre, gain, top)]
+        return position
+
+    @staticmethod
+    @torch.autograd.function.once_differentiable
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None]:
+        out = gradient.new_empty(gradient.shape)
+        _squash_gradient(gradient.contiguous().numpy(), *context.inputs, out.numpy())
+        return out, None
+
+
+@kernel(parallel=True)
+def _standardisation(values: Array) -> tuple[Array, Array]:
+    """Each column's mean, and the inverse of its spread. Sums start from the first row, which keeps them small."""
+    rows, nodes = values.shape
+    sums = np.empty(((rows + BLOCK - 1) // BLOCK, 2, nodes), values.dtype)
+    for block in prange(len(sums)):
+        _add_moments(values[block * BLOCK : (block + 1) * BLOCK], values[0], sums[block, 0], sums[block, 1])
+    mean, square = _over_blocks(sums, rows)
+    centre, gain = np.empty(nodes, values.dtype), np.empty(nodes, values.dtype)
+    for node in range(nodes):
+        centre[node] = values[0, node] + mean[node]
+        gain[node] = 1 / np.sqrt(max(square[node] - mean[node] ** 2, 0) + VARIANCE_FLOOR)
+    return centre, gain
+
+
+@kernel()
+def _add_moments(values: Array, origin: Array, first: Array, second: Array) -> None:
+    first[:] = second[:] = 0
+    for row in range(len(values)):
+        for node in range(len(origin)):
+            distance = values[row, node] - origin[node]
+            first[node] += distance
+            second[node] += distance * distance
+
+
+@kernel()
+def _over_blocks(sums: Array, rows: int) -> tuple[Array, Array]:
+    total = sums.sum(0) / sums.dtype.type(rows)
+    return total[0], total[1]
+
+
+@kernel(parallel=True)
+def _squash_gradient(
+    gradient: Array, values: Array, position: Array, centre: Array, gain: Array, top: Array, out: Array
+) -> None:
+    sums = np.empty(((len(values) + BLOCK - 1) // BLOCK, 2, len(top)), values.dtype)
+    for block in prange(len(sums)):
+        rows = slice(block * BLOCK, (block + 1) * BLOCK)
+        _through_sigmoid(gradient[rows], values[rows], position[rows], centre, top, out[rows], sums[block])
+    mean, along = _over_blocks(sums, len(values))
+    for block in prange(len(sums)):
+        rows = slice(block * BLOCK, (block + 1) * BLOCK)
+        _through_standardising(values[rows], centre, gain, mean, along, out[rows])
+
+
+@kernel()
+def _through_sigmoid(
+    gradient: Array, values: Array, position: Array, centre: Array, top: Array, out: Array, sums: Array
+) -> None:
+    sums[:] = 0
+    first, second = sums[0], sums[1]
+    for row in range(len(values)):
+        for node in range(len(top)):
+            place = position[row, node]
+            out[row, node] = gradient[row, node] * place * (top[node] - place) / top[node]
+        for node in range(len(top)):
+            first[node] += out[row, node]
+            second[node] += out[row, node] * (values[row, node] - centre[node])
+
+
+@kernel()
+def _through_standardising(values: Array, centre: Array, gain: Array, mean: Array, along: Array, out: Array) -> None:
+    slope = along * gain * gain
+    for row in range(len(values)):
+        for node in range(len(gain)):
+            out[row, node] = (out[row, node] - mean[node] - (values[row, node] - centre[node]) * slope[node]) * gain[
+                node
+            ]
