@@ -88,7 +88,8 @@ def main(parts):
         figures = json.loads(json.dumps(by_name[name]()), parse_float=lambda text: float(f"{float(text):.5g}"))
         print(name, json.dumps(figures), flush=True)
         results = json.loads(path.read_text()) if path.exists() else {}
-        machine = {"cores": os.cpu_count(), "arch": platform.machine(), "threads": torch.get_num_threads()}
-        results |= {"machine": machine | {x: version(x) for x in ("torch", "numba", "lightgbm")}, name: figures}
+        machine = {"cores": os.cpu_count(), "arch": platform.machine()}
+        machine |= {library: version(library) for library in ("torch", "numba", "lightgbm")}
+        results |= {"machine": machine, name: figures | {"threads": torch.get_num_threads()}}
         path.parent.mkdir(exist_ok=True)
         path.write_text(json.dumps(results, indent=1) + "\n")

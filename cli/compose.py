@@ -17,14 +17,13 @@ from voten.errors import VotenError, unknown
 
 CONF = Path(str(files("voten.conf")))
 GROUPS = ("dataset", "model", "structure", "train")
-PATH_KEYS = (
-    "dataset.path",
-    "structure.start_from",
-)  # taken as typed: Hydra's grammar refuses much that a path may hold
+# Taken as typed: Hydra's grammar refuses much that a path may hold.
+PATH_KEYS = ("dataset.path", "dataset.table.test_path", "structure.start_from")
 
 
-def compose_config(words: list[str]) -> Config:
-    overrides = [_parse_word(word) for word in _folder_as_settings(words)]
+def compose_config(words: list[str], dataset: dict[str, Any] | None = None) -> Config:
+    """`dataset` holds values for that section that come from options. They are taken as they are."""
+    overrides = [_parse_word(word) for word in words]
     choices = [override for override in overrides if override.key_or_group in GROUPS]
     for choice in choices:
         options = sorted(path.stem for path in (CONF / choice.key_or_group).glob("*.yaml"))
@@ -39,16 +38,16 @@ def compose_config(words: list[str]) -> Config:
                 if override.key_or_group not in keys and not (override.is_add() or override.is_force_add()):
                     raise _unknown_key(override.key_or_group, keys)
             values: Any = OmegaConf.to_container(compose("config", _lines(overrides)), resolve=True)
-            return parse(Config, {"model": None} | values)
+            values["dataset"] = _merged(values["dataset"], dataset or {})
+            return parse(Config, {"model": None, "overrides": [x.key_or_group for x in overrides]} | values)
     except (HydraException, OmegaConfBaseException) as error:
         raise VotenError(f"Cannot apply the settings: {str(error).splitlines()[0]}") from error
 
 
-def _folder_as_settings(words: list[str]) -> list[str]:
-    if not (words and Path(words[0]).expanduser().is_dir()):
-        return words
-    own = any(word.startswith("dataset=") for word in words[1:])
-    return [*([] if own else ["dataset=folder"]), f"dataset.path={words[0]}", *words[1:]]
+def _merged(values: Any, changes: Any) -> Any:
+    if not (isinstance(values, dict) and isinstance(changes, dict)):
+        return changes
+    return values | {key: _merged(values.get(key), change) for key, change in changes.items()}
 
 
 def _check_pairing(config: DictConfig, groups: list[str]) -> None:

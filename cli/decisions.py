@@ -7,22 +7,16 @@ import typer
 
 from .options import (
     ClassOption,
-    DecimalOption,
-    FigureOption,
-    Format,
-    FormatOption,
     InputOption,
     JsonFlag,
     MostOption,
-    OutputOption,
+    Reading,
     RowsOption,
     RunArgument,
-    VerbatimFlag,
+    Saving,
     about,
-    destination,
     open_run,
     saved,
-    selection,
 )
 
 LISTED_FEATURES = 15
@@ -50,11 +44,9 @@ def relevance(
     halfway: Annotated[
         bool, typer.Option(help="For stable. Without the halfway passes it is quicker and rougher.")
     ] = True,
-    output: OutputOption = None,
-    figure: FigureOption = None,
-    kind: FormatOption = Format.png,
-    decimal: DecimalOption = None,
-    verbatim: VerbatimFlag = False,
+    *,
+    saving: Saving,
+    reading: Reading,
     as_json: JsonFlag = False,
 ) -> None:
     """Show what each feature adds to each row's score.
@@ -68,22 +60,21 @@ def relevance(
         from voten.workflows import relevance as workflow
         from voten.workflows.explainer import Explainer
 
-        chosen = selection(path, decimal, rows, most, label)
+        chosen = reading.selection(run, path, rows, most, label)
         explainer = Explainer(run.network, rule, permutations, halfway=halfway)
-        result = workflow.relevance(run, chosen, explainer, destination(output, figure, kind, verbatim), terminal)
+        result = workflow.relevance(run, chosen, explainer, saving.destination(), terminal)
     tally, features = result.tally, run.encoding.features
     record: dict[str, Any] = {**about(run), "rule": rule, "samples": tally.rows, "global": result.overall}
     record |= {"output": result.output, "figure": next(iter(result.figures.values())), "figures": result.figures}
 
     if tally.rows == 1:
         only = tally.first[0]
-        name, found = run.encoding.classes[int(only.classes)], only.relevance
+        name, found = run.encoding.subjects[int(only.classes)], only.relevance
         sizes = dict(zip(run.encoding.names, found.values[0].tolist(), strict=True))
         shown = {x.name: x.show(value) for x, value in zip(features, only.rows.values[0].tolist(), strict=True)}
         record |= {"class": name, "base": float(found.base), "score": float(found.score), "relevance": sizes}
-        title = (
-            f"{run.title}: why {name}, for {chosen.describe()} (base {record['base']:.3f}, score {record['score']:.3f})"
-        )
+        question = f"why {'this ' * (not run.encoding.classes)}{name}, for {chosen.describe()}"
+        title = f"{run.title}: {question} (base {record['base']:.4g}, score {record['score']:.4g})"
         listing = table(
             title,
             ["feature", "value", "relevance"],

@@ -3,7 +3,7 @@
 from dataclasses import asdict
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -13,26 +13,20 @@ from .decisions import largest
 from .options import (
     IMAGE_KINDS,
     ClassOption,
-    DecimalOption,
-    FigureOption,
-    Format,
-    FormatOption,
     InputOption,
     JsonFlag,
     MostOption,
-    OutputOption,
+    Reading,
     RowsOption,
     RunArgument,
     RunsArgument,
-    VerbatimFlag,
+    Saving,
     about,
-    destination,
     find_run,
     open_any_run,
     open_image_runs,
     open_run,
     saved,
-    selection,
 )
 
 if TYPE_CHECKING:
@@ -71,11 +65,9 @@ def explain(
         typer.Option("--max-rows", min=1, metavar="N", help="Take the first N. Default: 1,000 rows, or 4 test images."),
     ] = None,
     label: ClassOption = None,
-    output: OutputOption = None,
-    figure: FigureOption = None,
-    kind: FormatOption = Format.png,
-    decimal: DecimalOption = None,
-    verbatim: VerbatimFlag = False,
+    *,
+    saving: Saving,
+    reading: Reading,
     as_json: JsonFlag = False,
 ) -> None:
     """Draw heatmaps of relevance and save their raw values.
@@ -89,15 +81,18 @@ def explain(
     names = [method.value for method in dict.fromkeys(methods or [Method.dtd])]
     with Terminal(as_json) as terminal:
         folders = folders or [find_run(None, terminal, ["voting", *IMAGE_KINDS])]
-        target = destination(output, figure, kind, verbatim)
+        target = saving.destination()
         if len(folders) == 1 and read_manifest(folders[0]).kind not in IMAGE_KINDS:
             if len(names) > 1:
                 raise VotenError("A voting network is explained by one --method at a time.")
-            chosen = selection(path, decimal, rows, most or TABLE_ROWS, label)
-            _explain_table(open_run(folders[0], terminal), chosen, names[0], target, terminal)
+            run = open_run(folders[0], terminal)
+            _explain_table(
+                run, reading.selection(run, path, rows, most or TABLE_ROWS, label), names[0], target, terminal
+            )
         else:
-            chosen = selection(path, decimal, rows, most or (TABLE_ROWS if path else IMAGES), label)
-            _explain_images(open_image_runs(folders, terminal, IMAGE_KINDS), chosen, names, target, terminal)
+            runs = open_image_runs(folders, terminal, IMAGE_KINDS)
+            chosen = reading.selection(runs[0], path, rows, most or (TABLE_ROWS if path else IMAGES), label)
+            _explain_images(runs, chosen, names, target, terminal)
 
 
 def _explain_table(run: "Run", chosen: "Selection", method: str, target: "Destination", terminal: "Terminal") -> None:
@@ -146,10 +141,9 @@ def faithfulness(
     path: InputOption = None,
     most: MostOption = 1000,
     label: ClassOption = None,
-    output: OutputOption = None,
-    figure: FigureOption = None,
-    kind: FormatOption = Format.png,
-    decimal: DecimalOption = None,
+    *,
+    saving: Saving,
+    reading: Reading,
     as_json: JsonFlag = False,
 ) -> None:
     """Check explanations by removing the features or pixels that they rank first.
@@ -164,13 +158,13 @@ def faithfulness(
         from voten.workflows import faithfulness as for_tables
         from voten.workflows.images import faithfulness as for_images
 
-        chosen, target = selection(path, decimal, None, most, label), destination(output, figure, kind, verbatim=False)
+        chosen, target = reading.selection(run, path, None, most, label), saving.destination()
         result: for_tables.Faithfulness
         if isinstance(run, ImageRun):
             result = for_images.faithfulness(run, chosen, target, terminal)
             steps = {f"top {x}%": place for place, x in enumerate(result.percents) if x in (1, 5, 10, 20, 50)}
             likeness = ([method, *(number(x, ".2f") for x in by.values())] for method, by in result.randomised.items())
-            checks = [
+            checks: list[Any] = [
                 table(
                     "Rank correlation with the heatmap after randomising", ["", "last layer", "all layers"], likeness
                 ),
@@ -193,32 +187,30 @@ def ecd(
     folders: RunsArgument = None,
     methods: MethodsOption = None,
     most: MostOption = None,
-    output: OutputOption = None,
-    figure: FigureOption = None,
-    kind: FormatOption = Format.png,
+    *,
+    saving: Saving,
     as_json: JsonFlag = False,
 ) -> None:
     """Measure how much a CNN's heatmaps differ between two classes.
 
     The expected cosine distance, over test images with evidence for both the true class and the runner-up.
     """
-    _measure("ecd", "cnn", folders, methods, most, destination(output, figure, kind, verbatim=False), as_json)
+    _measure("ecd", "cnn", folders, methods, most, saving.destination(), as_json)
 
 
 def ecs(
     folders: RunsArgument = None,
     methods: MethodsOption = None,
     most: MostOption = None,
-    output: OutputOption = None,
-    figure: FigureOption = None,
-    kind: FormatOption = Format.png,
+    *,
+    saving: Saving,
     as_json: JsonFlag = False,
 ) -> None:
     """Measure how well a recurrent network's heatmaps find the right tiles.
 
     The expected cosine similarity, over test mosaics. Relevance that is spread evenly scores 0.816.
     """
-    _measure("ecs", "rnn", folders, methods, most, destination(output, figure, kind, verbatim=False), as_json)
+    _measure("ecs", "rnn", folders, methods, most, saving.destination(), as_json)
 
 
 def _measure(

@@ -8,6 +8,7 @@ import typer
 from voten.errors import VotenError
 
 from . import decisions, heatmaps, pruning, structure, training
+from .options import with_groups
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 
@@ -27,7 +28,7 @@ for command in (
     pruning.prune,
     training.runs,
 ):
-    app.command()(command)
+    app.command()(with_groups(command))
 
 
 def _print_version(wanted: bool) -> None:

@@ -1,7 +1,10 @@
 """Options that several commands share. Nothing heavy is imported until a command runs."""
 
-from collections.abc import Sequence
+import inspect
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, fields, is_dataclass
 from enum import StrEnum
+from functools import update_wrapper
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -25,6 +28,11 @@ class Decimal(StrEnum):
     comma = ","
 
 
+class DateOrder(StrEnum):
+    day_first = "day_first"
+    month_first = "month_first"
+
+
 class Format(StrEnum):
     png = "png"
     svg = "svg"
@@ -43,7 +51,6 @@ JsonFlag = Annotated[bool, typer.Option("--json", help="Print one JSON object an
 OutOption = Annotated[
     Path | None, typer.Option(metavar="DIR", help="The new run's folder. Default: a new one under outputs/.")
 ]
-DecimalOption = Annotated[Decimal | None, typer.Option(help="The input's decimal mark. Default: found from the file.")]
 VerbatimFlag = Annotated[
     bool,
     typer.Option("--verbatim", help="In CSV, do not escape text that a spreadsheet would run as a formula."),
@@ -62,15 +69,83 @@ RowsOption = Annotated[
     list[int] | None, typer.Option("--row", min=0, metavar="N", help="A row's number, counted from 0. May be repeated.")
 ]
 MostOption = Annotated[int | None, typer.Option("--max-rows", min=1, metavar="N", help="Take only the first N rows.")]
-OutputOption = Annotated[
-    Path | None,
-    typer.Option(metavar="FILE", help="For the numbers: .csv, .tsv or .parquet. Default: in the run's results/."),
-]
-FigureOption = Annotated[
-    Path | None,
-    typer.Option(metavar="FILE", help="For the figure: .png, .svg or .pdf. Default: in the run's figures/."),
-]
-FormatOption = Annotated[Format, typer.Option("--format", help="Of the figures, when --figure is not given.")]
+
+
+@dataclass(frozen=True)
+class Reading:
+    """For the rare table that does not show how it was saved."""
+
+    decimal: Annotated[Decimal | None, typer.Option(help="The table's decimal mark.")] = None
+    separator: Annotated[str | None, typer.Option(metavar="CHAR", help="Between its fields; `tab` for a tab.")] = None
+    encoding: Annotated[str | None, typer.Option(metavar="NAME", help="Its encoding, such as cp1250.")] = None
+    sheet: Annotated[str | None, typer.Option(metavar="NAME", help="Its sheet, in a workbook.")] = None
+    dates: Annotated[DateOrder | None, typer.Option(help="How it writes a date such as 01/02/2024.")] = None
+    missing: Annotated[
+        list[str] | None, typer.Option(metavar="WORD", help="One more word for a missing value. May be repeated.")
+    ] = None
+
+    def given(self) -> dict[str, Any]:
+        separator = "\t" if self.separator in ("tab", r"\t") else self.separator
+        return plain_values(vars(self) | {"separator": separator})
+
+    def file(self, path: Path) -> "InputFile":
+        from voten.config import ReadingConfig, parse
+        from voten.data.inputs import InputFile
+
+        return InputFile(path, parse(ReadingConfig, self.given()))
+
+    def selection(
+        self, run: "BaseRun", path: Path | None, rows: list[int] | None, most: int | None, label: str | None
+    ) -> "Selection":
+        from voten.workflows.rows import Selection
+
+        return Selection(self.file(path) if path else None, tuple(rows or ()), most, label, run.held_out)
+
+
+@dataclass(frozen=True)
+class Saving:
+    output: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE", help="For the numbers: .csv, .tsv, .parquet or .xlsx. Default: in the run's results/."
+        ),
+    ] = None
+    figure: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="For the figure: .png, .svg or .pdf. Default: in the run's figures/."),
+    ] = None
+    kind: Annotated[Format, typer.Option("--format", help="Of the figures, when --figure is not given.")] = Format.png
+    verbatim: VerbatimFlag = False
+
+    def destination(self) -> "Destination":
+        from voten.workflows.destination import Destination
+
+        return Destination(self.output, self.figure, self.kind, self.verbatim)
+
+
+def with_groups(command: Callable[..., None]) -> Callable[..., None]:
+    """Let a parameter whose type is a dataclass, such as `Reading`, stand for all the options in it."""
+    own = inspect.signature(command).parameters
+    groups: dict[str, Any] = {name: x.annotation for name, x in own.items() if is_dataclass(x.annotation)}
+    options = [
+        option.replace(kind=option.KEYWORD_ONLY)
+        for name, parameter in own.items()
+        for option in (inspect.signature(groups[name]).parameters.values() if name in groups else [parameter])
+    ]
+
+    def expanded(**values: Any) -> None:
+        made = {name: group(**{x.name: values.pop(x.name) for x in fields(group)}) for name, group in groups.items()}
+        command(**values, **made)
+
+    update_wrapper(expanded, command)
+    vars(expanded)["__signature__"] = inspect.Signature(options)
+    expanded.__annotations__ = {option.name: option.annotation for option in options}
+    return expanded
+
+
+def plain_values(options: dict[str, Any]) -> dict[str, Any]:
+    """The options that were given, with each choice as its text."""
+    return {name: x.value if isinstance(x, StrEnum) else x for name, x in options.items() if x is not None}
 
 
 def find_run(folder: Path | None, progress: "Progress", kinds: Sequence[str]) -> Path:
@@ -102,35 +177,15 @@ def open_any_run(folder: Path | None, progress: "Progress") -> "Run | ImageRun":
 
 
 def open_image_runs(folders: Sequence[Path] | None, progress: "Progress", kinds: Sequence[str]) -> "list[ImageRun]":
-    found = [find_run(folder, progress, kinds) for folder in folders or [None]]
+    found = [find_run(folder, progress, kinds) for folder in folders or []] or [find_run(None, progress, kinds)]
     from voten.runs.image_run import load_image_run
 
     return [load_image_run(folder) for folder in found]
 
 
-def input_file(path: Path | None, decimal: Decimal | None) -> "InputFile | None":
-    from voten.data.inputs import InputFile
-
-    return InputFile(path, decimal) if path else None
-
-
 def about(run: "BaseRun") -> dict[str, Any]:
     """The keys that every command's JSON starts with."""
     return {"run": str(run.path), "synthetic": run.manifest.synthetic}
-
-
-def selection(
-    path: Path | None, decimal: Decimal | None, rows: list[int] | None, most: int | None, label: str | None
-) -> "Selection":
-    from voten.workflows.rows import Selection
-
-    return Selection(input_file(path, decimal), tuple(rows or ()), most, label)
-
-
-def destination(output: Path | None, figure: Path | None, kind: Format, verbatim: bool) -> "Destination":
-    from voten.workflows.destination import Destination
-
-    return Destination(output, figure, kind, verbatim)
 
 
 def saved(*paths: Path) -> str:

@@ -8,7 +8,7 @@ import typer
 
 from voten.errors import VotenError, listed
 
-from .options import JsonFlag, OutOption, RunArgument, about, open_run, saved
+from .options import JsonFlag, OutOption, RunArgument, about, open_any_run, open_run, plain_values, saved
 
 
 class Method(StrEnum):
@@ -21,6 +21,9 @@ class Metric(StrEnum):
     ap = "ap"
     accuracy = "accuracy"
     log_loss = "log_loss"
+    r2 = "r2"
+    rmse = "rmse"
+    mae = "mae"
 
 
 class Absent(StrEnum):
@@ -52,7 +55,9 @@ def prune(
     method: Annotated[
         Method | None, typer.Option(help="Default: lazy. Greedy tries every channel for each one that it prunes.")
     ] = None,
-    metric: Annotated[Metric | None, typer.Option(help="The validation score. Default: auc.")] = None,
+    metric: Annotated[
+        Metric | None, typer.Option(help="The validation score. Default: auc, or r2 for a quantity.")
+    ] = None,
     absent: Annotated[
         Absent | None,
         typer.Option(help="What stands in for a pruned vote: its mean (default), or the others' average."),
@@ -76,33 +81,14 @@ def prune(
 ) -> None:
     """Prune a voting network into a new, smaller run.
 
-    With no goal given, the validation AUC may fall by 0.001.
+    With no goal given, the validation AUC or R² may fall by 0.001.
     """
-    from voten.config import parse
 
     from .terminal import Terminal, score_table
 
-    choices: dict[str, object] = {
-        "max_drop": max_drop,
-        "keep": keep,
-        "theta0": theta0,
-        "epsilon": epsilon,
-        "steps": steps,
-        "method": method,
-    }
-    choices |= {
-        "metric": metric,
-        "absent": absent,
-        "finetune": finetune or None,
-        "cycles": cycles,
-        "epochs": epochs,
-        "max_rows": max_rows,
-    }
-    given = {
-        name: value.value if isinstance(value, StrEnum) else value
-        for name, value in choices.items()
-        if value is not None
-    }
+    goals = {"max_drop": max_drop, "keep": keep, "theta0": theta0, "epsilon": epsilon, "steps": steps}
+    ways = {"method": method, "metric": metric, "absent": absent, "max_rows": max_rows}
+    given = plain_values({**goals, **ways, "finetune": finetune or None, "cycles": cycles, "epochs": epochs})
     if resume and (given or folder or out):
         raise VotenError("--resume goes on with the prune's own options, in its own folder. Give nothing else.")
     if (cycles or epochs) and not finetune:
@@ -110,13 +96,13 @@ def prune(
 
     with Terminal(as_json) as terminal:
         parent = None if resume else open_run(folder, terminal)
-        other = open_run(baseline, terminal) if baseline else None
+        other = open_any_run(baseline, terminal) if baseline else None
         from voten.runs.folder import PRUNED
         from voten.workflows import prune as workflow
         from voten.workflows.prune_options import PruneOptions
 
         if parent:
-            run = workflow.prune(parent, parse(PruneOptions, given), out, other, terminal)
+            run = workflow.prune(parent, PruneOptions.for_run(parent, given), out, other, terminal)
         elif resume:
             run = workflow.resume(resume, other, terminal)
 
@@ -124,8 +110,10 @@ def prune(
     files = {"output": run.path / PRUNED, "figure": run.path / "figures" / "pruning.png"}
     changes = {key: {"before": before[key], "after": after[key]} for key in ("channels", "valid", "test")}
     rows = {
-        f"{when} ({side['channels']:,} channels)": side["test"] for when, side in [("before", before), ("after", after)]
+        f"{when} ({side['channels']:,} channels)": side[run.held_out]
+        for when, side in [("before", before), ("after", after)]
     }
+    scored = f"{after['pruning']['scored_rows'][run.held_out]:,} {run.held_out.replace('valid', 'validation')} rows"
     terminal.show(
         {
             **about(run),
@@ -135,7 +123,10 @@ def prune(
             "unused_features": unused,
             **files,
         },
-        score_table(f"{run.title}: on {after['pruning']['scored_rows']['test']:,} test rows", rows),
+        score_table(
+            f"{run.title}: on {scored}",
+            rows,
+        ),
         f"Pruned in {after['seconds']['prune']:.1f} s. Features no longer needed: {listed(unused, most=40) or 'none'}.",
         saved(*files.values(), run.path),
     )

@@ -5,20 +5,14 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from .options import (
-    DecimalOption,
-    FigureOption,
-    Format,
-    FormatOption,
     InputOption,
     JsonFlag,
-    OutputOption,
+    Reading,
     RunArgument,
-    VerbatimFlag,
+    Saving,
     about,
-    destination,
     open_run,
     saved,
-    selection,
 )
 
 if TYPE_CHECKING:
@@ -43,11 +37,9 @@ def paths(
     theta_r: Annotated[
         float, typer.Option(min=0, max=1, help="Keep none below this fraction of the node's strongest.")
     ] = 0.1,
-    output: OutputOption = None,
-    figure: FigureOption = None,
-    kind: FormatOption = Format.png,
-    decimal: DecimalOption = None,
-    verbatim: VerbatimFlag = False,
+    *,
+    saving: Saving,
+    reading: Reading,
     as_json: JsonFlag = False,
 ) -> None:
     """Trace the channels that decide a class, or one row."""
@@ -61,13 +53,13 @@ def paths(
         if path and row is None:
             row = 0
             terminal.notice(f"Tracing the first row of {path}. Choose another with --row.")
-        chosen = selection(path, decimal, None if row is None else [row], None, label)
-        result = workflow.paths(run, chosen, theta_s, theta_r, destination(output, figure, kind, verbatim), terminal)
+        chosen = reading.selection(run, path, None if row is None else [row], None, label)
+        result = workflow.paths(run, chosen, theta_s, theta_r, saving.destination(), terminal)
     channels = {(x["layer"], x["from"], x["to"]): x for part in result.by_class.values() for x in part}
     classes = {name: {"channels": part, "figure": result.class_figures[name]} for name, part in result.by_class.items()}
     trees = [path_tree(name, part, result.notes, local=row is not None) for name, part in result.by_class.items()]
     crowded = max(map(len, result.by_class.values())) > THICKET
-    advice = "The trees are cut short. For fewer channels, lower --theta-s or train with model=voten_legible."
+    advice = "The trees are cut short. For fewer channels, lower --theta-s, prune, or raise model.legibility."
     terminal.show(
         {
             **about(run),
@@ -95,10 +87,8 @@ def functions(
         typer.Option("--to", metavar="NODE", help="A concept, such as L1H3, or an output. May be repeated."),
     ] = None,
     top: TopOption = 12,
-    output: OutputOption = None,
-    figure: FigureOption = None,
-    kind: FormatOption = Format.png,
-    verbatim: VerbatimFlag = False,
+    *,
+    saving: Saving,
     as_json: JsonFlag = False,
 ) -> None:
     """Draw the curves of the most influential channels, or of chosen ones."""
@@ -108,9 +98,7 @@ def functions(
         run = open_run(folder, terminal)
         from voten.workflows import functions as workflow
 
-        found = workflow.functions(
-            run, voters or [], targets or [], top, destination(output, figure, kind, verbatim), terminal
-        )
+        found = workflow.functions(run, voters or [], targets or [], top, saving.destination(), terminal)
     lines = ([x["from"], x["to"], f"{x['score']:.1%}", f"{x['relevance']:.2%}"] for x in found.records)
     terminal.show(
         {**about(run), "channels": found.records, **_files(found)},
@@ -128,10 +116,8 @@ def single_sighted(
         typer.Option("--node", metavar="NODE", help="A feature or concept. May be repeated. Default: all."),
     ] = None,
     top: TopOption = 12,
-    output: OutputOption = None,
-    figure: FigureOption = None,
-    kind: FormatOption = Format.png,
-    verbatim: VerbatimFlag = False,
+    *,
+    saving: Saving,
     as_json: JsonFlag = False,
 ) -> None:
     """Show how well each node predicts when it alone may vote."""
@@ -141,7 +127,7 @@ def single_sighted(
         run = open_run(folder, terminal)
         from voten.workflows.single_sighted import single_sighted_prediction
 
-        found = single_sighted_prediction(run, nodes or [], top, destination(output, figure, kind, verbatim), terminal)
+        found = single_sighted_prediction(run, nodes or [], top, saving.destination(), terminal)
     best: dict[str, dict[str, Any]] = {}
     for record in found.records:
         if record["strength"] > best.get(record["node"], {"strength": 0})["strength"]:
@@ -172,10 +158,8 @@ def concepts(
         typer.Option("--concept", metavar="NODE", help="Such as L1H3. May be repeated. Default: the most relevant."),
     ] = None,
     top: TopOption = 8,
-    output: OutputOption = None,
-    figure: FigureOption = None,
-    kind: FormatOption = Format.png,
-    verbatim: VerbatimFlag = False,
+    *,
+    saving: Saving,
     as_json: JsonFlag = False,
 ) -> None:
     """Show what the important concepts respond to."""
@@ -185,7 +169,7 @@ def concepts(
         run = open_run(folder, terminal)
         from voten.workflows import concepts as workflow
 
-        found = workflow.concepts(run, names or [], top, destination(output, figure, kind, verbatim), terminal)
+        found = workflow.concepts(run, names or [], top, saving.destination(), terminal)
     lines = ([x["concept"], x["description"], f"{x['relevance']:.1%}"] for x in found.records)
     listing = table(f"{run.title}: concepts", ["concept", "highest in rows with", "relevance"], lines, words=2)
     terminal.show(

@@ -13,7 +13,16 @@ from voten.progress import Progress
 from voten.runs.manifest import to_json
 
 LOG_SECONDS = 10  # between lines of progress when standard error is a file
-METRIC_NAMES = {"accuracy": "accuracy", "auc": "AUC", "ap": "average precision", "log_loss": "log loss"}
+METRIC_NAMES = {
+    "accuracy": "accuracy",
+    "auc": "AUC",
+    "ap": "average precision",
+    "log_loss": "log loss",
+    "rmse": "RMSE",
+    "mae": "MAE",
+    "r2": "R²",
+}
+LISTED_COLUMNS = 60
 
 
 def console(*, stderr: bool = False) -> Console:
@@ -61,6 +70,15 @@ class Terminal(Progress):
             self.logged = time.monotonic()
             self.notice(" ".join([f"{task}:", *([f"{done / total:.0%}"] if total else []), detail]))
 
+    def columns(self, decisions: Sequence[Any]) -> None:
+        """In a wide table, those that the user is most likely to overrule."""
+        plain = ("numeric", "boolean", "one-hot")
+        shown = set(sorted(range(len(decisions)), key=lambda place: decisions[place].kind in plain)[:LISTED_COLUMNS])
+        lines = [[x.column, x.kind, x.note] for place, x in enumerate(decisions) if place in shown]
+        self.errors.print(table("Columns", ["column", "taken as", ""], lines, words=3))
+        rest = f"{len(decisions) - len(lines):,} more are in --dry-run --json. " * (len(decisions) > len(lines))
+        self.notice(f"{rest}To overrule a choice: --numeric, --categorical, --date, --ignore or --task.")
+
     def notice(self, message: str) -> None:
         self.errors.print(message, soft_wrap=True, style="dim")
 
@@ -92,5 +110,6 @@ def number(value: float | None, form: str = ".4f") -> str:
 
 
 def score_table(title: str, rows: dict[str, dict[str, float]]) -> Table:
-    lines = ([name, *(number(scores[metric]) for metric in METRIC_NAMES)] for name, scores in rows.items())
-    return table(title, ["", *METRIC_NAMES.values()], lines)
+    forms = {metric: ".5g" if metric in ("rmse", "mae") else ".4f" for metric in next(iter(rows.values()))}
+    lines = ([name, *(number(scores[x], form) for x, form in forms.items())] for name, scores in rows.items())
+    return table(title, ["", *(METRIC_NAMES[metric] for metric in forms)], lines)

@@ -1,33 +1,40 @@
 """`train`, `evaluate`, `predict` and `runs`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from voten.errors import VotenError
 
 from .options import (
-    DecimalOption,
     JsonFlag,
     OutOption,
+    Reading,
     RunArgument,
     VerbatimFlag,
     about,
-    input_file,
     open_any_run,
 )
+from .own_data import Columns, config_for, split_path
 
 MOST_CONFUSION_CLASSES = 12
 
 
 def train(
-    settings: Annotated[
+    words: Annotated[
         list[str] | None,
         typer.Argument(
-            metavar="[FOLDER] [KEY=VALUE]...", help="Such as dataset=CT model=voten_minus train.epochs=5 seed=1."
+            metavar="[FILE] [KEY=VALUE]...",
+            help="Your own table or folder of images; and settings, such as dataset=CT train.epochs=5 seed=1.",
         ),
     ] = None,
+    *,
+    columns: Columns,
+    reading: Reading,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Read the data and show the columns, but do not train.")
+    ] = False,
     out: OutOption = None,
     resume: Annotated[Path | None, typer.Option(metavar="RUN", help="Finish this interrupted run.")] = None,
     as_json: JsonFlag = False,
@@ -35,23 +42,30 @@ def train(
     """Train a model and save it as a run.
 
     \b
-    Tables: dataset=cancer (the default, built in), CT, CI, HG_small
-            model=voten (the default), voten_minus, voten_legible
-    Images: dataset=digits (built in), mnist, fashion_mnist, cifar10, or a FOLDER of class subfolders
-            structure=unrestricted (the default), block, l1, l1_plus
-    Mosaics: dataset=digits_mosaic (built in), mnist_mosaic, fashion_mosaic, folder_mosaic
-            structure=rlstm (the default), shallow, deep, conv_deep, conv_rlstm
+    Your table:   voten train FILE --target COLUMN
+    Your images:  voten train FOLDER, with a subfolder for each class
+    Tables:       dataset=cancer (the default, built in), CT, CI, HG_small
+                  model=voten (the default), voten_minus, voten_legible, voten_auto
+    Images:       dataset=digits (built in), mnist, fashion_mnist, cifar10
+                  structure=unrestricted (the default), block, l1, l1_plus
+    Mosaics:      dataset=digits_mosaic (built in), mnist_mosaic, fashion_mosaic
+                  structure=rlstm (the default), shallow, deep, conv_deep, conv_rlstm
     """
-    from .compose import compose_config
     from .terminal import Terminal, score_table
 
-    if resume and (settings or out):
+    if resume and (words or out or dry_run or columns.given(reading)):
         raise VotenError("--resume goes on with the run's own settings, in its own folder. Give nothing else.")
-    config = compose_config(settings or [])
+    config = config_for(*split_path(words or [], columns), columns, reading)
     from voten.runs.voting_run import Run
     from voten.workflows import train as workflow
 
     with Terminal(as_json) as terminal:
+        if dry_run:
+            _, data = workflow.load(config, terminal)
+            counts = {split: len(rows) for split, rows in data.splits.items()}
+            summary = "Rows: " + ", ".join(f"{count:,} {split}" for split, count in counts.items())
+            terminal.show({"rows": counts, "columns": _decisions(data)}, summary)
+            return
         run = workflow.resume(resume, terminal) if resume else workflow.train(config, out, terminal)
     metrics, rows = run.metrics, run.manifest.rows
     size = f"{metrics['parameters']:,} parameters."
@@ -59,7 +73,7 @@ def train(
         widths = [len(run.network.features), *(len(layer.targets) for layer in run.network.layers)]
         size = f"Nodes by layer: {', '.join(map(str, widths))}. {metrics['channels']:,} channels, {size}"
     terminal.show(
-        {**about(run), "rows": rows, **metrics},
+        {**about(run), "rows": rows, **metrics, "columns": _decisions(run)},
         score_table(
             run.title,
             {
@@ -74,6 +88,10 @@ def train(
     )
 
 
+def _decisions(holder: Any) -> list[dict[str, str]]:
+    return [vars(decision) for decision in getattr(holder.encoding, "decisions", [])]
+
+
 def evaluate(
     folder: RunArgument = None,
     path: Annotated[
@@ -82,7 +100,8 @@ def evaluate(
             "--input", metavar="FILE", help="A labelled table, or a folder of class subfolders. Default: the test set."
         ),
     ] = None,
-    decimal: DecimalOption = None,
+    *,
+    reading: Reading,
     as_json: JsonFlag = False,
 ) -> None:
     """Score a run on its test rows, or on a labelled file."""
@@ -92,7 +111,7 @@ def evaluate(
         run = open_any_run(folder, terminal)
         from voten.workflows import predict as workflow
 
-        result = workflow.evaluate(run, input_file(path, decimal), terminal)
+        result = workflow.evaluate(run, reading.file(path) if path else None, terminal)
     classes = run.encoding.classes
     lines = (
         [f"{n + 1}. {classes[n]}", *(f"{count:,}" for count in counts)] for n, counts in enumerate(result.confusion)
@@ -111,7 +130,8 @@ def evaluate(
             "confusion": result.confusion,
         },
         score_table(run.title, {f"{path.name if path else 'test'} ({result.rows:,} rows)": result.scores}),
-        confusion if len(classes) <= MOST_CONFUSION_CLASSES else "The confusion matrix is in the output of --json.",
+        *[confusion if len(classes) <= MOST_CONFUSION_CLASSES else "--json gives the confusion matrix."]
+        * bool(classes),
     )
 
 
@@ -124,21 +144,24 @@ def predict(
             help="A table, whose columns are matched by name; or an image, or a folder of them.",
         ),
     ],
-    output: Annotated[Path, typer.Option(metavar="FILE", help="Ends in .csv, .tsv or .parquet.")],
+    output: Annotated[Path, typer.Option(metavar="FILE", help="Ends in .csv, .tsv, .parquet or .xlsx.")],
     folder: RunArgument = None,
-    decimal: DecimalOption = None,
+    keep: Annotated[
+        list[str] | None, typer.Option(metavar="COLUMN", help="Copy this column, such as an id. May be repeated.")
+    ] = None,
     verbatim: VerbatimFlag = False,
+    *,
+    reading: Reading,
     as_json: JsonFlag = False,
 ) -> None:
-    """Write each row's predicted class and probabilities."""
+    """Write each row's prediction, and the probability of each class."""
     from .terminal import Terminal
 
     with Terminal(as_json) as terminal:
         run = open_any_run(folder, terminal)
-        from voten.data.inputs import InputFile
         from voten.workflows import predict as workflow
 
-        rows = workflow.predict(run, InputFile(path, decimal), output, terminal, verbatim=verbatim)
+        rows = workflow.predict(run, reading.file(path), output, terminal, keep=keep or [], verbatim=verbatim)
     terminal.show(
         {**about(run), "output": output, "samples": rows},
         f"{run.title}: wrote {rows:,} predictions to {output}",
@@ -152,9 +175,10 @@ def runs(
     """List the runs and their test scores."""
     from voten.runs.manifest import summaries
 
-    from .terminal import Terminal, number, table
+    from .terminal import METRIC_NAMES, Terminal, number, table
 
     terminal, records, lines = Terminal(as_json), summaries(root), []
+    shown = [metric for metric in ("accuracy", "auc", "r2") if any(metric in x.get("test", {}) for x in records)]
     for record in records:
         line = [
             str(Path(record["run"]).relative_to(root)),
@@ -162,11 +186,8 @@ def runs(
             record.get("model", ""),
         ]
         if record["status"] == "finished":
-            line += [
-                f"{record['channels']:,}" if record["channels"] is not None else "",
-                number(record["test"]["accuracy"]),
-                number(record["test"]["auc"]),
-            ]
+            size = "" if record["channels"] is None else f"{record['channels']:,}"
+            line += [size, *(number(record["test"][x]) if x in record["test"] else "" for x in shown)]
         else:
             line += [record["status"]]
         if "error" in record:
@@ -174,7 +195,7 @@ def runs(
         lines.append(line)
     listing = table(
         f"Runs under {root}, oldest first, with test scores",
-        ["run", "data", "model", "channels", "accuracy", "AUC"],
+        ["run", "data", "model", "channels", *(METRIC_NAMES[metric] for metric in shown)],
         lines,
         words=3,
     )

@@ -27,6 +27,6 @@ train:
   weight_decay: 0.05
   schedule: one_cycle
   warmup: 0.2
-  monitor: log_loss
+  monitor: loss
   patience: null
   clip_norm: null

@@ -11,16 +11,30 @@ if TYPE_CHECKING:
     from voten.errors import VotenError
     from voten.structured.sequential import deep_taylor, guided_backprop, sensitivity
     from voten.voting.conversion import convert_mlp
+    from voten.workflows.estimators import VotenClassifier, VotenRegressor, load
     from voten.workflows.import_mlp import import_mlp
 
-__all__ = ["VotenError", "convert_mlp", "deep_taylor", "guided_backprop", "import_mlp", "sensitivity"]
+__all__ = [
+    "VotenClassifier",
+    "VotenError",
+    "VotenRegressor",
+    "convert_mlp",
+    "deep_taylor",
+    "guided_backprop",
+    "import_mlp",
+    "load",
+    "sensitivity",
+]
 
 _HOMES = {
+    "VotenClassifier": "workflows.estimators",
     "VotenError": "errors",
+    "VotenRegressor": "workflows.estimators",
     "convert_mlp": "voting.conversion",
     "deep_taylor": "structured.sequential",
     "guided_backprop": "structured.sequential",
     "import_mlp": "workflows.import_mlp",
+    "load": "workflows.estimators",
     "sensitivity": "structured.sequential",
 }
 

@@ -24,7 +24,8 @@ STRICT = ConfigDict(extra="forbid", coerce_numbers_to_str=True, allow_inf_nan=Fa
 
 Share = Annotated[float, Field(gt=0, lt=1)]
 PlainName = Annotated[str, Field(pattern=r"^\w[\w.+-]*$")]  # becomes part of a path
-Metric = Literal["auc", "ap", "accuracy", "log_loss"]
+Metric = Literal["auc", "ap", "accuracy", "log_loss", "r2", "rmse", "mae"]
+DateOrder = Literal["day_first", "month_first"]
 
 
 @dataclass(frozen=True, config=STRICT)
@@ -47,6 +48,43 @@ class OneHotConfig:
 
 
 @dataclass(frozen=True, config=STRICT)
+class ReadingConfig:
+    """What settles an ambiguous file. None finds it out from the file."""
+
+    decimal: Literal[".", ","] | None = None
+    separator: Annotated[str, Field(min_length=1, max_length=1, pattern=r"[\t -!#-~]")] | None = None
+    encoding: str | None = None
+    sheet: str | None = None
+    dates: DateOrder | None = None
+    missing: list[str] = field(default_factory=list)  # further words that mean "missing"
+
+    def __post_init__(self) -> None:
+        try:
+            "".encode(self.encoding or "utf-8")
+        except LookupError:
+            raise unknown("encoding", str(self.encoding), ["utf-8", "utf-16", "cp1250", "cp1251", "cp1252"]) from None
+
+
+@dataclass(frozen=True, config=STRICT)
+class TableConfig:
+    """How to use a user's own table. Most fields name columns."""
+
+    task: Literal["auto", "classification", "regression"] = "auto"
+    numeric: list[str] = field(default_factory=list)
+    dates: list[str] = field(default_factory=list)
+    test_path: str | None = None
+    time: str | None = None  # the latest rows are the test rows
+    group: str | None = None  # rows that share it stay in one split
+    weight: str | None = None
+    class_weights: Literal["balanced"] | dict[str, PositiveFloat] | None = None
+    reading: ReadingConfig = field(default_factory=ReadingConfig)
+
+    def __post_init__(self) -> None:
+        if self.time and self.group:
+            raise VotenError("Split by time or by group, not by both.")
+
+
+@dataclass(frozen=True, config=STRICT)
 class ImagesConfig:
     format: Literal["idx", "cifar", "digits", "folder"]
     mosaic: bool = False
@@ -61,7 +99,7 @@ class DatasetConfig:
     source: Literal["bundled", "published", "memory", "file"]
     target: str
     valid_share: Share
-    test_share: Share = 0.2  # unused when a file has the role "test"
+    test_share: Annotated[float, Field(ge=0, lt=1)] = 0.2  # unused when a file has the role "test"
     split_seed: NonNegativeInt = 0
     max_rows: Annotated[int, Field(ge=10)] | None = None
     folder: PlainName | None = None  # under $VOTEN_DATA; default: the name
@@ -78,6 +116,7 @@ class DatasetConfig:
     structures: dict[str, Any] = field(default_factory=dict)  # sizes that `model` and `structure` refer to
     paper: dict[str, Any] = field(default_factory=dict)  # the schedule that `train=paper` refers to
     images: ImagesConfig | None = None  # None for a table
+    table: TableConfig | None = None  # for a user's own
 
 
 @dataclass(frozen=True, config=STRICT)
@@ -92,6 +131,9 @@ class ModelConfig:
     initial_spread: PositiveFloat
     legibility: NonNegativeFloat
     centre_outputs: bool
+    curves: Literal["networks", "grids"] = "networks"  # what learns them, on the table engine
+    smoothness: NonNegativeFloat = 0.5  # of grids
+    volume_rate: NonNegativeFloat = 0.0
 
 
 @dataclass(frozen=True, config=STRICT)
@@ -131,7 +173,7 @@ class TrainConfig:
     weight_decay: NonNegativeFloat
     schedule: Literal["one_cycle", "constant"]
     warmup: Annotated[float, Field(ge=0, lt=1)]
-    monitor: Metric
+    monitor: Literal[Metric, "loss"]
     patience: PositiveInt | None
     clip_norm: PositiveFloat | None = None
     # For images only:
@@ -148,6 +190,7 @@ class Config:
     seed: Annotated[int, Field(ge=0, lt=2**63)]
     device: Annotated[str, Field(pattern=r"^(auto|cpu|mps|cuda(:\d+)?)$")]
     structure: Annotated[CnnConfig | CellConfig, Field(discriminator="name")] | None = None  # None for a table
+    overrides: list[str] = field(default_factory=list)  # the keys that the user has set
 
 
 Typed = TypeVar("Typed")

@@ -170,7 +170,7 @@ def test_the_published_schedules():
         "constant",
         False,
     )
-    assert (cnn.patience, cnn.monitor) == (8, "log_loss")
+    assert (cnn.patience, cnn.monitor) == (8, "loss")
 
 
 def test_a_users_own_folder_from_training_to_explaining(voten):

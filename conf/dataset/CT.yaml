@@ -39,9 +39,10 @@ dataset:
 
 model:
   feature_knots: 129
+  volume_rate: 50.0
 
 train:
-  epochs: 30
+  epochs: 40
   batch_size: 2048
   learning_rate: 0.006
   weight_decay: 0.03

@@ -15,4 +15,4 @@ dataset:
 train:
   epochs: 20
   batch_size: 32
-  monitor: log_loss
+  monitor: loss

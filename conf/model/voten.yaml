@@ -2,7 +2,10 @@ name: voten
 hidden: ${dataset.structures.voten}
 voter_network: ${dataset.structures.voter_network}
 engine: table
+curves: networks
+smoothness: 0.5
 shares: uniform
+volume_rate: 0.0
 feature_knots: 65
 concept_knots: 17
 initial_spread: 0.03

@@ -5,7 +5,7 @@ learning_rate: ${dataset.paper.learning_rate}
 patience: ${dataset.paper.patience}
 weight_decay: 0.0
 schedule: constant
-monitor: log_loss
+monitor: loss
 clip_norm: null
 finetune_share: 1.0
 augment: false

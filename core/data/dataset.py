@@ -1,9 +1,9 @@
 """A labelled table, split into training, validation and test rows."""
 
 import hashlib
-import math
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
@@ -13,8 +13,9 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from voten.config import DatasetConfig
-from voten.data.encoding import Encoding, Feature, natural_order
-from voten.errors import VotenError
+from voten.data.encoding import DatePart, Decision, Encoding, Feature, natural_order
+from voten.data.splitting import split
+from voten.errors import VotenError, listed
 
 SPLITS = ("train", "valid", "test")
 
@@ -22,17 +23,21 @@ SPLITS = ("train", "valid", "test")
 @dataclass(frozen=True)
 class Rows:
     values: Tensor  # [row, feature], encoded
-    labels: Tensor  # [row]: class numbers, -1 where unknown
+    labels: Tensor  # [row]: class numbers, -1 where unknown; or quantities, as floats
     numbers: Tensor  # [row]: each row's place in its split or its file, from 0
+    weights: Tensor | None = field(default=None, kw_only=True)  # [row]: in the loss
+
+    def arrays(self) -> dict[str, Tensor]:
+        return {name: part for name, part in vars(self).items() if part is not None}
 
     def __len__(self) -> int:
         return len(self.labels)
 
     def __getitem__(self, which: Tensor | slice | list[int]) -> Self:
-        return type(self)(**{name: part[which] for name, part in vars(self).items()})
+        return type(self)(**{name: part[which] for name, part in self.arrays().items()})
 
     def joined(self, *others: Self) -> Self:
-        return type(self)(**{name: torch.cat([getattr(x, name) for x in (self, *others)]) for name in vars(self)})
+        return type(self)(**{name: torch.cat([getattr(x, name) for x in (self, *others)]) for name in self.arrays()})
 
     def batches(self, size: int) -> Iterator[Self]:
         return (self[start : start + size] for start in range(0, len(self), size))
@@ -50,6 +55,12 @@ class Source:
     given_test_rows: int = 0  # at the frame's end, if the publisher chose them
     one_hot: dict[str, dict[str, str]] = field(default_factory=dict)  # feature -> column -> level
     layout: list[str] = field(default_factory=list)
+    date_parts: dict[str, DatePart] = field(default_factory=dict)
+    decisions: list[Decision] = field(default_factory=list)
+    regression: bool = False
+    weights: NDArray[Any] | None = None
+    groups: NDArray[Any] | None = None  # rows with the same number stay in one split
+    times: NDArray[Any] | None = None  # later rows go to later splits
 
 
 @dataclass(frozen=True)
@@ -61,57 +72,84 @@ class Dataset:
 
 def prepare(source: Source, config: DatasetConfig, encoding: Encoding | None = None) -> Dataset:
     """Split and encode a table. Without `encoding`, one is fitted on the training rows."""
-    frame, target = source.frame, source.frame[config.target]
+    frame = source.frame
+    target = frame[config.target] if config.target in frame else frame.iloc[:, -1]  # the file may spell it otherwise
     if target.isna().any():
-        raise VotenError(f"{target.isna().sum():,} rows of {config.name} have no '{config.target}'. Remove them.")
-    parts = split(pd.factorize(target)[0], source.given_test_rows, config)
-    encoding = encoding or _fit_encoding(source, parts["train"], config)
-    values, labels = (
-        torch.from_numpy(encoding.encode(frame)),
-        torch.from_numpy(encoding.encode_labels(target)),
-    )
-    splits = {name: Rows(values[rows], labels[rows], torch.arange(len(rows))) for name, rows in parts.items()}
+        raise VotenError(f"{target.isna().sum():,} rows of {config.name} have no '{target.name}'. Remove them.")
+    if target.nunique() < 2:
+        raise VotenError(
+            f"'{target.name}' is '{target.iloc[0]}' in every row. With one class or value, there is nothing to learn."
+        )
+    strata = np.zeros(len(target), int) if source.regression else pd.factorize(target)[0]
+    parts = split(strata, source.given_test_rows, config, source.groups, source.times)
+    encoding = encoding or _fit_encoding(source, target, parts["train"], config)
+    values, labels = torch.from_numpy(encoding.encode(frame)), torch.from_numpy(encoding.encode_labels(target))
+    every = Rows(values, labels, labels, weights=_weights(source, labels, parts["train"], encoding, config))
+    splits = {name: replace(every[torch.from_numpy(x)], numbers=torch.arange(len(x))) for name, x in parts.items()}
     return Dataset(encoding, splits, _fingerprint(frame, parts))
 
 
-def split(labels: NDArray[Any], given_test_rows: int, config: DatasetConfig) -> dict[str, NDArray[np.intp]]:
-    """Row numbers for each split. Classes keep their shares; rows are shuffled, except a given test set's."""
-    # RandomState, unlike Generator, promises the same numbers in every NumPy release.
-    rows = np.random.RandomState(config.split_seed).permutation(len(labels))
-    if config.max_rows:
-        rows, _ = _take(rows, labels, config.max_rows)
-    if given_test_rows:
-        given = rows >= len(labels) - given_test_rows
-        test, rows = np.sort(rows[given]), rows[~given]
-    else:
-        test, rows = _take(rows, labels, math.ceil(config.test_share * len(rows)))
-    valid, train = _take(rows, labels, math.ceil(config.valid_share * len(rows)))
-    parts = {"train": train, "valid": valid, "test": test}
-    if empty := [name for name, rows in parts.items() if len(rows) < 2]:
-        raise VotenError(f"Too few rows: the {empty[0]} split of {config.name} would have fewer than 2.")
-    return parts
+def _weights(source: Source, labels: Tensor, train: Any, encoding: Encoding, config: DatasetConfig) -> Tensor | None:
+    """Each row's own weight times its class's, scaled to a mean of 1 over the training rows."""
+    by_class = config.table.class_weights if config.table else None
+    if source.weights is None and not by_class:
+        return None
+    weights = torch.ones(len(labels)).double() if source.weights is None else torch.tensor(source.weights)
+    if by_class and source.regression:
+        raise VotenError(f"Class weights need classes, and '{encoding.target}' is a quantity.")
+    if by_class == "balanced":
+        totals = labels[train].bincount(weights[train], len(encoding.classes))
+        weights = weights / torch.where(totals > 0, totals, totals.max())[labels]
+    elif by_class:
+        for name, weight in by_class.items():
+            weights[labels == encoding.class_number(name)] *= weight
+    return (weights / weights[train].mean()).float()
 
 
-def _take(rows: NDArray[np.intp], labels: NDArray[Any], count: int) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
-    """`count` of the rows, the same share of each class, and the rest."""
-    own = labels[rows]
-    place_in_class = (pd.Series(own).groupby(own).cumcount().to_numpy() + 0.5) / np.bincount(own)[own]
-    taken = np.zeros(len(rows), bool)
-    taken[np.argsort(place_in_class, kind="stable")[:count]] = True
-    return rows[taken], rows[~taken]
-
-
-def _fit_encoding(source: Source, train: NDArray[np.intp], config: DatasetConfig) -> Encoding:
-    labels = sorted(map(str, source.frame[config.target].unique()), key=natural_order)
-    classes = list(dict.fromkeys(config.classes.values())) or labels
-    if len(labels) < 2:
-        raise VotenError(f"'{config.target}' is '{labels[0]}' in every row. A model needs two classes or more.")
+def _fit_encoding(source: Source, target: "pd.Series[Any]", train: Any, config: DatasetConfig) -> Encoding:
+    classes = list(dict.fromkeys(config.classes.values()))
+    if not (classes or source.regression):
+        classes = sorted(map(str, target.unique()), key=natural_order)
     features = [
-        Feature.fit(name, source.frame[name].iloc[train], source.one_hot.get(name, {}))
-        for name in source.frame.columns.drop(config.target)
+        Feature.fit(name, source.frame[name].iloc[train], source.one_hot.get(name, {}), source.date_parts.get(name))
+        for name in source.frame.columns.drop(str(target.name))
     ]
-    task: Any = "binary" if len(classes) == 2 else "multiclass"
-    return Encoding(task, config.target, classes, features, config.classes, source.layout)
+    return Encoding(
+        task="regression" if source.regression else "binary" if len(classes) == 2 else "multiclass",
+        target=str(target.name),
+        classes=classes,
+        features=features,
+        aliases=config.classes,
+        layout=source.layout,
+        missing=config.table.reading.missing if config.table else [],
+        decisions=[_described(decision, {x.name: x for x in features}) for decision in source.decisions],
+        label_type=_label_type(classes),
+    )
+
+
+def _described(decision: Decision, features: dict[str, Feature]) -> Decision:
+    """The decision, with what the training rows hold."""
+    if (feature := features.get(decision.column)) is None:
+        return decision
+    if feature.low is not None and feature.high is not None:
+        holds = f"{feature.show(feature.low)} to {feature.show(feature.high)}"
+    elif feature.pooled:
+        holds = f"{len(feature.levels) - 1:,} levels, and {feature.pooled:,} rare ones pooled"
+    else:
+        holds = listed((level[:20] for level in feature.levels), most=4)
+    missing = f"{feature.missing:,} missing" if feature.missing else ""
+    return replace(decision, note="; ".join(filter(None, [decision.note, holds, missing])))
+
+
+def _label_type(classes: list[str]) -> Any:
+    """The Python type that writes every class as it stands."""
+    if set(classes) == {"False", "True"}:
+        return "bool"
+    for kind in (int, float):
+        with suppress(ValueError):
+            if all(str(kind(name)) == name for name in classes):
+                return kind.__name__
+    return "str"
 
 
 def _fingerprint(frame: pd.DataFrame, parts: dict[str, NDArray[np.intp]]) -> str:

@@ -3,7 +3,6 @@
 import hashlib
 import os
 from contextlib import suppress
-from functools import partial
 from pathlib import Path
 
 import platformdirs
@@ -68,7 +67,7 @@ def matches(path: Path, file: FileConfig) -> bool:
     if not file.checksum:
         return True
     algorithm, expected = file.checksum.split(":")
-    for opener in (open_bytes, partial(open, mode="rb")):
+    for opener in (open_bytes, lambda stored: stored.open("rb")):
         digest = hashlib.new(algorithm, usedforsecurity=False)
         with suppress(*UNREADABLE), opener(path) as stream:
             while block := stream.read(1 << 20):

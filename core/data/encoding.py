@@ -12,21 +12,34 @@ import pandas as pd
 from numpy.typing import NDArray
 from pydantic.dataclasses import dataclass
 
-from voten.config import STRICT
+from voten.config import STRICT, DateOrder
 from voten.errors import VotenError, listed, unknown
 
 UNSEEN = -1
-MISSING_WORDS = [
-    "",
-    "?",
-    "na",
-    "n/a",
-    "#n/a",
-    "nan",
-    "null",
-    "none",
-    "-",
-]  # unless training saw them as levels
+# Unless training saw them as levels:
+MISSING_WORDS = ["", "?", "na", "n/a", "#n/a", "nan", "null", "none", "-"]
+TRUTH = dict.fromkeys(["1", "1.0", "true", "t", "yes", "y"], True) | dict.fromkeys(
+    ["0", "0.0", "false", "f", "no", "n"], False
+)
+WEEKDAYS = ["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"]
+MOST_LEVELS, POOLED_BELOW = 256, 5  # beyond so many levels, those with fewer rows than this are pooled
+RARE = "(rare)"
+
+
+@dataclass(frozen=True, config=STRICT)
+class Decision:
+    """What a column of a user's table was taken to be."""
+
+    column: str
+    kind: Literal["numeric", "categorical", "boolean", "date", "one-hot", "left out", "target", "weight", "group"]
+    note: str = ""
+
+
+@dataclass(frozen=True, config=STRICT)
+class DatePart:
+    column: str
+    part: str
+    order: DateOrder | None  # in the training file
 
 
 @dataclass(frozen=True, config=STRICT)
@@ -41,18 +54,26 @@ class Feature:
     levels: list[str] = field(default_factory=list)
     counts: list[int] = field(default_factory=list)  # training rows per level
     one_hot: dict[str, str] = field(default_factory=dict)  # column -> level: may stand in for the column `name`
+    date: DatePart | None = None
+    pooled: int = 0  # rare levels that share the last level, as does any new one
 
     @classmethod
-    def fit(cls, name: str, column: "pd.Series[Any]", one_hot: dict[str, str]) -> Self:
+    def fit(cls, name: str, column: "pd.Series[Any]", one_hot: dict[str, str], date: DatePart | None = None) -> Self:
         missing = int(column.isna().sum())
         if pd.api.types.is_numeric_dtype(column):
             values = _single_precision(column)
             finite = values[np.isfinite(values)]
             low, high = (float(finite.min()), float(finite.max())) if len(finite) else (None, None)
-            return cls(name, "numeric", missing, low, high)
+            return cls(name, "numeric", missing, low, high, date=date)
         counts = {str(level): count for level, count in column.value_counts().items() if count}
-        levels = sorted(counts, key=natural_order)
-        return cls(name, "categorical", missing, levels=levels, counts=[counts[x] for x in levels], one_hot=one_hot)
+        kept = list(counts)
+        if len(kept) > MOST_LEVELS:
+            kept = [level for level in kept[: MOST_LEVELS - 1] if counts[level] >= POOLED_BELOW and level != RARE]
+        levels, pooled = sorted(kept, key=WEEKDAYS.index if date else natural_order), len(counts) - len(kept)
+        sizes = [counts[level] for level in levels]
+        if pooled:
+            levels, sizes = [*levels, RARE], [*sizes, sum(counts.values()) - sum(sizes)]
+        return cls(name, "categorical", missing, levels=levels, counts=sizes, one_hot=one_hot, date=date, pooled=pooled)
 
     @property
     def level_count(self) -> int | None:
@@ -62,7 +83,8 @@ class Feature:
         """Numbers as they are, levels as their numbers, NaN where missing and `UNSEEN` for a new level."""
         if self.kind == "numeric":
             return _single_precision(column)
-        return _look_up(column, {level: number for number, level in enumerate(self.levels)})
+        numbers = _look_up(column, {level: number for number, level in enumerate(self.levels)})
+        return np.where(numbers == UNSEEN, np.float32(len(self.levels) - 1), numbers) if self.pooled else numbers
 
     def show(self, value: float) -> str:
         """An encoded value in the user's terms."""
@@ -75,13 +97,34 @@ class Feature:
 
 @dataclass(frozen=True, config=STRICT)
 class Encoding:
-    task: Literal["binary", "multiclass"]
+    task: Literal["binary", "multiclass", "regression"]
     target: str
-    classes: list[str]
+    classes: list[str]  # none for regression
     features: list[Feature]
     aliases: dict[str, str] = field(default_factory=dict)  # label in the publisher's files -> class
     layout: list[str] = field(default_factory=list)  # the columns of the publisher's files, which have no header
     unused: list[str] = field(default_factory=list)  # features that pruning has made needless
+    missing: list[str] = field(default_factory=list)  # the user's own words for a missing value
+    decisions: list[Decision] = field(default_factory=list)  # for a user's own table
+    label_type: Literal["str", "int", "float", "bool"] = "str"  # in which Python gets the classes back
+
+    @property
+    def subjects(self) -> list[str]:
+        """What a score can be about, by class number. A quantity counts as the second of two classes."""
+        return self.classes or [f"less {self.target}", self.target]
+
+    @property
+    def outputs(self) -> list[str]:
+        """What each of the network's outputs is about."""
+        return self.subjects if self.task == "multiclass" else self.subjects[1:]
+
+    @property
+    def unit(self) -> str:
+        """Of scores and relevance."""
+        return {"binary": "log-odds", "multiclass": "centred logit", "regression": self.target}[self.task]
+
+    def output_meaning(self, output: int = 0) -> str:
+        return f"predicted {self.target}" if self.task == "regression" else f"{self.unit} of {self.outputs[output]}"
 
     @property
     def names(self) -> list[str]:
@@ -97,8 +140,10 @@ class Encoding:
             values[:, column] = feature.encode(frame[feature.name])
         return values
 
-    def encode_labels(self, column: "pd.Series[Any]") -> NDArray[np.int64]:
-        """Each row's class number, or -1 where it has no label."""
+    def encode_labels(self, column: "pd.Series[Any]") -> NDArray[Any]:
+        """Each row's class number, or -1 where it has no label. A quantity stays as it is, or NaN."""
+        if self.task == "regression":
+            return _single_precision(column)
         numbers = {name: number for number, name in enumerate(self.classes)}
         labels = _look_up(column, {label: numbers[name] for label, name in self.aliases.items()} | numbers)
         if (labels == UNSEEN).any():
@@ -106,6 +151,8 @@ class Encoding:
         return np.nan_to_num(labels, nan=-1).astype(np.int64)
 
     def class_number(self, name: str) -> int:
+        if self.task == "regression":
+            raise VotenError(f"This model predicts the quantity '{self.target}', so it has no class to choose.")
         return class_number(self.aliases.get(name, name) if name not in self.classes else name, self.classes)
 
     def surprises(self, values: NDArray[np.float32]) -> Counter[tuple[str, str]]:
@@ -155,6 +202,23 @@ def fold_one_hot(flags: pd.DataFrame, levels: list[str]) -> "pd.Series[Any]":
     return pd.Series(pd.Categorical.from_codes(codes, pd.Index(levels)), index=flags.index)
 
 
+def one_spelling(column: "pd.Series[Any]", *, truths: bool) -> "pd.Series[Any]":
+    """Levels that mean the same, such as 1 and 1.0, in their most common spelling. With `truths`, also yes and 1."""
+    first: dict[Any, str] = {}
+    spellings = {}
+    for text in map(str, column.value_counts().index):
+        meaning = _meaning(text)
+        same = (
+            TRUTH.get(text.lower())
+            if truths
+            else text
+            if meaning not in TRUTH and isinstance(meaning, str)
+            else meaning
+        )
+        spellings[text] = None if same is None else first.setdefault(same, text)
+    return column.map(spellings).astype("str")
+
+
 def natural_order(text: str) -> tuple[bool, Decimal | str]:
     """A sort key: numbers first and by size, then words."""
     meaning = _meaning(text)
@@ -172,6 +236,9 @@ def _meaning(text: str) -> Decimal | str:
 def _look_up(column: "pd.Series[Any]", numbers: dict[str, int]) -> NDArray[np.float32]:
     codes, distinct = pd.factorize(column)
     loose: dict[Decimal | str, float] = dict.fromkeys(MISSING_WORDS, np.nan)
+    truths = {TRUTH.get(text.lower()): number for text, number in numbers.items() if text.lower() not in loose}
+    if set(truths) == {True, False}:
+        loose |= {_meaning(word): truths[truth] for word, truth in TRUTH.items()}
     loose |= {_meaning(text): number for text, number in numbers.items()}
     found = [numbers.get(text, loose.get(_meaning(text), UNSEEN)) for text in map(str, distinct)]
     return np.array([*found, np.nan], np.float32)[codes]
@@ -179,4 +246,4 @@ def _look_up(column: "pd.Series[Any]", numbers: dict[str, int]) -> NDArray[np.fl
 
 def _single_precision(column: "pd.Series[Any]") -> NDArray[np.float32]:
     with np.errstate(over="ignore"):
-        return column.to_numpy(np.float32, na_value=np.nan)
+        return column.to_numpy(np.float32, na_value=np.nan, copy=True)

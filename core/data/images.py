@@ -9,8 +9,9 @@ import torch
 from torch import Tensor
 
 from voten.config import STRICT, DatasetConfig
-from voten.data.dataset import Rows, split
+from voten.data.dataset import Rows
 from voten.data.encoding import class_number
+from voten.data.splitting import split
 from voten.errors import VotenError
 
 TILES = 3  # in a mosaic
@@ -99,4 +100,4 @@ def mosaics(images: Images, tiles: Tensor) -> Images:
 
 def side_by_side(tiles: Tensor) -> Tensor:
     """Each three images in a row become one."""
-    return tiles.unflatten(0, (-1, TILES)).movedim(1, 3).flatten(3)
+    return torch.unflatten(tiles, 0, (-1, TILES)).movedim(1, 3).flatten(3)

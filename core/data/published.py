@@ -15,6 +15,7 @@ from voten.data.compression import UNREADABLE, open_bytes
 from voten.data.dataset import Source
 from voten.data.download import obtain, verify
 from voten.data.encoding import fold_one_hot
+from voten.data.own import load_own
 from voten.errors import VotenError, unknown
 from voten.files import replacing
 from voten.progress import SILENT, Progress
@@ -26,6 +27,8 @@ BUNDLED = {"cancer": "load_breast_cancer"}  # in scikit-learn
 def load_source(config: DatasetConfig, progress: Progress = SILENT, *, download: bool = True) -> Source:
     if config.source == "memory":
         raise VotenError(f"The rows of '{config.name}' were handed over in Python, so they cannot be read again.")
+    if config.source == "file":
+        return load_own(config, progress)
     if config.source == "bundled":
         return _bundled(config)
     for name in [config.target, *config.ignore, *config.categorical, *config.one_hot]:

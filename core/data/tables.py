@@ -1,165 +1,148 @@
-"""Opening a user's table, however it was saved, and streaming its cells."""
+"""A user's table, whatever holds it: a stream of cells under a header."""
 
-import codecs
-import csv
-import io
 import re
+from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import islice
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 from unicodedata import normalize
 
 import pandas as pd
 import pyarrow as pa
-import pyarrow.csv
 import pyarrow.parquet
 
-from voten.data.compression import UNREADABLE, magic, open_bytes
-from voten.errors import VotenError
+from voten.data.compression import UNREADABLE
+from voten.errors import VotenError, listed
 
-SEPARATORS = ",;\t| "
-HEAD_BYTES = 1 << 20  # the header must lie within these
-HEAD_ROWS = 50
-BLOCK_BYTES = 1 << 21  # of text in one chunk; also the longest row
-PARQUET_ROWS = 16384
+MOST_COLUMNS = 10_000
+HEAD_ROWS = 50  # the header must be among the first so many rows that are not blank
+CHUNK_CELLS = 1 << 19
 
 
 @dataclass(frozen=True)
-class TableFile:
-    path: Path
+class Table(ABC):
+    name: str  # for messages
     columns: list[str]
-    separator: str | None = None  # None for Parquet
-    encoding: str = "utf-8"
-    skipped_lines: int = 0
+
+    def __post_init__(self) -> None:
+        if len(self.columns) > MOST_COLUMNS:
+            raise VotenError(f"{self.name} has {len(self.columns):,} columns. The limit is {MOST_COLUMNS:,}.")
+
+    @abstractmethod
+    def _frames(self) -> Iterator[pd.DataFrame]: ...
 
     def chunks(self) -> Iterator[pd.DataFrame]:
         """Frames whose columns are numbered, and whose index counts the data rows from 0."""
         start = 0
-        with _reading(self.path):
-            for frame in self._text_chunks() if self.separator else self._parquet_chunks():
-                frame.columns = pd.RangeIndex(len(self.columns))
-                frame.index = pd.RangeIndex(start, start + len(frame))
-                start += len(frame)
+        with reading(self.name):
+            for frame in self._frames():
                 if len(frame):
-                    yield frame
+                    yield frame.set_axis(range(len(self.columns)), axis=1).set_axis(range(start, start + len(frame)))
+                start += len(frame)
         if not start:
-            raise VotenError(f"{self.path} has a header but no rows.")
+            raise VotenError(f"{self.name} has a header but no rows.")
 
-    def _parquet_chunks(self) -> Iterator[pd.DataFrame]:
+    @property
+    def chunk_rows(self) -> int:
+        return max(64, CHUNK_CELLS // max(1, len(self.columns)))
+
+    @property
+    def semicolons(self) -> bool:
+        """Where they part the fields, "1.234" may well be a thousand."""
+        return False
+
+    def where(self, row: int) -> str:
+        """Where a person finds this data row."""
+        return f"data row {row + 1:,}"
+
+    def cite(self, cells: "pd.Series[Any]") -> str:
+        """The first few cells, each with its place."""
+        shown = ", ".join(f"'{str(cells[row])[:40]}' ({self.where(row)})" for row in cells.index[:5])
+        return shown + f" and {len(cells) - 5:,} more" * (len(cells) > 5)
+
+    def places(self, name: str) -> list[int]:
+        """The columns called `name`: to the letter if there is one, or else apart from case and spacing."""
+        if name in self.columns:
+            exact = self.columns.index(name)
+            return [exact] if self.columns.count(name) == 1 else [n for n, x in enumerate(self.columns) if x == name]
+        key = name_key(name)
+        return [place for place, column in enumerate(self.columns) if name_key(column) == key]
+
+    def match(self, names: list[str]) -> dict[str, int]:
+        places = {name: self.places(name) for name in names}
+        if twice := [name for name, found in places.items() if len(found) > 1]:
+            raise VotenError(f"{self.name} has more than one column called '{twice[0]}'. Rename or remove one.")
+        if absent := [name for name, found in places.items() if not found]:
+            spare = [column for place, column in enumerate(self.columns) if [place] not in places.values()]
+            near = get_close_matches(absent[0], spare, n=1)
+            hint = f"Is '{near[0]}' meant as '{absent[0]}'?" if near else f"Its header reads: {listed(self.columns)}."
+            raise VotenError(f"{self.name} lacks what the model needs: {listed(absent)}. {hint}")
+        return {name: found[0] for name, found in places.items()}
+
+
+@dataclass(frozen=True)
+class FrameTable(Table):
+    frame: pd.DataFrame
+
+    @classmethod
+    def of(cls, frame: pd.DataFrame, name: str = "X") -> "FrameTable":
+        return cls(name, [str(column) for column in frame.columns], frame)
+
+    def _frames(self) -> Iterator[pd.DataFrame]:
+        yield self.frame
+
+
+@dataclass(frozen=True)
+class ParquetTable(Table):
+    path: Path
+
+    def _frames(self) -> Iterator[pd.DataFrame]:
         with pyarrow.parquet.ParquetFile(self.path, pre_buffer=False) as file:
-            for batch in file.iter_batches(PARQUET_ROWS):
+            for batch in file.iter_batches(self.chunk_rows):
                 yield batch.to_pandas(ignore_metadata=True, integer_object_nulls=True)
-
-    def _text_chunks(self) -> Iterator[pd.DataFrame]:
-        def skip_if_blank(row: Any) -> str:
-            return "error" if row.text.strip(f"{self.separator} \t\x1a") else "skip"
-
-        names = [str(number) for number in range(len(self.columns))]
-        options = {
-            "read_options": pyarrow.csv.ReadOptions(column_names=names, use_threads=False),
-            "parse_options": pyarrow.csv.ParseOptions(
-                delimiter=self.separator, newlines_in_values=True, invalid_row_handler=skip_if_blank
-            ),
-            "convert_options": pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
-        }
-        with io.TextIOWrapper(open_bytes(self.path), self.encoding) as text:
-            for _ in range(self.skipped_lines):
-                text.readline()
-            while block := _whole_rows(text):
-                frame = pyarrow.csv.read_csv(io.BytesIO(block.encode()), **options).to_pandas()
-                frame = frame.apply(lambda column: column.str.strip())
-                yield frame[frame.ne("").any(axis=1)]
-
-
-def _whole_rows(text: io.TextIOWrapper) -> str:
-    """About a block of text that does not end inside a quoted field."""
-    lines = text.readlines(BLOCK_BYTES)
-    quotes, extra = sum(line.count('"') for line in lines), 0
-    while quotes % 2 and extra < BLOCK_BYTES and (line := text.readline()):
-        lines.append(line)
-        quotes, extra = quotes + line.count('"'), extra + len(line)
-    return "".join(lines)
 
 
 def name_key(name: str) -> str:
     """What two spellings of a column's name share."""
-    return " ".join(normalize("NFKC", name).casefold().replace("_", " ").split())
+    visible = re.sub("[\u200b\ufeff]", "", normalize("NFKC", name))
+    return " ".join(visible.casefold().replace("_", " ").split())
 
 
-def open_table(path: Path, expected: list[str], layout: list[str]) -> TableFile:
-    """Find how a file was saved. Its header is the early line that has most of the `expected` names.
+def as_text(cells: "pd.Series[Any]") -> "pd.Series[str]":
+    """Cells without the spaces around them. Empty ones are missing."""
+    text = cells.astype("str").str.strip()
+    return text.mask(text == "")
 
-    A file that starts with numbers instead is in `layout`, a publisher's headerless format, if it is as wide.
+
+def find_header(rows: list[list[str]], expected: list[str]) -> tuple[tuple[int, int], int]:
+    """How likely the best header among these first rows is, and which row it is.
+
+    It has the most `expected` names. Failing that, it is the first row that is as full as the table below it.
     """
-    if not path.is_file():
-        raise VotenError(f"{path} is not an ordinary file." if path.exists() else f"There is no file {path}.")
-    with _reading(path):
-        if magic(path).startswith(b"PAR1"):
-            return TableFile(path, pyarrow.parquet.read_schema(path).names)
-        if magic(path).startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-            raise VotenError(f"{path} is a workbook or an archive. Save the table as CSV or Parquet.")
-        encoding = _find_encoding(path)
-        with io.TextIOWrapper(open_bytes(path), encoding) as text:
-            head = text.readlines(HEAD_BYTES)
-
     keys = {name_key(name) for name in expected}
-    readings = {separator: _first_rows(head, separator) for separator in SEPARATORS}
-    candidates = [
-        (len(keys.intersection(map(name_key, cells))), separator, number)
-        for separator, rows in readings.items()
-        for number, (_, cells) in enumerate(rows)
-    ]
-    if not candidates:
-        raise VotenError(f"{path} is empty.")
-    matched, separator, number = max(candidates, key=lambda candidate: candidate[0])
-    rows = readings[separator]
-    first = rows[0][1]
-    if len(first) == len(layout) > 2 * matched and any(cell.replace(".", "", 1).isdigit() for cell in first):
-        return TableFile(path, layout, separator, encoding)
-    lines, columns = rows[number]
-    following = rows[number + 1][1] if number + 1 < len(rows) else columns
-    if not any(following[len(columns) :]) and not any(columns[len(following) :]):  # a separator ends the line
-        columns = (columns + [""] * len(following))[: len(following)]
-    return TableFile(path, columns, separator, encoding, lines)
+    widths = [len(cells) for cells in rows]
+    usual = max(widths, key=widths.count)
 
+    def merit(number: int) -> tuple[int, int]:
+        cells = rows[number]
+        fits = usual > 1 and abs(len(cells) - usual) <= 1 and sum(map(bool, cells)) > max(1, usual / 2)
+        return len(keys.intersection(map(name_key, cells))), widths.count(usual) * fits
 
-def _first_rows(head: list[str], separator: str) -> list[tuple[int, list[str]]]:
-    """The first rows that are not blank, each with the number of its last line."""
-    reader, rows = csv.reader(head, delimiter=separator, skipinitialspace=True), []
-    with suppress(csv.Error):  # a wrong separator can make a field of the whole file
-        for cells in islice((cells for cells in reader if "".join(cells).strip()), HEAD_ROWS):
-            rows.append((reader.line_num, [cell.strip() for cell in cells]))
-    return rows
-
-
-def _find_encoding(path: Path) -> str:
-    with open_bytes(path) as stream:
-        block = stream.read(HEAD_BYTES)
-        if block.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
-            return "utf-32"
-        if block.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-            return "utf-16"
-        if b"\0" in block[:2]:
-            return "utf-16-le" if block[0] else "utf-16-be"
-        decoder = codecs.getincrementaldecoder("utf-8")()
-        try:
-            while block:
-                decoder.decode(block)
-                block = stream.read(HEAD_BYTES)
-        except UnicodeDecodeError:
-            return "cp1252"
-    return "utf-8-sig"
+    best = max(range(len(rows)), key=merit)
+    return merit(best), best
 
 
 @contextmanager
-def _reading(path: Path) -> Iterator[None]:
+def reading(name: str) -> Iterator[None]:
     try:
         yield
     except UnicodeError as error:
-        raise VotenError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8.") from error
-    except (*UNREADABLE, pa.ArrowException) as error:
+        raise VotenError(
+            f"Cannot read {name} as text. Name its encoding with --encoding, or save it as UTF-8."
+        ) from error
+    except (*UNREADABLE, pa.ArrowException, SyntaxError) as error:  # broken XML is a SyntaxError
         cause = re.sub(r"Row #\d+: ", "", str(error))  # counted within a chunk, so it would mislead
-        raise VotenError(f"Cannot read {path}: {cause}") from error
+        raise VotenError(f"Cannot read {name}: {cause}") from error

@@ -1,7 +1,8 @@
-"""Writing result tables as CSV, TSV or Parquet, a chunk at a time."""
+"""Writing result tables as CSV, TSV, Parquet or xlsx, a chunk at a time."""
 
 import csv
 import io
+import math
 import re
 from collections.abc import Iterable, Iterator
 from itertools import chain
@@ -17,12 +18,13 @@ from voten.files import replacing
 from voten.progress import SILENT, Progress
 
 SEPARATORS = {".csv": ",", ".tsv": "\t"}
+SHEET_ROWS, CELL_CHARACTERS = 1_048_575, 32_767  # all that xlsx holds
 FORMULA = re.compile(r"(?![+-][\d.]+([eE][+-]?\d+)?$)[=+@\t\r-]")  # a signed number is none
 
 
 def table_format(path: Path) -> str:
-    if path.suffix.lower() not in (*SEPARATORS, ".parquet"):
-        raise VotenError(f"Cannot tell how to write {path}. End its name with .csv, .tsv or .parquet.")
+    if path.suffix.lower() not in (*SEPARATORS, ".parquet", ".xlsx"):
+        raise VotenError(f"Cannot tell how to write {path}. End its name with .csv, .tsv, .parquet or .xlsx.")
     return path.suffix.lower()
 
 
@@ -39,15 +41,14 @@ def write_table(
         chunks = (_escape(chunk, escaped) for chunk in chunks)
     tables = (pa.Table.from_pandas(chunk, preserve_index=False) for chunk in chunks)
     with replacing(path) as scratch:
-        rows = (
-            _write_text(scratch, tables, SEPARATORS[suffix])
-            if suffix in SEPARATORS
-            else _write_parquet(scratch, tables)
-        )
+        if suffix in SEPARATORS:
+            rows = _write_text(scratch, tables, SEPARATORS[suffix])
+        else:
+            rows = (_write_parquet if suffix == ".parquet" else _write_sheet)(scratch, tables)
     if escaped:
         progress.notice(
             f"In {path.name}, an apostrophe stands before text such as '{min(escaped)}', "
-            "so that a spreadsheet does not run it as a formula."
+            "so that a spreadsheet does not run it as a formula. --verbatim leaves it out."
         )
     return rows
 
@@ -81,4 +82,30 @@ def _write_parquet(path: Path, tables: Iterator[pa.Table]) -> int:
         for table in chain([first], tables):
             writer.write_table(table)
             rows += len(table)
+    return rows
+
+
+def _write_sheet(path: Path, tables: Iterator[pa.Table]) -> int:
+    from openpyxl import Workbook  # slow to import
+    from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE, WriteOnlyCell
+
+    def cell(value: object) -> object:
+        if not isinstance(value, str):
+            return value if not isinstance(value, float) or math.isfinite(value) else None
+        text = WriteOnlyCell(sheet, ILLEGAL_CHARACTERS_RE.sub("\ufffd", value)[:CELL_CHARACTERS])
+        text.data_type = "s"  # or a leading = would make it a formula
+        return text
+
+    first, rows, book = next(tables), 0, Workbook(write_only=True)
+    sheet = book.create_sheet()
+    try:
+        sheet.append([cell(name) for name in first.column_names])
+        for table in chain([first], tables):
+            rows += len(table)
+            if rows > SHEET_ROWS:
+                raise VotenError(f"A sheet holds only {SHEET_ROWS:,} rows. Write CSV or Parquet instead.")
+            for values in zip(*(column.to_pylist() for column in table.columns), strict=True):
+                sheet.append([cell(value) for value in values])
+    finally:
+        book.save(path)  # this also removes openpyxl's scratch file
     return rows

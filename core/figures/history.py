@@ -8,9 +8,10 @@ from voten.figures.canvas import NEUTRAL, SERIES, canvas
 
 
 def draw_history(history: list[dict[str, float]], best_epoch: int, title: str, path: Path) -> None:
+    known = {"auc": "AUC", "accuracy": "accuracy", "r2": "R²"}
     panels = {
-        "loss": {"train_loss": "training", "log_loss": "validation"},
-        "validation score": {"auc": "AUC", "accuracy": "accuracy"},
+        "loss": {"train_loss": "training, with any penalty", "loss": "validation"},
+        "validation score": {key: name for key, name in known.items() if key in history[0]},
     }
     with canvas(path, f"Training: {title}", 9, 3.4) as figure:
         for axes, (label, curves) in zip(figure.subplots(1, 2), panels.items(), strict=True):

@@ -77,4 +77,4 @@ def _pack_state(state: State) -> tuple[dict[str, Tensors], dict[str, Any]]:
 
 
 def _unpack_state(arrays: dict[str, Tensors], note: dict[str, Any]) -> State:
-    return State(**note | {name: arrays.get(name, {}) for name in STATE_ARRAYS})
+    return State(**note, **{name: arrays.get(name, {}) for name in STATE_ARRAYS})  # type: ignore[arg-type]

@@ -50,6 +50,11 @@ class BaseRun:
     history: list[dict[str, float]]
 
     @property
+    def held_out(self) -> str:
+        """The split whose rows are shown by default. A run that was fitted in Python has no test rows."""
+        return "test" if self.manifest.rows["test"] else "valid"
+
+    @property
     def title(self) -> str:
         return f"{self.manifest.dataset}{' (synthetic)' * self.manifest.synthetic}, {self.manifest.model}"
 
@@ -113,7 +118,7 @@ def open_unfinished(folder: Path, command: str) -> tuple[Manifest, Config]:
 
 def take_sample(rows: Rows) -> Rows:
     """The first rows, which people ask for by number, and an even spread of the others."""
-    most = max(100, min(SAMPLE_ROWS, SAMPLE_CELLS // max(1, rows.values[0].numel())))
+    most = max(100, min(SAMPLE_ROWS, SAMPLE_CELLS // max(1, rows.values.shape[1:].numel())))
     if len(rows) <= most:
         return rows
     leading = most // 10
@@ -124,7 +129,7 @@ def take_sample(rows: Rows) -> Rows:
 def seal(run: AnyRun, files: Iterable[str]) -> AnyRun:
     """Finish a run whose model is written to `files`. The manifest comes last, so a run is whole or unfinished."""
     folder = run.path
-    write_arrays(folder / SAMPLE, {split: vars(rows) for split, rows in run.sample.items()})
+    write_arrays(folder / SAMPLE, {split: rows.arrays() for split, rows in run.sample.items()})
     write_json(folder / "metrics.json", run.metrics)
     write_json(folder / "history.json", run.history)
     checksums = {name: _checksum(folder / name) for name in (*files, SAMPLE)}

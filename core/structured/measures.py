@@ -31,7 +31,7 @@ def cosine_distance(first: Tensor, second: Tensor) -> Tensor:
 
 def by_column(heatmaps: Tensor, parts: int) -> Tensor:
     """The relevance `[image, part]` in each of `parts` equal strips, from left to right."""
-    return heatmaps.double().sum((1, 2)).unflatten(1, (parts, -1)).sum(2)
+    return torch.unflatten(heatmaps.double().sum((1, 2)), 1, (parts, -1)).sum(2)
 
 
 def cosine_similarity(heatmaps: Tensor, majority: Tensor) -> Tensor:

@@ -91,7 +91,7 @@ def fit(
             model.eval()
             with torch.no_grad():
                 scores = validate()
-        _finite(scores.get("log_loss", 0.0), "validation", epoch)
+        _finite(scores.get("loss", 0.0), "validation", epoch)
         seconds = time.perf_counter() - started
         state.history.append({"epoch": epoch, "train_loss": total / batches, **scores, "seconds": seconds})
         state.weights = {name: value.detach().cpu().clone() for name, value in model.state_dict().items()}

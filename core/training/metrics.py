@@ -1,4 +1,7 @@
-"""Scores of class probabilities. AUC and average precision are one-against-rest, averaged over classes."""
+"""Scores of predictions. Labels that are floats are quantities, and all others are class numbers.
+
+AUC and average precision are one-against-rest, averaged over classes.
+"""
 
 from math import nan
 from typing import Any
@@ -9,9 +12,13 @@ import torch.nn.functional as F
 from numpy.typing import NDArray
 from torch import Tensor
 
+from voten.errors import VotenError, listed
 from voten.jit import kernel
 
 Array = NDArray[Any]
+
+CLASS_METRICS, QUANTITY_METRICS = ("accuracy", "auc", "ap", "log_loss"), ("rmse", "mae", "r2")
+LOSSES = ("loss", "log_loss", "rmse", "mae")  # lower is better
 
 
 def class_logits(logits: Tensor) -> Tensor:
@@ -23,12 +30,25 @@ def probabilities(logits: Tensor) -> Tensor:
     return class_logits(logits.double()).softmax(1)
 
 
-def cross_entropy(logits: Tensor, labels: Tensor) -> Tensor:
-    return F.cross_entropy(class_logits(logits), labels)
+def row_losses(logits: Tensor, labels: Tensor) -> Tensor:
+    """Cross-entropy, or half the squared error."""
+    if labels.is_floating_point():
+        return (logits[:, 0] - labels).square() / 2
+    return F.cross_entropy(class_logits(logits), labels, reduction="none")
+
+
+def metrics_for(labels: Tensor) -> tuple[str, ...]:
+    return QUANTITY_METRICS if labels.is_floating_point() else CLASS_METRICS
+
+
+def check_metric(metric: str, labels: Tensor, option: str) -> None:
+    if metric not in ("loss", *metrics_for(labels)):
+        target = "a quantity" if labels.is_floating_point() else "classes"
+        raise VotenError(f"{metric} does not score {target}. For {option}, choose from: {listed(metrics_for(labels))}.")
 
 
 def scores(logits: Tensor, labels: Tensor) -> dict[str, float]:
-    return {metric: score(metric, logits, labels) for metric in ("accuracy", "auc", "ap", "log_loss")}
+    return {metric: score(metric, logits, labels) if len(labels) else nan for metric in metrics_for(labels)}
 
 
 def score(metric: str, logits: Tensor, labels: Tensor) -> float:
@@ -47,7 +67,7 @@ class Merit:
         self.metric, self.labels, self.members = metric, labels, _members(labels)
 
     def __call__(self, logits: Tensor) -> float:
-        if self.metric != "log_loss":
+        if self.metric in ("accuracy", "auc", "ap"):
             logits = torch.from_numpy(_snapped(logits.contiguous().numpy(), torch.finfo(logits.dtype).eps ** 0.5)).T
         return round(merit(self.metric, _measure(self.metric, logits, self.labels, self.members)), 12)
 
@@ -65,13 +85,18 @@ def _snapped(logits: Array, grid: float) -> Array:
 
 def _members(labels: Tensor) -> dict[int, Array]:
     """For each class that some rows have and others lack, which rows have it."""
-    present = labels.unique().tolist()
+    present = [] if labels.is_floating_point() else labels.unique().tolist()
     return {label: (labels == label).numpy() for label in present} if len(present) > 1 else {}
 
 
 def _measure(metric: str, logits: Tensor, labels: Tensor, members: dict[int, Array]) -> float:
     if metric == "log_loss":
-        return float(cross_entropy(logits.double(), labels))
+        return float(row_losses(logits.double(), labels).mean())
+    if metric == "mae":
+        return float((logits[:, 0].double() - labels).abs().mean())
+    if metric in ("rmse", "r2"):
+        error, variance = float((logits[:, 0].double() - labels).square().mean()), labels.double().var(correction=0)
+        return error**0.5 if metric == "rmse" else 1 - error / float(variance) if variance else nan
     if metric == "accuracy":
         return float((class_logits(logits).argmax(1) == labels).double().mean())
     if not members:
@@ -85,7 +110,7 @@ def _measure(metric: str, logits: Tensor, labels: Tensor, members: dict[int, Arr
 
 def merit(metric: str, value: float) -> float:
     """The score turned so that higher is better. It is its own inverse."""
-    return -value if metric == "log_loss" else value
+    return -value if metric in LOSSES else value
 
 
 def auc(values: Array, positive: Array) -> float:

@@ -2,39 +2,31 @@
 
 import torch
 import torch.nn.functional as F
-from torch import Tensor, nn
+from torch import Tensor
 
 from voten.voting.knots import ConceptKnots, KnotBasis
+from voten.voting.learning import GridTable, LearnedTable
 from voten.voting.network import Layer, Table, VotingNetwork
 
-FINE_STEP, COARSE_STEP = 0.1, 0.3  # how far each grid moves, beside the learning rate
-STRIDE = 8  # knots to a cell of the coarse grid
+SMOOTHNESS = 0.5
 MOST_CONCEPT_KNOTS = 65
 
 
 class AdjustedTable(Table):
-    """A trained table plus a change that starts at nothing. Pruned channels stay silent.
-
-    The change has an entry for each slot, and a coarse grid on top that moves neighbouring knots together.
-    """
+    """A trained table plus a learned change that starts at nothing. Pruned channels stay silent."""
 
     def __init__(self, layer: Layer) -> None:
         super().__init__(layer.table.values, layer.table.shares())
         basis = layer.basis
-        knot = basis.knot_numbers()[1] if isinstance(basis, KnotBasis) else torch.full_like(basis.owner, -1)
-        cells = (int(knot.max()) if len(knot) else 0) // STRIDE + 2
-        below, fraction = basis.owner * cells + knot.clamp(min=0) // STRIDE, knot % STRIDE / STRIDE
-        weights = torch.stack([1 - fraction, fraction], 1) * (knot >= 0)[:, None] * COARSE_STEP
-        self.fine = nn.Parameter(torch.zeros_like(self.values))
-        self.coarse = nn.Parameter(self.values.new_zeros(len(basis.sizes) * cells, len(layer.targets)))
-        self.register_buffer("corners", torch.stack([below, below + 1], 1), persistent=False)
-        self.register_buffer("weights", weights.to(self.values), persistent=False)
-        self.register_buffer("live", layer.live[basis.owner], persistent=False)
+        self.change: LearnedTable
+        if isinstance(basis, KnotBasis):
+            self.change, step = GridTable(basis, len(layer.targets), 0.0, SMOOTHNESS), 1.0
+        else:
+            self.change, step = LearnedTable(basis, torch.zeros_like(self.values)), 0.1
+        self.register_buffer("steps", layer.live[basis.owner] * step, persistent=False)
 
     def forward(self) -> Tensor:
-        corners, weights, live = map(self.get_buffer, ("corners", "weights", "live"))
-        smooth = F.embedding_bag(corners, self.coarse, per_sample_weights=weights, mode="sum")
-        return torch.addcmul(self.values, smooth.add(self.fine, alpha=FINE_STEP), live)
+        return torch.addcmul(self.values, self.change.functions(), self.get_buffer("steps"))
 
 
 def adjustable(network: VotingNetwork) -> VotingNetwork:

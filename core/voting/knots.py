@@ -95,7 +95,7 @@ class FeatureKnots(KnotBasis):
         out = torch.empty(values.shape, dtype=values.dtype)
         follow_torch_threads()
         own = (part.numpy() for part in (self.knots, self.sizes, self.categorical, self.has_missing))
-        _place_features(values.contiguous().numpy(), *own, out.numpy())
+        _place_features(out.numpy(), values.contiguous().numpy(), *own)
         return out
 
     def place_in_torch(self, values: Tensor) -> Tensor:
@@ -112,7 +112,7 @@ class FeatureKnots(KnotBasis):
 
 @kernel(parallel=True)
 def _place_features(
-    values: Array, knots: Array, sizes: Array, categorical: Array, has_missing: Array, out: Array
+    out: Array, values: Array, knots: Array, sizes: Array, categorical: Array, has_missing: Array
 ) -> None:
     """`FeatureKnots.place_in_torch`, several times faster: a block's rows take each step of the search together."""
     for block in prange((len(values) + BLOCK - 1) // BLOCK):

@@ -1,9 +1,8 @@
 """The training loss, and the sparsity penalty that makes a network's paths short."""
 
-import torch.nn.functional as F
 from torch import Tensor
 
-from voten.training.metrics import class_logits
+from voten.training.metrics import row_losses
 from voten.voting.network import VotingNetwork
 
 HARDEST_ROWS = 128  # of each batch, and at most half of it
@@ -11,8 +10,10 @@ PHASE_IN = 0.7  # of training, over which the penalty rises to its full weight
 QUIET = 0.1  # logits
 
 
-def penalised_loss(network: VotingNetwork, placed: Tensor, labels: Tensor, legibility: float) -> Tensor:
-    """The cross-entropy of one batch of placed features, plus `legibility` times the penalty.
+def penalised_loss(
+    network: VotingNetwork, placed: Tensor, labels: Tensor, legibility: float, weights: Tensor | None = None
+) -> Tensor:
+    """The loss of one batch of placed features, plus `legibility` times the penalty.
 
     The penalty looks at each channel's spread σ over the batch's hardest rows. Over all rows, a network would
     meet it by inflating one vote on rows that are settled anyway, while all its other votes still decided.
@@ -22,7 +23,7 @@ def penalised_loss(network: VotingNetwork, placed: Tensor, labels: Tensor, legib
         placed, table = layer.basis.place(values) if depth else values, layer.table()
         values = layer.basis.total(placed, table).add_(layer.constant)
         passes.append((layer, placed.detach(), table))
-    losses = F.cross_entropy(class_logits(values), labels, reduction="none")
+    losses = row_losses(values, labels) if weights is None else row_losses(values, labels) * weights
     loss = losses.mean()
     if legibility:
         hardest = losses.detach().topk(min(HARDEST_ROWS, (len(losses) + 1) // 2)).indices

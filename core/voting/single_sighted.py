@@ -36,9 +36,11 @@ def strengths(scores: Tensor, truth: Tensor) -> tuple[Tensor, Tensor]:
     """`max(AUC, 1 − AUC)` and the absolute correlation of each column of `scores` with that of `truth`.
 
     Both are `[row, output]`. Rows whose score is not finite are left out; with no rows the strength is NaN.
+    For a quantity, the AUC is that of telling the rows above its median from the others.
     """
     usable = scores.isfinite().all(1)
     scores, truth = scores[usable], truth[usable]
-    columns = zip(scores.T.contiguous().numpy(), truth.T.contiguous().numpy(), strict=True)
+    positive = truth > truth.median() if truth.is_floating_point() else truth
+    columns = zip(scores.T.contiguous().numpy(), positive.T.contiguous().numpy(), strict=True)
     areas = torch.tensor([auc(values, positive) for values, positive in columns], dtype=torch.float64)
     return torch.maximum(areas, 1 - areas), correlation(scores, truth).abs().masked_fill(areas.isnan(), torch.nan)

@@ -40,7 +40,7 @@ class _Squash(torch.autograd.Function):
     @torch.autograd.function.once_differentiable
     def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None]:
         out = gradient.new_empty(gradient.shape)
-        _squash_gradient(gradient.contiguous().numpy(), *context.inputs, out.numpy())
+        _squash_gradient(out.numpy(), gradient.contiguous().numpy(), *context.inputs)
         return out, None
 
 
@@ -77,7 +77,7 @@ def _over_blocks(sums: Array, rows: int) -> tuple[Array, Array]:
 
 @kernel(parallel=True)
 def _squash_gradient(
-    gradient: Array, values: Array, position: Array, centre: Array, gain: Array, top: Array, out: Array
+    out: Array, gradient: Array, values: Array, position: Array, centre: Array, gain: Array, top: Array
 ) -> None:
     sums = np.empty(((len(values) + BLOCK - 1) // BLOCK, 2, len(top)), values.dtype)
     for block in prange(len(sums)):

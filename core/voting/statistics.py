@@ -48,6 +48,15 @@ def measure_votes(network: VotingNetwork, rows: Tensor, depth: int | None = None
     network.set_mean_slots()
 
 
+def rescale_outputs(network: VotingNetwork, factor: float, shift: float) -> None:
+    """Make a frozen network return `factor * output + shift`."""
+    last = network.layers[-1]
+    for votes in (last.table.values, last.mean, last.constant):
+        votes.mul_(factor)
+    last.var.mul_(factor**2)
+    last.constant.add_(shift)
+
+
 def centre_outputs(network: VotingNetwork) -> None:
     """Remove what each voter gives all classes alike. The softmax ignores it, so explanations must too."""
     last = network.layers[-1]

@@ -46,7 +46,7 @@ def explain(
         for part in explain_rows(run, selection, Explainer(run.network, method), progress)
     ]
     rows, numbers, relevance, score, base = (torch.cat(part).numpy() for part in zip(*parts, strict=True))
-    names, classes = run.encoding.names, np.array(run.encoding.classes)[numbers]
+    names, classes = run.encoding.names, np.array(run.encoding.subjects)[numbers]
 
     values = saver.save_arrays(
         None, relevance=relevance, score=score, base=base, rows=rows, classes=classes, features=np.array(names, str)

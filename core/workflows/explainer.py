@@ -47,6 +47,8 @@ def classes_to_explain(run: Run, rows: Rows, label: str | None) -> Tensor:
     """The class that the user named, or else each row's predicted one."""
     if label is not None:
         return torch.full((len(rows),), run.encoding.class_number(label))
+    if run.encoding.task == "regression":
+        return torch.ones(len(rows), dtype=torch.int64)
     return class_logits(run.network.logits(rows.values)).argmax(1)
 
 

@@ -1,16 +1,17 @@
 """Predict and evaluate with a saved run."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import torch
 
 from voten.data.dataset import Rows
-from voten.data.image_files import find_images
-from voten.data.inputs import InputFile
+from voten.data.image_files import find_images, read_images
+from voten.data.inputs import InputFile, encoded_chunks, open_for
 from voten.data.writing import write_table
 from voten.errors import VotenError, listed
 from voten.progress import SILENT, Progress
@@ -21,20 +22,43 @@ from voten.workflows.rows import check_output, file_rows, own_rows
 
 
 def predict(
-    run: Run | ImageRun, file: InputFile, output: Path, progress: Progress = SILENT, *, verbatim: bool = False
+    run: Run | ImageRun,
+    file: InputFile,
+    output: Path,
+    progress: Progress = SILENT,
+    *,
+    keep: Sequence[str] = (),
+    verbatim: bool = False,
 ) -> int:
-    """Write one line for each row of `file`, in order, and return how many."""
+    """Write one line for each row or image of `file`, in order, and return how many. `keep` names columns to copy."""
     check_output(output, run, file.path)
     classes = run.encoding.classes
-    images = find_images(file.path, SILENT) if isinstance(run, ImageRun) else None
 
-    def predictions(rows: Rows) -> pd.DataFrame:
-        chances = probabilities(run.network.logits(rows.values)).numpy()
-        frame = pd.DataFrame(chances.astype(np.float32), columns=[f"p_{name}" for name in classes])
-        frame.insert(0, "prediction", np.array(classes, object)[chances.argmax(1)])
-        return frame.assign(file=[str(images[n]) for n in rows.numbers]) if images else frame
+    def lines(rows: Rows, extra: dict[str, Any]) -> pd.DataFrame:
+        logits = run.network.logits(rows.values)
+        own = {"prediction": logits[:, 0].numpy()}
+        if classes:
+            chances = probabilities(logits).numpy()
+            own = {"prediction": np.array(classes, object)[chances.argmax(1)]}
+            own |= {f"p_{name}": column for name, column in zip(classes, chances.T.astype(np.float32), strict=True)}
+        if taken := set(own) & set(extra):
+            raise VotenError(f"Cannot keep the column '{taken.pop()}': the predictions use that name.")
+        return pd.DataFrame(own | extra)
 
-    return write_table(output, map(predictions, file_rows(run, file, progress)), progress, verbatim=verbatim)
+    if isinstance(run, ImageRun):
+        if keep:
+            raise VotenError("--keep copies a table's columns. For images, the column `file` names each.")
+        files = find_images(file.path, progress)
+        images = read_images(files, run.encoding, progress)
+        frames = (lines(rows, {"file": [str(files[number]) for number in rows.numbers]}) for rows in images)
+    else:
+        table = open_for(run.encoding, file, progress)
+        places = table.match(list(keep))
+        frames = (
+            lines(rows, {name: cells[place].astype("str").array for name, place in places.items()})
+            for rows, cells in encoded_chunks(table, file.reading, run.encoding, progress)
+        )
+    return write_table(output, frames, progress, verbatim=verbatim)
 
 
 @dataclass(frozen=True)
@@ -46,12 +70,14 @@ class Evaluation:
 
 def evaluate(run: Run | ImageRun, file: InputFile | None = None, progress: Progress = SILENT) -> Evaluation:
     """Score the run on a labelled file, or on its own test rows."""
+    if not (file or run.manifest.rows["test"]):
+        raise VotenError(f"{run.path} was fitted in Python and has no test rows. Give labelled rows with --input.")
     chunks: Iterable[Rows] = (
         file_rows(run, file, progress, labelled=True) if file else [own_rows(run, progress)["test"]]
     )
     parts = [(run.network.logits(rows.values), rows.labels) for rows in chunks]
     logits, labels = (torch.cat(part) for part in zip(*parts, strict=True))
-    known = labels >= 0
+    known = labels >= 0 if run.encoding.classes else labels.isfinite()
     if not known.any():
         raise VotenError(
             f"No row has a label in the column '{run.config.dataset.target}'. Use `voten predict` instead."
@@ -61,4 +87,6 @@ def evaluate(run: Run | ImageRun, file: InputFile | None = None, progress: Progr
     logits, labels = logits[known], labels[known]
     if absent := [name for number, name in enumerate(run.encoding.classes) if number not in labels]:
         progress.notice(f"AUC and average precision leave out the classes that have no row here: {listed(absent)}.")
-    return Evaluation(len(labels), scores(logits, labels), confusion(logits, labels).tolist())
+    return Evaluation(
+        len(labels), scores(logits, labels), confusion(logits, labels).tolist() if run.encoding.classes else []
+    )

@@ -16,7 +16,7 @@ from voten.errors import VotenError
 from voten.figures.pruning import draw_pruning
 from voten.progress import SILENT, Progress
 from voten.runs.checkpoints import Pruning, load_pruning, save_pruning
-from voten.runs.folder import PRUNED, check_free, open_unfinished, start_run, working_in
+from voten.runs.folder import PRUNED, BaseRun, check_free, open_unfinished, start_run, working_in
 from voten.runs.manifest import Manifest
 from voten.runs.voting_run import Run, finish_run, load_run
 from voten.training.loop import State
@@ -41,7 +41,7 @@ def prune(
     parent: Run,
     options: PruneOptions,
     out: Path | None = None,
-    baseline: Run | None = None,
+    baseline: BaseRun | None = None,
     progress: Progress = SILENT,
 ) -> Run:
     started = time.perf_counter()
@@ -63,7 +63,7 @@ def prune(
     return pruner.run_in(start_run(out, manifest, parent.config), manifest, baseline)
 
 
-def resume(folder: Path, baseline: Run | None = None, progress: Progress = SILENT) -> Run:
+def resume(folder: Path, baseline: BaseRun | None = None, progress: Progress = SILENT) -> Run:
     manifest, _ = open_unfinished(folder, "prune")
     pruning = load_pruning(folder)
     pruner = Pruner(load_run(pruning.parent), pruning, progress, time.perf_counter() - pruning.seconds)
@@ -84,12 +84,13 @@ class Pruner:
         self.first_score, self.saved_at = self._score(parent.network), 0.0
         if math.isnan(self.first_score):
             raise VotenError(
-                f"The validation rows hold one class, so {self.options.metric} is undefined. Use --metric log_loss."
+                f"The validation rows all have one label, so {self.options.metric} is undefined. "
+                "Use --metric log_loss, or rmse for a quantity."
             )
         if len(self.valid) < FEW_ROWS:
             progress.notice(f"Only {len(self.valid)} validation rows guide this prune. Check the test scores after it.")
 
-    def run_in(self, folder: Path, manifest: Manifest, baseline: Run | None) -> Run:
+    def run_in(self, folder: Path, manifest: Manifest, baseline: BaseRun | None) -> Run:
         self.folder, pruning = folder, self.pruning
         with working_in(folder, "prune"):
             self._save()
@@ -156,7 +157,7 @@ class Pruner:
             )
         return lowest > score
 
-    def _finish(self, manifest: Manifest, baseline: Run | None) -> Run:
+    def _finish(self, manifest: Manifest, baseline: BaseRun | None) -> Run:
         parent, network, metric = self.parent, self.pruning.network, self.options.metric
         before = {
             name: scores(parent.network.logits(self.splits[name].values), self.splits[name].labels)
@@ -174,7 +175,7 @@ class Pruner:
         if baseline:
             if baseline.manifest.fingerprint != manifest.fingerprint:
                 self.progress.notice(f"{baseline.path} was validated on other rows, so its line is only a rough guide.")
-            lines[baseline.title] = baseline.metrics["valid"][metric]
+            lines[baseline.title] = baseline.metrics["valid"].get(metric) or math.nan
         log = pd.DataFrame(self.pruning.log, columns=LOG_COLUMNS)
         draw_pruning(log, parent.network.channels, lines, metric, parent.title, self.folder / "figures" / "pruning.png")
         run.metrics["seconds"] = {"prune": time.perf_counter() - self.started}

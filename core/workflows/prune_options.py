@@ -1,12 +1,14 @@
 """What the user asks of pruning, and the thresholds that follow from it."""
 
 import math
-from typing import Literal
+from typing import Any, Literal, Self
 
 from pydantic.dataclasses import dataclass
 
-from voten.config import STRICT, Metric
+from voten.config import STRICT, Metric, parse
 from voten.errors import VotenError
+from voten.runs.folder import BaseRun
+from voten.training.metrics import LOSSES, check_metric
 from voten.voting.compaction import Absent
 from voten.voting.pruning import Goal
 
@@ -18,7 +20,7 @@ EPSILON = MAX_DROP / STEPS
 @dataclass(frozen=True, config=STRICT)
 class PruneOptions:
     method: Literal["lazy", "greedy"] = "lazy"
-    metric: Metric = "auc"
+    metric: Metric = "auc"  # `for_run` puts R² in its place for a quantity
     absent: Absent = "mean"
     theta0: float | None = None
     epsilon: float | None = None
@@ -36,6 +38,12 @@ class PruneOptions:
         if self.epsilon == 0 and self.steps is None and self.keep is not None:
             raise VotenError("With --epsilon 0 the threshold never falls, so --keep may never be met. Add --steps.")
 
+    @classmethod
+    def for_run(cls, run: BaseRun, given: dict[str, Any]) -> Self:
+        options = parse(cls, {"metric": "r2" if run.manifest.task == "regression" else "auc"} | given)
+        check_metric(options.metric, run.sample["valid"].labels, "--metric")
+        return options
+
     @property
     def stages(self) -> int:
         return self.cycles if self.finetune else 1
@@ -47,17 +55,18 @@ class PruneOptions:
         """
         size = 0 if self.keep is None else math.floor(channels * self.keep ** ((stage + 1) / self.stages) + 1e-9)
         theta0 = self.theta0
-        if theta0 is not None and self.metric == "log_loss":
+        if theta0 is not None and self.metric in LOSSES:
             theta0 = -abs(theta0)
-        max_drop = self.max_drop
+        # An error in the target's units can have any size, so the defaults are shares of it.
+        max_drop, unit = self.max_drop, abs(first_score) * 10 if self.metric in ("rmse", "mae") else 1.0
         if all(value is None for value in (self.theta0, self.epsilon, self.steps, self.max_drop, self.keep)):
-            max_drop = MAX_DROP
+            max_drop = MAX_DROP * unit
         floor = -math.inf if max_drop is None else first_score - max_drop
 
         if self.method == "greedy":
             floor = max(floor, -math.inf if theta0 is None else theta0)
             return Goal(floor, steps=self.steps, floor=floor, channels=size)
-        epsilon = EPSILON if self.epsilon is None else self.epsilon
+        epsilon = EPSILON * unit if self.epsilon is None else self.epsilon
         if self.keep is not None and self.steps is None:
             return Goal(score if theta0 is None else theta0, epsilon, None, floor, size)
         steps = self.steps or STEPS

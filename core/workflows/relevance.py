@@ -56,7 +56,7 @@ class RelevanceResult:
 def relevance(
     run: Run, selection: Selection, explainer: Explainer, destination: Destination, progress: Progress = SILENT
 ) -> RelevanceResult:
-    rule, names, classes = explainer.rule, run.encoding.names, np.array(run.encoding.classes, object)
+    rule, names, classes = explainer.rule, run.encoding.names, np.array(run.encoding.subjects, object)
     if taken := set(names) & set(OWN_COLUMNS):
         raise VotenError(f"The feature '{taken.pop()}' has a name that the relevance table uses itself.")
     saver = Saver(run, destination, progress, "relevance", rule, *selection.name_parts(), input=selection.path)
@@ -85,22 +85,22 @@ def _draw(
     if not encoding.features:
         draw_note(NO_FEATURES, run.title, saver.figure)
         return {"note": saver.figure}
-    unit = "share of the output" if rule == "paper" else "log-odds" if encoding.task == "binary" else "centred logit"
+    unit = "share of the output" if rule == "paper" else encoding.unit
     parts = [(part.rows.values, part.classes, part.relevance.values) for part in tally.first]
     values, classes, found = (torch.cat(part)[:DRAWN_ROWS].numpy() for part in zip(*parts, strict=True))
-    explained = [encoding.classes[number] for number in classes]
+    explained = [encoding.subjects[number] for number in classes]
 
     if tally.rows == 1:
         only = tally.first[0].relevance
         labels = [f"{x.name} = {x.show(value)}" for x, value in zip(encoding.features, values[0], strict=True)]
         error = None if only.error is None else only.error[0].numpy()
-        title = f"Why {explained[0]}, for {selection.describe()}\n{subtitle}"
+        title = f"Why {'this ' * (not encoding.classes)}{explained[0]}, for {selection.describe()}\n{subtitle}"
         draw_waterfall(labels, found[0], error, 0.0 if rule == "paper" else float(only.base), unit, title, saver.figure)
         return {"waterfall": saver.figure}
 
     figures = {"beeswarm": saver.figure, **{name: saver.further_figure(name) for name in ("heatmap", "global")}}
     scope = selection.describe(len(found))
-    aim = explained[0] if selection.label else "the predicted class"
+    aim = explained[0] if selection.label or not encoding.classes else "the predicted class"
     draw_heatmap(
         encoding.names, found, explained, unit, f"Relevance for {aim}, {scope}\n{subtitle}", figures["heatmap"]
     )

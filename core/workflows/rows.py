@@ -17,10 +17,12 @@ from voten.data.images import ImageDataset, prepare_images
 from voten.data.inputs import InputFile, read_rows
 from voten.data.published import load_source
 from voten.errors import VotenError
-from voten.progress import Progress
+from voten.progress import SILENT, Progress
 from voten.runs.folder import PRUNED, BaseRun
 from voten.runs.image_run import ImageRun
 from voten.runs.voting_run import Run
+
+SPLIT_NAMES = {"test": "the test set", "valid": "the validation set"}
 
 
 def load_data(
@@ -37,7 +39,8 @@ def rebuild_data(
     """The very rows that a run was made from. A saved config never starts a download."""
     if config.source == "published" and not data_folder(config).exists():
         config = replace(config, path=None)  # the run may come from another machine
-    data = load_data(config, encoding, progress, download=False)
+    # What is odd in a user's table was told when it was trained on.
+    data = load_data(config, encoding, SILENT if config.table else progress, download=False)
     if data.fingerprint != fingerprint:
         raise VotenError(f"The {config.name} data has changed since the run was made.")
     return data
@@ -76,6 +79,7 @@ class Selection:
     rows: tuple[int, ...] = ()  # counted from 0; default: all
     most: int | None = None  # of all rows, the first so many
     label: str | None = None  # default: each row's predicted class
+    split: str = "test"
 
     @property
     def path(self) -> Path | None:
@@ -88,7 +92,7 @@ class Selection:
 
     @property
     def source(self) -> str:
-        return self.path.name if self.path else "the test set"
+        return self.path.name if self.path else SPLIT_NAMES[self.split]
 
     def describe(self, count: int = 1) -> str:
         """In words, when `count` of its rows are shown."""
@@ -103,13 +107,15 @@ class Selection:
 
 def selected_rows(run: Run | ImageRun, selection: Selection, progress: Progress) -> Iterator[Rows]:
     """The selection's rows in chunks: named rows in the order given, and others in their own."""
-    sample = run.sample["test"]
-    wanted = selection.rows or range(min(selection.most or sys.maxsize, run.manifest.rows["test"]))
+    sample = run.sample[selection.split]
+    wanted = selection.rows or range(min(selection.most or sys.maxsize, run.manifest.rows[selection.split]))
     chunks: Iterable[Rows]
     if selection.file:
         chunks = file_rows(run, selection.file, progress)
     else:
-        chunks = [sample if set(sample.numbers.tolist()).issuperset(wanted) else own_rows(run, progress)["test"]]
+        chunks = [
+            sample if set(sample.numbers.tolist()).issuperset(wanted) else own_rows(run, progress)[selection.split]
+        ]
     if selection.rows:
         yield _named_rows(chunks, selection)
         return

@@ -14,6 +14,7 @@ from voten.voting.single_sighted import single_sighted, strengths
 from voten.workflows.destination import Destination, Saver
 from voten.workflows.nodes import Findings, Node, draw_panels, find_node, in_turns, joined, node_curve
 from voten.workflows.relevance import NO_FEATURES
+from voten.workflows.rows import SPLIT_NAMES
 
 HEATMAP_NODES = 20  # features, and as many concepts
 
@@ -22,12 +23,15 @@ def single_sighted_prediction(
     run: Run, names: list[str], top: int, destination: Destination, progress: Progress = SILENT
 ) -> Findings:
     """Every node's strength on the saved test rows, and the functions of the named or the strongest nodes."""
-    network, encoding, rows = run.network, run.encoding, run.sample["test"]
+    network, encoding, rows = run.network, run.encoding, run.sample[run.held_out]
     saver = Saver(run, destination, progress, "single-sighted", *names[:2])
     nodes = [find_node(network, name, range(len(network.layers))) for name in names]
     nodes = nodes or [(depth, n) for depth, layer in enumerate(network.layers) for n in range(len(layer.voters))]
-    classes = encoding.classes[-len(network.outputs) :]
-    truth = F.one_hot(rows.labels, len(encoding.classes))[:, -len(classes) :].bool()
+    classes = encoding.outputs
+    if encoding.task == "regression":
+        truth = rows.labels[:, None]
+    else:
+        truth = F.one_hot(rows.labels, len(encoding.classes))[:, -len(classes) :].bool()
     values = network.nodes(rows.values)
 
     measured: dict[Node, Tensor] = {}  # [strength, correlation, raw strength, raw correlation] × class
@@ -52,7 +56,7 @@ def single_sighted_prediction(
         for label, figures in zip(classes, measured[node].T.tolist(), strict=True)
     ]
     figures = {"strengths": saver.figure, "functions": saver.further_figure("functions")}
-    title = f"Single-sighted strength on {len(rows):,} test rows\n{run.title}"
+    title = f"Single-sighted strength on {len(rows):,} rows of {SPLIT_NAMES[run.held_out]}\n{run.title}"
     if shown := features[:HEATMAP_NODES] + concepts[:HEATMAP_NODES]:
         grid = torch.stack([measured[node] for node in shown]).numpy()
         draw_strengths([name(node) for node in shown], classes, grid[:, 0], grid[:, 2], title, saver.figure)
@@ -61,7 +65,7 @@ def single_sighted_prediction(
 
     drawn = nodes if names else in_turns([features, concepts], top)
     curves = [node_curve(run, node, single_sighted(network, *node), classes) for node in drawn]
-    unit = f"log-odds of {shorten(classes[0], 24)}" if len(classes) == 1 else "centred logit"
+    unit = shorten(encoding.output_meaning()) if len(classes) == 1 else encoding.unit
     describer = Concepts(network, encoding.features, run.sample["train"].values)
     headings = [shorten(describer.describe(*node).description, 56) if node[0] else "" for node in drawn]
     draw_panels(

@@ -18,12 +18,13 @@ from voten.runs.folder import CHECKPOINT, BaseRun, check_free, open_unfinished, 
 from voten.runs.manifest import Manifest
 from voten.runs.voting_run import Run, finish_run
 from voten.training.loop import choose_device
-from voten.training.metrics import scores
+from voten.training.metrics import check_metric, scores
 from voten.voting.network import VotingNetwork
 from voten.voting.statistics import histograms
 from voten.workflows.fitting import Fitting, fit_network
 from voten.workflows.images import train as image_training
 from voten.workflows.rows import load_data, rebuild_data
+from voten.workflows.sizing import sized
 
 HISTOGRAM_ROWS = 32_768
 
@@ -31,15 +32,28 @@ HISTOGRAM_ROWS = 32_768
 def train(config: Config, out: Path | None = None, progress: Progress = SILENT) -> BaseRun:
     check_free(out)
     choose_device(config.device)
-    if config.dataset.path:
-        config = replace(config, dataset=replace(config.dataset, path=str(data_folder(config.dataset).resolve())))
-    data = load_data(config.dataset, None, progress, download=True)
+    config, data = load(config, progress)
     if isinstance(data, ImageDataset):
         return image_training.train(data, config, out, progress)
     return train_on(data, config, out, progress)
 
 
+def load(config: Config, progress: Progress) -> tuple[Config, Dataset | ImageDataset]:
+    """The data, and the config with its paths made whole, so that the run finds the data from anywhere."""
+    dataset = config.dataset
+    data = load_data(dataset, None, progress, download=True)
+    if isinstance(data, Dataset) and data.encoding.decisions:
+        progress.columns(data.encoding.decisions)
+    if dataset.path:
+        dataset = replace(dataset, path=str(data_folder(dataset).resolve()))
+    if dataset.table and dataset.table.test_path:
+        dataset = replace(dataset, table=replace(dataset.table, test_path=str(Path(dataset.table.test_path).resolve())))
+    return replace(config, dataset=dataset), data
+
+
 def train_on(data: Dataset, config: Config, out: Path | None = None, progress: Progress = SILENT) -> Run:
+    config = sized(config, data)
+    check_metric(config.train.monitor, data.splits["train"].labels, "train.monitor")
     manifest = new_manifest(data, config)
     return _train_in(start_run(out, manifest, config), manifest, config, data, progress)
 
@@ -68,18 +82,20 @@ def new_manifest(data: Dataset, config: Config) -> Manifest:
 
 def _train_in(folder: Path, manifest: Manifest, config: Config, data: Dataset, progress: Progress) -> Run:
     with working_in(folder, "train"):
-        state = load_training(folder / CHECKPOINT)
-        started = time.perf_counter() - state.seconds
-        fitting = Fitting(state, partial(save_training, folder / CHECKPOINT), progress)
-        network, parameters = fit_network(data, config, fitting)
-        metrics = {
-            "parameters": parameters,
-            "best_epoch": state.best_epoch,
-            "seconds": {"fit": time.perf_counter() - started},
-        }
-        run = describe_run(folder, manifest, config, data.encoding, data.splits, network, metrics, state.history)
-        draw_history(state.history, state.best_epoch, run.title, folder / "figures" / "history.png")
+        fitting = Fitting(load_training(folder / CHECKPOINT), partial(save_training, folder / CHECKPOINT), progress)
+        run = fitted_run(folder, manifest, config, data, fitting)
+        draw_history(run.history, run.metrics["best_epoch"], run.title, folder / "figures" / "history.png")
         return finish_run(run)
+
+
+def fitted_run(folder: Path, manifest: Manifest, config: Config, data: Dataset, fitting: Fitting) -> Run:
+    """Train, without writing anything."""
+    state = fitting.state
+    started = time.perf_counter() - state.seconds
+    network, parameters = fit_network(data, config, fitting)
+    seconds = {"fit": time.perf_counter() - started}
+    metrics = {"parameters": parameters, "best_epoch": state.best_epoch, "seconds": seconds}
+    return describe_run(folder, manifest, config, data.encoding, data.splits, network, metrics, state.history)
 
 
 def describe_run(

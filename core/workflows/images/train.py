@@ -107,11 +107,15 @@ def _fit(
             logits = network(to_pixels(_training_images(data, batch, config).to(device)))
         return evidence_loss(logits, data.tiles.labels[batch].to(device)) + network.penalty()
 
+    def validate() -> dict[str, float]:
+        logits = network.logits(valid.values)
+        return scores(logits, valid.labels) | {"loss": float(evidence_loss(logits, valid.labels))}
+
     state = fit(
         network,
         rows=len(data.tiles),
         loss=loss,
-        validate=lambda: scores(network.logits(valid.values), valid.labels),
+        validate=validate,
         config=config.train,
         seed=config.seed,
         # A penalty has done its work only at the end of a cycle, however good an earlier epoch's score is.
@@ -139,5 +143,5 @@ def _training_images(data: ImageDataset, batch: Tensor, config: Config) -> Tenso
 def _has_bfloat16(device: torch.device) -> bool:
     """In hardware. Emulated, it is slower than single precision."""
     if device.type == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
+        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
     return device.type == "cpu" and bool(getattr(torch.cpu, "_is_avx512_bf16_supported", bool)())

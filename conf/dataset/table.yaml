@@ -1,0 +1,28 @@
+# @package _global_
+# A user's own table: `voten train FILE --target COLUMN`.
+defaults:
+  - _self_
+  - override /model: voten_auto
+
+dataset:
+  name: table
+  source: file
+  target: ""
+  valid_share: 0.15
+  categorical: []
+  structures: {voten: [32, 32], voten_minus: [8], voter_network: [16, 16]}
+  table:
+    task: auto
+    numeric: []
+    dates: []
+    test_path: null
+    time: null
+    group: null
+    weight: null
+    class_weights: null
+    reading: {decimal: null, separator: null, encoding: null, sheet: null, dates: null, missing: []}
+
+train:
+  epochs: 30
+  batch_size: 256
+  learning_rate: 0.003

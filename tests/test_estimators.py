@@ -1,0 +1,97 @@
+"""The scikit-learn estimators."""
+
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.datasets import load_diabetes, load_wine
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+from builders import mixed_frame
+from voten import VotenClassifier, VotenError, VotenRegressor, load
+
+QUICK = {"epochs": 5, "hidden": [4], "learning_rate": 0.1, "legibility": 0.0, "device": "cpu"}
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@parametrize_with_checks([VotenClassifier(**QUICK), VotenRegressor(**QUICK)])
+def test_scikit_learns_checks(estimator, check):
+    check(estimator)
+
+
+@pytest.fixture(scope="module")
+def fitted():
+    frame = mixed_frame(400)
+    X, y = (
+        frame.drop(columns="label").set_axis(range(1000, 1400)),
+        frame.label.map({"=low": 10, "mid/dle": 9, "top": -1}),
+    )
+    return VotenClassifier(hidden=[4], epochs=15).fit(X, y), X, y
+
+
+def test_a_frame_is_matched_by_name_and_labels_keep_their_type(fitted):
+    model, X, y = fitted
+    assert model.classes_.tolist() == [-1, 9, 10]
+    assert model.score(X, y) > 0.75
+    np.testing.assert_array_equal(model.predict_proba(X.iloc[:, ::-1].assign(extra=1)), model.predict_proba(X))
+    np.testing.assert_array_equal(pickle.loads(pickle.dumps(model)).predict_proba(X), model.predict_proba(X))
+    with pytest.warns(UserWarning, match="never saw"):
+        model.predict(X[:2].assign(colour="mauve"))
+    with pytest.raises(VotenError, match="needs: colour"):
+        model.predict(X.drop(columns="colour"))
+
+
+def test_a_saved_estimator_is_a_run_and_explains_as_the_commands_do(fitted, voten):
+    model, X, _ = fitted
+    folder = model.save("run")
+    np.testing.assert_array_equal(load(folder).predict(X), model.predict(X))
+    X[:1].to_csv("row.csv")
+    found, told = model.relevance(X[:5], label=9), voten.json("relevance", folder, "--input", "row.csv", "--class", 9)
+    assert found.values.loc[1000].to_dict() == pytest.approx(told["relevance"])
+    pd.testing.assert_series_equal(found.base + found.values.sum(axis=1), found.score)
+    told = pd.read_csv(voten.json("paths", folder, "--input", "row.csv")["output"])
+    assert model.paths(X.iloc[0]).score.tolist() == pytest.approx(told.score.tolist())
+    assert "the validation set" in voten("relevance", folder, "--row", 0).out
+    assert "no test rows" in voten.refuses("evaluate", folder)
+    with pytest.raises(VotenError, match="not an empty folder"):
+        model.save("run")
+
+
+def test_a_run_from_the_command_line_loads(mixed_run):
+    frame = mixed_frame(100, seed=1)
+    assert load(mixed_run.path).score(frame, frame.label) > 0.75
+
+
+@pytest.mark.filterwarnings("ignore:Only .* validation rows")
+def test_pruning_returns_a_smaller_estimator_and_leaves_this_one(fitted):
+    model, X, y = fitted
+    channels, smaller = model.run_.network.channels, model.prune(keep=0.5)
+    assert smaller.run_.network.channels <= channels / 2 < model.run_.network.channels
+    assert smaller.score(X, y) > 0.6
+    assert (smaller.save() / "pruned.csv").is_file()
+
+
+def test_relevance_converts_for_shap(fitted):
+    shap = pytest.importorskip("shap")
+    model, X, _ = fitted
+    explanation = model.relevance(X[:3]).to_shap()
+    assert isinstance(explanation, shap.Explanation)
+    assert (explanation.shape, explanation.feature_names, explanation.data[0, 2]) == ((3, 4), list(X), X.colour.iloc[0])
+
+
+@pytest.mark.parametrize(
+    ("kind", "data", "least"), [(VotenClassifier, load_wine, 0.85), (VotenRegressor, load_diabetes, 0.3)]
+)
+def test_they_work_in_a_pipeline_and_a_search(kind, data, least):
+    pipeline = make_pipeline(StandardScaler(), kind(epochs=12))
+    search = GridSearchCV(pipeline, {f"{kind.__name__.lower()}__hidden": [[], [4]]}, cv=2).fit(*data(return_X_y=True))
+    assert search.best_score_ > least
+
+
+def test_a_mistyped_setting_is_refused():
+    with pytest.raises(VotenError, match=r"Did you mean 'model\.feature_knots'"):
+        VotenClassifier(settings={"model.knots": 5}).fit(*load_wine(return_X_y=True))
