@@ -7,7 +7,7 @@ demo: .venv/ready
 	$(BIN)/voten train
 
 test: .venv/ready
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
 # The tools see the folders under their installed names through a link, voten -> core.
 lint: .venv/ready

@@ -59,8 +59,13 @@ print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
 
 
 def voten(*words):
-    """Run the command as a user would. Returns its JSON, with the peak memory added as `peak_gb`."""
-    command = [sys.executable, "-c", MEASURE, VOTEN, *map(str, words), "--json"]
+    """Run the command as a user would."""
+    return measured(VOTEN, *words, "--json")
+
+
+def measured(*words):
+    """The JSON that a program prints, with its peak memory added as `peak_gb`."""
+    command = [sys.executable, "-c", MEASURE, *map(str, words)]
     output, peak = subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout.splitlines()
     return json.loads(output) | {"peak_gb": int(peak) * (1 if sys.platform == "darwin" else 1024) / 1e9}
 

@@ -22,7 +22,9 @@ def adult():
     folder, options = Path(os.environ["VOTEN_DATA"], "adult"), {"header": None, "skipinitialspace": True}
     parts = [pd.read_csv(folder / f"adult.{x}.gz", comment="|", na_values="?", **options) for x in ("data", "test")]
     frame = pd.concat(parts, ignore_index=True).rename(columns="c{}".format)
-    return frame.iloc[:, :-1].astype(dict.fromkeys(frame.select_dtypes("str").columns[:-1], "category")), frame.c14.str.rstrip(".")
+    return frame.iloc[:, :-1].astype(
+        dict.fromkeys(frame.select_dtypes("str").columns[:-1], "category")
+    ), frame.c14.str.rstrip(".")
 
 
 def everyday_tables():
@@ -59,7 +61,10 @@ def untuned():
             scores, seconds = zip(*(scored(model, X, y, seed, quantity) for seed in range(SPLITS)), strict=True)
             results[name][peer] = {"mean": np.mean(scores), "spread": np.std(scores), "fit_seconds": np.median(seconds)}
         ours, theirs = (results[name][peer] for peer in models)
-        results[name] |= {"lead": ours["mean"] - theirs["mean"], "time_ratio": ours["fit_seconds"] / theirs["fit_seconds"]}
+        results[name] |= {
+            "lead": ours["mean"] - theirs["mean"],
+            "time_ratio": ours["fit_seconds"] / theirs["fit_seconds"],
+        }
     return results
 
 

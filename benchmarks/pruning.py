@@ -44,7 +44,7 @@ def default():
 
 
 def finetuned():
-    return _pruned("finetuned", "voten_legible", "--keep", "0.15", "--finetune")
+    return _pruned("finetuned", "voten_legible", "--keep", "0.15", "--finetune", "--epochs", "16")
 
 
 def orders():

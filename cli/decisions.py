@@ -5,6 +5,8 @@ from typing import Annotated, Any
 
 import typer
 
+from voten.errors import VotenError
+
 from .options import (
     ClassOption,
     InputOption,
@@ -15,7 +17,7 @@ from .options import (
     RunArgument,
     Saving,
     about,
-    open_run,
+    open_any_run,
     saved,
 )
 
@@ -56,15 +58,26 @@ def relevance(
     from .terminal import Terminal, table
 
     with Terminal(as_json) as terminal:
-        run = open_run(folder, terminal)
+        run = open_any_run(folder, terminal, ["voting", "lightgbm"])
+        from voten.baselines.boosting import Boosted
+        from voten.runs.voting_run import Run
         from voten.workflows import relevance as workflow
-        from voten.workflows.explainer import Explainer
+        from voten.workflows.explainer import Explainer, TreeShap
+        from voten.workflows.rows import TableRun
 
         chosen = reading.selection(run, path, rows, most, label)
-        explainer = Explainer(run.network, rule, permutations, halfway=halfway)
+        assert isinstance(run, TableRun)
+        explainer: Explainer | TreeShap
+        if isinstance(run.network, Boosted):
+            if rule == Rule.paper:
+                raise VotenError("The rule `paper` needs a voting network. For LightGBM, leave out --rule.")
+            explainer = TreeShap(run.network)
+            terminal.notice("For LightGBM, relevance is its TreeSHAP values.")
+        elif isinstance(run, Run):
+            explainer = Explainer(run.network, rule, permutations, halfway=halfway)
         result = workflow.relevance(run, chosen, explainer, saving.destination(), terminal)
     tally, features = result.tally, run.encoding.features
-    record: dict[str, Any] = {**about(run), "rule": rule, "samples": tally.rows, "global": result.overall}
+    record: dict[str, Any] = {**about(run), "rule": explainer.rule, "samples": tally.rows, "global": result.overall}
     record |= {"output": result.output, "figure": next(iter(result.figures.values())), "figures": result.figures}
 
     if tally.rows == 1:
@@ -84,7 +97,9 @@ def relevance(
     else:
         measure = "share of the variance" if rule == Rule.paper else "mean |relevance|"
         lines = ([name, f"{result.overall[name]:.4f}"] for name in largest(result.overall))
-        listing = table(f"{run.title}: global relevance ({rule}), {tally.rows:,} rows", ["feature", measure], lines)
+        listing = table(
+            f"{run.title}: global relevance ({explainer.rule}), {tally.rows:,} rows", ["feature", measure], lines
+        )
 
     if rule == Rule.paper:
         record["near_zero_rows"] = tally.near_zero
@@ -92,7 +107,7 @@ def relevance(
     else:
         record["largest_gap"] = tally.gap
         check = f"base + Σ relevance is within {tally.gap:.1e} of the score on every row."
-    if rule == Rule.shapley:
+    if explainer.rule == Rule.shapley:
         errors = (tally.errors / tally.rows).tolist()
         record["standard_error"] = dict(zip(run.encoding.names, errors, strict=True))
         check += f" Mean standard error: {sum(errors) / len(errors):.2g}." if any(errors) else " The values are exact."

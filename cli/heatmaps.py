@@ -153,8 +153,9 @@ def faithfulness(
     from .terminal import Terminal, number, table
 
     with Terminal(as_json) as terminal:
-        run = open_any_run(folder, terminal)
+        run = open_any_run(folder, terminal, ["voting", *IMAGE_KINDS])
         from voten.runs.image_run import ImageRun
+        from voten.runs.voting_run import Run
         from voten.workflows import faithfulness as for_tables
         from voten.workflows.images import faithfulness as for_images
 
@@ -170,7 +171,7 @@ def faithfulness(
                 ),
                 "Near 1, a heatmap does not depend on those weights.",
             ]
-        else:
+        elif isinstance(run, Run):
             result, checks = for_tables.faithfulness(run, chosen, target, terminal), []
             steps = {f"top {count}": count for count in (1, 2, 3, 5, 10) if count < len(result.falls["random"])}
     lines = ([rule, *(f"{falls[place]:.3f}" for place in steps.values())] for rule, falls in result.falls.items())

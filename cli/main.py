@@ -1,13 +1,15 @@
 """The `voten` command. Each command imports its own machinery when it runs, which keeps `--help` quick."""
 
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Annotated
 
 import typer
 
 from voten.errors import VotenError
 
-from . import decisions, heatmaps, pruning, structure, training
+from . import bench, decisions, heatmaps, pruning, structure, training
 from .options import with_groups
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
@@ -26,7 +28,11 @@ for command in (
     heatmaps.ecd,
     heatmaps.ecs,
     pruning.prune,
+    bench.sweep,
+    bench.compare,
     training.runs,
+    bench.data,
+    bench.reproduce,
 ):
     app.command()(with_groups(command))
 
@@ -48,12 +54,18 @@ def voten(
     """Train, explain and prune neural networks that people can read."""
 
 
-def main(arguments: list[str] | None = None) -> None:
+@contextmanager
+def user_errors() -> Iterator[None]:
     try:
-        app(arguments, prog_name="voten")
+        yield
     except VotenError as error:
         typer.echo(f"Error: {error}", err=True)
         sys.exit(2)
     except OSError as error:  # a full disk or a forbidden folder is the user's to mend as well
         typer.echo(f"Error: {error}. Check the path, its permissions and the free space.", err=True)
         sys.exit(2)
+
+
+def main(arguments: list[str] | None = None) -> None:
+    with user_errors():
+        app(arguments, prog_name="voten")

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from voten.runs.image_run import ImageRun
     from voten.runs.voting_run import Run
     from voten.workflows.destination import Destination
-    from voten.workflows.rows import Selection
+    from voten.workflows.rows import ModelRun, Selection
 
 
 IMAGE_KINDS = ("cnn", "rnn")
@@ -167,13 +167,17 @@ def open_run(folder: Path | None, progress: "Progress") -> "Run":
     return load_run(folder)
 
 
-def open_any_run(folder: Path | None, progress: "Progress") -> "Run | ImageRun":
+def open_any_run(folder: Path | None, progress: "Progress", kinds: Sequence[str] = ()) -> "ModelRun":
     from voten.runs.manifest import KINDS, read_manifest
 
-    folder = find_run(folder, progress, list(KINDS))
-    if read_manifest(folder).kind == "voting":
+    folder = find_run(folder, progress, kinds or list(KINDS))
+    if (kind := read_manifest(folder).kind) == "voting":
         return open_run(folder, progress)
-    return open_image_runs([folder], progress, IMAGE_KINDS)[0]
+    if kind in IMAGE_KINDS:
+        return open_image_runs([folder], progress, IMAGE_KINDS)[0]
+    from voten.runs.baseline_run import load_baseline_run
+
+    return load_baseline_run(folder)
 
 
 def open_image_runs(folders: Sequence[Path] | None, progress: "Progress", kinds: Sequence[str]) -> "list[ImageRun]":

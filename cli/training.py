@@ -44,8 +44,9 @@ def train(
     \b
     Your table:   voten train FILE --target COLUMN
     Your images:  voten train FOLDER, with a subfolder for each class
-    Tables:       dataset=cancer (the default, built in), CT, CI, HG_small
-                  model=voten (the default), voten_minus, voten_legible, voten_auto
+    Tables:       dataset=cancer (the default, built in), CT, CI, HG_small, MR, RP, HG, AS
+                  model=voten (the default), voten_minus, voten_legible, voten_auto,
+                  or a baseline: tree, forest, lightgbm, mlp, nam
     Images:       dataset=digits (built in), mnist, fashion_mnist, cifar10
                   structure=unrestricted (the default), block, l1, l1_plus
     Mosaics:      dataset=digits_mosaic (built in), mnist_mosaic, fashion_mosaic
@@ -56,7 +57,9 @@ def train(
     if resume and (words or out or dry_run or columns.given(reading)):
         raise VotenError("--resume goes on with the run's own settings, in its own folder. Give nothing else.")
     config = config_for(*split_path(words or [], columns), columns, reading)
+    from voten.progress import SILENT
     from voten.runs.voting_run import Run
+    from voten.training.distributed import rank
     from voten.workflows import train as workflow
 
     with Terminal(as_json) as terminal:
@@ -66,9 +69,13 @@ def train(
             summary = "Rows: " + ", ".join(f"{count:,} {split}" for split, count in counts.items())
             terminal.show({"rows": counts, "columns": _decisions(data)}, summary)
             return
-        run = workflow.resume(resume, terminal) if resume else workflow.train(config, out, terminal)
+        progress = SILENT if rank() else terminal  # under torchrun, the first process speaks for all
+        run = workflow.resume(resume, progress) if resume else workflow.train(config, out, progress)
+    if rank():
+        return
     metrics, rows = run.metrics, run.manifest.rows
-    size = f"{metrics['parameters']:,} parameters."
+    size = f"{metrics['parameters']:,} {'parameters' if run.history else 'nodes and leaves'}."
+    kept = f"; kept epoch {metrics['best_epoch']} of {len(run.history)}" if run.history else ""
     if isinstance(run, Run):
         widths = [len(run.network.features), *(len(layer.targets) for layer in run.network.layers)]
         size = f"Nodes by layer: {', '.join(map(str, widths))}. {metrics['channels']:,} channels, {size}"
@@ -82,8 +89,7 @@ def train(
             },
         ),
         size,
-        f"Fitted on {rows['train']:,} rows in {metrics['seconds']['fit']:.1f} s; "
-        f"kept epoch {metrics['best_epoch']} of {len(run.history)}.",
+        f"Fitted on {rows['train']:,} rows in {metrics['seconds']['fit']:.1f} s{kept}.",
         f"Saved {run.path}",
     )
 

@@ -1,11 +1,9 @@
-# Later entries win: a data set may adjust the model and training, and tuned/ one pairing of the two.
+# Later entries win. A data set may also have `tuned`: settings for one model or structure, by its name.
 defaults:
   - _self_
   - model: voten
   - structure: null
   - dataset: cancer
-  - optional tuned: ${dataset}_${model}
-  - optional tuned@structure_tuned: ${dataset}_${structure}
   - train: null
 
 seed: 0
@@ -19,6 +17,7 @@ dataset:
   path: null
   verify: true
   ignore: []
+  synthetic: false
 
 train:
   epochs: 20

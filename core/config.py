@@ -8,11 +8,13 @@ from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import (
     ConfigDict,
+    Discriminator,
     Field,
     NonNegativeFloat,
     NonNegativeInt,
     PositiveFloat,
     PositiveInt,
+    Tag,
     TypeAdapter,
     ValidationError,
 )
@@ -36,6 +38,7 @@ class FileConfig:
     role: Literal["train", "test"] = "train"
     url: str | None = None
     checksum: Annotated[str, Field(pattern=r"^(md5|sha256):[0-9a-f]+$")] | None = None
+    packed: bool = False  # whether the checksum is of the compressed file, and not of its content
     hint: str = ""  # how to get a file that has no address
 
 
@@ -45,6 +48,14 @@ class OneHotConfig:
 
     size: PositiveInt
     levels: list[str] = field(default_factory=list)  # default: "1", "2", ...
+
+
+@dataclass(frozen=True, config=STRICT)
+class LargeConfig:
+    """One file that is prepared in chunks. A row is positive if its target is above 0."""
+
+    rows: tuple[PositiveInt, PositiveInt, PositiveInt]  # for training, validation and testing, in the file's order
+    header: bool
 
 
 @dataclass(frozen=True, config=STRICT)
@@ -107,6 +118,8 @@ class DatasetConfig:
     system_path: str | None = None  # where a Linux distribution's package puts the files
     verify: bool = True
     synthetic: bool = False
+    synthetic_rows: Annotated[int, Field(ge=100)] = 50_000
+    leaky: bool = False  # MR and RP: add the feature that nearly tells the label, or that knows the future
     files: list[FileConfig] = field(default_factory=list)
     columns: list[str] = field(default_factory=list)  # in the files' order; a one-hot group stands once
     categorical: list[str] = field(default_factory=list)
@@ -116,7 +129,12 @@ class DatasetConfig:
     structures: dict[str, Any] = field(default_factory=dict)  # sizes that `model` and `structure` refer to
     paper: dict[str, Any] = field(default_factory=dict)  # the schedule that `train=paper` refers to
     images: ImagesConfig | None = None  # None for a table
+    large: LargeConfig | None = None
     table: TableConfig | None = None  # for a user's own
+
+    @property
+    def own_files(self) -> list[str]:
+        return [path for path in (self.path, self.table.test_path) if path] if self.table else []
 
 
 @dataclass(frozen=True, config=STRICT)
@@ -134,6 +152,49 @@ class ModelConfig:
     curves: Literal["networks", "grids"] = "networks"  # what learns them, on the table engine
     smoothness: NonNegativeFloat = 0.5  # of grids
     volume_rate: NonNegativeFloat = 0.0
+
+
+@dataclass(frozen=True, config=STRICT)
+class TreesConfig:
+    name: Literal["tree", "forest"]
+    trees: PositiveInt
+    depth: PositiveInt | None
+    least_leaf_rows: PositiveInt
+    feature_share: Annotated[float, Field(gt=0, le=1)]  # tried at each split
+
+
+@dataclass(frozen=True, config=STRICT)
+class BoostingConfig:
+    name: Literal["lightgbm"]
+    rounds: PositiveInt
+    patience: PositiveInt  # rounds without a better validation loss
+    leaves: Annotated[int, Field(ge=2, le=131_072)]
+    learning_rate: PositiveFloat
+    l2: NonNegativeFloat
+    least_leaf_rows: PositiveInt
+    feature_share: Annotated[float, Field(gt=0, le=1)]  # used by each tree
+
+
+@dataclass(frozen=True, config=STRICT)
+class MlpConfig:
+    name: Literal["mlp"]
+    width: PositiveInt
+    depth: PositiveInt
+    dropout: Annotated[float, Field(ge=0, lt=1)]
+
+
+def model_kind(model: Any) -> str:
+    name = model.get("name") if isinstance(model, dict) else getattr(model, "name", None)
+    return {"tree": "trees", "forest": "trees", "lightgbm": "lightgbm", "mlp": "mlp"}.get(str(name), "voting")
+
+
+AnyModel = Annotated[
+    Annotated[ModelConfig, Tag("voting")]
+    | Annotated[TreesConfig, Tag("trees")]
+    | Annotated[BoostingConfig, Tag("lightgbm")]
+    | Annotated[MlpConfig, Tag("mlp")],
+    Discriminator(model_kind),
+]
 
 
 @dataclass(frozen=True, config=STRICT)
@@ -185,7 +246,7 @@ class TrainConfig:
 @dataclass(frozen=True, config=STRICT)
 class Config:
     dataset: DatasetConfig
-    model: ModelConfig | None  # None for images, and for a model that was trained elsewhere
+    model: AnyModel | None  # None for images, and for a model that was trained elsewhere
     train: TrainConfig
     seed: Annotated[int, Field(ge=0, lt=2**63)]
     device: Annotated[str, Field(pattern=r"^(auto|cpu|mps|cuda(:\d+)?)$")]
@@ -196,6 +257,13 @@ class Config:
 Typed = TypeVar("Typed")
 
 
+def apply_tuning(values: dict[str, Any], tuning: dict[str, Any], overrides: list[str]) -> None:
+    """Change the sections of a config's `values`, except where the user has set a key or chosen a schedule."""
+    for section in ("model", "structure", "train"):
+        if section in tuning and (section == "model" or "train" not in overrides):
+            values[section] |= {key: x for key, x in tuning[section].items() if f"{section}.{key}" not in overrides}
+
+
 def parse(kind: type[Typed], values: Any) -> Typed:
     """Build a typed dataclass from plain values, or say which key is wrong and why."""
     try:
@@ -203,7 +271,7 @@ def parse(kind: type[Typed], values: Any) -> Typed:
     except ValidationError as error:
         problem = error.errors()[0]
         parts = [str(part) for part in problem["loc"]]
-        if parts[:1] == ["structure"]:
+        if parts[:1] in (["model"], ["structure"]):
             del parts[1:2]  # pydantic names the member of a union here
         key = ".".join(parts)
         if problem["type"] == "literal_error" and "'" in problem["ctx"]["expected"]:

@@ -36,10 +36,13 @@ dataset:
   paper: {epochs: 50, batch_size: 64, learning_rate: 0.0001, patience: null}
   structures: {voten: [4, 4], voten_minus: [], voter_network: [8, 64, 16]}
 
-model:
-  feature_knots: 33
-  concept_knots: 9
-
 train:
   epochs: 10
   monitor: auc
+
+tuned:
+  any_voten: {model: {feature_knots: 33, concept_knots: 9}}
+  tree: {model: {least_leaf_rows: 200}}
+  forest: {model: {least_leaf_rows: 10, feature_share: 0.2}}
+  lightgbm: {model: {rounds: 600, learning_rate: 0.03, feature_share: 0.4}}
+  mlp: {model: {width: 32, depth: 2}, train: {weight_decay: 0.3}}

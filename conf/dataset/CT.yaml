@@ -37,13 +37,18 @@ dataset:
   paper: {epochs: 400, batch_size: 128, learning_rate: 0.0003, patience: null}
   structures: {voten: [64, 64], voten_minus: [32, 32], voter_network: [32, 32, 32]}
 
-model:
-  feature_knots: 129
-  volume_rate: 50.0
-
 train:
   epochs: 40
   batch_size: 2048
   learning_rate: 0.006
   weight_decay: 0.03
   monitor: auc
+
+tuned:
+  any_voten: {model: {feature_knots: 129, volume_rate: 50.0}}
+  voten_legible: {model: {legibility: 0.03, volume_rate: 0.0}, train: {epochs: 30, weight_decay: 0.01}}
+  tree: {model: {least_leaf_rows: 5}}
+  forest: {model: {trees: 60, least_leaf_rows: 1, feature_share: 0.5}}
+  lightgbm: {model: {rounds: 300, leaves: 512, learning_rate: 0.1, feature_share: 1.0}}
+  mlp: {model: {width: 128, depth: 7}, train: {epochs: 20, batch_size: 1024, learning_rate: 0.004}}
+  nam: {train: {epochs: 4, batch_size: 512, learning_rate: 0.01}}

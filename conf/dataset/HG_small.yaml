@@ -19,11 +19,16 @@ dataset:
   classes: {"0": background, "1": signal}
   structures: {voten: [64, 64], voten_minus: [8], voter_network: [64, 96, 64]}
 
-model:
-  feature_knots: 33
-
 train:
   epochs: 8
   learning_rate: 0.003
   weight_decay: 1.0
   monitor: auc
+
+tuned:
+  any_voten: {model: {feature_knots: 33}}
+  tree: {model: {least_leaf_rows: 100}}
+  forest: {model: {least_leaf_rows: 5}}
+  lightgbm: {model: {rounds: 600, leaves: 63, learning_rate: 0.02}}
+  mlp: {model: {width: 64, depth: 4}, train: {epochs: 40, batch_size: 256, learning_rate: 0.005, weight_decay: 0.5}}
+  nam: {train: {batch_size: 256, weight_decay: 0.05}}

@@ -8,11 +8,12 @@ dataset:
   valid_share: 0.2
   structures: {voten: [8], voten_minus: [], voter_network: [16, 16]}  # ours: the publication has none
 
-model:
-  feature_knots: 17
-
 train:
   epochs: 40
   batch_size: 64
   learning_rate: 0.003
   weight_decay: 1.0
+
+tuned:
+  any_voten: {model: {feature_knots: 17}}
+  tree: {model: {least_leaf_rows: 10}}

@@ -14,6 +14,7 @@ dataset:
     - name: cifar-10-binary.tar.gz
       url: https://www.cs.toronto.edu/~kriz/cifar-10-binary.tar.gz
       checksum: sha256:c4a38c50a1bc5f3a1c5537f2155ab9d68f9f25eb1ed8d9ddda3db29a59bca1dd
+      packed: true
   classes:
     "0": airplane
     "1": automobile

@@ -10,4 +10,10 @@ dataset:
   paper: {epochs: 100, batch_size: 50, learning_rate: 0.0002, patience: null}
 
 train:
-  epochs: 10
+  epochs: 12
+  learning_rate: 0.003
+
+tuned:
+  any_structure: {structure: {dropout: 0.0}}  # so short a schedule has no time to overfit
+  conv_deep: &short {train: {epochs: 4, batch_size: 64}}
+  conv_rlstm: *short

@@ -26,3 +26,6 @@ train:
   epochs: 30
   batch_size: 256
   learning_rate: 0.003
+
+tuned:
+  nam: {train: {learning_rate: 0.02}}

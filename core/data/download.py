@@ -2,7 +2,6 @@
 
 import hashlib
 import os
-from contextlib import suppress
 from pathlib import Path
 
 import platformdirs
@@ -29,12 +28,15 @@ def find_copy(folder: Path, name: str) -> Path | None:
     return next((folder / name for name in names if (folder / name).is_file()), None)
 
 
+def find_file(file: FileConfig, config: DatasetConfig) -> Path | None:
+    elsewhere = config.system_path if not config.path else None
+    return find_copy(data_folder(config), file.name) or (find_copy(Path(elsewhere), file.name) if elsewhere else None)
+
+
 def obtain(file: FileConfig, config: DatasetConfig, progress: Progress, *, download: bool) -> Path:
+    if found := find_file(file, config):
+        return found
     path = data_folder(config) / file.name
-    if found := find_copy(path.parent, file.name):
-        return found
-    if config.system_path and not config.path and (found := find_copy(Path(config.system_path), file.name)):
-        return found
     by_hand = f"Put {file.url or file.name} at {path}, or set dataset.path= to the folder that has it. {file.hint}"
     if not (file.url and download):
         raise VotenError(f"{config.name} needs {file.name}. {by_hand}".strip())
@@ -55,7 +57,8 @@ def obtain(file: FileConfig, config: DatasetConfig, progress: Progress, *, downl
 
 
 def verify(path: Path, file: FileConfig, config: DatasetConfig) -> None:
-    if config.verify and not matches(path, file):
+    comparable = not (file.packed and path.name != file.name)
+    if config.verify and comparable and not config.synthetic and not matches(path, file):
         raise VotenError(
             f"{path} is not the published file: its checksum differs. Delete it to download it again, "
             "or add dataset.verify=false to use it as it is."
@@ -63,18 +66,18 @@ def verify(path: Path, file: FileConfig, config: DatasetConfig) -> None:
 
 
 def matches(path: Path, file: FileConfig) -> bool:
-    """Whether the file has the expected checksum, if one is known: when uncompressed, or else as it is."""
+    """Whether the file has the expected checksum, if one is known."""
     if not file.checksum:
         return True
     algorithm, expected = file.checksum.split(":")
-    for opener in (open_bytes, lambda stored: stored.open("rb")):
-        digest = hashlib.new(algorithm, usedforsecurity=False)
-        with suppress(*UNREADABLE), opener(path) as stream:
+    digest = hashlib.new(algorithm, usedforsecurity=False)
+    try:
+        with path.open("rb") if file.packed else open_bytes(path) as stream:
             while block := stream.read(1 << 20):
                 digest.update(block)
-            if digest.hexdigest() == expected:
-                return True
-    return False
+    except UNREADABLE:
+        return False
+    return digest.hexdigest() == expected
 
 
 class _Bar:

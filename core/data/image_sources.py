@@ -67,15 +67,21 @@ def _read_idx(path: Path, dimensions: int) -> Tensor:
     return torch.tensor(np.frombuffer(content, np.uint8, offset=start)).view(shape)
 
 
-def _cifar_splits(config: DatasetConfig, progress: Progress, *, download: bool) -> list[tuple[Tensor, Tensor]]:
-    """From the batches, each compressed or not, or else from the publisher's archive."""
+def cifar_batches(config: DatasetConfig) -> list[Path]:
+    """All the unpacked batches, or none."""
     for folder in (data_folder(config), data_folder(config) / "cifar-10-batches-bin"):
         paths = [path for name in CIFAR_BATCHES if (path := find_copy(folder, name))]
         if len(paths) == len(CIFAR_BATCHES):
-            return [_cifar_batch(_content(path), path) for path in paths]
+            return paths
+    return []
+
+
+def _cifar_splits(config: DatasetConfig, progress: Progress, *, download: bool) -> list[tuple[Tensor, Tensor]]:
+    """From the batches, each compressed or not, or else from the publisher's archive."""
+    if paths := cifar_batches(config):
+        return [_cifar_batch(_content(path), path) for path in paths]
     path = obtain(config.files[0], config, progress, download=download)
-    if path.name == config.files[0].name:  # the publisher gives a checksum of the compressed archive alone
-        verify(path, config.files[0], config)
+    verify(path, config.files[0], config)
     try:
         with tarfile.open(path) as archive:
             found = {Path(x.name).name: file.read() for x in archive if x.isfile() and (file := archive.extractfile(x))}

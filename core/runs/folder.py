@@ -14,15 +14,17 @@ import filelock
 import torch
 import yaml
 
-from voten.config import Config, parse
+from voten.config import Config
 from voten.data.dataset import SPLITS, Rows
 from voten.errors import VotenError
 from voten.files import write_text
 from voten.runs.arrays import read_arrays, write_arrays
 from voten.runs.manifest import (
+    MANIFEST,
     OUTPUTS,
     Manifest,
     now,
+    read_config,
     read_json,
     read_manifest,
     reading,
@@ -67,10 +69,16 @@ def check_free(out: Path | None) -> None:
         raise VotenError(f"{out} exists and is not an empty folder. Nothing is overwritten: choose another --out.")
 
 
+def check_not_part_of_run(path: Path) -> None:
+    """Of the kinds of file that results are written as, a run has only its record of pruning."""
+    if path.name == PRUNED and (path.parent / MANIFEST).exists():
+        raise VotenError(f"{path} is part of a run. Write the result to another file.")
+
+
 def start_run(out: Path | None, manifest: Manifest, config: Config) -> Path:
     """Claim a folder and mark it as an unfinished run. Runs that start together never share one."""
     check_free(out)
-    stem = f"{datetime.now():%Y%m%d-%H%M%S}-{manifest.dataset}-{manifest.model}"
+    stem = f"{datetime.now():%Y%m%d-%H%M%S}-{manifest.dataset}{'-synthetic' * manifest.synthetic}-{manifest.model}"
     names = (OUTPUTS / (f"{stem}-{number}" if number > 1 else stem) for number in itertools.count(1))
     for folder in [out] if out else names:
         try:
@@ -113,7 +121,7 @@ def open_unfinished(folder: Path, command: str) -> tuple[Manifest, Config]:
         raise VotenError(f"{folder} is finished, so there is nothing to resume.")
     if manifest.command != command:
         raise VotenError(f"{folder} was started by `voten {manifest.command}`, not by `voten {command}`.")
-    return manifest, _read_config(folder)
+    return manifest, read_config(folder)
 
 
 def take_sample(rows: Rows) -> Rows:
@@ -161,16 +169,11 @@ def open_finished(folder: Path, files: Iterable[str], rows: type[Rows] = Rows) -
         metrics = read_json(folder / "metrics.json")
     with reading(folder / "history.json"):
         history = read_json(folder / "history.json")
-    return BaseRun(folder, manifest, _read_config(folder), sample, metrics, history)
-
-
-def _read_config(folder: Path) -> Config:
-    with reading(folder / "config.yaml"):
-        return parse(Config, yaml.safe_load((folder / "config.yaml").read_bytes()))
+    return BaseRun(folder, manifest, read_config(folder), sample, metrics, history)
 
 
 def _checksum(path: Path) -> str:
     content = path.read_bytes()
-    if path.suffix == ".json":
+    if path.suffix in (".json", ".txt"):
         content = content.replace(b"\r\n", b"\n")  # git and Windows change line ends, which is no damage
     return hashlib.sha256(content).hexdigest()

@@ -9,9 +9,10 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any, Literal
 
+import yaml
 from pydantic.dataclasses import dataclass
 
-from voten.config import parse
+from voten.config import Config, parse
 from voten.errors import VotenError, unknown
 from voten.files import write_text
 
@@ -19,12 +20,14 @@ FORMAT_VERSION = 1
 OUTPUTS = Path("outputs")
 MANIFEST = "manifest.json"
 
-Kind = Literal["voting", "cnn", "rnn"]
+Kind = Literal["voting", "cnn", "rnn", "trees", "lightgbm"]
 # What a run of each kind holds, how to make one, and the commands that are its own.
 KINDS = {
     "voting": ("voting network", "voten train", "`voten paths`, `voten relevance` or `voten prune`"),
     "cnn": ("CNN", "voten train dataset=digits structure=l1", "`voten ecd` or `voten explain`"),
     "rnn": ("recurrent network", "voten train dataset=digits_mosaic", "`voten ecs` or `voten explain`"),
+    "trees": ("tree or forest", "voten train model=forest", "`voten evaluate` or `voten predict`"),
+    "lightgbm": ("LightGBM model", "voten train model=lightgbm", "`voten relevance`"),
 }
 
 
@@ -84,6 +87,11 @@ def read_manifest(folder: Path) -> Manifest:
         f"{folder} has format version {values['format_version']}, but this voten reads up to "
         f"version {FORMAT_VERSION}. Upgrade voten."
     )
+
+
+def read_config(folder: Path) -> Config:
+    with reading(folder / "config.yaml"):
+        return parse(Config, yaml.safe_load((folder / "config.yaml").read_bytes()))
 
 
 @contextmanager

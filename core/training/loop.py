@@ -13,6 +13,7 @@ from torch import Tensor, nn
 from voten.config import TrainConfig
 from voten.errors import VotenError
 from voten.progress import SILENT, Progress
+from voten.training.distributed import add_gradients, agreed, processes, rank
 from voten.training.memory import reuse_freed_memory
 from voten.training.metrics import merit
 
@@ -60,37 +61,39 @@ def fit(
     `constrain` runs after each step.
     """
     reuse_freed_memory()
-    optimiser = torch.optim.AdamW(
-        [parameter for parameter in model.parameters() if parameter.requires_grad],
-        weight_decay=config.weight_decay,
-        fused=True,
-    )
+    parameters: list[Tensor] = [parameter for parameter in model.parameters() if parameter.requires_grad]
+    optimiser = torch.optim.AdamW(parameters, weight_decay=config.weight_decay, fused=True)
     state = state or State()
     if state.history:
         model.load_state_dict(state.weights)
         _load_optimiser(optimiser, state.optimiser)
-    batches = max(1, min(math.ceil(rows / config.batch_size), rows // 2))  # one row has no batch statistics
+    batches = max(
+        1, min(math.ceil(rows / config.batch_size), rows // (2 * processes()))
+    )  # one row has no batch statistics
     steps, detail = batches * config.epochs, ""
 
     while not _finished(state, config):
         started, epoch, total = time.perf_counter(), len(state.history) + 1, 0.0
         model.train()
         with seeded(seed, epoch):
-            for step, batch in enumerate(torch.randperm(rows).tensor_split(batches), (epoch - 1) * batches):
-                done = (step + 0.5) / steps
+            order = torch.randperm(rows)
+            if processes() > 1:
+                torch.manual_seed(torch.initial_seed() + 1 + rank())  # each its own dropout and augmentation
+            for step, batch in enumerate(order.tensor_split(batches), (epoch - 1) * batches):
+                done, own = (step + 0.5) / steps, batch.tensor_split(processes())[rank() % processes()]
                 optimiser.param_groups[0]["lr"] = learning_rate(config, done)
                 optimiser.zero_grad()
-                batch_loss = loss(batch, done)
-                total += _finite(batch_loss.item(), "training", epoch)
+                batch_loss = loss(own, done) * (len(own) / len(batch))
                 batch_loss.backward()
+                total += _finite(add_gradients(parameters, batch_loss), "training", epoch)
                 if config.clip_norm:
-                    nn.utils.clip_grad_norm_(optimiser.param_groups[0]["params"], config.clip_norm, foreach=True)
+                    nn.utils.clip_grad_norm_(parameters, config.clip_norm, foreach=True)
                 optimiser.step()
                 constrain()
                 progress.update(task, step + 1, steps, f"epoch {epoch}/{config.epochs}{detail}")
             model.eval()
             with torch.no_grad():
-                scores = validate()
+                scores = agreed(validate())
         _finite(scores.get("loss", 0.0), "validation", epoch)
         seconds = time.perf_counter() - started
         state.history.append({"epoch": epoch, "train_loss": total / batches, **scores, "seconds": seconds})

@@ -72,9 +72,9 @@ class DirectBasis(Basis):
         )
 
     @classmethod
-    def fit(cls, values: Tensor, levels: list[int | None], widths: list[int]) -> Self:
+    def fit(cls, values: Tensor, levels: list[int | None], widths: list[int], activation: str = "leaky_relu") -> Self:
         """A basis for features, standardised on these training rows."""
-        basis = cls.fresh(levels, widths)
+        basis = cls.fresh(levels, widths, activation)
         basis.has_missing = values.isnan().any(0)
         for voter in basis.numeric.tolist():
             finite = values[:, voter][values[:, voter].isfinite()].double()

@@ -26,12 +26,13 @@ class Relevance:
     near_zero: Tensor | None = None  # [row]: whether one of the paper's divisors was near zero
 
 
-def score_weights(network: VotingNetwork, classes: Tensor) -> Tensor:
+def class_weights(classes: Tensor, outputs: int) -> Tensor:
     """`[row, output]`: a row's score is the sum of these times its logits."""
-    outputs = len(network.outputs)
-    if outputs == 1:
-        return (2 * classes[:, None] - 1).to(network.layers[0].constant)
-    return F.one_hot(classes, outputs).to(network.layers[0].constant) - 1 / outputs
+    return 2.0 * classes[:, None] - 1 if outputs == 1 else F.one_hot(classes, outputs).double() - 1 / outputs
+
+
+def score_weights(network: VotingNetwork, classes: Tensor) -> Tensor:
+    return class_weights(classes, len(network.outputs)).to(network.layers[0].constant)
 
 
 def at_mean_votes(layer: Layer) -> Tensor:

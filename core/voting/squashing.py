@@ -9,6 +9,7 @@ from numba import prange
 from torch import Tensor
 
 from voten.jit import follow_torch_threads, kernel
+from voten.training.distributed import mean_over_processes, processes
 from voten.voting.kernels import BLOCK, Array
 from voten.voting.lookup import suits_kernels
 
@@ -17,6 +18,9 @@ VARIANCE_FLOOR = 1e-5
 
 def squash(values: Tensor, top: Tensor) -> Tensor:
     """`[row, node]`, standardised over the rows, to positions from 0 to `top` `[node]`."""
+    if processes() > 1:  # the batch is shared among them, and so are its statistics
+        centred = values - mean_over_processes(values)
+        return (centred * (mean_over_processes(centred.square()) + VARIANCE_FLOOR).rsqrt()).sigmoid() * top
     if suits_kernels(values):
         return cast(Tensor, _Squash.apply(values, top))  # type: ignore[no-untyped-call]
     return squash_in_torch(values, top)

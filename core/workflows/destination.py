@@ -38,7 +38,7 @@ class Saver:
         self.verbatim, self.progress = destination.verbatim, progress
         table_format(self.output)
         figure_format(self.figure)
-        check_output(self.output, run, input)
+        check_output(self.output, input, *run.config.dataset.own_files)
 
     def save(self, frame: pd.DataFrame, name: str | None = None) -> Path:
         """Write the main table, or a further one beside it."""

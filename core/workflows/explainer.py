@@ -6,17 +6,18 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
+from voten.baselines.boosting import Boosted
 from voten.data.dataset import Rows
 from voten.progress import Progress
-from voten.runs.voting_run import Run
 from voten.training.metrics import class_logits
 from voten.voting.network import VotingNetwork
-from voten.voting.relevance import Relevance, paper, sensitivity
+from voten.voting.relevance import Relevance, class_weights, paper, sensitivity
 from voten.voting.shapley import PERMUTATIONS, shapley
 from voten.voting.stable import stable
-from voten.workflows.rows import Selection, selected_rows
+from voten.workflows.rows import Selection, TableRun, selected_rows
 
-BATCH_ROWS = {"stable": 4096, "sa": 4096, "paper": 256, "shapley": 256}  # the last two hold every vote at once
+# paper and shapley hold every vote at once, and TreeSHAP is slow.
+BATCH_ROWS = {"stable": 4096, "sa": 4096, "paper": 256, "shapley": 256, "treeshap": 64}
 
 
 class Explainer:
@@ -36,6 +37,20 @@ class Explainer:
         return {"paper": paper, "sa": sensitivity}[self.rule](self.network, values, classes)
 
 
+class TreeShap:
+    """LightGBM's own Shapley values, of the same score."""
+
+    rule = "treeshap"
+
+    def __init__(self, model: Boosted) -> None:
+        self.model = model
+
+    def __call__(self, values: Tensor, classes: Tensor) -> Relevance:
+        parts = self.model.contributions(values)
+        parts = torch.einsum("ro,rof->rf", class_weights(classes, parts.shape[1]).to(parts), parts)
+        return Relevance(parts[:, :-1], parts[:, -1], parts.sum(1))
+
+
 @dataclass(frozen=True)
 class Explained:
     rows: Rows
@@ -43,7 +58,7 @@ class Explained:
     relevance: Relevance
 
 
-def classes_to_explain(run: Run, rows: Rows, label: str | None) -> Tensor:
+def classes_to_explain(run: TableRun, rows: Rows, label: str | None) -> Tensor:
     """The class that the user named, or else each row's predicted one."""
     if label is not None:
         return torch.full((len(rows),), run.encoding.class_number(label))
@@ -52,7 +67,9 @@ def classes_to_explain(run: Run, rows: Rows, label: str | None) -> Tensor:
     return class_logits(run.network.logits(rows.values)).argmax(1)
 
 
-def explain_rows(run: Run, selection: Selection, explainer: Explainer, progress: Progress) -> Iterator[Explained]:
+def explain_rows(
+    run: TableRun, selection: Selection, explainer: Explainer | TreeShap, progress: Progress
+) -> Iterator[Explained]:
     """A batch at a time, so that memory does not grow with the rows."""
     size, done, task = BATCH_ROWS[explainer.rule], 0, f"Explaining ({explainer.rule})"
     for chunk in selected_rows(run, selection, progress):

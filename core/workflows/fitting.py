@@ -19,6 +19,8 @@ from voten.voting.network import VotingNetwork, output_names
 from voten.voting.statistics import calibrate, centre_outputs, measure_votes, rescale_outputs
 
 CALIBRATION_ROWS = 16_384
+FITTED_ROWS = 1_000_000  # at most, for the knots and the features' standardisation
+PLACED_CELLS = 1 << 24  # up to so many, the training rows are placed among the knots once and kept
 
 
 @dataclass
@@ -39,7 +41,9 @@ def fit_network(data: Dataset, config: Config, fitting: Fitting | None = None) -
     outputs = output_names(encoding.classes, len(encoding.outputs))
     with seeded(config.seed, 0):
         levels = [feature.level_count for feature in encoding.features]
-        learner = build_network(model, rows.values, levels, encoding.names, outputs).to(choose_device(config.device))
+        learner = build_network(model, rows.spread(FITTED_ROWS).values, levels, encoding.names, outputs).to(
+            choose_device(config.device)
+        )
     learner.layers[-1].constant += _prior(rows, len(outputs)).to(learner.layers[-1].constant)
     network = _fit(learner, data.splits, config.train, model.legibility, config.seed, fitting)
     if model.centre_outputs:
@@ -50,11 +54,11 @@ def fit_network(data: Dataset, config: Config, fitting: Fitting | None = None) -
 
 def finetune(network: VotingNetwork, splits: dict[str, Rows], config: Config, fitting: Fitting) -> VotingNetwork:
     """A copy of a compacted network whose live channels have gone on training."""
-    centre, scale = _units(splits["train"])
-    rescale_outputs(network := network.frozen(), 1 / scale, -centre / scale)
+    target = Target(splits["train"])
+    rescale_outputs(network := network.frozen(), 1 / target.scale, -target.centre / target.scale)
     learner = adjustable(network).to(choose_device("cpu" if config.device == "cpu" else "auto"))
     tuned = _fit(learner, splits, config.train, 0.0, config.seed, fitting)
-    if config.model is None or config.model.centre_outputs:
+    if getattr(config.model, "centre_outputs", True):
         centre_outputs(tuned)
     measure_votes(tuned, splits["train"].values)
     return tuned.cpu()
@@ -68,42 +72,48 @@ def _prior(rows: Rows, outputs: int) -> Tensor:
     return logits.diff() if outputs == 1 else logits - logits.mean()
 
 
-def _units(rows: Rows) -> tuple[float, float]:
-    """The centre and the spread of a quantity, which is learned standardised. Logits stay as they are."""
-    if not rows.labels.is_floating_point():
-        return 0.0, 1.0
-    return float(rows.labels.double().mean()), float(rows.labels.double().std()) or 1.0
+class Target:
+    """A quantity is learned standardised, by its training rows. Classes and their logits stay as they are."""
+
+    def __init__(self, rows: Rows) -> None:
+        self.quantity, self.centre, self.scale = rows.labels.is_floating_point(), 0.0, 1.0
+        if self.quantity:
+            self.centre, self.scale = float(rows.labels.double().mean()), float(rows.labels.double().std()) or 1.0
+
+    def standardised(self, values: Tensor) -> Tensor:
+        return (values - self.centre) / self.scale if self.quantity else values
+
+    def validation_scores(self, logits: Tensor, rows: Rows) -> dict[str, float]:
+        """The usual scores, and `loss`, which is weighted and scaled as in training."""
+        losses = row_losses(self.standardised(logits.double()), self.standardised(rows.labels))
+        return scores(logits, rows.labels) | {"loss": float(np.average(losses, weights=rows.weights))}
 
 
 def _fit(
     learner: VotingNetwork, splits: dict[str, Rows], config: TrainConfig, legibility: float, seed: int, fitting: Fitting
 ) -> VotingNetwork:
-    rows, valid = splits["train"], splits["valid"]
-    placed = torch.cat([learner.layers[0].basis.place(part) for part in learner.batches(rows.values)])
-    (centre, scale), sample = _units(rows), rows.spread(CALIBRATION_ROWS).values
-
-    def standardised(values: Tensor) -> Tensor:
-        return (values - centre) / scale if values.is_floating_point() else values
-
-    labels = standardised(rows.labels).to(placed.device)
+    rows, valid, first = splits["train"], splits["valid"], learner.layers[0]
+    target, sample, device = Target(rows), rows.spread(CALIBRATION_ROWS).values, first.constant.device
+    labels, placed = target.standardised(rows.labels), None
+    if rows.values.numel() <= PLACED_CELLS:
+        placed = torch.cat([first.basis.place(part) for part in learner.batches(rows.values)])
 
     def loss(batch: Tensor, done: float) -> Tensor:
-        weights = None if rows.weights is None else rows.weights[batch].to(placed.device)
-        batch = batch.to(placed.device)
-        return penalised_loss(
-            learner, placed.index_select(0, batch), labels[batch], phased_in(legibility, done), weights
-        )
+        if placed is None:
+            own = first.basis.place(rows.values.index_select(0, batch).to(device))
+        else:
+            own = placed.index_select(0, batch.to(device))
+        weights = None if rows.weights is None else rows.weights[batch].to(device)
+        return penalised_loss(learner, own, labels[batch].to(device), phased_in(legibility, done), weights)
 
     def as_saved() -> VotingNetwork:
         network = learner.frozen()
         calibrate(network, sample)
-        rescale_outputs(network, scale, centre)
+        rescale_outputs(network, target.scale, target.centre)
         return network
 
     def validate() -> dict[str, float]:
-        logits = as_saved().logits(valid.values)
-        losses = row_losses(standardised(logits.double()), standardised(valid.labels))
-        return scores(logits, valid.labels) | {"loss": float(np.average(losses, weights=valid.weights))}
+        return target.validation_scores(as_saved().logits(valid.values), valid)
 
     keep_from = PHASE_IN if legibility else 0.0
     fit(

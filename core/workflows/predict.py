@@ -16,13 +16,12 @@ from voten.data.writing import write_table
 from voten.errors import VotenError, listed
 from voten.progress import SILENT, Progress
 from voten.runs.image_run import ImageRun
-from voten.runs.voting_run import Run
 from voten.training.metrics import confusion, probabilities, scores
-from voten.workflows.rows import check_output, file_rows, own_rows
+from voten.workflows.rows import ModelRun, check_output, file_rows, own_rows
 
 
 def predict(
-    run: Run | ImageRun,
+    run: ModelRun,
     file: InputFile,
     output: Path,
     progress: Progress = SILENT,
@@ -31,7 +30,7 @@ def predict(
     verbatim: bool = False,
 ) -> int:
     """Write one line for each row or image of `file`, in order, and return how many. `keep` names columns to copy."""
-    check_output(output, run, file.path)
+    check_output(output, file.path, *run.config.dataset.own_files)
     classes = run.encoding.classes
 
     def lines(rows: Rows, extra: dict[str, Any]) -> pd.DataFrame:
@@ -68,7 +67,7 @@ class Evaluation:
     confusion: list[list[int]]  # [true class][predicted class]
 
 
-def evaluate(run: Run | ImageRun, file: InputFile | None = None, progress: Progress = SILENT) -> Evaluation:
+def evaluate(run: ModelRun, file: InputFile | None = None, progress: Progress = SILENT) -> Evaluation:
     """Score the run on a labelled file, or on its own test rows."""
     if not (file or run.manifest.rows["test"]):
         raise VotenError(f"{run.path} was fitted in Python and has no test rows. Give labelled rows with --input.")

@@ -16,8 +16,8 @@ from voten.progress import SILENT, Progress
 from voten.runs.voting_run import Run
 from voten.voting.relevance import global_relevance
 from voten.workflows.destination import Destination, Saver
-from voten.workflows.explainer import Explained, Explainer, explain_rows
-from voten.workflows.rows import Selection
+from voten.workflows.explainer import Explained, Explainer, TreeShap, explain_rows
+from voten.workflows.rows import Selection, TableRun
 
 DRAWN_ROWS = 1000
 OWN_COLUMNS = ["_row", "_class", "_base", "_score"]
@@ -54,7 +54,11 @@ class RelevanceResult:
 
 
 def relevance(
-    run: Run, selection: Selection, explainer: Explainer, destination: Destination, progress: Progress = SILENT
+    run: TableRun,
+    selection: Selection,
+    explainer: Explainer | TreeShap,
+    destination: Destination,
+    progress: Progress = SILENT,
 ) -> RelevanceResult:
     rule, names, classes = explainer.rule, run.encoding.names, np.array(run.encoding.subjects, object)
     if taken := set(names) & set(OWN_COLUMNS):
@@ -70,8 +74,8 @@ def relevance(
     parts = explain_rows(run, selection, explainer, progress)
     write_table(saver.output, (lines(tally.add(part)) for part in parts), progress, verbatim=saver.verbatim)
 
-    overall, outputs = tally.sizes / tally.rows, len(run.network.outputs)
-    if rule == "paper":
+    overall, outputs = tally.sizes / tally.rows, len(run.encoding.outputs)
+    if rule == "paper" and isinstance(run, Run):
         chosen = F.one_hot(tally.first[0].classes[0], outputs) if selection.label and outputs > 1 else None
         overall = global_relevance(run.network, chosen)[0]
     figures = _draw(run, selection, rule, tally, overall, saver)
@@ -79,7 +83,7 @@ def relevance(
 
 
 def _draw(
-    run: Run, selection: Selection, rule: str, tally: Tally, overall: torch.Tensor, saver: Saver
+    run: TableRun, selection: Selection, rule: str, tally: Tally, overall: torch.Tensor, saver: Saver
 ) -> dict[str, Path]:
     encoding, subtitle = run.encoding, f"{run.title}; rule: {rule}"
     if not encoding.features:

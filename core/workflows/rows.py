@@ -8,29 +8,35 @@ from pathlib import Path
 import torch
 
 from voten.config import DatasetConfig
-from voten.data.dataset import Dataset, Rows, prepare
+from voten.data.dataset import Dataset, Rows
 from voten.data.download import data_folder
 from voten.data.encoding import Encoding
 from voten.data.image_files import find_images, labelled_files, read_images
 from voten.data.image_sources import load_images
 from voten.data.images import ImageDataset, prepare_images
 from voten.data.inputs import InputFile, read_rows
-from voten.data.published import load_source
-from voten.errors import VotenError
+from voten.data.published import load_table
+from voten.data.synthetic import WRITERS
+from voten.errors import VotenError, listed
 from voten.progress import SILENT, Progress
-from voten.runs.folder import PRUNED, BaseRun
+from voten.runs.baseline_run import BaselineRun
+from voten.runs.folder import check_not_part_of_run
 from voten.runs.image_run import ImageRun
 from voten.runs.voting_run import Run
 
+TableRun = Run | BaselineRun
+ModelRun = TableRun | ImageRun
 SPLIT_NAMES = {"test": "the test set", "valid": "the validation set"}
 
 
 def load_data(
     config: DatasetConfig, encoding: Encoding | None, progress: Progress, *, download: bool
 ) -> Dataset | ImageDataset:
+    if config.synthetic and config.source != "memory" and config.name not in WRITERS:
+        raise VotenError(f"dataset.synthetic=true is for {listed(WRITERS)}, not for {config.name}.")
     if config.images:
         return prepare_images(load_images(config, progress, download=download), config)
-    return prepare(load_source(config, progress, download=download), config, encoding)
+    return load_table(config, encoding, progress, download=download)
 
 
 def rebuild_data(
@@ -46,9 +52,9 @@ def rebuild_data(
     return data
 
 
-def file_rows(run: Run | ImageRun, file: InputFile, progress: Progress, *, labelled: bool = False) -> Iterator[Rows]:
+def file_rows(run: ModelRun, file: InputFile, progress: Progress, *, labelled: bool = False) -> Iterator[Rows]:
     """A table's rows, or the images of a file or a folder, in chunks."""
-    if isinstance(run, Run):
+    if isinstance(run, TableRun):
         yield from read_rows(file, run.encoding, progress, labelled=labelled)
     elif not labelled:
         yield from read_images(find_images(file.path, progress), run.encoding, progress)
@@ -59,12 +65,12 @@ def file_rows(run: Run | ImageRun, file: InputFile, progress: Progress, *, label
         yield from (replace(x, labels=labels[x.numbers]) for x in read_images(list(files), run.encoding, progress))
 
 
-def own_rows(run: Run | ImageRun, progress: Progress) -> Mapping[str, Rows]:
+def own_rows(run: ModelRun, progress: Progress) -> Mapping[str, Rows]:
     """The run's whole splits if its data is at hand, or else the sample that it carries."""
     if all(len(run.sample[split]) == count for split, count in run.manifest.rows.items()):
         return run.sample
     try:
-        encoding = run.encoding if isinstance(run, Run) else None
+        encoding = run.encoding if isinstance(run, TableRun) else None
         return rebuild_data(run.config.dataset, run.manifest.fingerprint, encoding, progress).splits
     except VotenError as error:
         progress.notice(f"Using only the sample of rows that is saved in the run. {error}")
@@ -105,7 +111,7 @@ class Selection:
         )
 
 
-def selected_rows(run: Run | ImageRun, selection: Selection, progress: Progress) -> Iterator[Rows]:
+def selected_rows(run: ModelRun, selection: Selection, progress: Progress) -> Iterator[Rows]:
     """The selection's rows in chunks: named rows in the order given, and others in their own."""
     sample = run.sample[selection.split]
     wanted = selection.rows or range(min(selection.most or sys.maxsize, run.manifest.rows[selection.split]))
@@ -140,9 +146,8 @@ def _named_rows(chunks: Iterable[Rows], selection: Selection) -> Rows:
     return Rows.joined(*(found[number] for number in selection.rows))
 
 
-def check_output(output: Path, run: BaseRun, *inputs: Path | None) -> None:
-    """Refuse to write over a file that the command reads, or over the record of a run."""
-    if output.exists() and any(path and path.exists() and output.samefile(path) for path in inputs):
-        raise VotenError(f"{output} is the input. Write the result to another file.")
-    if output.resolve() == (run.path / PRUNED).resolve():
-        raise VotenError(f"{output} is part of the run. Write the result to another file.")
+def check_output(output: Path, *inputs: Path | str | None) -> None:
+    """Refuse to write over a file that the command reads or that a model was trained on, or over part of a run."""
+    if output.exists() and any(path and Path(path).exists() and output.samefile(path) for path in inputs):
+        raise VotenError(f"{output} is the input, or the model's own data. Write the result to another file.")
+    check_not_part_of_run(output)

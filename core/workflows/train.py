@@ -1,41 +1,62 @@
 """Train a voting network and save it as a run."""
 
+import shutil
+import tempfile
 import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from voten.config import Config
+from voten.config import Config, MlpConfig, model_kind
 from voten.data.dataset import Dataset, Rows
 from voten.data.download import data_folder
 from voten.data.encoding import Encoding
 from voten.data.images import ImageDataset
+from voten.errors import VotenError
 from voten.figures.history import draw_history
 from voten.progress import SILENT, Progress
 from voten.runs.checkpoints import load_training, save_training
 from voten.runs.folder import CHECKPOINT, BaseRun, check_free, open_unfinished, start_run, take_sample, working_in
-from voten.runs.manifest import Manifest
+from voten.runs.manifest import Kind, Manifest
 from voten.runs.voting_run import Run, finish_run
+from voten.training.distributed import launched, rank, together
 from voten.training.loop import choose_device
 from voten.training.metrics import check_metric, scores
 from voten.voting.network import VotingNetwork
 from voten.voting.statistics import histograms
+from voten.workflows.baselines import fit_mlp, train_trees
 from voten.workflows.fitting import Fitting, fit_network
 from voten.workflows.images import train as image_training
 from voten.workflows.rows import load_data, rebuild_data
 from voten.workflows.sizing import sized
 
 HISTOGRAM_ROWS = 32_768
+TREE_KINDS: dict[str, Kind] = {"trees": "trees", "lightgbm": "lightgbm"}
 
 
 def train(config: Config, out: Path | None = None, progress: Progress = SILENT) -> BaseRun:
-    check_free(out)
-    choose_device(config.device)
-    config, data = load(config, progress)
-    if isinstance(data, ImageDataset):
-        return image_training.train(data, config, out, progress)
-    return train_on(data, config, out, progress)
+    with _own_place(out, config, resuming=False) as folder:
+        check_free(folder)
+        config, data = load(config, progress)
+        if isinstance(data, ImageDataset):
+            return image_training.train(data, config, folder, progress)
+        return train_on(data, config, folder, progress)
+
+
+@contextmanager
+def _own_place(folder: Path | None, config: Config, *, resuming: bool) -> Iterator[Path | None]:
+    """Under torchrun, all processes but the first work in a scratch folder, so that one run is written."""
+    if launched() and model_kind(config.model) in TREE_KINDS:
+        raise VotenError("Trees are grown in one process. Run this without torchrun.")
+    with ExitStack() as stack:
+        if rank():
+            scratch = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+            folder = shutil.copytree(folder, scratch / "run") if resuming and folder else scratch
+        stack.enter_context(together(choose_device(config.device)))
+        yield folder
 
 
 def load(config: Config, progress: Progress) -> tuple[Config, Dataset | ImageDataset]:
@@ -51,7 +72,7 @@ def load(config: Config, progress: Progress) -> tuple[Config, Dataset | ImageDat
     return replace(config, dataset=dataset), data
 
 
-def train_on(data: Dataset, config: Config, out: Path | None = None, progress: Progress = SILENT) -> Run:
+def train_on(data: Dataset, config: Config, out: Path | None = None, progress: Progress = SILENT) -> BaseRun:
     config = sized(config, data)
     check_metric(config.train.monitor, data.splits["train"].labels, "train.monitor")
     manifest = new_manifest(data, config)
@@ -61,10 +82,11 @@ def train_on(data: Dataset, config: Config, out: Path | None = None, progress: P
 def resume(folder: Path, progress: Progress = SILENT) -> BaseRun:
     """Finish an interrupted run, with the result that it would have had unbroken."""
     manifest, config = open_unfinished(folder, "train")
-    data = rebuild_data(config.dataset, manifest.fingerprint, None, progress)
-    if isinstance(data, ImageDataset):
-        return image_training.train_in(folder, manifest, config, data, progress)
-    return _train_in(folder, manifest, config, data, progress)
+    with _own_place(folder, config, resuming=True) as own:
+        data = rebuild_data(config.dataset, manifest.fingerprint, None, progress)
+        if isinstance(data, ImageDataset):
+            return image_training.train_in(own or folder, manifest, config, data, progress)
+        return _train_in(own or folder, manifest, config, data, progress)
 
 
 def new_manifest(data: Dataset, config: Config) -> Manifest:
@@ -77,11 +99,14 @@ def new_manifest(data: Dataset, config: Config) -> Manifest:
         synthetic=config.dataset.synthetic,
         fingerprint=data.fingerprint,
         rows={split: len(rows) for split, rows in data.splits.items()},
+        kind=TREE_KINDS.get(model_kind(config.model), "voting"),
     )
 
 
-def _train_in(folder: Path, manifest: Manifest, config: Config, data: Dataset, progress: Progress) -> Run:
+def _train_in(folder: Path, manifest: Manifest, config: Config, data: Dataset, progress: Progress) -> BaseRun:
     with working_in(folder, "train"):
+        if manifest.kind in TREE_KINDS:
+            return train_trees(folder, manifest, config, data, progress)
         fitting = Fitting(load_training(folder / CHECKPOINT), partial(save_training, folder / CHECKPOINT), progress)
         run = fitted_run(folder, manifest, config, data, fitting)
         draw_history(run.history, run.metrics["best_epoch"], run.title, folder / "figures" / "history.png")
@@ -92,7 +117,7 @@ def fitted_run(folder: Path, manifest: Manifest, config: Config, data: Dataset, 
     """Train, without writing anything."""
     state = fitting.state
     started = time.perf_counter() - state.seconds
-    network, parameters = fit_network(data, config, fitting)
+    network, parameters = (fit_mlp if isinstance(config.model, MlpConfig) else fit_network)(data, config, fitting)
     seconds = {"fit": time.perf_counter() - started}
     metrics = {"parameters": parameters, "best_epoch": state.best_epoch, "seconds": seconds}
     return describe_run(folder, manifest, config, data.encoding, data.splits, network, metrics, state.history)

@@ -1,0 +1,5 @@
+"""`python -m voten.cli`, which is how torchrun starts voten."""
+
+from .main import main
+
+main()

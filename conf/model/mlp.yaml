@@ -1,0 +1,4 @@
+name: mlp
+width: 64
+depth: 2
+dropout: 0.0

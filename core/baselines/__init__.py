@@ -1,0 +1,1 @@
+"""The models that voting networks are compared with. All read the same encoded rows."""

@@ -1,0 +1,124 @@
+"""Decision trees and random forests: fitted by scikit-learn, and kept as plain arrays of nodes."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from numba import prange
+from torch import Tensor
+
+from voten.config import TreesConfig
+from voten.data.dataset import Dataset, Rows
+from voten.jit import follow_torch_threads, kernel
+from voten.progress import Progress
+from voten.training.metrics import Array
+
+LEAST_CHANCE = 1e-4  # a pure leaf would otherwise give an infinite log loss
+
+
+@dataclass(frozen=True)
+class Trees:
+    """A branch that is 0 or more leads to that node, and one below 0 to the leaf `~branch`."""
+
+    roots: Tensor  # [tree]: branches
+    branches: Tensor  # [node, 3]: for a value up to the threshold, for one above it, and for a missing one
+    features: Tensor  # [node]
+    thresholds: Tensor  # [node]
+    leaves: Tensor  # [leaf, class]: shares; or [leaf, 1], a quantity
+    ranks: Tensor  # [feature, level]: the number that stands for each level; all NaN for a numeric feature
+
+    def __post_init__(self) -> None:
+        nodes, every = len(self.branches), torch.cat([self.roots, self.branches.flatten()])
+        forward = (self.branches < 0) | (self.branches > torch.arange(nodes)[:, None])
+        inside = (self.features >= 0) & (self.features < len(self.ranks))
+        shaped = self.branches.shape == (nodes, 3) and self.features.shape == self.thresholds.shape == (nodes,)
+        if not (shaped and forward.all() and inside.all() and -len(self.leaves) <= every.min() <= every.max() < nodes):
+            raise ValueError("the nodes do not form trees")
+
+    @property
+    def size(self) -> int:
+        return len(self.branches) + len(self.leaves)
+
+    def logits(self, values: Tensor) -> Tensor:
+        out = torch.zeros(len(values), self.leaves.shape[1], dtype=torch.float64)
+        follow_torch_threads()
+        nodes = (part.numpy() for part in (self.roots, self.branches, self.features, self.thresholds, self.leaves))
+        _add_leaves(out.numpy(), _ordinal(values, self.ranks).numpy(), *nodes)
+        out /= len(self.roots)
+        return out.clamp(min=LEAST_CHANCE).log() if out.shape[1] > 1 else out
+
+
+@kernel(parallel=True)
+def _add_leaves(
+    out: Array, values: Array, roots: Array, branches: Array, features: Array, thresholds: Array, leaves: Array
+) -> None:
+    for root in roots:
+        for row in prange(len(values)):
+            node = root
+            while node >= 0:
+                value = values[row, features[node]]
+                node = branches[node, 2 if np.isnan(value) else 1 if value > thresholds[node] else 0]
+            for output in range(out.shape[1]):
+                out[row, output] += leaves[~node, output]
+
+
+def fit_trees(data: Dataset, config: TreesConfig, seed: int, progress: Progress) -> Trees:
+    from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor  # slow to import
+
+    rows, classes = data.splits["train"], len(data.encoding.classes)
+    ranks, threads = _level_ranks(rows, [x.level_count for x in data.encoding.features]), torch.get_num_threads()
+    forest = (RandomForestClassifier if classes else RandomForestRegressor)(
+        max_depth=config.depth,
+        min_samples_leaf=config.least_leaf_rows,
+        max_features=config.feature_share,
+        bootstrap=config.trees > 1,
+        warm_start=True,
+        n_jobs=threads,
+        random_state=seed % 2**32,
+    )
+    values, weights = _ordinal(rows.values, ranks).numpy(), None if rows.weights is None else rows.weights.numpy()
+    for count in [*range(4 * threads, config.trees, 4 * threads), config.trees]:
+        forest.set_params(n_estimators=count).fit(values, rows.labels.numpy(), weights)
+        progress.update("Growing trees", count, config.trees)
+    return from_scikit_learn(forest, ranks, classes)
+
+
+def from_scikit_learn(forest: Any, ranks: Tensor, classes: int) -> Trees:
+    roots, parts, nodes, leaves = [], [], 0, 0
+    for tree in (estimator.tree_ for estimator in forest.estimators_):
+        leaf = tree.children_left < 0
+        branch = np.where(leaf, ~(leaves + leaf.cumsum() - 1), nodes + (~leaf).cumsum() - 1).astype(np.int32)
+        left, right = branch[tree.children_left[~leaf]], branch[tree.children_right[~leaf]]
+        values = np.zeros((leaf.sum(), classes or 1), np.float32)
+        values[:, forest.classes_ if classes else [0]] = tree.value[leaf, 0]
+        branches = np.stack([left, right, np.where(tree.missing_go_to_left[~leaf], left, right)], 1)
+        parts.append((branches, tree.feature[~leaf].astype(np.int32), tree.threshold[~leaf], values))
+        roots.append(branch[0])
+        nodes, leaves = nodes + len(branches), leaves + len(values)
+    branches, features, thresholds, values = (torch.from_numpy(np.concatenate(x)) for x in zip(*parts, strict=True))
+    return Trees(torch.tensor(roots), branches, features, thresholds, values, ranks)  # type: ignore[arg-type]
+
+
+def _level_ranks(rows: Rows, levels: list[int | None]) -> Tensor:
+    """Order each feature's levels by their labels, so that one split can part many levels from many."""
+    labels = rows.labels[:, None].double() if rows.labels.is_floating_point() else F.one_hot(rows.labels).double()
+    labels = labels - labels.mean(0)
+    ranks = torch.full((len(levels), max([count or 1 for count in levels])), torch.nan)
+    for feature, count in enumerate(levels):
+        if count:
+            known = rows.values[:, feature] >= 0
+            level = rows.values[known, feature].long()
+            sizes = level.bincount(minlength=count).clamp(min=1)[:, None]
+            means = labels.new_zeros(count, labels.shape[1]).index_add(0, level, labels[known]) / sizes
+            main_direction = torch.linalg.svd(means * sizes.sqrt(), full_matrices=False).Vh[0]
+            ranks[feature, :count] = (means @ main_direction).argsort().argsort()
+    return ranks
+
+
+def _ordinal(values: Tensor, ranks: Tensor) -> Tensor:
+    """Finite numbers, or NaN where a value is missing or a level is new."""
+    ranked = ranks.T.gather(0, values.nan_to_num(0.0).clamp(0, ranks.shape[1] - 1).long())
+    ranked = ranked.masked_fill(~(values >= 0), torch.nan)
+    return torch.where(ranks[:, 0].isnan(), values.clamp(-1e30, 1e30), ranked).contiguous()

@@ -1,0 +1,1 @@
+"""Features built from the raw files of two competitions: MR and RP."""

@@ -1,0 +1,75 @@
+"""Data-parallel training under `torchrun`. Each process takes a part of every batch; alone, all this does nothing."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, cast
+
+import torch
+import torch.distributed as dist
+from torch import Tensor
+
+
+def processes() -> int:
+    return dist.get_world_size() if dist.is_available() and dist.is_initialized() else 1
+
+
+def rank() -> int:
+    """This process's number. It is known before the processes have met."""
+    return int(os.environ.get("RANK", 0)) if launched() else 0
+
+
+def launched() -> bool:
+    return "MASTER_ADDR" in os.environ and int(os.environ.get("WORLD_SIZE", 1)) > 1
+
+
+@contextmanager
+def together(device: torch.device) -> Iterator[None]:
+    if not launched():
+        yield
+        return
+    if device.type == "cuda":
+        torch.cuda.set_device(int(os.environ.get("LOCAL_RANK", 0)))
+    dist.init_process_group("nccl" if device.type == "cuda" else "gloo")
+    try:
+        yield
+    finally:
+        dist.destroy_process_group()
+
+
+def add_gradients(parameters: list[Tensor], loss: Tensor) -> float:
+    """Add up the processes' gradients in place, and return the sum of their losses."""
+    if processes() == 1:
+        return loss.item()
+    gradients = [parameter.grad for parameter in parameters if parameter.grad is not None]
+    flat = torch.cat([loss.detach().view(1), *(gradient.flatten() for gradient in gradients)])
+    dist.all_reduce(flat)
+    for gradient, total in zip(gradients, flat[1:].split([x.numel() for x in gradients]), strict=True):
+        gradient.copy_(total.view_as(gradient))
+    return flat[0].item()
+
+
+def agreed(scores: dict[str, float]) -> dict[str, float]:
+    """The first process's scores, so that all stop together even where their arithmetic differs."""
+    shared = [scores]
+    if processes() > 1:
+        dist.broadcast_object_list(shared)
+    return shared[0]
+
+
+def mean_over_processes(values: Tensor) -> Tensor:
+    """The mean over the rows of all processes. Gradients flow back to each."""
+    sums = torch.cat([values.sum(0), values.new_tensor([len(values)])])
+    total = cast(Tensor, _Sum.apply(sums))  # type: ignore[no-untyped-call]
+    return total[:-1] / total[-1]
+
+
+class _Sum(torch.autograd.Function):
+    @staticmethod
+    def forward(context: Any, values: Tensor) -> Tensor:
+        dist.all_reduce(total := values.clone())
+        return total
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> Tensor:
+        return _Sum.forward(context, gradient)
