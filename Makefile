@@ -1,10 +1,14 @@
 PYTHON ?= python3
 BIN := .venv/bin
+BIOME := npx --yes @biomejs/biome@2.6.11
 
 .PHONY: demo test lint format
 
 demo: .venv/ready
 	$(BIN)/voten train
+	$(BIN)/voten prune --metric log_loss --keep 0.25
+	$(BIN)/voten explain --method dtd
+	$(BIN)/voten report
 
 test: .venv/ready
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
@@ -16,10 +20,12 @@ lint: .venv/ready
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy -p voten -p cli
 	PYTHONPATH=build/typing $(BIN)/lint-imports
+	$(BIOME) ci --error-on-warnings
 
 format: .venv/ready
 	$(BIN)/ruff check --fix-only .
 	$(BIN)/ruff format .
+	$(BIOME) check --write
 
 .venv/ready: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

@@ -1,14 +1,14 @@
 """`dtd` beside Zennit's z⁺ and zᴮ rules, on the MNIST CNN of `voten reproduce cnn`.
 
-Install Zennit with `pip install --no-deps zennit`: it asks for torchvision, which these rules do not use and which
-would replace the torch build.
+Install Zennit with `pip install --no-deps zennit`. It asks for torchvision, which would replace the torch build. Only
+its helpers for torchvision's own models need that, so they are left out, and both sides run on the same torch.
 """
+
+import sys
+from types import ModuleType
 
 import torch
 from torch import nn
-from zennit.attribution import Gradient
-from zennit.composites import SpecialFirstLayerMapComposite
-from zennit.rules import ZBox, ZPlus
 
 from harness import RUNS, main, timed, voten
 from voten import deep_taylor
@@ -19,6 +19,11 @@ IMAGES = 1024
 
 
 def zennit():
+    sys.modules["zennit.torchvision"] = ModuleType("zennit.torchvision")
+    from zennit.attribution import Gradient
+    from zennit.composites import SpecialFirstLayerMapComposite
+    from zennit.rules import ZBox, ZPlus
+
     [job] = voten("sweep", "dataset=mnist", "--out", RUNS.parent / "cnn")["jobs"]
     run = load_image_run(RUNS.parents[1] / job["run"])
     model, pixels = run.network.layers, to_pixels(run.sample["test"].values[:IMAGES])

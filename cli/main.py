@@ -9,7 +9,7 @@ import typer
 
 from voten.errors import VotenError
 
-from . import bench, decisions, heatmaps, pruning, structure, training
+from . import bench, decisions, heatmaps, pruning, report, structure, training
 from .options import with_groups
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
@@ -28,6 +28,7 @@ for command in (
     heatmaps.ecd,
     heatmaps.ecs,
     pruning.prune,
+    report.report,
     bench.sweep,
     bench.compare,
     training.runs,

@@ -39,7 +39,7 @@ def mixed_frame(rows=900, seed=0):
 def frame_config(frame, *settings):
     dataset = DatasetConfig(name="made", source="memory", target="label", valid_share=0.25, synthetic=True)
     config = compose_config(["device=cpu", "train.epochs=8", "train.learning_rate=0.01", *settings])
-    return prepare(Source(frame), dataset), replace(config, dataset=dataset)
+    return prepare(Source(frame, regression=frame.label.dtype == float), dataset), replace(config, dataset=dataset)
 
 
 def train_frame(frame, out, *settings):

@@ -46,7 +46,7 @@ train:
 
 tuned:
   any_voten: {model: {feature_knots: 129, volume_rate: 50.0}}
-  voten_legible: {model: {legibility: 0.03, volume_rate: 0.0}, train: {epochs: 30, weight_decay: 0.01}}
+  voten_legible: {model: {legibility: 0.05, volume_rate: 20.0}, train: {epochs: 30, weight_decay: 0.01}}
   tree: {model: {least_leaf_rows: 5}}
   forest: {model: {trees: 60, least_leaf_rows: 1, feature_share: 0.5}}
   lightgbm: {model: {rounds: 300, leaves: 512, learning_rate: 0.1, feature_share: 1.0}}

@@ -97,8 +97,8 @@ def from_scikit_learn(forest: Any, ranks: Tensor, classes: int) -> Trees:
         parts.append((branches, tree.feature[~leaf].astype(np.int32), tree.threshold[~leaf], values))
         roots.append(branch[0])
         nodes, leaves = nodes + len(branches), leaves + len(values)
-    branches, features, thresholds, values = (torch.from_numpy(np.concatenate(x)) for x in zip(*parts, strict=True))
-    return Trees(torch.tensor(roots), branches, features, thresholds, values, ranks)  # type: ignore[arg-type]
+    joined = [torch.from_numpy(np.concatenate(part)) for part in zip(*parts, strict=True)]
+    return Trees(torch.tensor(roots), *joined, ranks=ranks)  # type: ignore[misc]
 
 
 def _level_ranks(rows: Rows, levels: list[int | None]) -> Tensor:

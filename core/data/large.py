@@ -63,8 +63,8 @@ def _prepare(path: Path, config: DatasetConfig, progress: Progress, folder: Path
             values = np.stack([_numbers(batch[name], levels.get(name)) for name in names], 1)
             labels = (batch[config.target].to_numpy() > 0).astype(np.uint8)
             digest.update(np.column_stack([values, labels]).astype("<f4").tobytes())
-            values_file.write(values)
-            labels_file.write(labels)
+            values.tofile(values_file)
+            labels.tofile(labels_file)
             rows += len(labels)
             progress.update(f"Preparing {path.name}", rows, None, f"{rows:,} rows")
     held_out = [max(2, round(count * rows / sum(config.large.rows))) for count in config.large.rows[1:]]

@@ -12,9 +12,9 @@ from torch import Tensor, nn
 
 from voten.config import TrainConfig
 from voten.errors import VotenError
+from voten.memory import reuse_freed_memory
 from voten.progress import SILENT, Progress
 from voten.training.distributed import add_gradients, agreed, processes, rank
-from voten.training.memory import reuse_freed_memory
 from voten.training.metrics import merit
 
 Tensors = dict[str, Tensor]

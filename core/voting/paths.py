@@ -8,6 +8,9 @@ from torch import Tensor
 from voten.voting.network import VotingNetwork
 from voten.voting.relevance import variance_shares
 
+CLEAR_TREND = 0.3  # correlation
+TREND_ROWS = 2000
+
 
 class Channel(NamedTuple):
     layer: int
@@ -63,6 +66,13 @@ def trends(network: VotingNetwork, rows: Tensor) -> list[Tensor]:
                 trend[voter] = correlation(column, layer.one_voter(voter)(column))
         result.append(trend)
     return result
+
+
+def trend_signs(network: VotingNetwork, rows: Tensor, categorical: list[bool]) -> list[Tensor]:
+    """1 where a vote clearly rises with its voter, −1 where it falls, and otherwise 0. Levels have no order."""
+    signs = [trend.sign() * (trend.abs() >= CLEAR_TREND) for trend in trends(network, rows[:TREND_ROWS])]
+    signs[0][torch.tensor(categorical, dtype=torch.bool)] = 0
+    return signs
 
 
 def correlation(left: Tensor, right: Tensor) -> Tensor:

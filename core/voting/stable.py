@@ -7,7 +7,7 @@ change. So relevance travels down along secants, which are bounded, and none is 
 import torch
 from torch import Tensor
 
-from voten.voting.network import VotingNetwork
+from voten.voting.network import Layer, VotingNetwork
 from voten.voting.relevance import Relevance, at_mean_votes, gradient_of, score_weights
 
 TINY = 1e-7  # below this change, a secant would be rounding noise. It suits float64.
@@ -37,9 +37,7 @@ def stable(network: VotingNetwork, values: Tensor, classes: Tensor, *, halfway: 
         slopes = _secant_slopes(network, start, end, weights)
         return Relevance(first.weighted(values, slopes) - slopes @ first.mean.T, base, score)
 
-    # Dealing the features out by their votes' variance puts the two loudest in different halves.
-    ranked = first.var.sum(1).argsort(descending=True, stable=True)
-    halves = [ranked[0::2].sort().values, ranked[1::2].sort().values]
+    halves = feature_halves(first)
     layers = [first.select(half, torch.arange(len(first.targets))) for half in halves]
     shift = layers[0](values[:, halves[0]]) - at_mean_votes(layers[0])
     only = [_Pass(network, start.values[0] + shift), _Pass(network, end.values[0] - shift)]
@@ -48,6 +46,12 @@ def stable(network: VotingNetwork, values: Tensor, classes: Tensor, *, halfway: 
         slopes = (_secant_slopes(network, start, own, weights) + _secant_slopes(network, other, end, weights)) / 2
         relevance[:, half] = layer.weighted(values[:, half], slopes) - slopes @ layer.mean.T
     return Relevance(relevance, base, score)
+
+
+def feature_halves(first: Layer) -> list[Tensor]:
+    """Dealing the features out by their votes' variance puts the two loudest in different halves."""
+    ranked = first.var.sum(1).argsort(descending=True, stable=True)
+    return [ranked[0::2].sort().values, ranked[1::2].sort().values]
 
 
 def _secant_slopes(network: VotingNetwork, start: _Pass, end: _Pass, slopes: Tensor) -> Tensor:

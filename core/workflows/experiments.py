@@ -15,6 +15,7 @@ from voten.progress import Progress
 from voten.runs.image_run import load_image_run
 from voten.runs.manifest import MANIFEST, read_manifest
 from voten.runs.voting_run import load_run
+from voten.structured.heatmaps import METHODS
 from voten.workflows import prune
 from voten.workflows.compare import compare, save_comparison
 from voten.workflows.destination import Destination
@@ -22,8 +23,6 @@ from voten.workflows.images.explain import explain
 from voten.workflows.images.measure import measure
 from voten.workflows.prune_options import PruneOptions
 from voten.workflows.rows import Selection
-
-METHODS = ("sa", "gb", "dtd")
 
 
 @dataclass(frozen=True, config=STRICT)

@@ -8,6 +8,7 @@ from torch import Tensor
 
 from voten.baselines.boosting import Boosted
 from voten.data.dataset import Rows
+from voten.memory import reuse_freed_memory
 from voten.progress import Progress
 from voten.training.metrics import class_logits
 from voten.voting.network import VotingNetwork
@@ -24,6 +25,7 @@ class Explainer:
     def __init__(
         self, network: VotingNetwork, rule: str, permutations: int = PERMUTATIONS, *, halfway: bool = True
     ) -> None:
+        reuse_freed_memory()
         # The rules that divide by small differences need double precision.
         self.network = network.in_double() if rule in ("stable", "paper") else network
         self.rule, self.permutations, self.halfway = rule, permutations, halfway

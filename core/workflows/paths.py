@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-import torch
 from torch import Tensor
 
 from voten.figures.paths import Edge, Node, draw_paths
@@ -13,12 +12,10 @@ from voten.progress import SILENT, Progress
 from voten.runs.voting_run import Run
 from voten.training.metrics import probabilities
 from voten.voting.concepts import Concepts
-from voten.voting.paths import Channel, decision_paths, global_influence, local_influence, trends
+from voten.voting.paths import Channel, decision_paths, global_influence, local_influence, trend_signs
 from voten.workflows.destination import Destination, Saver
 from voten.workflows.rows import Selection, selected_rows
 
-CLEAR_TREND = 0.3  # correlation
-TREND_ROWS = 2000
 COLUMNS = ["class", "layer", "from", "to", "score", "sign", "note"]
 
 
@@ -32,8 +29,7 @@ class Trace:
         notes = [encoding.output_meaning() if len(network.outputs) == 1 else ""] * len(network.outputs)
         if row is None:
             influence = global_influence(network)
-            self.signs = [x.sign() * (x.abs() >= CLEAR_TREND) for x in trends(network, sample[:TREND_ROWS])]
-            self.signs[0][torch.tensor([x.kind == "categorical" for x in encoding.features], dtype=torch.bool)] = 0
+            self.signs = trend_signs(network, sample, [x.kind == "categorical" for x in encoding.features])
         else:
             logits, influence = network.logits(row[None]), local_influence(network.in_double(), row.double())
             outputs, self.signs = outputs if label else [int(logits.argmax())], [part.sign() for part in influence]

@@ -51,7 +51,7 @@ def build_rp(paths: list[Path], *, leaky: bool) -> pd.DataFrame:
     labels = pd.Categorical(table["is_trade"].to_numpy().astype(str))
     frame = pd.DataFrame(rp_features(table, leaky=leaky) | {"is_trade": labels, "time": time, "test": day == day.max()})
     order = np.argsort(time, kind="stable")
-    return frame.iloc[order[day[order] > day.min()]].reset_index(drop=True)
+    return frame.take(order[day[order] > day.min()]).reset_index(drop=True)
 
 
 def rp_features(table: pa.Table, *, leaky: bool = False) -> dict[str, Any]:

@@ -132,7 +132,8 @@ def explain(
     return ImageExplanation(len(images), table, results, saver.figure, saver.save(table))
 
 
-def _line(run: ImageRun, view: Explained, images: Rows, number: int, name: str) -> Line:
+def drawn_heatmaps(run: ImageRun, view: Explained, number: int) -> list[Heatmap]:
+    """For one image and each method: a CNN's two classes, or a recurrent network's one with its time steps."""
     classes, network, maps = run.encoding.classes, run.network, []
     for method, relevance in view.relevance.items():
         for rank in range(1 if isinstance(network, Recurrent) else 2):
@@ -142,6 +143,10 @@ def _line(run: ImageRun, view: Explained, images: Rows, number: int, name: str) 
                 steps = by_column(own[None], own.shape[2] // network.slice_width)[0].numpy()
             caption = f"{classes[view.classes[number, rank]]} ({view.scores[number, rank]:.1f})"
             maps.append(Heatmap(f"{method}, runner-up" if rank else method, caption, own.sum(0).numpy(), steps))
-    label = int(images.labels[number])
+    return maps
+
+
+def _line(run: ImageRun, view: Explained, images: Rows, number: int, name: str) -> Line:
+    classes, label, maps = run.encoding.classes, int(images.labels[number]), drawn_heatmaps(run, view, number)
     majority = images.majority[number].tolist() if isinstance(images, Images) else []
     return Line(name, images.values[number].numpy(), f"true: {classes[label]}" if label >= 0 else "", majority, maps)

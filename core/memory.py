@@ -1,4 +1,4 @@
-"""Keeping a training step's buffers for the next step."""
+"""Keeping one batch's buffers for the next."""
 
 import ctypes
 import platform
@@ -11,7 +11,7 @@ M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3  # from glibc's malloc.h
 def reuse_freed_memory() -> None:
     """Let glibc keep up to 256 MB of freed memory.
 
-    By default it hands large blocks back to the system, and each step then pays for fresh pages.
+    By default it hands large blocks back to the system, and each batch then pays for fresh pages.
     """
     if platform.libc_ver()[0] == "glibc":
         libc = ctypes.CDLL(None)

@@ -1,0 +1,35 @@
+"""One HTML file that holds its data, its styles and its scripts."""
+
+import base64
+import html
+import re
+from importlib.resources import files
+from string import Template
+from typing import Any
+
+from torch import Tensor
+
+from voten.runs.manifest import to_json
+
+# Each after those that it imports. They are joined into one module, so their top-level names must differ.
+SCRIPTS = ["text", "charts", "model", "explain", "summary", "graph", "details", "paths", "decision", "gallery", "main"]
+
+
+def render(data: dict[str, Any]) -> str:
+    modules = "\n".join(_asset(f"{name}.js") for name in SCRIPTS)
+    return Template(_asset("page.html")).substitute(
+        title=html.escape(data["title"]),
+        style=_asset("style.css"),
+        library=f"/*! D3\n{_asset('vendor/d3.LICENSE')}*/\n{_asset('vendor/d3.min.js')}",
+        data=to_json(data).replace("<", "\\u003c"),  # so that no name can end the script element
+        script=re.sub(r"^import [^;]*;\n|^export ", "", modules, flags=re.MULTILINE),
+    )
+
+
+def packed(tensor: Tensor) -> str:
+    """Single-precision numbers, row by row, as base64."""
+    return base64.b64encode(tensor.detach().numpy().astype("<f4").tobytes()).decode()
+
+
+def _asset(name: str) -> str:
+    return files("voten.report").joinpath("assets", name).read_text("utf-8")

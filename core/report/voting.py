@@ -1,0 +1,77 @@
+"""A voting network in the form in which `assets/model.js` runs it."""
+
+from dataclasses import asdict
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from voten.data.dataset import Rows
+from voten.progress import Progress
+from voten.report.page import packed
+from voten.runs.voting_run import Run
+from voten.training.metrics import probabilities
+from voten.voting.concepts import CLEAR, Concepts
+from voten.voting.network import Layer
+from voten.voting.paths import trend_signs
+from voten.voting.stable import feature_halves
+
+OFFERED = 6  # rows of each kind
+
+
+def network_data(run: Run, progress: Progress) -> dict[str, Any]:
+    network, encoding, sample = run.network, run.encoding, run.sample["train"].values
+    signs = trend_signs(network, sample, [feature.kind == "categorical" for feature in encoding.features])
+    describer, concepts = Concepts(network, encoding.features, sample), {}
+    nodes = [(depth, n) for depth, layer in enumerate(network.layers) for n in range(len(layer.voters)) if depth]
+    for done, (depth, node) in enumerate(nodes, 1):
+        concept = describer.describe(depth, node)
+        clear = [[x.phrase, x.separation] for x in concept.contrasts[:4] if x.separation >= CLEAR]
+        concepts[f"{depth}:{node}"] = {"description": concept.description, "contrasts": clear}
+        progress.update("Describing concepts", done, len(nodes))
+    return {
+        "features": [asdict(feature) for feature in encoding.features],
+        **{key: getattr(encoding, key) for key in ("task", "subjects", "outputs", "unit")},
+        "layers": [_layer(layer, sign) for layer, sign in zip(network.layers, signs, strict=True)],
+        "halves": [half.tolist() for half in feature_halves(network.in_double().layers[0])],
+        "concepts": concepts,
+        "histograms": [{"ends": x.edges[:, [0, -1]].tolist(), "counts": x.counts.tolist()} for x in run.histograms],
+    }
+
+
+def _layer(layer: Layer, signs: Tensor) -> dict[str, Any]:
+    basis = layer.basis
+    numbers = {"table": layer.table(), "constant": layer.constant, "mean": layer.mean, "variance": layer.var}
+    return {
+        "voters": layer.voters,
+        "targets": layer.targets,
+        "kind": basis.kind,
+        "options": basis.options(),
+        "signs": "".join("-0+"[int(sign) + 1] for sign in signs.flatten().tolist()),
+        "arrays": {
+            name: {"shape": list(tensor.shape), "data": packed(tensor)}
+            for name, tensor in {**basis.state_dict(), **numbers}.items()
+        },
+    }
+
+
+def offered_rows(run: Run, rows: Rows) -> list[dict[str, Any]]:
+    """A few rows of each kind that a reader asks about."""
+    logits = run.network.logits(rows.values)
+    if run.encoding.classes:
+        sureness, predicted = probabilities(logits).max(1)
+        order = sureness.argsort(descending=True, stable=True)
+        right, wrong = order[(predicted == rows.labels)[order]], order[(predicted != rows.labels)[order]]
+        # Each class's surest row comes before any class's second surest.
+        turn = torch.nn.functional.one_hot(predicted[right], len(run.encoding.classes)).cumsum(0)
+        varied = right[turn.gather(1, predicted[right, None])[:, 0].argsort(stable=True)]
+        kinds = {"Confident and right": varied, "Doubtful": order.flip(0), "Wrong": wrong}
+    else:
+        by_error, by_size = (logits[:, 0] - rows.labels).abs().argsort(stable=True), logits[:, 0].argsort(stable=True)
+        ends = torch.stack([by_size.flip(0), by_size], 1).flatten()
+        kinds = {"Close": by_error, "Highest and lowest": ends, "Far off": by_error.flip(0)}
+    return [
+        {"kind": kind, "number": int(rows.numbers[n]), "label": rows.labels[n].item(), "values": packed(rows.values[n])}
+        for kind, chosen in kinds.items()
+        for n in chosen[:OFFERED].tolist()
+    ]

@@ -1,0 +1,25 @@
+"""Runs that a release saved still open whole, and give the results that they gave then.
+
+`saved_runs/format<n>/` holds small runs on synthetic tables and on scikit-learn's digits. Never make them again.
+"""
+
+import json
+import shutil
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+SAVED = Path(__file__).parent / "saved_runs"
+RUNS = sorted(path.parent for path in SAVED.glob("*/*/manifest.json"))
+
+
+@pytest.mark.parametrize("folder", RUNS, ids=lambda folder: f"{folder.parent.name}/{folder.name}")
+def test_a_saved_run_opens_and_scores_as_it_did(voten, folder):
+    run = shutil.copytree(folder, "run")
+    scores = json.loads((folder / "metrics.json").read_text())["test"]
+    assert voten.json("evaluate", run)["test"] == pytest.approx(scores, rel=1e-3)
+    assert voten.json("report", run)["bytes"]
+    if (folder / "predictions.csv").exists():
+        voten("predict", run, "--input", folder.parent / "rows.csv", "--output", "out.csv")
+        pd.testing.assert_frame_equal(pd.read_csv("out.csv"), pd.read_csv(folder / "predictions.csv"), rtol=1e-4)
