@@ -88,7 +88,7 @@ def test_paths_for_each_class_and_for_a_row_of_a_file(voten, mixed_run):
 
 @pytest.mark.parametrize("rule", ["stable", "shapley"])
 def test_a_streamed_file_adds_up_to_the_predicted_classs_score(voten, mixed_run, monkeypatch, rule):
-    monkeypatch.setattr("voten.data.tables.BLOCK_BYTES", 2000)
+    monkeypatch.setattr("voten.data.text_tables.BLOCK_BYTES", 2000)
     mixed_frame(300, seed=2).to_csv("rows.csv")
     voten("relevance", mixed_run.path, "--rule", rule, "--input", "rows.csv", "--output", "why.parquet")
     voten("predict", mixed_run.path, "--input", "rows.csv", "--output", "what.parquet")
@@ -153,7 +153,7 @@ def test_explain_maps_dtd_to_stable_and_refuses_gb(voten, mixed_run):
         (["functions", "--from", "noise", "--to", "L2H1"], "neighbouring layers"),
         (["concepts", "--concept", "L1H9"], "Unknown node 'L1H9'"),
         (["relevance", "--figure", "a.jpg"], ".png, .svg or .pdf"),
-        (["relevance", "--output", "a.xls"], ".csv, .tsv or .parquet"),
+        (["relevance", "--output", "a.xls"], ".csv, .tsv, .parquet or .xlsx"),
         (["relevance", "--input", "none.csv"], "no file none.csv"),
     ],
 )

@@ -109,7 +109,7 @@ def test_parsed_data_is_cached_until_the_file_changes(monkeypatch):
     place(PACKED)
     fingerprint = prepare(load_source(CONFIG), CONFIG).fingerprint
     with monkeypatch.context() as patch:
-        patch.delattr(published, "_parse")
+        patch.setattr(published, "_parse", lambda *_: pytest.fail("parsed again"))
         assert prepare(load_source(CONFIG), CONFIG).fingerprint == fingerprint
     place(TEXT.replace(b"59.5", b"59.25"))
     with pytest.raises(VotenError, match="checksum differs"):
@@ -127,7 +127,9 @@ def test_a_spoilt_or_unwritable_cache_does_no_harm(monkeypatch):
     assert len(load_source(CONFIG).frame) == 60
 
 
-@given(counts=st.lists(st.integers(1, 300), min_size=2, max_size=5), seed=st.integers(0, 99))
+@given(
+    counts=st.lists(st.integers(1, 300), min_size=2, max_size=5).filter(lambda x: sum(x) > 9), seed=st.integers(0, 99)
+)
 def test_a_split_uses_each_row_once_and_keeps_the_class_shares(counts, seed):
     labels = np.repeat(np.arange(len(counts)), counts)
     parts = split(labels, 0, replace(CONFIG, split_seed=seed))

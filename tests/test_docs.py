@@ -18,7 +18,7 @@ def test_an_example_runs(code):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    for name, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", PAGES[page]):
+    for name, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", re.sub(r"(?m)^    .*", "", PAGES[page])):
         target = (page.parent / name).resolve() if name else page
         assert target.exists(), name
         headings = re.findall(r"^#+ (.*)", PAGES.get(target, ""), re.MULTILINE)

@@ -2,6 +2,7 @@
 
 import itertools
 import warnings
+from functools import cache
 
 import numpy as np
 import pytest
@@ -53,11 +54,15 @@ def every_layer_type(seed=0):
     return roughened(layers, seed)
 
 
-def small_cell(name, seed=0):
+@cache
+def small_config(name):
     sizes = ["hidden=4", "slices=2"] + ["encoder=[5]"] * (name != "shallow") + ["state=3"] * ("lstm" not in name)
     sizes += ["stem=[[2,5],[3,3]]"] * ("conv" in name) + ["head=[4]"] * ("deep" in name)
-    config = compose_config(["dataset=digits_mosaic", f"structure={name}", *(f"structure.{x}" for x in sizes)])
-    return roughened(build_image_network(config.structure, ImageEncoding(list("abc"), (1, 4, 18))), seed)
+    return compose_config(["dataset=digits_mosaic", f"structure={name}", *(f"structure.{x}" for x in sizes)])
+
+
+def small_cell(name, seed=0):
+    return roughened(build_image_network(small_config(name).structure, ImageEncoding(list("abc"), (1, 4, 18))), seed)
 
 
 class Unit:

@@ -44,7 +44,7 @@ def test_relevance_and_paths_find_the_true_features(rule, model):
 def test_the_legibility_penalty_thins_out_the_paths_and_the_output_layer(engine):
     plain, legible = (
         trained(RULES["product"], "model.hidden=[12,12]", f"model.engine={engine}", f"model.legibility={weight}")[0]
-        for weight in (0, 0.05)
+        for weight in (0, 0.1)
     )
     for layers in ([0, 1, 2], [2]):
         before, after = (

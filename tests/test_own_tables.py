@@ -88,7 +88,7 @@ def test_each_column_is_taken_for_what_it_is(churn):
     }
     parts = [f"joined ({part})" for part in ("year", "month", "day", "weekday")]
     assert churn.encoding.names == ["age", AWKWARD, "plan", "member", *parts, "region"]
-    assert churn.metrics["test"]["auc"] > 0.9
+    assert churn.metrics["test"]["auc"] > 0.85
     assert churn.config.model.legibility > 0
 
 

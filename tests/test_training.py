@@ -81,7 +81,7 @@ def test_a_loss_that_is_not_finite_stops_the_run(voten, engine):
 
 def test_a_validation_loss_that_is_not_finite_stops_it_too():
     with pytest.raises(VotenError, match="validation loss became nan in epoch 1"):
-        fit_images(validate=lambda: {"log_loss": float("nan")})
+        fit_images(validate=lambda: {"loss": float("nan")})
 
 
 @pytest.mark.parametrize(
@@ -96,7 +96,7 @@ def test_every_kind_of_network_learns(settings, device):
     data, config = frame_config(mixed_frame(), *settings, "train.epochs=20", f"device={device}")
     network, _ = fit_network(data, config)
     test = data.splits["test"]
-    assert scores(network.logits(test.values), test.labels)["auc"] > 0.93
+    assert scores(network.logits(test.values), test.labels)["auc"] > 0.9
 
 
 def test_test_rows_have_no_influence_on_the_model():

@@ -10,11 +10,11 @@ dataset:
   paper: {epochs: 100, batch_size: 50, learning_rate: 0.0002, patience: null}
 
 train:
-  epochs: 18
+  epochs: 12
   learning_rate: 0.003
   weight_decay: 0.1
 
 tuned:
   any_structure: {structure: {dropout: 0.0}}  # so short a schedule has no time to overfit
-  conv_deep: &short {train: {epochs: 10, batch_size: 64}}
-  conv_rlstm: *short
+  conv_deep: {train: {epochs: 6, batch_size: 64}}
+  conv_rlstm: {train: {epochs: 8, batch_size: 64}}

@@ -19,5 +19,9 @@ def draw_history(history: list[dict[str, float]], best_epoch: int, title: str, p
                 axes.plot([x["epoch"] for x in history], [x[key] for x in history], ".-", color=colour, label=name)
             axes.axvline(best_epoch, color=NEUTRAL, linestyle=":", label="weights kept")
             axes.set(xlabel="epoch", ylabel=label)
+            if label == "loss" and max(x["train_loss"] for x in history) > 50 * history[-1]["loss"] > 0:
+                axes.set_yscale("log")  # a penalty can dwarf all else
+                axes.yaxis.set_major_formatter("{x:g}")
+                axes.yaxis.set_minor_formatter("")
             axes.xaxis.set_major_locator(MaxNLocator(integer=True))
             axes.legend()

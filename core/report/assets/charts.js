@@ -70,7 +70,13 @@ export function legend(parent, entries) {
 export function bars(parent, entries, domain) {
   const ends = domain ?? d3.extent(entries.flatMap(({ from = 0, to }) => [from, to]));
   const place = d3.scaleLinear(ends, [0, 100]);
-  const rows = parent.append("div").selectAll("div").data(entries).join("div").attr("class", "bar");
+  const rows = parent
+    .append("div")
+    .attr("class", "bars")
+    .selectAll("div")
+    .data(entries)
+    .join("div")
+    .attr("class", "bar");
   rows.append("span").text(({ label }) => label);
   const marks = rows.append("span").attr("class", "track").append("i");
   marks.style("left", ({ from = 0, to }) => `${place(Math.min(from, to))}%`);

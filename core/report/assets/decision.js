@@ -143,7 +143,7 @@ export class Decision {
       .text(`What speaks for and against ${task === "regression" ? "a high " : ""}${subjects[subject]}${chance}`);
     note(
       this.result,
-      `From the score of an average row, each feature adds (orange) or takes away (blue). The unit is: ${unit}.`,
+      `From the score with every feature at its mean vote, each feature adds (orange) or takes away (blue). The unit is: ${unit}.`,
     );
     this.drawWaterfall(relevance);
     this.explorer.show(pass.outputs.length > 1 ? subject : 0, pass);
@@ -164,7 +164,7 @@ export class Decision {
       colour: size > 0 ? UP : DOWN,
       text: signed(size),
     }));
-    bars(this.result, [mark("an average row", base), ...moves, mark("this row's score", score)]);
+    bars(this.result, [mark("starting score", base), ...moves, mark("this row's score", score)]);
   }
 }
 

@@ -29,12 +29,10 @@ function drawFunction(parent, network, { depth, node, result, yLabel, now }) {
         (n) => -feature.counts[n],
       )
       .slice(0, LISTED_LEVELS);
-    const entries = d3
-      .sort(common)
-      .map((n) => ({
-        label: `${n === now ? "▸ " : ""}${feature.levels[n]} (${count(feature.counts[n])})`,
-        to: result(n),
-      }));
+    const entries = d3.sort(common).map((n) => ({
+      label: `${n === now ? "▸ " : ""}${feature.levels[n]} (${count(feature.counts[n])})`,
+      to: result(n),
+    }));
     bars(
       parent,
       entries.map((x) => ({ ...x, colour: x.to > 0 ? UP : DOWN, text: signed(x.to) })),

@@ -3,7 +3,7 @@
 import { DOWN, GREY, UP } from "./charts.js";
 import { percent, shortened } from "./text.js";
 
-const [BOX, GAP, HIGH, STEP] = [200, 90, 36, 42];
+const [BOX, GAP, HIGH, STEP] = [200, 70, 36, 42];
 
 export const nodeKey = (depth, node) => `${depth}:${node}`;
 export const channelKey = ({ depth, voter, target }) => `${depth}:${voter}:${target}`;
@@ -37,7 +37,7 @@ export function drawGraph(svg, { channels, depths, output, label, sign, choose }
   };
   svg
     .attr("viewBox", [0, 0, wide, tall])
-    .style("min-width", `${0.85 * wide}px`)
+    .style("min-width", `${0.8 * wide}px`)
     .style("max-width", `${1.1 * wide}px`);
   svg.selectChildren().remove();
 

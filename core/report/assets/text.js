@@ -26,7 +26,8 @@ export function signed(value) {
 
 export function shortened(text, most) {
   const letters = [...text];
-  return letters.length <= most ? text : `${letters.slice(0, most - 1).join("")}…`;
+  const [start, end] = [letters.slice(0, Math.floor(most / 2)), letters.slice(1 - Math.ceil(most / 2))];
+  return letters.length <= most ? text : `${start.join("")}…${end.join("")}`; // long names tend to differ at their ends
 }
 
 export function shownValue(feature, value) {
