@@ -245,7 +245,7 @@ def data(
     if settings and not names:
         raise VotenError("Name the data set that the settings are for, as in: voten data MR dataset.synthetic=true")
     configs = [compose_config([f"dataset={name}", *settings]).dataset for name in names or every]
-    from voten.data.download import data_folder
+    from voten.data.download import data_folder, find_file
     from voten.workflows.catalogue import status
     from voten.workflows.rows import load_data
 
@@ -256,7 +256,8 @@ def data(
             source = "download" if all(file.url for file in config.files) else "by hand"
             record = {"name": config.name, "kind": "images" if config.images else "table", "status": status(config)}
             if config.files and not config.synthetic:
-                record |= {"source": source, "folder": str(data_folder(config))}
+                found = find_file(config.files[0], config)
+                record |= {"source": source, "folder": str(found.parent if found else data_folder(config))}
             records.append(record | {"rows": {split: len(rows) for split, rows in splits.items()} or None})
     lines = (
         [
@@ -265,6 +266,6 @@ def data(
         ]
         for x in records
     )
-    headers = ["dataset=", "kind", "status", "comes by", "folder", *["train", "valid", "test"] * bool(names)]
+    headers = ["dataset=", "kind", "status", "source", "folder", *["train", "valid", "test"] * bool(names)]
     advice = "`voten data NAME` downloads, verifies and prepares one, or says where to get it."
     terminal.show({"datasets": records}, table("Data sets", headers, lines, words=5), *[advice] * (not names))

@@ -12,7 +12,13 @@ from voten.errors import VotenError
 from . import bench, decisions, heatmaps, pruning, report, structure, training
 from .options import with_groups
 
-app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"max_content_width": 120},
+)
 
 for command in (
     training.train,

@@ -160,7 +160,7 @@ def predict(
     reading: Reading,
     as_json: JsonFlag = False,
 ) -> None:
-    """Write each row's prediction, and the probability of each class."""
+    """Write each row's prediction and probabilities."""
     from .terminal import Terminal
 
     with Terminal(as_json) as terminal:

@@ -78,9 +78,9 @@ def test_relevance_adds_up_to_the_centred_logit(voten, model, rule):
     assert done["base"] + sum(done["relevance"].values()) == pytest.approx(logits.p_top - logits.mean(), abs=1e-4)
 
 
-def test_lightgbm_and_torch_never_share_a_process(voten):
+def test_lightgbm_and_torch_never_share_a_process(voten, monkeypatch):
+    monkeypatch.setitem(sys.modules, "lightgbm", None)  # importing it here would now fail
     voten("train", "model=lightgbm")
-    assert "lightgbm" not in sys.modules or "shap" in sys.modules  # shap, which one test imports, may bring it along
     assert "voten relevance" in voten.refuses("paths")
     subprocess.run(
         [sys.executable, "-c", "import sys, voten.baselines.boosting_worker; assert 'torch' not in sys.modules"],

@@ -230,7 +230,7 @@ def _meaning(text: str) -> Decimal | str:
     with suppress(InvalidOperation):
         if (number := Decimal(text)).is_finite():
             return number
-    return normalize("NFC", text).strip().casefold()
+    return " ".join(normalize("NFC", text).casefold().split())
 
 
 def _look_up(column: "pd.Series[Any]", numbers: dict[str, int]) -> NDArray[np.float32]:

@@ -47,7 +47,7 @@ def own_source(tables: list[Table], config: DatasetConfig, progress: Progress) -
     regression = options.task == "regression" or (
         options.task == "auto" and is_continuous(named[target], options.reading.missing)
     )
-    decisions = _decisions(table, named, config, {group: "group", weight: "weight", target: "target"})
+    decisions = _decisions(table, named, config, {group: "group", weight: "weight", target: "target"}, progress)
     groups = _fold(named, decisions)
 
     def of_kind(*kinds: str) -> list[str]:
@@ -104,7 +104,9 @@ def _cells(table: Table, progress: Progress) -> pd.DataFrame:
     return pd.concat(chunks)
 
 
-def _decisions(table: Table, cells: pd.DataFrame, config: DatasetConfig, roles: dict[Any, Any]) -> dict[str, Decision]:
+def _decisions(
+    table: Table, cells: pd.DataFrame, config: DatasetConfig, roles: dict[Any, Any], progress: Progress
+) -> dict[str, Decision]:
     options = config.table or TableConfig()
     if twice := [name for name, count in Counter(table.columns).items() if name and count > 1]:
         raise VotenError(f"{table.name} has more than one column called '{twice[0]}'. Rename or remove one.")
@@ -118,7 +120,11 @@ def _decisions(table: Table, cells: pd.DataFrame, config: DatasetConfig, roles: 
             if name in asked and asked[name].kind != kind:
                 raise VotenError(f"The column '{name}' cannot be both {asked[name].kind} and {kind}.")
             asked[name] = Decision(name, kind, "as asked")
-    return {name: asked.get(name) or decide(name, cells[name], options.reading.missing) for name in cells.columns}
+    decisions = {}
+    for name in cells.columns:
+        decisions[name] = asked.get(name) or decide(name, cells[name], options.reading.missing)
+        progress.update("Looking at the columns", len(decisions), len(cells.columns))
+    return decisions
 
 
 def _fold(cells: pd.DataFrame, decisions: dict[str, Decision]) -> Groups:
