@@ -6,7 +6,7 @@ BIOME := npx --yes @biomejs/biome@2.6.11
 
 demo: .venv/ready
 	$(BIN)/voten train
-	$(BIN)/voten prune --metric log_loss --keep 0.25
+	$(BIN)/voten prune --metric log_loss --keep 0.5
 	$(BIN)/voten explain --method dtd
 	$(BIN)/voten report
 

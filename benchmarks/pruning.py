@@ -71,18 +71,21 @@ def orders():
             while compacted_channels(network) > (1 - share) * len(channels) + 1e-6:
                 silence(network, next(waiting), "mean")
             results[name][share] = score("auc", network.logits(test.values), test.labels)
+    _draw_orders(results, run.metrics["test"]["auc"])
+    return results
 
-    with canvas(
-        HERE.parent / "docs" / "images" / "pruning-orders.png", "Pruning CT, 64×2, without fine-tuning", 7, 4.2
-    ) as figure:
+
+def _draw_orders(results, unpruned):
+    path = HERE.parent / "docs" / "images" / "pruning-orders.png"
+    with canvas(path, "Pruning CT, 64×2, without fine-tuning", 7, 4.2) as figure:
         axes = figure.subplots()
         for colour, (name, curve) in zip(SERIES, results.items(), strict=False):
-            errors = 1 - np.array([run.metrics["test"]["auc"], *curve.values()])
+            errors = 1 - np.array([unpruned, *curve.values()])
             axes.semilogy([0, *curve], errors, ".-", color=colour, label=name)
         axes.set(xlabel="share of channels pruned", ylabel="1 − test AUC (lower is better)")
         axes.xaxis.set_major_formatter("{x:.0%}")
+        axes.yaxis.set_major_formatter("{x:g}")
         axes.legend()
-    return results
 
 
 if __name__ == "__main__":

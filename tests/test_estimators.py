@@ -18,7 +18,7 @@ QUICK = {"epochs": 5, "hidden": [4], "learning_rate": 0.1, "legibility": 0.0, "d
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
-@parametrize_with_checks([VotenClassifier(**QUICK), VotenRegressor(**QUICK)])
+@parametrize_with_checks([VotenClassifier(**QUICK), VotenRegressor(**QUICK | {"epochs": 12})])
 def test_scikit_learns_checks(estimator, check):
     check(estimator)
 

@@ -12,6 +12,7 @@ import torch
 from selenium import webdriver
 from selenium.webdriver import Keys
 from selenium.webdriver.support.select import Select
+from selenium.webdriver.support.wait import WebDriverWait
 from torch import nn
 
 from builders import mixed_frame, random_rows, train_frame
@@ -58,6 +59,9 @@ def page(browser):
     def open_report(*runs, **options):
         addresses.append(report(runs, Path(f"report{len(addresses)}.html"), **options).resolve().as_uri())
         browser.get(addresses[-1])
+        drawn = "return location.href.endsWith(arguments[0]) && document.getElementById('summary') != null"
+        name = addresses[-1].rpartition("/")[2]
+        WebDriverWait(browser, 60, 0.05).until(lambda _: browser.execute_script(drawn, name))  # `get` can return early
         return browser
 
     browser.get("about:blank")
