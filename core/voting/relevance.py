@@ -77,7 +77,8 @@ def gradient_of(module: Layer | VotingNetwork, values: Tensor, weights: Tensor) 
         result = module(values)
         if not result.requires_grad:  # no voter is left
             return torch.zeros_like(values)
-        return torch.autograd.grad(result, values, weights)[0]
+        # Handing `weights` to autograd instead would make torch import sympy, which takes seconds.
+        return torch.autograd.grad((result * weights).sum(), values)[0]
 
 
 def variance_shares(layer: Layer) -> Tensor:
