@@ -16,6 +16,12 @@ from voten.runs.networks import pack_network, unpack_network
 from voten.runs.voting_run import FILES, load_run
 
 
+@pytest.fixture(scope="module")
+def mixed_run(tmp_path_factory):
+    """Its own, because other modules' analyses add files to the shared one."""
+    return train_frame(mixed_frame(), tmp_path_factory.mktemp("runs") / "mixed [1] $x", "model.hidden=[5,4]")
+
+
 @pytest.fixture
 def copied(mixed_run):
     return Path(shutil.copytree(mixed_run.path, "moved"))
