@@ -29,22 +29,23 @@ def calibrate(network: VotingNetwork, rows: Tensor) -> None:
 @torch.no_grad()
 def measure_votes(network: VotingNetwork, rows: Tensor, depth: int | None = None) -> None:
     """Set each channel's mean and variance over these rows, in the first `depth` layers or in all."""
-    layers = network.layers[:depth]
-    parts: list[list[tuple[Tensor, Tensor]]] = [[] for _ in layers]
-    counts = []
+    layers, seen = network.layers[:depth], 0
+    tables = [layer.table() for layer in layers]
+    exact = [table.double() if table.is_cpu else table for table in tables]
+    # Updated in place: small tensors kept from every batch would pin the large freed ones between them.
+    moments = [table.new_zeros(2, *layer.live.shape) for layer, table in zip(layers, exact, strict=True)]
     for values in network.batches(rows, ROWS_AT_ONCE):
-        counts.append(len(values))
-        for layer, moments in zip(layers, parts, strict=True):
-            placed, table = layer.basis.place(values), layer.table()
-            moments.append(layer.basis.moments(placed, table.double() if table.is_cpu else table))
+        seen += len(values)
+        for layer, table, exact_table, (mean, var) in zip(layers, tables, exact, moments, strict=True):
+            placed, share = layer.basis.place(values), len(values) / seen
+            own_mean, own_var = layer.basis.moments(placed, exact_table)
+            var.lerp_(own_var + (1 - share) * (own_mean - mean).square(), share)
+            mean.lerp_(own_mean, share)
             if layer is not layers[-1]:
-                values = layer.basis.total(placed, table) + layer.constant
-    for layer, moments in zip(layers, parts, strict=True):
-        means, variances = (torch.stack(part) for part in zip(*moments, strict=True))
-        weight = means.new_tensor(counts)[:, None, None] / len(rows)
-        mean = (weight * means).sum(0)
+                values = layer.basis.total(placed, table).add_(layer.constant)
+    for layer, (mean, var) in zip(layers, moments, strict=True):
         layer.mean.copy_(mean)
-        layer.var.copy_((weight * (variances + (means - mean).square())).sum(0))
+        layer.var.copy_(var)
     network.set_mean_slots()
 
 

@@ -1,6 +1,6 @@
 """MR, KDD Cup 2019: which mode of transport a user of a map service clicks on."""
 
-import io
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -19,7 +19,7 @@ PLAN = {"transport_mode": "mode", "distance": "distance", "eta": "eta", "price":
 def build_mr(paths: list[Path], *, leaky: bool) -> pd.DataFrame:
     """The queries that have a click, in the order of time, with the columns `time` and `test` beside the features."""
     queries = read_columns(paths[0], {"sid": pa.int64(), "pid": pa.float64(), "req_time": pa.timestamp("s")})
-    plans = read_columns(paths[1], {"sid": pa.int64(), "plans": pa.large_string()})
+    plans = read_columns(paths[1], {"sid": pa.int64(), "plans": pa.string()})
     clicks = read_columns(paths[2], {"sid": pa.int64(), "click_mode": pa.int64()})
     profiles = read_columns(paths[3], {"pid": pa.float64(), **dict.fromkeys(FLAGS, pa.float32())}).to_pandas()
 
@@ -47,11 +47,8 @@ def build_mr(paths: list[Path], *, leaky: bool) -> pd.DataFrame:
 
 def _slots(plans: pa.ChunkedArray) -> pd.DataFrame:
     """Each JSON list of plans as one row. Empty slots and empty prices are missing."""
-    filled = pc.if_else(pc.equal(plans, ""), "[]", pc.replace_substring(plans, '""', "null"))
-    text = "".join(f'{{"plans":{line}}}\n' for line in filled.to_pylist())
-    schema = pa.schema({"plans": pa.list_(pa.struct(dict.fromkeys(PLAN, pa.float32())))})
-    options = pyarrow.json.ParseOptions(explicit_schema=schema, unexpected_field_behavior="ignore")
-    lists = pyarrow.json.read_json(io.BytesIO(text.encode()), parse_options=options)["plans"].combine_chunks()
+    with ThreadPoolExecutor() as pool:
+        lists = pa.concat_arrays(list(pool.map(_parsed, filter(len, plans.chunks))))
     row = lists.value_parent_indices().to_numpy()
     slot = np.arange(len(row)) - lists.offsets.to_numpy()[row]
     values = np.full((SLOTS, len(PLAN), len(lists)), np.nan, np.float32)
@@ -63,6 +60,15 @@ def _slots(plans: pa.ChunkedArray) -> pd.DataFrame:
         for name, column in zip(PLAN.values(), fields, strict=True)
     }
     return pd.DataFrame(columns)
+
+
+def _parsed(plans: pa.Array) -> pa.Array:
+    """Arrow reads JSON objects, one to a line. A string array keeps its texts end to end, so it is such a file."""
+    filled = pc.if_else(pc.equal(plans, ""), "[]", pc.replace_substring(plans, '""', "null"))
+    *_, text = pc.binary_join_element_wise('{"plans":', filled, "}\n", "").buffers()
+    schema = pa.schema({"plans": pa.list_(pa.struct(dict.fromkeys(PLAN, pa.float32())))})
+    options = pyarrow.json.ParseOptions(explicit_schema=schema, unexpected_field_behavior="ignore")
+    return pyarrow.json.read_json(pa.BufferReader(text), parse_options=options)["plans"].combine_chunks()
 
 
 def _levels(numbers: np.ndarray) -> pd.Categorical:

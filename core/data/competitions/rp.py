@@ -3,6 +3,7 @@
 No feature may see the future. Labels and aggregates come from earlier days, and a user's pace from earlier seconds.
 """
 
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -49,12 +50,21 @@ def build_rp(paths: list[Path], *, leaky: bool) -> pd.DataFrame:
     time = table["context_timestamp"].to_numpy()
     day = (time + ZONE) // DAY
     labels = pd.Categorical(table["is_trade"].to_numpy().astype(str))
-    frame = pd.DataFrame(rp_features(table, leaky=leaky) | {"is_trade": labels, "time": time, "test": day == day.max()})
+    columns = rp_features(table, leaky=leaky) | {"is_trade": labels, "time": time, "test": day == day.max()}
     order = np.argsort(time, kind="stable")
-    return frame.take(order[day[order] > day.min()]).reset_index(drop=True)
+    kept = order[day[order] > day.min()]
+    return pd.DataFrame({name: columns.pop(name).take(kept) for name in list(columns)}, copy=False)
 
 
 def rp_features(table: pa.Table, *, leaky: bool = False) -> dict[str, Any]:
+    with ThreadPoolExecutor(1) as pool:  # Arrow's work on the lists runs beside NumPy's on the rest
+        overlaps = pool.submit(_overlaps, table)
+        numbers, levels = _from_ids(table, leaky=leaky)
+        numbers |= overlaps.result()
+    return {name: x.astype(np.float32, copy=False) for name, x in numbers.items()} | levels
+
+
+def _from_ids(table: pa.Table, *, leaky: bool) -> tuple[dict[str, Array], dict[str, pd.Categorical]]:
     raw = {name: table[name].to_numpy() for name in table.column_names if name not in LISTS}
     number = {name: np.where(raw[name] == -1, np.nan, raw[name]) for name in [*NUMBERS, "user_gender_id"]}
     time = raw["context_timestamp"]
@@ -78,11 +88,8 @@ def rp_features(table: pa.Table, *, leaky: bool = False) -> dict[str, Any]:
             features[f"sum of {name} by {group}"] = total
             features[f"mean {name} by {group}"] = mean = _ratio(total, count)
             features[f"{name} above its {group}'s mean"] = number[column] - mean
-    features |= _pace(keys["user"], time, leaky=leaky) | _overlaps(table)
     levels = {name: raw[name] for name in LEVELS} | {"second category": category}
-    return {name: x.astype(np.float32) for name, x in features.items()} | {
-        name: _levels(x) for name, x in levels.items()
-    }
+    return features | _pace(keys["user"], time, leaky=leaky), {name: _levels(x) for name, x in levels.items()}
 
 
 def _text(text: str) -> pa.Scalar:
@@ -111,14 +118,17 @@ def _earlier_days(key: Array, day: Array, values: Array) -> tuple[Array, Array]:
         daily = np.bincount(cell, weights, (int(key.max()) + 2) * days).reshape(-1, days)
         before = np.zeros_like(daily)
         before[:, 1:] = daily[:, :-1].cumsum(1)
-        results.append(np.where(key < 0, np.nan, before.ravel()[cell]))
+        before[0] = np.nan
+        results.append(before.take(cell))
     return results[0], results[1]
 
 
 def _pace(user: Array, time: Array, *, leaky: bool) -> dict[str, Array]:
     span = int(np.ptp(time)) + DAY + 1  # so that the users' timelines lie apart on one axis
     moment = (user + 1) * 2 * span + (time - time.min())
-    ordered = np.concatenate([[-2 * span], np.sort(moment), [moment.max() + 2 * span]])
+    order = np.argsort(moment)  # searching for rising values is several times faster
+    moment, back = moment[order], np.argsort(order)
+    ordered = np.concatenate([[-2 * span], moment, [moment[-1] + 2 * span]])
     before, after = np.searchsorted(ordered, moment), np.searchsorted(ordered, moment, "right")
     gaps = {"seconds since the user's last impression": moment - ordered[before - 1]}
     if leaky:
@@ -126,7 +136,7 @@ def _pace(user: Array, time: Array, *, leaky: bool) -> dict[str, Array]:
     found = {name: np.where(gap < span, gap, np.nan) for name, gap in gaps.items()}
     for name, length in {"hour": HOUR, "day": DAY}.items():
         found[f"the user's impressions in the last {name}"] = before - np.searchsorted(ordered, moment - length)
-    return {name: np.where(user < 0, np.nan, values) for name, values in found.items()}
+    return {name: np.where(user < 0, np.nan, values[back]) for name, values in found.items()}
 
 
 def _overlaps(table: pa.Table) -> dict[str, Array]:
