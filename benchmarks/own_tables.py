@@ -7,12 +7,16 @@ from pathlib import Path
 import lightgbm
 import numpy as np
 import pandas as pd
+import torch
 from sklearn import datasets
 from sklearn.metrics import r2_score, roc_auc_score
 from sklearn.model_selection import train_test_split
 
-from harness import main, timed
+from harness import load, main, timed
 from voten import VotenClassifier, VotenRegressor
+from voten.training.metrics import score
+from voten.workflows.fitting import fit_network
+from voten.workflows.sizing import sized
 
 SPLITS = 5
 QUANTITIES = ("diabetes", "friedman (synthetic)")
@@ -48,19 +52,39 @@ def scored(model, X, y, seed, quantity):
     return roc_auc_score(y_test, chances[:, 1] if chances.shape[1] == 2 else chances, multi_class="ovr"), seconds
 
 
+def larger():
+    """Larger tables, as `voten train FILE` would size the model. LightGBM gets the validation rows too."""
+    results = {}
+    for name, most in [("HG_small", None), ("CT", 50_000), ("CI", None), ("CT", None)]:
+        data, config = load(f"dataset={name}", "model=voten_auto", f"dataset.max_rows={most or 'null'}")
+        rows, test = data.splits["train"].joined(data.splits["valid"]), data.splits["test"]
+        (network, _), seconds = timed(lambda: fit_network(data, sized(config, data)))
+        levels = [number for number, feature in enumerate(data.encoding.features) if feature.levels]
+        peer = lightgbm.LGBMClassifier(verbose=-1)
+        _, peer_seconds = timed(lambda: peer.fit(rows.values.numpy(), rows.labels.numpy(), categorical_feature=levels))
+        chances = torch.from_numpy(peer.predict_proba(test.values.numpy()))
+        results[f"{name}, {len(rows):,} rows"] = {
+            "voten": {"auc": score("auc", network.logits(test.values), test.labels), "fit_seconds": seconds},
+            "lightgbm": {"auc": score("auc", chances.log(), test.labels), "fit_seconds": peer_seconds},
+        }
+    return results
+
+
 def untuned():
     results = {}
     for name, (X, y) in everyday_tables().items():
         quantity = name in QUANTITIES
+        estimator = VotenRegressor if quantity else VotenClassifier
         models = {
-            "voten": (VotenRegressor if quantity else VotenClassifier)(device="cpu"),
+            "voten": estimator(device="cpu"),
+            "voten_tuned": estimator(device="cpu", settings={"model.name": "voten_tuned"}),
             "lightgbm": (lightgbm.LGBMRegressor if quantity else lightgbm.LGBMClassifier)(verbose=-1),
         }
         results[name] = {"metric": "r2" if quantity else "auc"}
         for peer, model in models.items():
             scores, seconds = zip(*(scored(model, X, y, seed, quantity) for seed in range(SPLITS)), strict=True)
             results[name][peer] = {"mean": np.mean(scores), "spread": np.std(scores), "fit_seconds": np.median(seconds)}
-        ours, theirs = (results[name][peer] for peer in models)
+        ours, theirs = results[name]["voten"], results[name]["lightgbm"]
         results[name] |= {
             "lead": ours["mean"] - theirs["mean"],
             "time_ratio": ours["fit_seconds"] / theirs["fit_seconds"],
@@ -69,4 +93,4 @@ def untuned():
 
 
 if __name__ == "__main__":
-    main([untuned])
+    main([untuned, larger])

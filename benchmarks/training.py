@@ -1,13 +1,19 @@
-"""Accuracy, speed and memory of training and prediction, each beside its peer."""
+"""Speed and memory of training and prediction, each beside its peer."""
 
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from dataclasses import replace
+from itertools import pairwise
 
+import numpy as np
 import torch
+import torch.nn.functional as F
+from torch import nn
 
 from harness import VOTEN, fit_strong_lightgbm, fresh, load, main, timed, voten
+from voten.cli.compose import compose_config
 from voten.progress import Progress
 from voten.runs.voting_run import load_run
 from voten.training.metrics import probabilities, scores
@@ -33,17 +39,6 @@ def covertype():
         "predict_speed_ratio": their_predict / our_predict,
         "peak_gb": ours["peak_gb"],
     }
-
-
-def accuracy():
-    pairs = [
-        ("CI", "voten"),
-        ("CI", "voten_minus"),
-        ("HG_small", "voten"),
-        ("HG_small", "voten_minus"),
-        ("CT", "voten_minus"),
-    ]
-    return {f"{name} {model}": _fitted(f"dataset={name}", f"model={model}") for name, model in pairs}
 
 
 def engines():
@@ -76,27 +71,53 @@ class Stopwatch(Progress):
             raise TimeoutError
 
 
+def _seconds_a_step(data, config):
+    whole_batches = len(data.splits["train"]) // max(BATCHES) * max(BATCHES)
+    data, watch = replace(data, splits=data.splits | {"train": data.splits["train"][:whole_batches]}), Stopwatch()
+    with suppress(TimeoutError):
+        fit_network(data, replace(config, train=replace(config.train, epochs=1000)), Fitting(progress=watch))
+    return sum(watch.steps) / len(watch.steps)
+
+
 def throughput():
     results = {}
     for name in ("CT", "HG_small"):
-        data, config = load(f"dataset={name}", "train.epochs=1000")
-        whole_batches = len(data.splits["train"]) // max(BATCHES) * max(BATCHES)
-        data = replace(data, splits=data.splits | {"train": data.splits["train"][:whole_batches]})
+        data, _ = load(f"dataset={name}")
         speeds = {"table": {}, "direct": {}}
         for batch in BATCHES:
             for engine, speed in speeds.items():
-                model, train, watch = (
-                    replace(config.model, engine=engine),
-                    replace(config.train, batch_size=batch),
-                    Stopwatch(),
-                )
-                try:
-                    fit_network(data, replace(config, model=model, train=train), Fitting(progress=watch))
-                except TimeoutError:
-                    speed[batch] = batch * len(watch.steps) / sum(watch.steps)
+                config = compose_config([f"dataset={name}", f"model.engine={engine}", f"train.batch_size={batch}"])
+                speed[batch] = batch / _seconds_a_step(data, replace(config, device="cpu"))
         ratio = max(speeds["table"].values()) / max(speeds["direct"].values())
         results[name] = {"rows_a_second": speeds, "ratio": ratio}
     return results
+
+
+def step():
+    """Whole steps on CT, from gathering the batch to the optimiser, beside a ReLU MLP's. Medians of three turns."""
+    results = {}
+    for model in ("voten_tuned", "voten"):
+        data, config = load("dataset=CT", f"model={model}")
+        ours, theirs = np.median([(_seconds_a_step(data, config), _mlp_step(data, config)) for _ in range(3)], 0)
+        results[model] = {"seconds": ours, "mlp_seconds": theirs, "ratio": ours / theirs}
+    return results
+
+
+def _mlp_step(data, config):
+    rows = data.splits["train"]
+    values = (rows.values - rows.values.mean(0)) / rows.values.std(0)
+    widths = [values.shape[1], *config.model.hidden, len(data.encoding.outputs)]
+    mlp = nn.Sequential(*[part for sizes in pairwise(widths) for part in (nn.Linear(*sizes), nn.ReLU())][:-1])
+    optimiser = torch.optim.AdamW(mlp.parameters(), fused=True)
+    batches = torch.randperm(len(rows)).split(config.train.batch_size)[:-1]
+
+    def epoch():
+        for batch in batches:
+            optimiser.zero_grad()
+            F.cross_entropy(mlp(values.index_select(0, batch)), rows.labels[batch]).backward()
+            optimiser.step()
+
+    return timed(epoch, repeats=3)[1] / len(batches)
 
 
 def startup():
@@ -109,4 +130,4 @@ def startup():
 
 
 if __name__ == "__main__":
-    main([covertype, accuracy, engines, throughput, startup])
+    main([covertype, engines, throughput, step, startup])

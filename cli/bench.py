@@ -40,17 +40,18 @@ class Launching:
     ] = None
 
     def run(self, jobs: "list[Job]", root: Path, terminal: "Terminal") -> None:
+        from voten.workflows import launchers
         from voten.workflows import sweep as workflow
 
         if self.launcher == Where.slurm:
             pairs = (word.partition("=") for word in self.slurm or [])
             options = {key: int(value) if value.isdigit() else value for key, _, value in pairs}
-            workflow.sweep(jobs, root, workflow.slurm_launcher(root, options), self.jobs or 100, terminal)
+            workflow.sweep(jobs, root, launchers.Slurm(root, options), self.jobs or 100, terminal)
         elif self.slurm:
             raise VotenError("--slurm belongs to --launcher slurm. Add that, or leave it out.")
         else:
             at_once = min(self.jobs or 1, max(1, len(jobs)))
-            workflow.sweep(jobs, root, workflow.local_launcher(at_once), at_once, terminal)
+            workflow.sweep(jobs, root, launchers.Local(at_once), at_once, terminal)
 
 
 def _jobs(words: list[str], compose: Callable[[list[str]], "Config"]) -> "list[Job]":
@@ -87,7 +88,7 @@ def _text_table(title: str, text: "pd.DataFrame") -> "Table":
 def sweep(
     words: Annotated[
         list[str],
-        typer.Argument(metavar="[FILE] KEY=VALUES...", help="Such as dataset=CT,CI model=voten,mlp 'seed=range(3)'."),
+        typer.Argument(metavar="[FILE] KEY=VALUES", help="Such as dataset=CT,CI model=voten,mlp 'seed=range(3)'."),
     ],
     *,
     launching: Launching,
@@ -119,7 +120,7 @@ def sweep(
 
 def compare(
     places: Annotated[
-        list[Path] | None, typer.Argument(metavar="[RUN]...", help="Runs, or folders of runs. Default: outputs/.")
+        list[Path] | None, typer.Argument(metavar="RUN", help="Runs, or folders of runs. Default: outputs/.")
     ] = None,
     outputs: Annotated[
         list[Path] | None,
@@ -161,7 +162,7 @@ def compare(
 def reproduce(
     name: Annotated[str, typer.Argument(metavar="NAME", help="tabular, mlp, pruning, cnn or rnn.")],
     changes: Annotated[
-        list[str] | None, typer.Argument(metavar="[KEY=VALUES]...", help="In place of the experiment's own, as seed=0.")
+        list[str] | None, typer.Argument(metavar="KEY=VALUES", help="In place of the experiment's own, as seed=0.")
     ] = None,
     quick: Annotated[bool, typer.Option("--quick", help="A trial on little data, in minutes.")] = False,
     *,
@@ -230,7 +231,7 @@ def _share_pretraining(jobs: "list[Job]", earlier: "list[Job]") -> None:
 def data(
     words: Annotated[
         list[str] | None,
-        typer.Argument(metavar="[NAME]... [KEY=VALUE]...", help="Data sets to download, verify and prepare."),
+        typer.Argument(metavar="NAME|KEY=VALUE", help="Data sets to download, verify and prepare."),
     ] = None,
     as_json: JsonFlag = False,
 ) -> None:

@@ -9,13 +9,13 @@ from voten.errors import VotenError
 
 from .options import (
     ClassOption,
-    InputOption,
     JsonFlag,
     MostOption,
     Reading,
     RowsOption,
     RunArgument,
     Saving,
+    TableOption,
     about,
     open_any_run,
     saved,
@@ -38,7 +38,7 @@ def relevance(
             help="stable is fast and adds up to the score; shapley is closest to the truth; paper is as published."
         ),
     ] = Rule.stable,
-    path: InputOption = None,
+    path: TableOption = None,
     rows: RowsOption = None,
     most: MostOption = None,
     label: ClassOption = None,

@@ -48,7 +48,7 @@ class Method(StrEnum):
 
 
 MethodsOption = Annotated[
-    list[Method] | None, typer.Option("--method", help="May be repeated. Default: all three.", show_default=False)
+    list[Method] | None, typer.Option("--method", metavar="sa|gb|dtd", help="May be repeated. Default: all three.")
 ]
 
 
@@ -56,7 +56,11 @@ def explain(
     folders: RunsArgument = None,
     methods: Annotated[
         list[Method] | None,
-        typer.Option("--method", help="Sensitivity, guided backprop or deep Taylor (the default). May be repeated."),
+        typer.Option(
+            "--method",
+            metavar="sa|gb|dtd",
+            help="Sensitivity, guided backprop or deep Taylor (the default). May be repeated.",
+        ),
     ] = None,
     path: InputOption = None,
     rows: RowsOption = None,

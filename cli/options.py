@@ -41,11 +41,11 @@ class Format(StrEnum):
 
 RunArgument = Annotated[
     Path | None,
-    typer.Argument(metavar="[RUN]", help="A run's folder. Default: the newest finished run under outputs/."),
+    typer.Argument(metavar="RUN", help="A run's folder. Default: the newest that suits, under outputs/."),
 ]
 RunsArgument = Annotated[
     list[Path] | None,
-    typer.Argument(metavar="[RUN]...", help="Runs' folders. Default: the newest that suits, under outputs/."),
+    typer.Argument(metavar="RUN", help="Runs' folders. Default: the newest that suits, under outputs/."),
 ]
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
 OutOption = Annotated[
@@ -59,10 +59,15 @@ InputOption = Annotated[
     Path | None,
     typer.Option("--input", metavar="FILE", help="A table, an image or a folder of images. Default: the test set."),
 ]
+TableOption = Annotated[
+    Path | None, typer.Option("--input", metavar="FILE", help="A table of rows. Default: the test set.")
+]
 ClassOption = Annotated[
     str | None,
     typer.Option(
-        "--class", metavar="NAME", help="The class to explain. Default: the predicted one, or a test image's true one."
+        "--class",
+        metavar="NAME",
+        help="The class to explain. Default: the predicted one; for a test image, its true one.",
     ),
 ]
 RowsOption = Annotated[

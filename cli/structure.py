@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from .options import (
-    InputOption,
     JsonFlag,
     Reading,
     RunArgument,
     Saving,
+    TableOption,
     about,
     open_run,
     saved,
@@ -27,15 +27,16 @@ def paths(
     row: Annotated[
         int | None, typer.Option(min=0, metavar="N", help="Trace this row, counted from 0. Default: global paths.")
     ] = None,
-    path: InputOption = None,
+    path: TableOption = None,
     label: Annotated[
         str | None, typer.Option("--class", metavar="NAME", help="Default: every class, or the row's predicted one.")
     ] = None,
     theta_s: Annotated[
-        float, typer.Option(min=0, max=1, help="Keep a node's channels until they hold more than this share.")
+        float,
+        typer.Option(min=0, max=1, metavar="X", help="Keep a node's channels until they hold more than this share."),
     ] = 0.8,
     theta_r: Annotated[
-        float, typer.Option(min=0, max=1, help="Keep none below this fraction of the node's strongest.")
+        float, typer.Option(min=0, max=1, metavar="X", help="Keep none below this fraction of the node's strongest.")
     ] = 0.1,
     *,
     saving: Saving,
@@ -132,12 +133,10 @@ def single_sighted(
     for record in found.records:
         if record["strength"] > best.get(record["node"], {"strength": 0})["strength"]:
             best[record["node"]] = record
-    listed = [x for x in best.values() if not x["layer"]][:LISTED_NODES] + [x for x in best.values() if x["layer"]][
-        :LISTED_NODES
-    ]
+    features, concepts = ([x for x in best.values() if bool(x["layer"]) == hidden] for hidden in (False, True))
     lines = (
         [x["node"], x["class"], *(number(x[key], ".3f") for key in ("strength", "correlation", "raw_strength"))]
-        for x in listed
+        for x in features[:LISTED_NODES] + concepts[:LISTED_NODES]
     )
     terminal.show(
         {**about(run), "strengths": found.records, **_files(found)},

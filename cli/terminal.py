@@ -9,19 +9,11 @@ from rich import box, progress
 from rich.console import Console, RenderableType
 from rich.table import Column, Table
 
+from voten.config import METRIC_NAMES
 from voten.progress import Progress
 from voten.runs.manifest import to_json
 
 LOG_SECONDS = 10  # between lines of progress when standard error is a file
-METRIC_NAMES = {
-    "accuracy": "accuracy",
-    "auc": "AUC",
-    "ap": "average precision",
-    "log_loss": "log loss",
-    "rmse": "RMSE",
-    "mae": "MAE",
-    "r2": "R²",
-}
 LISTED_COLUMNS = 60
 
 

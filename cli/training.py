@@ -25,7 +25,7 @@ def train(
     words: Annotated[
         list[str] | None,
         typer.Argument(
-            metavar="[FILE] [KEY=VALUE]...",
+            metavar="[FILE] KEY=VALUE",
             help="Your own table or folder of images; and settings, such as dataset=CT train.epochs=5 seed=1.",
         ),
     ] = None,
@@ -45,7 +45,7 @@ def train(
     Your table:   voten train FILE --target COLUMN
     Your images:  voten train FOLDER, with a subfolder for each class
     Tables:       dataset=cancer (the default, built in), CT, CI, HG_small, MR, RP, HG, AS
-                  model=voten (the default), voten_minus, voten_legible, voten_auto,
+                  model=voten (the default), voten_tuned, voten_legible, voten_minus, voten_auto,
                   or a baseline: tree, forest, lightgbm, mlp, nam
     Images:       dataset=digits (built in), mnist, fashion_mnist, cifar10
                   structure=unrestricted (the default), block, l1, l1_plus
@@ -175,13 +175,14 @@ def predict(
 
 
 def runs(
-    root: Annotated[Path, typer.Argument(metavar="[DIR]", help="Where to look.")] = Path("outputs"),
+    root: Annotated[Path, typer.Argument(metavar="DIR", help="Where to look.")] = Path("outputs"),
     as_json: JsonFlag = False,
 ) -> None:
     """List the runs and their test scores."""
+    from voten.config import METRIC_NAMES
     from voten.runs.manifest import summaries
 
-    from .terminal import METRIC_NAMES, Terminal, number, table
+    from .terminal import Terminal, number, table
 
     terminal, records, lines = Terminal(as_json), summaries(root), []
     shown = [metric for metric in ("accuracy", "auc", "r2") if any(metric in x.get("test", {}) for x in records)]

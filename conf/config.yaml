@@ -29,3 +29,4 @@ train:
   monitor: loss
   patience: null
   clip_norm: null
+  muon_rate: 0.0

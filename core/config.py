@@ -27,6 +27,15 @@ STRICT = ConfigDict(extra="forbid", coerce_numbers_to_str=True, allow_inf_nan=Fa
 Share = Annotated[float, Field(gt=0, lt=1)]
 PlainName = Annotated[str, Field(pattern=r"^\w[\w.+-]*$")]  # becomes part of a path
 Metric = Literal["auc", "ap", "accuracy", "log_loss", "r2", "rmse", "mae"]
+METRIC_NAMES = {
+    "accuracy": "accuracy",
+    "auc": "AUC",
+    "ap": "average precision",
+    "log_loss": "log loss",
+    "rmse": "RMSE",
+    "mae": "MAE",
+    "r2": "R²",
+}
 DateOrder = Literal["day_first", "month_first"]
 
 
@@ -138,6 +147,28 @@ class DatasetConfig:
 
 
 @dataclass(frozen=True, config=STRICT)
+class BoostingConfig:
+    name: Literal["lightgbm"]
+    rounds: PositiveInt
+    patience: PositiveInt  # rounds without a better validation loss
+    leaves: Annotated[int, Field(ge=2, le=131_072)]
+    learning_rate: PositiveFloat
+    l2: NonNegativeFloat
+    least_leaf_rows: PositiveInt
+    feature_share: Annotated[float, Field(gt=0, le=1)]  # used by each tree
+
+
+@dataclass(frozen=True, config=STRICT)
+class TeacherConfig:
+    """Distilling: LightGBM labels made-up rows, and these join every batch."""
+
+    share: Annotated[float, Field(ge=0, lt=1)]  # of the loss; 0 is off
+    copies: PositiveInt  # made-up rows to a training row
+    swap: Annotated[float, Field(ge=0, le=1)]  # the chance that a cell comes from another row
+    lightgbm: BoostingConfig
+
+
+@dataclass(frozen=True, config=STRICT)
 class ModelConfig:
     name: PlainName
     hidden: list[PositiveInt]
@@ -152,6 +183,14 @@ class ModelConfig:
     curves: Literal["networks", "grids"] = "networks"  # what learns them, on the table engine
     smoothness: NonNegativeFloat = 0.5  # of grids
     volume_rate: NonNegativeFloat = 0.0
+    level_scale: PositiveFloat = 1.0  # of grids: how fast the votes of levels learn, against those of knots
+    noise: Annotated[float, Field(ge=0, le=1)] = 0.0  # on numeric features, as a share of their knots
+    teacher: TeacherConfig | None = None
+    by_size: bool = True  # for voten_auto and voten_tuned: whether conf/sizes.yaml applies
+
+    def __post_init__(self) -> None:
+        if self.noise and self.engine != "table":
+            raise VotenError("model.noise moves features along their knots, so it needs model.engine=table.")
 
 
 @dataclass(frozen=True, config=STRICT)
@@ -161,18 +200,6 @@ class TreesConfig:
     depth: PositiveInt | None
     least_leaf_rows: PositiveInt
     feature_share: Annotated[float, Field(gt=0, le=1)]  # tried at each split
-
-
-@dataclass(frozen=True, config=STRICT)
-class BoostingConfig:
-    name: Literal["lightgbm"]
-    rounds: PositiveInt
-    patience: PositiveInt  # rounds without a better validation loss
-    leaves: Annotated[int, Field(ge=2, le=131_072)]
-    learning_rate: PositiveFloat
-    l2: NonNegativeFloat
-    least_leaf_rows: PositiveInt
-    feature_share: Annotated[float, Field(gt=0, le=1)]  # used by each tree
 
 
 @dataclass(frozen=True, config=STRICT)
@@ -237,6 +264,7 @@ class TrainConfig:
     monitor: Literal[Metric, "loss"]
     patience: PositiveInt | None
     clip_norm: PositiveFloat | None = None
+    muon_rate: NonNegativeFloat = 0.0  # for the concepts' grids; 0 leaves them to AdamW
     # For images only:
     finetune_share: PositiveFloat = 1.0  # of `epochs`, for which a CNN is fine-tuned under its structure
     augment: bool = False
@@ -253,15 +281,34 @@ class Config:
     structure: Annotated[CnnConfig | CellConfig, Field(discriminator="name")] | None = None  # None for a table
     overrides: list[str] = field(default_factory=list)  # the keys that the user has set
 
+    @property
+    def sized_by_data(self) -> bool:
+        return self.model_name in ("voten_auto", "voten_tuned") and getattr(self.model, "by_size", False)
+
+    @property
+    def model_name(self) -> str:
+        chosen = self.model or self.structure
+        return chosen.name if chosen else "converted_mlp"
+
 
 Typed = TypeVar("Typed")
 
 
 def apply_tuning(values: dict[str, Any], tuning: dict[str, Any], overrides: list[str]) -> None:
     """Change the sections of a config's `values`, except where the user has set a key or chosen a schedule."""
-    for section in ("model", "structure", "train"):
-        if section in tuning and (section == "model" or "train" not in overrides):
-            values[section] |= {key: x for key, x in tuning[section].items() if f"{section}.{key}" not in overrides}
+
+    def merge(section: dict[str, Any], changes: dict[str, Any], path: str) -> None:
+        for key, change in changes.items():
+            if f"{path}.{key}" in overrides:
+                continue
+            if isinstance(change, dict) and section.get(key):
+                merge(section[key], change, f"{path}.{key}")
+            else:
+                section[key] = change
+
+    for name in ("model", "structure", "train"):
+        if name in tuning and (name == "model" or "train" not in overrides):
+            merge(values[name], tuning[name], name)
 
 
 def parse(kind: type[Typed], values: Any) -> Typed:

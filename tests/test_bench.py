@@ -20,7 +20,7 @@ from voten.config import parse
 from voten.data.cache import built_once
 from voten.data.markup import latex, markdown
 from voten.runs.voting_run import load_run
-from voten.workflows import sweep
+from voten.workflows import launchers
 from voten.workflows.experiments import Experiment
 from voten.workflows.sizing import read_conf
 
@@ -38,7 +38,7 @@ def in_process(monkeypatch):
                 return stop.code
         return 0
 
-    monkeypatch.setattr(sweep, "run_logged", run)
+    monkeypatch.setattr(launchers, "run_logged", run)
 
 
 def test_hydras_sweep_grammar():
@@ -60,7 +60,7 @@ def test_jobs_run_side_by_side_and_a_failed_one_stops_no_other(voten):
 
 def test_side_by_side_jobs_divide_the_cores(monkeypatch):
     monkeypatch.setenv("OMP_NUM_THREADS", "8")
-    sweep.local_launcher(3)([sys.executable, "-c", "import os; print(os.environ['OMP_NUM_THREADS'])"], Path("log"))
+    launchers.Local(3).run([sys.executable, "-c", "import os; print(os.environ['OMP_NUM_THREADS'])"], Path("log"))
     assert Path("log").read_text().strip() == "2"
 
 
@@ -83,9 +83,15 @@ def test_a_sweep_goes_on_with_a_job_that_was_cut_off(voten, in_process, monkeypa
 
 
 def test_submitit_runs_a_job_and_returns_its_exit_code():
-    launch = sweep.slurm_launcher(Path(), {"cpus_per_task": 1}, cluster="local")
-    assert launch([sys.executable, "-c", "print('hello'); exit(3)"], Path("log")) == 3
+    launcher = launchers.Slurm(Path(), {"cpus_per_task": 1}, cluster="local")
+    assert launcher.run([sys.executable, "-c", "print('hello'); exit(3)"], Path("log")) == 3
     assert Path("log").read_text().strip() == "hello"
+
+
+def test_stopping_cancels_the_jobs_that_were_submitted():
+    launcher = launchers.Slurm(Path(), {}, cluster="local")
+    launcher.stop()
+    assert launcher.run([sys.executable, "-c", "import time; time.sleep(20)"], Path("log")) == 130
 
 
 def test_a_cache_is_built_once_however_many_ask():

@@ -168,7 +168,7 @@ def test_a_file_in_another_format_is_refused_and_leaves_no_cache(voten, tmp_path
 
 def test_training_is_the_same_when_rows_are_placed_a_batch_at_a_time(voten, monkeypatch):
     whole = voten.json("train", "train.epochs=2")
-    monkeypatch.setattr("voten.workflows.fitting.PLACED_CELLS", 0)
+    monkeypatch.setattr("voten.workflows.batches.PLACED_CELLS", 0)
     assert voten.json("train", "train.epochs=2")["test"] == whole["test"]
 
 

@@ -37,9 +37,9 @@ def with_gradients(function, table, offsets, position, weights):
 
 
 shapes = {
-    "sizes": st.lists(st.integers(2, 9), min_size=1, max_size=7),
+    "sizes": st.lists(st.integers(2, 9), min_size=1, max_size=20),
     "targets": st.sampled_from([1, 3, 7, 8, 9, 31, 32, 33, 64, 70]),
-    "rows": st.sampled_from([1, 2, 127, 128, 129, 300]),
+    "rows": st.sampled_from([1, 2, 127, 128, 129, 300, 1100]),
     "seed": st.integers(0, 99),
 }
 
@@ -58,6 +58,9 @@ def test_kernels_equal_the_formula_and_plain_torch(sizes, targets, rows, seed):
     votes = lookup.votes(table, offsets, position)
     torch.testing.assert_close(votes.sum(1), formula[0])
     torch.testing.assert_close(lookup.weighted(table, offsets, position, weights), (votes * weights[:, None]).sum(2))
+    torch.testing.assert_close(
+        *(usage(offsets, position, table.dtype) for usage in (lookup.usage, lookup.usage_in_torch))
+    )
 
 
 @pytest.mark.parametrize("device", DEVICES)
@@ -119,3 +122,8 @@ def test_squashing_has_torchs_values_and_gradients(shape):
         position = function(own := values.clone().requires_grad_(), top)
         results.append((position, torch.autograd.grad(position, own, weights)))
     torch.testing.assert_close(*results)
+
+
+def test_the_fast_sigmoid_is_close_in_single_precision_however_far_out():
+    values = torch.cat([torch.linspace(-3, 3, 2000), torch.tensor([-60.0, 90.0])])[:, None].repeat(1, 9)
+    torch.testing.assert_close(squash(values, torch.ones(9)), squash_in_torch(values, torch.ones(9)), atol=3e-6, rtol=0)

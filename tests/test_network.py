@@ -13,6 +13,7 @@ from torch import nn
 
 from builders import KINDS, LEVELS, SMALL_MODEL, random_network, random_rows
 from voten import VotenError, convert_mlp
+from voten.training.metrics import row_losses
 from voten.voting.basis import FIRST
 from voten.voting.knots import FeatureKnots, choose_knots
 from voten.voting.learning import build_network
@@ -150,7 +151,8 @@ def test_the_penalty_is_taken_on_the_hardest_half_of_a_small_batch():
     hard = network.trace(rows[losses.argsort()[75:]])
     first, second, last = (x.votes(v).std(0, correction=0) for x, v in zip(network.layers, hard, strict=False))
     expected = losses.mean() + 0.5 * (crowding(first) + crowding(second) + loudness(last))
-    torch.testing.assert_close(penalised_loss(network, network.layers[0].basis.place(rows), labels, 0.5), expected)
+    placed = network.layers[0].basis.place(rows)
+    torch.testing.assert_close(penalised_loss(network, placed, lambda x: row_losses(x, labels), 0.5), expected)
     assert loudness(torch.tensor([[0.1], [0.0], [0.3]])) == pytest.approx(0.1 * math.log(2 * 4))
 
 

@@ -16,11 +16,12 @@ from builders import frame_config, mixed_frame
 from voten import VotenError
 from voten.cli.compose import compose_config
 from voten.cli.terminal import Terminal
-from voten.training.loop import fit, learning_rate, seeded
+from voten.training.loop import fit, pace, seeded
 from voten.training.metrics import scores
 from voten.workflows.fitting import fit_network
 
 TRAIN = replace(compose_config([]).train, epochs=5, batch_size=16, monitor="log_loss", patience=None)
+MUON_AND_NOISE = "model.curves=grids train.muon_rate=0.02 model.noise=0.01"
 
 
 def fit_images(config=TRAIN, validate=None, **options):
@@ -68,9 +69,9 @@ def test_early_stopping_keeps_the_best_weights(monitor, values):
 
 
 def test_one_cycle_rises_to_the_rate_and_falls_to_nothing():
-    config = replace(TRAIN, learning_rate=2.0, warmup=0.2)
-    assert [learning_rate(config, done) for done in (0, 0.1, 0.2, 0.6, 1)] == pytest.approx([0, 1, 2, 1, 0])
-    assert learning_rate(replace(config, schedule="constant"), 0.9) == 2
+    config = replace(TRAIN, warmup=0.2)
+    assert [pace(config, done) for done in (0, 0.1, 0.2, 0.6, 1)] == pytest.approx([0, 0.5, 1, 0.5, 0])
+    assert pace(replace(config, schedule="constant"), 0.9) == 1
 
 
 @pytest.mark.parametrize("engine", ["table", "direct"])
@@ -86,7 +87,13 @@ def test_a_validation_loss_that_is_not_finite_stops_it_too():
 
 @pytest.mark.parametrize(
     "settings",
-    [[], ["model.engine=direct"], ["model.hidden=[]"], ["model.shares=learned", "model.hidden=[4,3,2]"]],
+    [
+        [],
+        ["model.engine=direct"],
+        ["model.hidden=[]"],
+        ["model.shares=learned", "model.hidden=[4,3,2]"],
+        MUON_AND_NOISE.split(),
+    ],
     ids=str,
 )
 @pytest.mark.parametrize("device", ["cpu", "cuda"])
@@ -111,9 +118,9 @@ def test_a_seed_repeats_a_run_exactly(voten):
     assert weights(first) == weights(again) != weights(other)
 
 
-@pytest.mark.parametrize("engine", ["table", "direct"])
-def test_ctrl_c_and_resume_give_the_weights_of_an_unbroken_run(voten, monkeypatch, engine):
-    settings = ["train.epochs=5", f"model.engine={engine}"]
+@pytest.mark.parametrize("kind", ["model.engine=table", "model.engine=direct", MUON_AND_NOISE])
+def test_ctrl_c_and_resume_give_the_weights_of_an_unbroken_run(voten, monkeypatch, kind):
+    settings = ["train.epochs=5", *kind.split()]
     voten("train", *settings, "--out", "whole")
 
     def interrupt(self, task, done, total, detail=""):

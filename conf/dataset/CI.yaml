@@ -42,7 +42,19 @@ train:
 
 tuned:
   any_voten: {model: {feature_knots: 33, concept_knots: 9}}
-  tree: {model: {least_leaf_rows: 200}}
+  voten_tuned:
+    model:
+      by_size: false
+      hidden: [32]
+      feature_knots: 257
+      concept_knots: 9
+      smoothness: 0.25
+      level_scale: 0.3
+      initial_spread: 0.03
+      teacher: {share: 0.9, copies: 1, swap: 0.0, lightgbm: {learning_rate: 0.03, feature_share: 0.4}}
+    train: {epochs: 12, learning_rate: 0.05, weight_decay: 0.1}
+  tree: {model: {least_leaf_rows: 400}}
   forest: {model: {least_leaf_rows: 10, feature_share: 0.2}}
   lightgbm: {model: {rounds: 600, learning_rate: 0.03, feature_share: 0.4}}
-  mlp: {model: {width: 32, depth: 2}, train: {weight_decay: 0.3}}
+  mlp: {model: {width: 32, depth: 2, dropout: 0.1}, train: {weight_decay: 0.1}}
+  nam: {train: {weight_decay: 0.005}}

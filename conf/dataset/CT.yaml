@@ -47,8 +47,19 @@ train:
 tuned:
   any_voten: {model: {feature_knots: 129, volume_rate: 50.0}}
   voten_legible: {model: {legibility: 0.05, volume_rate: 20.0}, train: {epochs: 30, weight_decay: 0.01}}
-  tree: {model: {least_leaf_rows: 5}}
+  voten_tuned:
+    model:
+      by_size: false
+      hidden: [32, 256]
+      feature_knots: 257
+      concept_knots: 17
+      smoothness: 0.5
+      level_scale: 0.3
+      initial_spread: 0.03
+      noise: 0.011
+    train: {epochs: 50, batch_size: 4096, muon_rate: 0.05, learning_rate: 0.45, weight_decay: 0.012, warmup: 0.05}
+  tree: {model: {least_leaf_rows: 3}}
   forest: {model: {trees: 60, least_leaf_rows: 1, feature_share: 0.5}}
   lightgbm: {model: {rounds: 300, leaves: 512, learning_rate: 0.1, feature_share: 1.0}}
-  mlp: {model: {width: 128, depth: 7}, train: {epochs: 20, batch_size: 1024, learning_rate: 0.004}}
+  mlp: {model: {width: 128, depth: 7}, train: {epochs: 20, batch_size: 1024, learning_rate: 0.01}}
   nam: {train: {epochs: 4, batch_size: 512, learning_rate: 0.01}}

@@ -27,8 +27,20 @@ train:
 
 tuned:
   any_voten: {model: {feature_knots: 33}}
+  voten_tuned:
+    model:
+      by_size: false
+      hidden: [16, 64]
+      feature_knots: 33
+      concept_knots: 9
+      smoothness: 1.0
+      initial_spread: 0.03
+      teacher: {share: 0.7, copies: 8, swap: 0.4, lightgbm: {leaves: 63, learning_rate: 0.02}}
+    train: {epochs: 30, batch_size: 512, muon_rate: 0.02, learning_rate: 0.1, weight_decay: 0.05}
   tree: {model: {least_leaf_rows: 100}}
-  forest: {model: {least_leaf_rows: 5}}
+  forest: {model: {least_leaf_rows: 15}}
   lightgbm: {model: {rounds: 600, leaves: 63, learning_rate: 0.02}}
-  mlp: {model: {width: 64, depth: 4}, train: {epochs: 40, batch_size: 256, learning_rate: 0.005, weight_decay: 0.5}}
+  mlp:
+    model: {width: 64, depth: 4, dropout: 0.1}
+    train: {epochs: 60, batch_size: 256, learning_rate: 0.005, weight_decay: 0.4}
   nam: {train: {batch_size: 256, weight_decay: 0.05}}

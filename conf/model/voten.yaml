@@ -6,6 +6,8 @@ curves: networks
 smoothness: 0.5
 shares: uniform
 volume_rate: 0.0
+level_scale: 1.0
+noise: 0.0
 feature_knots: 65
 concept_knots: 17
 initial_spread: 0.03

@@ -7,6 +7,7 @@ weight_decay: 0.0
 schedule: constant
 monitor: loss
 clip_norm: null
+muon_rate: 0.0
 finetune_share: 1.0
 augment: false
 precision: float32

@@ -45,7 +45,7 @@ class Trees:
         out = torch.zeros(len(values), self.leaves.shape[1], dtype=torch.float64)
         follow_torch_threads()
         nodes = (part.numpy() for part in (self.roots, self.branches, self.features, self.thresholds, self.leaves))
-        _add_leaves(out.numpy(), _ordinal(values, self.ranks).numpy(), *nodes)
+        _add_leaves(out.numpy(), ordinal(values, self.ranks).numpy(), *nodes)
         out /= len(self.roots)
         return out.clamp(min=LEAST_CHANCE).log() if out.shape[1] > 1 else out
 
@@ -65,6 +65,11 @@ def _add_leaves(
 
 
 def fit_trees(data: Dataset, config: TreesConfig, seed: int, progress: Progress) -> Trees:
+    return from_scikit_learn(*grow_forest(data, config, seed, progress), len(data.encoding.classes))
+
+
+def grow_forest(data: Dataset, config: TreesConfig, seed: int, progress: Progress) -> tuple[Any, Tensor]:
+    """scikit-learn's forest, and the ranks by which `ordinal` gives it levels."""
     from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor  # slow to import
 
     rows, classes = data.splits["train"], len(data.encoding.classes)
@@ -78,11 +83,11 @@ def fit_trees(data: Dataset, config: TreesConfig, seed: int, progress: Progress)
         n_jobs=threads,
         random_state=seed % 2**32,
     )
-    values, weights = _ordinal(rows.values, ranks).numpy(), None if rows.weights is None else rows.weights.numpy()
+    values, weights = ordinal(rows.values, ranks).numpy(), None if rows.weights is None else rows.weights.numpy()
     for count in [*range(4 * threads, config.trees, 4 * threads), config.trees]:
         forest.set_params(n_estimators=count).fit(values, rows.labels.numpy(), weights)
         progress.update("Growing trees", count, config.trees)
-    return from_scikit_learn(forest, ranks, classes)
+    return forest, ranks
 
 
 def from_scikit_learn(forest: Any, ranks: Tensor, classes: int) -> Trees:
@@ -117,7 +122,7 @@ def _level_ranks(rows: Rows, levels: list[int | None]) -> Tensor:
     return ranks
 
 
-def _ordinal(values: Tensor, ranks: Tensor) -> Tensor:
+def ordinal(values: Tensor, ranks: Tensor) -> Tensor:
     """Finite numbers, or NaN where a value is missing or a level is new."""
     ranked = ranks.T.gather(0, values.nan_to_num(0.0).clamp(0, ranks.shape[1] - 1).long())
     ranked = ranked.masked_fill(~(values >= 0), torch.nan)

@@ -28,6 +28,7 @@ from voten.runs.manifest import (
     read_json,
     read_manifest,
     reading,
+    run_name,
     write_json,
     write_manifest,
 )
@@ -78,7 +79,7 @@ def check_not_part_of_run(path: Path) -> None:
 def start_run(out: Path | None, manifest: Manifest, config: Config) -> Path:
     """Claim a folder and mark it as an unfinished run. Runs that start together never share one."""
     check_free(out)
-    stem = f"{datetime.now():%Y%m%d-%H%M%S}-{manifest.dataset}{'-synthetic' * manifest.synthetic}-{manifest.model}"
+    stem = f"{datetime.now():%Y%m%d-%H%M%S}-{run_name(config.dataset, manifest.model)}"
     names = (OUTPUTS / (f"{stem}-{number}" if number > 1 else stem) for number in itertools.count(1))
     for folder in [out] if out else names:
         try:

@@ -1,7 +1,7 @@
 """A run's manifest, and finding runs by it. This module is light: listing runs does not import torch."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence, Sized
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, field
 from datetime import UTC, datetime
@@ -12,7 +12,7 @@ from typing import Any, Literal
 import yaml
 from pydantic.dataclasses import dataclass
 
-from voten.config import Config, parse
+from voten.config import CnnConfig, Config, DatasetConfig, model_kind, parse
 from voten.errors import VotenError, unknown
 from voten.files import write_text
 
@@ -54,6 +54,31 @@ class Manifest:
     started: str = field(default_factory=now)
     finished: str | None = None
     checksums: dict[str, str] = field(default_factory=dict)  # sha256 of the files that the model depends on
+
+
+def new_manifest(config: Config, task: str, fingerprint: str, splits: Mapping[str, Sized]) -> Manifest:
+    return Manifest(
+        command="train" if config.model or config.structure else "import",
+        task=task,
+        dataset=config.dataset.name,
+        model=config.model_name,
+        seed=config.seed,
+        synthetic=config.dataset.synthetic,
+        fingerprint=fingerprint,
+        rows={split: len(rows) for split, rows in splits.items()},
+        kind=run_kind(config),
+    )
+
+
+def run_kind(config: Config) -> Kind:
+    if config.structure:
+        return "cnn" if isinstance(config.structure, CnnConfig) else "rnn"
+    kind = model_kind(config.model)
+    return "trees" if kind == "trees" else "lightgbm" if kind == "lightgbm" else "voting"
+
+
+def run_name(dataset: DatasetConfig, model: str) -> str:
+    return f"{dataset.name}{'-synthetic' * dataset.synthetic}-{model}"
 
 
 def write_json(path: Path, values: Any) -> None:

@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
@@ -16,8 +16,7 @@ from voten.memory import reuse_freed_memory
 from voten.progress import SILENT, Progress
 from voten.training.distributed import add_gradients, agreed, processes, rank
 from voten.training.metrics import merit
-
-Tensors = dict[str, Tensor]
+from voten.training.optimiser import Optimiser, Stack, Tensors
 
 
 @dataclass
@@ -47,29 +46,30 @@ def fit(
     config: TrainConfig,
     seed: int,
     keep_from: float = 0.0,
+    stacks: Sequence[Stack] = (),
     constrain: Callable[[], None] = lambda: None,
     state: State | None = None,
     save: Callable[[State], None] = lambda state: None,
     progress: Progress = SILENT,
     task: str = "Training",
 ) -> State:
-    """Train `model` with AdamW, and leave it with the weights of its best epoch.
+    """Train `model`, and leave it with the weights of its best epoch.
 
     `loss` takes a batch's row numbers and the share of all steps that is done. `validate` scores the model on
     validation rows, in evaluation mode. `save` gets the state after each epoch; pass that as `state` to go on.
     Epochs before the share `keep_from` of all do not compete for the best: use it if the loss changes until then.
-    `constrain` runs after each step.
+    `stacks` are the matrices that suit Muon. `constrain` runs after each step.
     """
     reuse_freed_memory()
     parameters: list[Tensor] = [parameter for parameter in model.parameters() if parameter.requires_grad]
-    optimiser = torch.optim.AdamW(parameters, weight_decay=config.weight_decay, fused=True)
+    optimiser = Optimiser(parameters, stacks, config)
+    model.zero_grad()
     state = state or State()
     if state.history:
         model.load_state_dict(state.weights)
-        _load_optimiser(optimiser, state.optimiser)
-    batches = max(
-        1, min(math.ceil(rows / config.batch_size), rows // (2 * processes()))
-    )  # one row has no batch statistics
+        optimiser.load(state.optimiser)
+    most_batches = rows // (2 * processes())  # one row has no batch statistics
+    batches = max(1, min(math.ceil(rows / config.batch_size), most_batches))
     steps, detail = batches * config.epochs, ""
 
     while not _finished(state, config):
@@ -81,14 +81,12 @@ def fit(
                 torch.manual_seed(torch.initial_seed() + 1 + rank())  # each its own dropout and augmentation
             for step, batch in enumerate(order.tensor_split(batches), (epoch - 1) * batches):
                 done, own = (step + 0.5) / steps, batch.tensor_split(processes())[rank() % processes()]
-                optimiser.param_groups[0]["lr"] = learning_rate(config, done)
-                optimiser.zero_grad()
                 batch_loss = loss(own, done) * (len(own) / len(batch))
                 batch_loss.backward()
                 total += _finite(add_gradients(parameters, batch_loss), "training", epoch)
                 if config.clip_norm:
                     nn.utils.clip_grad_norm_(parameters, config.clip_norm, foreach=True)
-                optimiser.step()
+                optimiser.step(pace(config, done))
                 constrain()
                 progress.update(task, step + 1, steps, f"epoch {epoch}/{config.epochs}{detail}")
             model.eval()
@@ -98,7 +96,7 @@ def fit(
         seconds = time.perf_counter() - started
         state.history.append({"epoch": epoch, "train_loss": total / batches, **scores, "seconds": seconds})
         state.weights = {name: value.detach().cpu().clone() for name, value in model.state_dict().items()}
-        state.optimiser = _optimiser_arrays(optimiser)
+        state.optimiser = optimiser.arrays()
         best = state.history[state.best_epoch - 1][config.monitor]
         # A score that is not defined, such as the AUC of a single class, keeps the latest weights.
         worse = merit(config.monitor, scores[config.monitor]) < merit(config.monitor, best)
@@ -113,12 +111,11 @@ def fit(
     return state
 
 
-def learning_rate(config: TrainConfig, done: float) -> float:
-    """The rate when the share `done` of all steps is behind. One cycle rises in a line, then falls in one."""
+def pace(config: TrainConfig, done: float) -> float:
+    """The share of the full rate when the share `done` of all steps is behind. One cycle rises, then falls."""
     if config.schedule == "constant":
-        return config.learning_rate
-    rising = done / config.warmup if config.warmup else 1.0
-    return config.learning_rate * min(rising, (1 - done) / (1 - config.warmup))
+        return 1.0
+    return min(done / config.warmup if config.warmup else 1.0, (1 - done) / (1 - config.warmup))
 
 
 @contextmanager
@@ -151,22 +148,3 @@ def _finite(loss: float, kind: str, epoch: int) -> float:
             f"Training stopped: the {kind} loss became {loss} in epoch {epoch}. Try a lower train.learning_rate."
         )
     return loss
-
-
-def _optimiser_arrays(optimiser: torch.optim.Optimizer) -> Tensors:
-    return {
-        f"{parameter}.{name}": value.cpu().clone()
-        for parameter, values in optimiser.state_dict()["state"].items()
-        for name, value in values.items()
-    }
-
-
-def _load_optimiser(optimiser: torch.optim.Optimizer, arrays: Tensors) -> None:
-    saved = optimiser.state_dict()
-    for key, value in arrays.items():
-        parameter, name = key.split(".")
-        like = optimiser.param_groups[0]["params"][int(parameter)]  # the fused step needs the same memory layout
-        saved["state"].setdefault(int(parameter), {})[name] = (
-            torch.empty_like(like).copy_(value) if name != "step" else value.clone()
-        )
-    optimiser.load_state_dict(saved)

@@ -37,6 +37,13 @@ def row_losses(logits: Tensor, labels: Tensor) -> Tensor:
     return F.cross_entropy(class_logits(logits), labels, reduction="none")
 
 
+def imitation_losses(logits: Tensor, taught: Tensor, *, quantity: bool) -> Tensor:
+    """As `row_losses`, against another model's logits."""
+    if quantity:
+        return row_losses(logits, taught[:, 0])
+    return F.cross_entropy(class_logits(logits), class_logits(taught).softmax(1), reduction="none")
+
+
 def metrics_for(labels: Tensor) -> tuple[str, ...]:
     return QUANTITY_METRICS if labels.is_floating_point() else CLASS_METRICS
 

@@ -13,7 +13,6 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import prange, types
-from numba.core import cgutils
 from numba.extending import intrinsic, models, register_model
 from numpy.typing import NDArray
 
@@ -21,9 +20,10 @@ from voten.jit import kernel
 
 Array = NDArray[Any]
 
-LANES = 8
+LANES, WIDE = 8, 32  # numbers to a vector; `WIDE` serves where it divides a table's width
 BLOCK = 128  # rows that are worked through together; they and one voter's table stay in the cache
 TILE = 8  # voters whose tables stay in the fastest cache while a block's rows add them up
+SORTED_CELLS = 1 << 16  # of the rows' weights stay in the second cache while they are visited slot by slot
 
 
 class Vector(types.Type):
@@ -40,11 +40,10 @@ class _VectorModel(models.PrimitiveModel):
 
 
 def _address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-    """A pointer to `array[row, column]`, typed as the fourth argument's vector."""
+    """A pointer to the array's cell with this flat number, typed as the third argument's vector."""
     array = context.make_array(signature.args[0])(context, builder, args[0])
-    row, column = (context.cast(builder, args[i], signature.args[i], types.intp) for i in (1, 2))
-    offset = builder.add(builder.mul(row, cgutils.unpack_tuple(builder, array.shape)[1]), column)
-    return builder.bitcast(builder.gep(array.data, [offset]), args[3].type.as_pointer())
+    cell = context.cast(builder, args[1], signature.args[1], types.intp)
+    return builder.bitcast(builder.gep(array.data, [cell]), args[2].type.as_pointer())
 
 
 @intrinsic(prefer_literal=True)
@@ -56,19 +55,24 @@ def _zeros(_: Any, array: Any, lanes: Any) -> Any:
 
 
 @intrinsic
-def _load(_: Any, array: Any, row: Any, column: Any, like: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.load(_address(context, builder, signature, args), align=4)
-
-    return like(array, row, column, like), emit
+def _lanes(_: Any, vector: Any) -> Any:
+    return types.intp(vector), lambda context, *_: context.get_constant(types.intp, vector.lanes)
 
 
 @intrinsic
-def _store(_: Any, array: Any, row: Any, column: Any, vector: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        builder.store(args[3], _address(context, builder, signature, args), align=4)
+def _load(_: Any, array: Any, cell: Any, like: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.load(_address(context, builder, signature, args), align=4)
 
-    return types.void(array, row, column, vector), emit
+    return like(array, cell, like), emit
+
+
+@intrinsic
+def _store(_: Any, array: Any, cell: Any, vector: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        builder.store(args[2], _address(context, builder, signature, args), align=4)
+
+    return types.void(array, cell, vector), emit
 
 
 @intrinsic
@@ -87,6 +91,20 @@ def _add_product(_: Any, total: Any, factor: Any, vector: Any) -> Any:
 
 
 @intrinsic
+def _add_folded(_: Any, total: Any, left: Any, right: Any) -> Any:
+    """`total` plus `left * right`, which is wider, cut into pieces of its width."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        value, pick = args[0], ir.VectorType(ir.IntType(32), total.lanes)
+        for start in range(0, left.lanes, total.lanes):
+            pieces = (builder.shuffle_vector(x, x, pick(list(range(start, start + total.lanes)))) for x in args[1:])
+            value = builder.fadd(value, builder.fmul(*pieces, flags=["contract"]), flags=["contract"])
+        return value
+
+    return total(total, left, right), emit
+
+
+@intrinsic
 def _sum(_: Any, vector: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         value, lanes = args[0], vector.lanes
@@ -102,95 +120,78 @@ def _sum(_: Any, vector: Any) -> Any:
 
 
 @kernel()
-def _locate(offsets: Array, position: Array) -> tuple[Array, Array, Array]:
-    """Each position's lower slot, and the weights of that slot and the next. NaN lands on the first slot."""
-    slot = np.empty(position.shape, np.int32)
-    lower, upper = np.empty_like(position), np.empty_like(position)
-    first = offsets[:-1].astype(np.int32)
-    last = (offsets[1:] - offsets[:-1] - 1).astype(position.dtype)
-    zero, one = position.dtype.type(0), position.dtype.type(1)
-    for row in range(position.shape[0]):
-        for voter in range(position.shape[1]):
-            value, end = position[row, voter], last[voter]
+def _locate(offsets: Array, position: Array, first: int, end: int) -> tuple[Array, Array]:
+    """For the voters from `first` to `end`, as `[voter, row]`: the lower slot, and the way to the next.
+
+    NaN lands on the first slot.
+    """
+    rows, number = len(position), position.dtype.type
+    # The spare columns keep the voters' rows out of each other's places in the cache.
+    slot, fraction = np.empty((end - first, rows + 16), np.uint32), np.empty((end - first, rows + 16), position.dtype)
+    for row in range(rows):
+        for voter in range(end - first):
+            fraction[voter, row] = position[row, np.uint64(first + voter)]
+    for voter in range(end - first):
+        start = np.int32(offsets[first + voter])
+        zero, last = number(0), number(offsets[first + voter + 1] - start - 1)
+        for row in range(rows):
+            value = fraction[voter, row]
             value = zero if value < zero else value
-            value = end if value > end else value
-            below = np.int32(min(value if value > zero else zero, end - one))
-            fraction = value - position.dtype.type(below)
-            slot[row, voter] = first[voter] + below
-            lower[row, voter], upper[row, voter] = one - fraction, fraction
-    return slot, lower, upper
+            value = last if value > last else value
+            below = np.int32(min(value if value > zero else zero, last - number(1)))
+            slot[voter, row], fraction[voter, row] = start + below, value - number(below)
+    return slot, fraction
 
 
 @kernel()
-def _total_block(table: Array, offsets: Array, position: Array, out: Array, zero: Any, lanes: int) -> None:
-    slot, lower, upper = _locate(offsets, position)
-    narrow = out.shape[1] < table.shape[1]
-    sums = np.empty((len(out), table.shape[1]), out.dtype) if narrow else out
-    for first in range(0, position.shape[1], TILE):
-        for column in range(0, table.shape[1], lanes):
-            for row in range(position.shape[0]):
-                low, high = _load(sums, row, column, zero) if first else zero, zero  # neither waits for the other
-                for voter in range(first, min(first + TILE, position.shape[1])):
-                    at = slot[row, voter]
-                    low = _add_product(low, lower[row, voter], _load(table, at, column, zero))
-                    high = _add_product(high, upper[row, voter], _load(table, at + 1, column, zero))
-                _store(sums, row, column, _add_product(low, 1, high))
-    if narrow:
+def _total_block(strips: Array, offsets: Array, position: Array, out: Array, zero: Any) -> None:
+    (rows, voters), lanes, one = position.shape, _lanes(zero), out.dtype.type(1)
+    width = len(strips) * lanes
+    sums = out if out.shape[1] == width else np.empty((rows, width), out.dtype)
+    for first in range(0, voters, TILE):
+        slot, fraction = _locate(offsets, position, first, min(first + TILE, voters))
+        for strip in range(len(strips)):
+            own = strips[strip]
+            for row in range(rows):
+                cell = row * width + strip * lanes
+                low, high = _load(sums, cell, zero) if first else zero, zero  # neither waits for the other
+                for voter in range(len(slot)):
+                    at, way = np.int64(slot[voter, row]) * lanes, fraction[voter, row]
+                    low = _add_product(low, one - way, _load(own, at, zero))
+                    high = _add_product(high, way, _load(own, at + lanes, zero))
+                _store(sums, cell, _add_product(low, 1, high))
+    if out.shape[1] < width:
         for target in range(out.shape[1]):
-            for row in range(len(out)):
+            for row in range(rows):
                 out[row, target] = sums[row, target]
 
 
-@kernel()
-def _slope_block(
-    rises: Array, offsets: Array, position: Array, weights: Array, out: Array, zero: Any, lanes: int
-) -> None:
-    slot, _, _ = _locate(offsets, position)
-    for voter in range(position.shape[1]):
-        last = offsets[voter + 1] - offsets[voter] - 1
-        for row in range(position.shape[0]):
-            at, total = slot[row, voter], zero
-            for column in range(0, rises.shape[1], lanes):
-                total = _add_product(total, _load(weights, row, column, zero), _load(rises, at, column, zero))
-            out[row, voter] = _sum(total) if 0 <= position[row, voter] <= last else 0
-
-
-@kernel()
-def _project_block(
-    table: Array, offsets: Array, position: Array, weights: Array, out: Array, zero: Any, lanes: int
-) -> None:
-    slot, lower, upper = _locate(offsets, position)
-    for voter in range(position.shape[1]):
-        for row in range(position.shape[0]):
-            at, total = slot[row, voter], zero
-            for column in range(0, table.shape[1], lanes):
-                vote = _add_product(zero, lower[row, voter], _load(table, at, column, zero))
-                vote = _add_product(vote, upper[row, voter], _load(table, at + 1, column, zero))
-                total = _add_product(total, _load(weights, row, column, zero), vote)
-            out[row, voter] = _sum(total)
-
-
-@kernel()
-def _scatter_block(offsets: Array, position: Array, weights: Array, out: Array, zero: Any, lanes: int) -> None:
-    slot, lower, upper = _locate(offsets, position)
-    for voter in range(position.shape[1]):
-        for row in range(position.shape[0]):
-            at, low, high = slot[row, voter], lower[row, voter], upper[row, voter]
-            for column in range(0, out.shape[1], lanes):
-                weight = _load(weights, row, column, zero)
-                _store(out, at, column, _add_product(_load(out, at, column, zero), low, weight))
-                _store(out, at + 1, column, _add_product(_load(out, at + 1, column, zero), high, weight))
-
-
 @kernel(parallel=True)
-def total(table: Array, offsets: Array, position: Array, out: Array) -> None:
-    """`out[row, target]`: the sum of the voters' votes, less the table's padding. Threads share out blocks of rows."""
+def total(strips: Array, offsets: Array, position: Array, out: Array) -> None:
+    """`out[row, target]`: the sum of the voters' votes, less the table's padding. Threads share out blocks of rows.
+
+    The table is cut into `strips[strip, slot, lane]`, one vector wide, so that each lies in one piece.
+    """
     for block in prange((len(position) + BLOCK - 1) // BLOCK):
         rows = slice(block * BLOCK, (block + 1) * BLOCK)
-        if table.shape[1] % 32 == 0:
-            _total_block(table, offsets, position[rows], out[rows], _zeros(table, 32), 32)
+        if strips.shape[2] == WIDE:
+            _total_block(strips, offsets, position[rows], out[rows], _zeros(strips, WIDE))
         else:
-            _total_block(table, offsets, position[rows], out[rows], _zeros(table, 8), 8)
+            _total_block(strips, offsets, position[rows], out[rows], _zeros(strips, LANES))
+
+
+@kernel()
+def _project_block(table: Array, offsets: Array, position: Array, weights: Array, out: Array, zero: Any) -> None:
+    (rows, voters), width, one = position.shape, table.shape[1], out.dtype.type(1)
+    slot, fraction = _locate(offsets, position, 0, voters)
+    for voter in range(voters):
+        for row in range(rows):
+            at, way, total = np.int64(slot[voter, row]) * width, fraction[voter, row], zero
+            for column in range(0, width, _lanes(zero)):
+                vote = _add_product(zero, one - way, _load(table, at + column, zero))
+                vote = _add_product(vote, way, _load(table, at + width + column, zero))
+                total = _add_product(total, _load(weights, row * width + column, zero), vote)
+            out[row, voter] = _sum(total)
 
 
 @kernel(parallel=True)
@@ -198,34 +199,122 @@ def project(table: Array, offsets: Array, position: Array, weights: Array, out: 
     """`out[row, voter]`: the voter's votes, weighted by `weights[row]` and added up."""
     for block in prange((len(position) + BLOCK - 1) // BLOCK):
         rows = slice(block * BLOCK, (block + 1) * BLOCK)
-        if table.shape[1] % 32 == 0:
-            _project_block(table, offsets, position[rows], weights[rows], out[rows], _zeros(table, 32), 32)
+        if table.shape[1] % WIDE == 0:
+            _project_block(table, offsets, position[rows], weights[rows], out[rows], _zeros(table, WIDE))
         else:
-            _project_block(table, offsets, position[rows], weights[rows], out[rows], _zeros(table, 8), 8)
+            _project_block(table, offsets, position[rows], weights[rows], out[rows], _zeros(table, LANES))
+
+
+@kernel()
+def _by_row(table: Array, slot: Array, fraction: Array, weights: Array, out: Array, slopes: Array, zero: Any) -> None:
+    """Add each row's weights to its two slots in `out`. Unless `slopes` is empty, add to that too."""
+    (rows, width), one = weights.shape, out.dtype.type(1)
+    for column in range(0, width, _lanes(zero)):
+        for row in range(rows):
+            weight = _load(weights, row * width + column, zero)
+            for voter in range(len(slot)):
+                at, way = np.int64(slot[voter, row]) * width + column, fraction[voter, row]
+                _store(out, at, _add_product(_load(out, at, zero), one - way, weight))
+                _store(out, at + width, _add_product(_load(out, at + width, zero), way, weight))
+                if len(slopes):
+                    rise = _add_product(_load(table, at + width, zero), -1, _load(table, at, zero))
+                    slopes[voter, row] += _sum(_add_product(zero, weight, rise))
+
+
+@kernel()
+def _by_slot(table: Array, slot: Array, fraction: Array, weights: Array, out: Array, slopes: Array) -> None:
+    """As `_by_row`, for one voter of a wide table. With the rows sorted by slot, a slot's sums stay in registers."""
+    (rows, width), zero, narrow = weights.shape, _zeros(table, WIDE), _zeros(table, LANES)
+    lowest, ends, order = _sorted(slot[:rows])
+    partial = np.zeros((rows, LANES), out.dtype)
+    for number in range(len(ends)):
+        start, end = np.int64(ends[number - 1]) if number else 0, np.int64(ends[number])
+        for column in range(0, width if end > start else 0, WIDE):
+            at = (lowest + number) * width + column
+            rise = _add_product(_load(table, at + width, zero), -1, _load(table, at, zero))
+            whole = upper = zero
+            for place in range(start, end):
+                row = order[np.uint64(place)]
+                weight = _load(weights, np.int64(row) * width + column, zero)
+                whole, upper = _add_product(whole, 1, weight), _add_product(upper, fraction[row], weight)
+                _store(partial, place * LANES, _add_folded(_load(partial, place * LANES, narrow), weight, rise))
+            _store(out, at, _add_product(_load(out, at, zero), 1, _add_product(whole, -1, upper)))
+            _store(out, at + width, _add_product(_load(out, at + width, zero), 1, upper))
+    for place in range(rows):
+        slopes[order[place]] = _sum(_load(partial, place * LANES, narrow))
+
+
+@kernel()
+def _sorted(slot: Array) -> tuple[int, Array, Array]:
+    """A counting sort: the lowest slot, where the rows of each slot from there on end, and the rows in order."""
+    lowest = highest = slot[0]
+    for row in range(len(slot)):
+        lowest, highest = min(lowest, slot[row]), max(highest, slot[row])
+    ends, order = np.zeros(highest - lowest + 2, np.uint32), np.empty(len(slot), np.uint32)
+    for row in range(len(slot)):
+        ends[np.uint32(slot[row] - lowest + 1)] += 1
+    for number in range(1, len(ends)):
+        ends[number] += ends[number - 1]
+    for row in range(len(slot)):
+        number = np.uint32(slot[row] - lowest)
+        order[ends[number]] = row
+        ends[number] += 1
+    return int(lowest), ends[:-1], order
+
+
+@kernel()
+def _tile_gradients(
+    table: Array, offsets: Array, position: Array, weights: Array, first: int, end: int, out: Array, for_position: Array
+) -> None:
+    wide, wanted = table.shape[1] % WIDE == 0, len(for_position) > 0
+    slot, fraction = _locate(offsets, position, first, end)
+    slopes = np.zeros((len(slot) * wanted, slot.shape[1]), out.dtype)
+    if wide and wanted:
+        for voter in range(len(slot)):
+            _by_slot(table, slot[voter], fraction[voter], weights, out, slopes[voter])
+    elif wide:
+        _by_row(table, slot, fraction, weights, out, slopes, _zeros(out, WIDE))
+    else:
+        _by_row(table, slot, fraction, weights, out, slopes, _zeros(out, LANES))
+    last, zero = (offsets[first + 1 : end + 1] - offsets[first:end] - 1).astype(out.dtype), out.dtype.type(0)
+    for row in range(len(for_position)):
+        places, own = position[row, first:end], for_position[row, first:end]
+        for voter in range(len(own)):
+            own[voter] = slopes[voter, row]
+        for voter in range(len(own)):
+            own[voter] = own[voter] if (places[voter] >= zero) & (places[voter] <= last[voter]) else zero
 
 
 @kernel(parallel=True)
-def slopes(rises: Array, offsets: Array, position: Array, weights: Array, out: Array) -> None:
-    """As `project`, for the votes' slopes. `rises[slot]` is the table's next slot less this one."""
-    for block in prange((len(position) + BLOCK - 1) // BLOCK):
-        rows = slice(block * BLOCK, (block + 1) * BLOCK)
-        if rises.shape[1] % 32 == 0:
-            _slope_block(rises, offsets, position[rows], weights[rows], out[rows], _zeros(rises, 32), 32)
-        else:
-            _slope_block(rises, offsets, position[rows], weights[rows], out[rows], _zeros(rises, 8), 8)
+def gradients(
+    table: Array, offsets: Array, position: Array, weights: Array, threads: int, for_table: Array, for_position: Array
+) -> None:
+    """The gradients of `total`: added to `for_table`, and written to `for_position` unless that has no rows.
 
-
-@kernel(parallel=True)
-def scatter(offsets: Array, position: Array, weights: Array, threads: int, out: Array) -> None:
-    """Add the gradient of `total` to `out[slot, target]`. Threads share out voters, so none meet."""
-    voters = position.shape[1]
+    Threads share out voters, so none meet.
+    """
+    voters, width = position.shape[1], table.shape[1]
+    size = max(BLOCK, SORTED_CELLS // width) if len(for_position) and width % WIDE == 0 else BLOCK
     for thread in prange(threads):
         first, end = np.int64(thread) * voters // threads, (np.int64(thread) + 1) * voters // threads
-        own = offsets[first : end + 1]
-        for start in range(0, len(position), BLOCK):
-            here = np.ascontiguousarray(position[start : start + BLOCK, first:end])
-            weight = weights[start : start + BLOCK]
-            if out.shape[1] % 32 == 0:
-                _scatter_block(own, here, weight, out, _zeros(out, 32), 32)
-            else:
-                _scatter_block(own, here, weight, out, _zeros(out, 8), 8)
+        for start in range(0, len(position), size):
+            rows = slice(start, start + size)
+            for tile in range(first, end, 2 * TILE):
+                stop = min(tile + 2 * TILE, end)
+                _tile_gradients(
+                    table, offsets, position[rows], weights[rows], tile, stop, for_table, for_position[rows]
+                )
+
+
+@kernel()
+def usage(offsets: Array, position: Array, out: Array) -> None:
+    """Add 1, f and f(1 − f) to `out[slot]` for each position that lies the fraction f past that slot."""
+    for start in range(0, len(position), BLOCK):
+        here = position[start : start + BLOCK]
+        slot, fraction = _locate(offsets, here, 0, here.shape[1])
+        for row in range(len(here)):
+            for voter in range(len(slot)):
+                at, way = slot[voter, row], np.float64(fraction[voter, row])
+                out[at, 0] += 1
+                out[at, 1] += way
+                out[at, 2] += way * (1 - way)

@@ -38,17 +38,12 @@ class KnotBasis(Basis):
 
     def moments(self, placed: Tensor, table: Tensor) -> tuple[Tensor, Tensor]:
         # A vote is low * table[s] + high * table[s + 1], so a few sums per slot give both moments exactly.
-        slot, high = (part.flatten() for part in lookup.locate(self.offsets, placed.detach()))
-        high = high.to(table.dtype)
-
-        def per_slot(weights: Tensor | None) -> Tensor:
-            return torch.bincount(slot, weights, len(table)).to(table.dtype)[:, None] / len(placed)
+        count, upper, both = lookup.usage(self.offsets, placed.detach(), table.dtype)[..., None] / len(placed)
 
         def per_voter(terms: Tensor) -> Tensor:
             return table.new_zeros(len(self.sizes), table.shape[1]).index_add(0, self.owner, terms)
 
-        upper, both = per_slot(high), per_slot(high * (1 - high))
-        usage = per_slot(None) - upper + upper.roll(1, 0)
+        usage = count - upper + upper.roll(1, 0)
         mean = per_voter(usage * table)
         spread = usage * (table - mean.index_select(0, self.owner)).square()
         return mean, per_voter(spread - both * (table.roll(-1, 0) - table).square()).clamp(min=0)
@@ -97,6 +92,12 @@ class FeatureKnots(KnotBasis):
         own = (part.numpy() for part in (self.knots, self.sizes, self.categorical, self.has_missing))
         _place_features(out.numpy(), values.contiguous().numpy(), *own)
         return out
+
+    def jittered(self, placed: Tensor, noise: float) -> Tensor:
+        """Move each number by normal noise, whose spread is the share `noise` of its voter's knots."""
+        gaps = (self.knot_counts() - 1).clamp(min=0).to(placed.dtype)
+        moved = torch.addcmul(placed, torch.randn_like(placed), noise * gaps).clamp_(min=FIRST)
+        return torch.where(placed < FIRST, placed, moved)
 
     def place_in_torch(self, values: Tensor) -> Tensor:
         knots = torch.where(self.categorical[:, None], 0.0, self.knots)

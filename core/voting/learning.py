@@ -40,6 +40,10 @@ class LearnedTable(Table):
     def shares(self) -> Tensor:
         return super().shares() if self.share_logits is None else self.share_logits.softmax(0)
 
+    def stack(self) -> list[Tensor]:
+        """The parameters whose rows make one matrix with a column for each target, if they are all that there is."""
+        return []
+
     def functions(self) -> Tensor:
         return self.free
 
@@ -55,11 +59,11 @@ class LearnedTable(Table):
 class KnotTable(LearnedTable):
     """Works out the votes at each numeric voter's knots. Levels and missing values have free votes."""
 
-    def __init__(self, basis: KnotBasis, targets: int, spread: float) -> None:
+    def __init__(self, basis: KnotBasis, targets: int, spread: float, level_scale: float = 1.0) -> None:
         knots, knot = basis.knot_numbers()
         computed = knot >= 0
         super().__init__(basis, torch.randn(int((~computed).sum()), targets) * spread)
-        self.counts, most = knots[knots > 0], int(knots.max())
+        self.level_scale, self.counts, most = level_scale, knots[knots > 0], int(knots.max())
         places = torch.arange(most) / (self.counts[:, None] - 1).clamp(min=1)  # [numeric voter, knot], from 0 to 1
         # Where each slot stands among the computed votes followed by the free ones.
         among_computed = ((knots > 0).cumsum(0) - 1)[basis.owner] * most + knot
@@ -75,7 +79,7 @@ class KnotTable(LearnedTable):
         computed = self.curves().flatten(0, 1)
         if not len(self.free):
             return computed
-        return torch.cat([computed, self.free]).index_select(0, self.get_buffer("order"))
+        return torch.cat([computed, self.free * self.level_scale]).index_select(0, self.get_buffer("order"))
 
 
 class NetworkTable(KnotTable):
@@ -101,8 +105,10 @@ class GridTable(KnotTable):
     A line with n pieces is scaled by `n ** -smoothness`, so coarse shapes are learned first and detail last.
     """
 
-    def __init__(self, basis: KnotBasis, targets: int, spread: float, smoothness: float) -> None:
-        super().__init__(basis, targets, spread)
+    def __init__(
+        self, basis: KnotBasis, targets: int, spread: float, smoothness: float, level_scale: float = 1.0
+    ) -> None:
+        super().__init__(basis, targets, spread, level_scale)
         places = self.get_buffer("places")
         pieces = [4**level for level in range(6) if level == 0 or 2 * 4**level < places.shape[1]]
         hats = [(1 - (places[..., None] * n - torch.arange(n + 1)).abs()).relu() * n**-smoothness for n in pieces]
@@ -113,8 +119,17 @@ class GridTable(KnotTable):
         self.coarse = nn.Parameter(torch.randn(len(places), sum(pieces) + len(pieces), targets) * spread)
         self.fine = nn.Parameter(torch.zeros(*places.shape, targets))
 
+    def stack(self) -> list[Tensor]:
+        return [self.coarse, self.fine, self.free]
+
     def curves(self) -> Tensor:
         return torch.baddbmm(self.fine * self.get_buffer("fine_scale"), self.get_buffer("hats"), self.coarse)
+
+
+def stacks(network: VotingNetwork) -> list[list[Tensor]]:
+    """The matrices for Muon. The outputs' table is left out: its few columns differ in size as the classes do."""
+    found = (layer.table.stack() for layer in network.layers[:-1] if isinstance(layer.table, LearnedTable))
+    return list(filter(None, found))
 
 
 def build_network(
@@ -136,7 +151,7 @@ def build_network(
             else:
                 basis = FeatureKnots.fit(rows, levels, config.feature_knots)
             if config.curves == "grids":
-                table = GridTable(basis, len(targets), config.initial_spread, config.smoothness)
+                table = GridTable(basis, len(targets), config.initial_spread, config.smoothness, config.level_scale)
             else:
                 table = NetworkTable(basis, len(targets), config.initial_spread, config.voter_network)
         else:

@@ -1,8 +1,9 @@
 """The training loss, and the sparsity penalty that makes a network's paths short."""
 
+from collections.abc import Callable
+
 from torch import Tensor
 
-from voten.training.metrics import row_losses
 from voten.voting.network import VotingNetwork
 
 HARDEST_ROWS = 128  # of each batch, and at most half of it
@@ -11,9 +12,9 @@ QUIET = 0.1  # logits
 
 
 def penalised_loss(
-    network: VotingNetwork, placed: Tensor, labels: Tensor, legibility: float, weights: Tensor | None = None
+    network: VotingNetwork, placed: Tensor, row_losses: Callable[[Tensor], Tensor], legibility: float
 ) -> Tensor:
-    """The loss of one batch of placed features, plus `legibility` times the penalty.
+    """The mean of `row_losses(logits)` for one batch of placed features, plus `legibility` times the penalty.
 
     The penalty looks at each channel's spread σ over the batch's hardest rows. Over all rows, a network would
     meet it by inflating one vote on rows that are settled anyway, while all its other votes still decided.
@@ -23,7 +24,7 @@ def penalised_loss(
         placed, table = layer.basis.place(values) if depth else values, layer.table()
         values = layer.basis.total(placed, table).add_(layer.constant)
         passes.append((layer, placed.detach(), table))
-    losses = row_losses(values, labels) if weights is None else row_losses(values, labels) * weights
+    losses = row_losses(values)
     loss = losses.mean()
     if legibility:
         hardest = losses.detach().topk(min(HARDEST_ROWS, (len(losses) + 1) // 2)).indices

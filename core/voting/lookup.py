@@ -8,9 +8,9 @@ Shape:
     table: `[slot, target]`; offsets: `[voter + 1]`; position: `[row, voter]`; weights: `[row, target]`
 """
 
-from collections.abc import Callable
 from typing import Any, cast
 
+import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor
@@ -51,8 +51,27 @@ def total_in_torch(table: Tensor, offsets: Tensor, position: Tensor) -> Tensor:
 def weighted(table: Tensor, offsets: Tensor, position: Tensor, weights: Tensor) -> Tensor:
     """The sum of `weights * votes` over targets: `[row, voter]`. Not differentiable."""
     if suits_kernels(table):
-        return _per_voter(kernels.project, _padded(table), offsets, _array(position), _padded(weights))
+        out = position.new_empty(position.shape)
+        follow_torch_threads()
+        kernels.project(_padded(table), offsets.numpy(), _array(position), _padded(weights), out.numpy())
+        return out
     return torch.einsum("rvt,rt->rv", votes(table, offsets, position), weights)
+
+
+def usage(offsets: Tensor, position: Tensor, dtype: torch.dtype) -> Tensor:
+    """`[3, slot]`: the sums of 1, f and f(1 − f) over the positions that lie the fraction f past each slot."""
+    if suits_kernels(position):
+        sums = torch.zeros(int(offsets[-1]), 3, dtype=torch.float64)
+        kernels.usage(offsets.numpy(), _array(position), sums.numpy())
+        return sums.T.to(dtype)
+    return usage_in_torch(offsets, position, dtype)
+
+
+def usage_in_torch(offsets: Tensor, position: Tensor, dtype: torch.dtype) -> Tensor:
+    slot, fraction = (part.flatten() for part in locate(offsets, position))
+    fraction = fraction.to(dtype)
+    terms = torch.stack([torch.ones_like(fraction), fraction, fraction * (1 - fraction)])
+    return terms.new_zeros(3, int(offsets[-1])).index_add_(1, slot, terms)
 
 
 def suits_kernels(tensor: Tensor) -> bool:
@@ -68,15 +87,6 @@ def _padded(tensor: Tensor) -> kernels.Array:
     return _array(F.pad(tensor.detach(), (0, spare)) if spare else tensor)
 
 
-def _per_voter(
-    kernel: Callable[..., None], table: kernels.Array, offsets: Tensor, position: kernels.Array, weights: kernels.Array
-) -> Tensor:
-    out = torch.empty_like(torch.from_numpy(position))
-    follow_torch_threads()
-    kernel(table, offsets.numpy(), position, weights, out.numpy())
-    return out
-
-
 class _Total(torch.autograd.Function):
     @staticmethod
     def forward(context: Any, table: Tensor, offsets: Tensor, position: Tensor) -> Tensor:
@@ -85,7 +95,9 @@ class _Total(torch.autograd.Function):
         padded, places = _padded(table), _array(position)
         out = table.new_empty(len(position), table.shape[1])
         follow_torch_threads()
-        kernels.total(padded, offsets.numpy(), places, out.numpy())
+        lanes = kernels.LANES if padded.shape[1] % kernels.WIDE else kernels.WIDE
+        strips = np.ascontiguousarray(padded.reshape(len(padded), -1, lanes).swapaxes(0, 1))
+        kernels.total(strips, offsets.numpy(), places, out.numpy())
         context.inputs = padded, offsets, places
         return out
 
@@ -93,13 +105,9 @@ class _Total(torch.autograd.Function):
     @torch.autograd.function.once_differentiable
     def backward(context: Any, gradient: Tensor) -> tuple[Tensor | None, None, Tensor | None]:
         table, offsets, position = context.inputs
-        weights = _padded(gradient)
-        for_table = for_position = None
-        if context.needs_input_grad[0]:
-            for_table = gradient.new_zeros(table.shape)
-            kernels.scatter(offsets.numpy(), position, weights, follow_torch_threads(), for_table.numpy())
-            for_table = for_table[:, : gradient.shape[1]]
-        if context.needs_input_grad[2]:
-            rises = torch.from_numpy(table).diff(dim=0).numpy()
-            for_position = _per_voter(kernels.slopes, rises, offsets, position, weights)
-        return for_table, None, for_position
+        wanted, weights = context.needs_input_grad[2], _padded(gradient)
+        for_table = gradient.new_zeros(table.shape)
+        for_position = gradient.new_empty(len(position) * wanted, position.shape[1])
+        threads = follow_torch_threads()
+        kernels.gradients(table, offsets.numpy(), position, weights, threads, for_table.numpy(), for_position.numpy())
+        return for_table[:, : gradient.shape[1]], None, for_position if wanted else None

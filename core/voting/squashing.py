@@ -33,11 +33,10 @@ def squash_in_torch(values: Tensor, top: Tensor) -> Tensor:
 class _Squash(torch.autograd.Function):
     @staticmethod
     def forward(context: Any, values: Tensor, top: Tensor) -> Tensor:
-        values = values.detach().contiguous()
+        position = values.new_empty(values.shape)
+        arrays = values.detach().contiguous().numpy(), position.numpy(), top.numpy()
         follow_torch_threads()
-        centre, gain = map(torch.from_numpy, _standardisation(values.numpy()))
-        position = torch.addcmul(-centre * gain, values, gain).sigmoid_().mul_(top)
-        context.inputs = [part.detach().numpy() for part in (values, position, centre, gain, top)]
+        context.inputs = *arrays, *_squash(*arrays)
         return position
 
     @staticmethod
@@ -49,18 +48,38 @@ class _Squash(torch.autograd.Function):
 
 
 @kernel(parallel=True)
-def _standardisation(values: Array) -> tuple[Array, Array]:
-    """Each column's mean, and the inverse of its spread. Sums start from the first row, which keeps them small."""
-    rows, nodes = values.shape
-    sums = np.empty(((rows + BLOCK - 1) // BLOCK, 2, nodes), values.dtype)
+def _squash(values: Array, position: Array, top: Array) -> tuple[Array, Array]:
+    """Returns each column's mean, and the inverse of its spread. Sums start from the first row, to stay small."""
+    count, nodes = values.shape
+    sums = np.empty(((count + BLOCK - 1) // BLOCK, 2, nodes), values.dtype)
     for block in prange(len(sums)):
         _add_moments(values[block * BLOCK : (block + 1) * BLOCK], values[0], sums[block, 0], sums[block, 1])
-    mean, square = _over_blocks(sums, rows)
+    mean, square = _over_blocks(sums, count)
     centre, gain = np.empty(nodes, values.dtype), np.empty(nodes, values.dtype)
     for node in range(nodes):
         centre[node] = values[0, node] + mean[node]
         gain[node] = 1 / np.sqrt(max(square[node] - mean[node] ** 2, 0) + VARIANCE_FLOOR)
+    for block in prange(len(sums)):
+        rows = slice(block * BLOCK, (block + 1) * BLOCK)
+        _sigmoid(values[rows], centre, gain, top, position[rows])
     return centre, gain
+
+
+@kernel(fastmath={"contract"})
+def _sigmoid(values: Array, centre: Array, gain: Array, top: Array, out: Array) -> None:
+    """`exp` does not vectorise, so exp(x) is Taylor's series at x/64, squared six times: good to 1e-6 of `top`."""
+    number = values.dtype.type
+    one, reach, scale = number(1), number(20 / 64), gain * number(1 / 64)
+    for row in range(len(values)):
+        for node in range(len(top)):
+            x = (centre[node] - values[row, node]) * scale[node]
+            x = reach if x > reach else -reach if x < -reach else x
+            power = number(1 / 720)
+            power = ((power * x + number(1 / 120)) * x + number(1 / 24)) * x + number(1 / 6)
+            power = ((power * x + number(1 / 2)) * x + one) * x + one
+            for _ in range(6):
+                power *= power
+            out[row, node] = top[node] / (one + power)
 
 
 @kernel()
@@ -81,7 +100,7 @@ def _over_blocks(sums: Array, rows: int) -> tuple[Array, Array]:
 
 @kernel(parallel=True)
 def _squash_gradient(
-    out: Array, gradient: Array, values: Array, position: Array, centre: Array, gain: Array, top: Array
+    out: Array, gradient: Array, values: Array, position: Array, top: Array, centre: Array, gain: Array
 ) -> None:
     sums = np.empty(((len(values) + BLOCK - 1) // BLOCK, 2, len(top)), values.dtype)
     for block in prange(len(sums)):
@@ -98,11 +117,11 @@ def _through_sigmoid(
     gradient: Array, values: Array, position: Array, centre: Array, top: Array, out: Array, sums: Array
 ) -> None:
     sums[:] = 0
-    first, second = sums[0], sums[1]
+    first, second, inverse = sums[0], sums[1], np.reciprocal(top)
     for row in range(len(values)):
         for node in range(len(top)):
             place = position[row, node]
-            out[row, node] = gradient[row, node] * place * (top[node] - place) / top[node]
+            out[row, node] = gradient[row, node] * place * (top[node] - place) * inverse[node]
         for node in range(len(top)):
             first[node] += out[row, node]
             second[node] += out[row, node] * (values[row, node] - centre[node])
@@ -113,6 +132,5 @@ def _through_standardising(values: Array, centre: Array, gain: Array, mean: Arra
     slope = along * gain * gain
     for row in range(len(values)):
         for node in range(len(gain)):
-            out[row, node] = (out[row, node] - mean[node] - (values[row, node] - centre[node]) * slope[node]) * gain[
-                node
-            ]
+            common = mean[node] + (values[row, node] - centre[node]) * slope[node]
+            out[row, node] = (out[row, node] - common) * gain[node]

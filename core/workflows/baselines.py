@@ -22,7 +22,8 @@ from voten.voting.conversion import convert_mlp
 from voten.voting.direct import DirectBasis
 from voten.voting.network import ROWS_AT_ONCE, Layer, Table, VotingNetwork
 from voten.voting.statistics import centre_outputs, measure_votes, rescale_outputs
-from voten.workflows.fitting import CALIBRATION_ROWS, FITTED_ROWS, Fitting, Target
+from voten.workflows.batches import CALIBRATION_ROWS, Target
+from voten.workflows.fitting import FITTED_ROWS, Fitting
 
 
 def train_trees(folder: Path, manifest: Manifest, config: Config, data: Dataset, progress: Progress) -> BaselineRun:

@@ -1,13 +1,14 @@
 """One table of many runs, in which runs that differ only by their seed share a line."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
+from voten.config import METRIC_NAMES
 from voten.data.markup import MARKUPS
 from voten.data.writing import write_table
 from voten.errors import VotenError
@@ -17,17 +18,9 @@ from voten.files import write_text
 from voten.progress import Progress
 from voten.runs.folder import check_not_part_of_run
 from voten.runs.manifest import MANIFEST, read_config, read_json, read_manifest, reading, run_folders
-from voten.workflows.sweep import essentials
+from voten.workflows.sweep import essentials, flattened
 
-HEADINGS = {
-    "accuracy": "accuracy",
-    "auc": "AUC",
-    "ap": "AP",
-    "log_loss": "log loss",
-    "rmse": "RMSE",
-    "mae": "MAE",
-    "r2": "R²",
-}
+HEADINGS = METRIC_NAMES | {"ap": "AP"}  # these tables are wide
 KEYS = ["dataset", "model", "settings"]
 
 
@@ -111,16 +104,12 @@ def _record(folder: Path, split: str) -> dict[str, Any]:
             **metrics[split],
             "fit_seconds": metrics["seconds"].get("fit", float("nan")),
             "size": metrics["parameters"],
-            "flat": dict(_flattened(settings)),
+            "flat": {key: _as_typed(value) for key, value in flattened(settings)},
         }
 
 
-def _flattened(values: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:
-    for key, value in values.items():
-        if isinstance(value, dict):
-            yield from _flattened(value, f"{prefix}{key}.")
-        else:
-            yield f"{prefix}{key}", value if isinstance(value, str) else json.dumps(value, separators=(",", ":"))
+def _as_typed(value: Any) -> str:
+    return value if isinstance(value, str) else json.dumps(value, separators=(",", ":"))
 
 
 def save_comparison(comparison: Comparison, outputs: Sequence[Path], figure: Path, progress: Progress) -> None:

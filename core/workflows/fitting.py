@@ -1,9 +1,8 @@
 """Put voting networks through the training loop: new ones, and pruned ones that go on learning."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
-import numpy as np
 import torch
 from torch import Tensor
 
@@ -11,16 +10,15 @@ from voten.config import Config, ModelConfig, TrainConfig
 from voten.data.dataset import Dataset, Rows
 from voten.progress import SILENT, Progress
 from voten.training.loop import State, choose_device, fit, seeded
-from voten.training.metrics import row_losses, scores
 from voten.voting.adjusting import adjustable
-from voten.voting.learning import build_network
+from voten.voting.learning import build_network, stacks
 from voten.voting.legibility import PHASE_IN, penalised_loss, phased_in
 from voten.voting.network import VotingNetwork, output_names
 from voten.voting.statistics import calibrate, centre_outputs, measure_votes, rescale_outputs
+from voten.workflows.batches import Batches, Target
+from voten.workflows.teaching import lessons
 
-CALIBRATION_ROWS = 16_384
 FITTED_ROWS = 1_000_000  # at most, for the knots and the features' standardisation
-PLACED_CELLS = 1 << 24  # up to so many, the training rows are placed among the knots once and kept
 
 
 @dataclass
@@ -45,7 +43,10 @@ def fit_network(data: Dataset, config: Config, fitting: Fitting | None = None) -
             choose_device(config.device)
         )
     learner.layers[-1].constant += _prior(rows, len(outputs)).to(learner.layers[-1].constant)
-    network = _fit(learner, data.splits, config.train, model.legibility, config.seed, fitting)
+    batches = Batches(learner, rows, model.noise)
+    if model.teacher and model.teacher.share:
+        batches.add_lessons(lessons(data, model.teacher, config.seed, fitting.progress), model.teacher.share)
+    network = _fit(learner, batches, data.splits["valid"], config.train, model.legibility, config.seed, fitting)
     if model.centre_outputs:
         centre_outputs(network)
     measure_votes(network, rows.values)
@@ -57,7 +58,9 @@ def finetune(network: VotingNetwork, splits: dict[str, Rows], config: Config, fi
     target = Target(splits["train"])
     rescale_outputs(network := network.frozen(), 1 / target.scale, -target.centre / target.scale)
     learner = adjustable(network).to(choose_device("cpu" if config.device == "cpu" else "auto"))
-    tuned = _fit(learner, splits, config.train, 0.0, config.seed, fitting)
+    # Beside Muon, AdamW's rate is meant for the outputs alone.
+    schedule = replace(config.train, learning_rate=config.train.muon_rate or config.train.learning_rate)
+    tuned = _fit(learner, Batches(learner, splits["train"]), splits["valid"], schedule, 0.0, config.seed, fitting)
     if getattr(config.model, "centre_outputs", True):
         centre_outputs(tuned)
     measure_votes(tuned, splits["train"].values)
@@ -72,39 +75,19 @@ def _prior(rows: Rows, outputs: int) -> Tensor:
     return logits.diff() if outputs == 1 else logits - logits.mean()
 
 
-class Target:
-    """A quantity is learned standardised, by its training rows. Classes and their logits stay as they are."""
-
-    def __init__(self, rows: Rows) -> None:
-        self.quantity, self.centre, self.scale = rows.labels.is_floating_point(), 0.0, 1.0
-        if self.quantity:
-            self.centre, self.scale = float(rows.labels.double().mean()), float(rows.labels.double().std()) or 1.0
-
-    def standardised(self, values: Tensor) -> Tensor:
-        return (values - self.centre) / self.scale if self.quantity else values
-
-    def validation_scores(self, logits: Tensor, rows: Rows) -> dict[str, float]:
-        """The usual scores, and `loss`, which is weighted and scaled as in training."""
-        losses = row_losses(self.standardised(logits.double()), self.standardised(rows.labels))
-        return scores(logits, rows.labels) | {"loss": float(np.average(losses, weights=rows.weights))}
-
-
 def _fit(
-    learner: VotingNetwork, splits: dict[str, Rows], config: TrainConfig, legibility: float, seed: int, fitting: Fitting
+    learner: VotingNetwork,
+    batches: Batches,
+    valid: Rows,
+    config: TrainConfig,
+    legibility: float,
+    seed: int,
+    fitting: Fitting,
 ) -> VotingNetwork:
-    rows, valid, first = splits["train"], splits["valid"], learner.layers[0]
-    target, sample, device = Target(rows), rows.spread(CALIBRATION_ROWS).values, first.constant.device
-    labels, placed = target.standardised(rows.labels), None
-    if rows.values.numel() <= PLACED_CELLS:
-        placed = torch.cat([first.basis.place(part) for part in learner.batches(rows.values)])
+    target, sample = batches.target, batches.sample()
 
-    def loss(batch: Tensor, done: float) -> Tensor:
-        if placed is None:
-            own = first.basis.place(rows.values.index_select(0, batch).to(device))
-        else:
-            own = placed.index_select(0, batch.to(device))
-        weights = None if rows.weights is None else rows.weights[batch].to(device)
-        return penalised_loss(learner, own, labels[batch].to(device), phased_in(legibility, done), weights)
+    def loss(numbers: Tensor, done: float) -> Tensor:
+        return penalised_loss(learner, *batches.take(numbers, done), phased_in(legibility, done))
 
     def as_saved() -> VotingNetwork:
         network = learner.frozen()
@@ -115,15 +98,15 @@ def _fit(
     def validate() -> dict[str, float]:
         return target.validation_scores(as_saved().logits(valid.values), valid)
 
-    keep_from = PHASE_IN if legibility else 0.0
     fit(
         learner,
-        rows=len(rows),
+        rows=len(batches.rows),
         loss=loss,
         validate=validate,
         config=config,
         seed=seed,
-        keep_from=keep_from,
+        keep_from=PHASE_IN if legibility else 0.0,
+        stacks=stacks(learner),
         **vars(fitting),
     )
     return as_saved()

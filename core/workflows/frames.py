@@ -16,10 +16,9 @@ from voten.data.tables import FrameTable
 from voten.errors import VotenError, unknown
 from voten.progress import Progress
 from voten.runs.voting_run import Run
-from voten.training.metrics import check_metric
 from voten.workflows.fitting import Fitting
-from voten.workflows.sizing import AUTO, read_conf, sized
-from voten.workflows.train import fitted_run, new_manifest
+from voten.workflows.sizing import read_conf
+from voten.workflows.train import fitted_run, settled
 
 MOST_REPEATS = 10
 
@@ -36,7 +35,11 @@ def frame_config(settings: Mapping[str, Any]) -> Config:
     """The config of `voten train FILE`, with these dotted keys set and no rows held out for testing."""
     base, table = read_conf("config.yaml"), read_conf("dataset/table.yaml")
     dataset = base["dataset"] | table["dataset"] | {"source": "memory", "test_share": 0}
-    sections = {"dataset": dataset, "model": read_conf(f"model/{AUTO}.yaml"), "train": base["train"] | table["train"]}
+    sections = {
+        "dataset": dataset,
+        "model": read_conf("model/voten_auto.yaml"),
+        "train": base["train"] | table["train"],
+    }
     values = asdict(parse(Config, {**sections, "seed": base["seed"], "device": base["device"]}))
     for key, value in settings.items():
         *outer, last = key.split(".")
@@ -74,9 +77,8 @@ def fit_frame(frame: pd.DataFrame, labels: "pd.Series[Any]", weights: Any, confi
             source, groups=keys.to_numpy() + (keys.groupby(keys).cumcount() // MOST_REPEATS).to_numpy("u8")
         )
     data = prepare(source, config.dataset)
-    config = sized(config, data)
-    check_metric(config.train.monitor, data.splits["train"].labels, "train.monitor")
-    return fitted_run(Path(), new_manifest(data, config), config, data, Fitting(progress=WARNINGS))
+    config, manifest = settled(config, data)
+    return fitted_run(Path(), manifest, config, data, Fitting(progress=WARNINGS))
 
 
 def _free_name(name: str, frame: pd.DataFrame) -> str:

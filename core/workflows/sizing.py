@@ -1,4 +1,4 @@
-"""`model=voten_auto`: the settings that follow from the size of the data."""
+"""`model=voten_auto` and `voten_tuned`: the settings that follow from the size of the data."""
 
 from dataclasses import asdict
 from importlib.resources import files
@@ -9,8 +9,6 @@ import yaml
 from voten.config import Config, apply_tuning, parse
 from voten.data.dataset import Dataset
 
-AUTO = "voten_auto"
-
 
 def read_conf(name: str) -> Any:
     return yaml.safe_load(files("voten.conf").joinpath(name).read_bytes())
@@ -18,10 +16,13 @@ def read_conf(name: str) -> Any:
 
 def sized(config: Config, data: Dataset) -> Config:
     """Apply `conf/sizes.yaml`, except to the keys that the user has set."""
-    if getattr(config.model, "name", None) != AUTO:
+    if not config.sized_by_data:
         return config
     values = asdict(config)
     for tier in read_conf("sizes.yaml"):
-        if len(data.splits["train"]) >= tier["rows"] and len(data.encoding.outputs) >= tier.get("outputs", 1):
+        large_enough = len(data.splits["train"]) >= tier["rows"] and len(data.encoding.outputs) >= tier.get(
+            "outputs", 1
+        )
+        if large_enough and tier.get("only") in (None, config.model_name):
             apply_tuning(values, tier, config.overrides)
     return parse(Config, values)

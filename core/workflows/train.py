@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from voten.config import Config, MlpConfig, model_kind
+from voten.config import Config, MlpConfig
 from voten.data.dataset import Dataset, Rows
 from voten.data.download import data_folder
 from voten.data.encoding import Encoding
@@ -20,7 +20,7 @@ from voten.figures.history import draw_history
 from voten.progress import SILENT, Progress
 from voten.runs.checkpoints import load_training, save_training
 from voten.runs.folder import CHECKPOINT, BaseRun, check_free, open_unfinished, start_run, take_sample, working_in
-from voten.runs.manifest import Kind, Manifest
+from voten.runs.manifest import Manifest, new_manifest, run_kind
 from voten.runs.voting_run import Run, finish_run
 from voten.training.distributed import launched, rank, together
 from voten.training.loop import choose_device
@@ -34,7 +34,7 @@ from voten.workflows.rows import load_data, rebuild_data
 from voten.workflows.sizing import sized
 
 HISTOGRAM_ROWS = 32_768
-TREE_KINDS: dict[str, Kind] = {"trees": "trees", "lightgbm": "lightgbm"}
+TREE_KINDS = ("trees", "lightgbm")
 
 
 def train(config: Config, out: Path | None = None, progress: Progress = SILENT) -> BaseRun:
@@ -49,7 +49,7 @@ def train(config: Config, out: Path | None = None, progress: Progress = SILENT) 
 @contextmanager
 def _own_place(folder: Path | None, config: Config, *, resuming: bool) -> Iterator[Path | None]:
     """Under torchrun, all processes but the first work in a scratch folder, so that one run is written."""
-    if launched() and model_kind(config.model) in TREE_KINDS:
+    if launched() and run_kind(config) in TREE_KINDS:
         raise VotenError("Trees are grown in one process. Run this without torchrun.")
     with ExitStack() as stack:
         if rank():
@@ -73,10 +73,15 @@ def load(config: Config, progress: Progress) -> tuple[Config, Dataset | ImageDat
 
 
 def train_on(data: Dataset, config: Config, out: Path | None = None, progress: Progress = SILENT) -> BaseRun:
+    config, manifest = settled(config, data)
+    return _train_in(start_run(out, manifest, config), manifest, config, data, progress)
+
+
+def settled(config: Config, data: Dataset) -> tuple[Config, Manifest]:
+    """The config with all that the data decides, and the manifest of a run with it."""
     config = sized(config, data)
     check_metric(config.train.monitor, data.splits["train"].labels, "train.monitor")
-    manifest = new_manifest(data, config)
-    return _train_in(start_run(out, manifest, config), manifest, config, data, progress)
+    return config, new_manifest(config, data.encoding.task, data.fingerprint, data.splits)
 
 
 def resume(folder: Path, progress: Progress = SILENT) -> BaseRun:
@@ -87,20 +92,6 @@ def resume(folder: Path, progress: Progress = SILENT) -> BaseRun:
         if isinstance(data, ImageDataset):
             return image_training.train_in(own or folder, manifest, config, data, progress)
         return _train_in(own or folder, manifest, config, data, progress)
-
-
-def new_manifest(data: Dataset, config: Config) -> Manifest:
-    return Manifest(
-        command="train" if config.model else "import",
-        task=data.encoding.task,
-        dataset=config.dataset.name,
-        model=config.model.name if config.model else "converted_mlp",
-        seed=config.seed,
-        synthetic=config.dataset.synthetic,
-        fingerprint=data.fingerprint,
-        rows={split: len(rows) for split, rows in data.splits.items()},
-        kind=TREE_KINDS.get(model_kind(config.model), "voting"),
-    )
 
 
 def _train_in(folder: Path, manifest: Manifest, config: Config, data: Dataset, progress: Progress) -> BaseRun:

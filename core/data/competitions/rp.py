@@ -4,6 +4,7 @@ No feature may see the future. Labels and aggregates come from earlier days, and
 """
 
 from concurrent.futures import ThreadPoolExecutor
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,7 @@ from voten.data.competitions.reading import read_columns
 Array = NDArray[Any]
 
 HOUR, DAY, ZONE = 3600, 86_400, 8 * 3600  # seconds; days are counted in UTC+8
+ROWS_AT_ONCE = 1 << 16  # of the long lists, whose pieces take several times their memory
 IDS = {"user": "user_id", "item": "item_id", "brand": "item_brand_id", "shop": "shop_id"}
 LEVELS = ["item_city_id", "user_gender_id", "user_occupation_id"]
 LISTS = ["item_category_list", "item_property_list", "predict_category_property"]
@@ -49,7 +51,7 @@ def build_rp(paths: list[Path], *, leaky: bool) -> pd.DataFrame:
     table = read_impressions(paths[0])
     time = table["context_timestamp"].to_numpy()
     day = (time + ZONE) // DAY
-    labels = pd.Categorical(table["is_trade"].to_numpy().astype(str))
+    labels = _levels(table["is_trade"].to_numpy())
     columns = rp_features(table, leaky=leaky) | {"is_trade": labels, "time": time, "test": day == day.max()}
     order = np.argsort(time, kind="stable")
     kept = order[day[order] > day.min()]
@@ -58,10 +60,11 @@ def build_rp(paths: list[Path], *, leaky: bool) -> pd.DataFrame:
 
 def rp_features(table: pa.Table, *, leaky: bool = False) -> dict[str, Any]:
     with ThreadPoolExecutor(1) as pool:  # Arrow's work on the lists runs beside NumPy's on the rest
-        overlaps = pool.submit(_overlaps, table)
+        overlaps = pool.map(_overlaps, [table.slice(x, ROWS_AT_ONCE) for x in range(0, len(table), ROWS_AT_ONCE)])
         numbers, levels = _from_ids(table, leaky=leaky)
-        numbers |= overlaps.result()
-    return {name: x.astype(np.float32, copy=False) for name, x in numbers.items()} | levels
+        parts = list(overlaps)
+    numbers |= {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+    return {name: numbers.pop(name).astype(np.float32, copy=False) for name in list(numbers)} | levels
 
 
 def _from_ids(table: pa.Table, *, leaky: bool) -> tuple[dict[str, Array], dict[str, pd.Categorical]]:
@@ -112,13 +115,13 @@ def _ratio(total: Array, count: Array) -> Array:
 
 def _earlier_days(key: Array, day: Array, values: Array) -> tuple[Array, Array]:
     """For each row, the sum and the count of the known values of its key on earlier days. NaN without a key."""
-    days, known = int(day.max()) + 1, ~np.isnan(values)
-    cell, results = (key + 1) * days + day, []
+    days, keys, known = int(day.max()) + 2, int(key.max()) + 2, ~np.isnan(values)
+    cell, results = day * keys + key + 1, []
     for weights in (np.where(known, values, 0), known):
-        daily = np.bincount(cell, weights, (int(key.max()) + 2) * days).reshape(-1, days)
-        before = np.zeros_like(daily)
-        before[:, 1:] = daily[:, :-1].cumsum(1)
-        before[0] = np.nan
+        before = np.bincount(cell + keys, weights, days * keys).reshape(days, keys)  # each counts from the next day
+        for earlier, later in pairwise(before):
+            later += earlier
+        before[:, 0] = np.nan
         results.append(before.take(cell))
     return results[0], results[1]
 

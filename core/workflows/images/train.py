@@ -16,7 +16,7 @@ from voten.progress import Progress
 from voten.runs.checkpoints import load_training, save_training
 from voten.runs.folder import CHECKPOINT, PRETRAINING, start_run, take_sample, working_in
 from voten.runs.image_run import ImageRun, finish_image_run, load_image_run
-from voten.runs.manifest import Manifest, check_kind
+from voten.runs.manifest import Manifest, check_kind, new_manifest
 from voten.structured.augmenting import augmented
 from voten.structured.building import build_image_network
 from voten.structured.network import ImageNetwork, evidence_loss, to_pixels
@@ -25,33 +25,29 @@ from voten.training.metrics import scores
 
 
 def train(data: ImageDataset, config: Config, out: Path | None, progress: Progress) -> ImageRun:
-    structure, parent = config.structure, None
-    assert structure
+    task = "binary" if len(data.encoding.classes) == 2 else "multiclass"
+    manifest, structure, start = new_manifest(config, task, data.fingerprint, data.splits), config.structure, None
     if isinstance(structure, CnnConfig) and structure.start_from:
-        parent = str(_pretrained(Path(structure.start_from).expanduser(), structure, data).path.resolve())
-    manifest = Manifest(
-        command="train",
-        task="binary" if len(data.encoding.classes) == 2 else "multiclass",
-        dataset=config.dataset.name,
-        model=structure.name,
-        seed=config.seed,
-        synthetic=config.dataset.synthetic,
-        fingerprint=data.fingerprint,
-        rows={split: len(images) for split, images in data.splits.items()},
-        kind="cnn" if isinstance(structure, CnnConfig) else "rnn",
-        parent=parent,
-    )
-    return train_in(start_run(out, manifest, config), manifest, config, data, progress)
+        parent = Path(structure.start_from).expanduser()
+        manifest, start = replace(manifest, parent=str(parent.resolve())), _pretrained(parent, structure, data)
+    return train_in(start_run(out, manifest, config), manifest, config, data, progress, start)
 
 
-def train_in(folder: Path, manifest: Manifest, config: Config, data: ImageDataset, progress: Progress) -> ImageRun:
-    """Start, or go on from the folder's checkpoints."""
+def train_in(
+    folder: Path,
+    manifest: Manifest,
+    config: Config,
+    data: ImageDataset,
+    progress: Progress,
+    start: ImageNetwork | None = None,
+) -> ImageRun:
+    """Start, or go on from the folder's checkpoints. `start` is the parent's network, if it is loaded already."""
     structure, earlier = config.structure, State()
     assert structure
     with working_in(folder, "train"):
         if isinstance(structure, CnnConfig) and (structure.name != "unrestricted" or manifest.parent):
             if manifest.parent:
-                start = _pretrained(Path(manifest.parent), structure, data).network
+                start = start or _pretrained(Path(manifest.parent), structure, data)
             else:
                 free = replace(config, structure=replace(structure, name="unrestricted"))
                 start, earlier = _fit(None, data, free, folder / PRETRAINING, "Pre-training", progress)
@@ -75,7 +71,7 @@ def train_in(folder: Path, manifest: Manifest, config: Config, data: ImageDatase
         return finish_image_run(run)
 
 
-def _pretrained(folder: Path, structure: CnnConfig, data: ImageDataset) -> ImageRun:
+def _pretrained(folder: Path, structure: CnnConfig, data: ImageDataset) -> ImageNetwork:
     check_kind(folder, ["cnn"])
     run = load_image_run(folder)
     theirs = run.config.structure
@@ -87,7 +83,7 @@ def _pretrained(folder: Path, structure: CnnConfig, data: ImageDataset) -> Image
         raise VotenError(
             f"{folder} has other layers. Add 'structure.stages={theirs.stages}' 'structure.dense={theirs.dense}'."
         )
-    return run
+    return run.network
 
 
 def _fit(
