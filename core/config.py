@@ -184,13 +184,9 @@ class ModelConfig:
     smoothness: NonNegativeFloat = 0.5  # of grids
     volume_rate: NonNegativeFloat = 0.0
     level_scale: PositiveFloat = 1.0  # of grids: how fast the votes of levels learn, against those of knots
-    noise: Annotated[float, Field(ge=0, le=1)] = 0.0  # on numeric features, as a share of their knots
+    noise: Annotated[float, Field(ge=0, le=1)] = 0.0  # on the table engine: a share of each feature's knots
     teacher: TeacherConfig | None = None
     by_size: bool = True  # for voten_auto and voten_tuned: whether conf/sizes.yaml applies
-
-    def __post_init__(self) -> None:
-        if self.noise and self.engine != "table":
-            raise VotenError("model.noise moves features along their knots, so it needs model.engine=table.")
 
 
 @dataclass(frozen=True, config=STRICT)

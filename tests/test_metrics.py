@@ -46,3 +46,9 @@ def test_classes_without_rows_are_passed_over():
     logits = torch.tensor([[2.0, 0, 0], [0, 2.0, 0]])
     assert scores(logits, torch.tensor([0, 1]))["auc"] == 1
     assert math.isnan(scores(logits, torch.tensor([0, 0]))["auc"])
+
+
+def test_two_classes_score_alike_with_one_logit_or_two():
+    logits = torch.randn(200, 2, generator=torch.Generator().manual_seed(0), dtype=torch.float64)
+    labels = (logits[:, 1] > 1).long()
+    assert scores(logits, labels) == pytest.approx(scores(logits[:, 1:] - logits[:, :1], labels))

@@ -19,6 +19,7 @@ from voten.voting.knots import FeatureKnots
 from voten.workflows.batches import Batches
 from voten.workflows.fitting import fit_network
 from voten.workflows.sizing import sized
+from voten.workflows.sweep import essentials
 from voten.workflows.teaching import lessons, swapped
 
 TRAIN = replace(compose_config([]).train, learning_rate=0.1, weight_decay=0.5, muon_rate=0.02)
@@ -93,7 +94,9 @@ def test_a_network_learns_from_its_teacher_without_the_test_rows(task):
     if task == "quantity":
         frame["label"] = 1000 + 50 * frame["size [/cm]"] + 900 * (frame.colour == "red")
     settings = ["model.hidden=[8]", "model.teacher.share=0.999", "model.teacher.copies=2", "train.batch_size=32"]
-    data, config = frame_config(frame, "model=voten_tuned", "train.learning_rate=0.1", *settings)
+    data, config = frame_config(
+        frame, "model=voten_tuned", "train.learning_rate=0.1", "train.weight_decay=0", *settings
+    )
     test = data.splits.pop("test")
     found = scores(fit_network(data, config)[0].logits(test.values), test.labels)
     assert found["auc" if task == "classes" else "r2"] > 0.9
@@ -120,5 +123,14 @@ def test_without_settings_of_its_own_a_data_set_sizes_the_model():
     assert sized(covertype, data) == covertype
 
 
-def test_settings_that_would_do_nothing_are_refused(voten):
-    assert "model.engine=table" in voten.refuses("train", "model.noise=0.1", "model.engine=direct")
+def test_a_sized_model_still_trains_on_the_direct_engine():
+    data, config = frame_config(mixed_frame(4000), "model=voten_auto", "model.engine=direct", "train.epochs=3")
+    config, test = sized(config, data), data.splits["test"]
+    assert config.model.noise
+    assert scores(fit_network(data, config)[0].logits(test.values), test.labels)["auc"] > 0.9
+
+
+def test_a_sweep_tells_sized_models_apart_by_what_the_user_set():
+    words = ["model.teacher.share=0.1", "model.teacher.share=0.2", "model.teacher={share:0.3}", "model.teacher={share:0.4}"]
+    found = [essentials(compose_config(["model=voten_tuned", word])) for word in words]
+    assert [settings["model.teacher.share"] for settings in found] == [0.1, 0.2, 0.3, 0.4]

@@ -109,6 +109,8 @@ def _measure(metric: str, logits: Tensor, labels: Tensor, members: dict[int, Arr
     if not members:
         return nan
     measure = {"auc": auc, "ap": average_precision}[metric]
+    if logits.shape[1] == 2:  # trees give both classes a logit, but are scored on the second as all others are
+        logits = logits.diff(dim=1)
     if logits.shape[1] == 1:  # the logit has the probability's order, and never saturates
         return measure(logits[:, 0].contiguous().numpy(), members[1])
     chances = logits.T.contiguous().softmax(0).numpy()

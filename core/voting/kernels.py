@@ -256,9 +256,9 @@ def _sorted(slot: Array) -> tuple[int, Array, Array]:
     for number in range(1, len(ends)):
         ends[number] += ends[number - 1]
     for row in range(len(slot)):
-        number = np.uint32(slot[row] - lowest)
-        order[ends[number]] = row
-        ends[number] += 1
+        own = np.uint32(slot[row] - lowest)
+        order[ends[own]] = row
+        ends[own] += 1
     return int(lowest), ends[:-1], order
 
 

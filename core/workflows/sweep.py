@@ -32,9 +32,9 @@ def essentials(config: Config) -> dict[str, Any]:
     """The settings that decide what a run becomes."""
     values = asdict(config)
     if config.sized_by_data:  # the data decides all that the user did not
-        settings = dict(flattened({section: values[section] for section in ("model", "train")}))
-        chosen = {key: x for key, x in settings.items() if key in ("model.name", *config.overrides)}
-        values = values | chosen | {"model": {}, "train": {}}
+        own = tuple(f"{key}." for key in ["model.name", *config.overrides] if key != "model")
+        settings = flattened({section: values.pop(section) for section in ("model", "train")})
+        values |= {key: x for key, x in settings if f"{key}.".startswith(own)}
     del values["overrides"], values["device"]
     (values["structure"] or {}).pop("start_from", None)  # sharing a pre-training does not change it
     for key in ("files", "paper", "structures", "system_path", "verify"):
