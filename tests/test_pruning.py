@@ -1,5 +1,5 @@
 import copy
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +13,9 @@ from sklearn import metrics as peer
 from builders import KINDS, mixed_frame, random_network, random_rows, train_frame
 from voten.cli.terminal import Terminal
 from voten.data.dataset import Rows
+from voten.progress import SILENT
 from voten.runs.arrays import read_arrays, write_arrays
+from voten.runs.checkpoints import Pruning
 from voten.runs.networks import pack_network, unpack_network
 from voten.runs.voting_run import load_run
 from voten.training.metrics import Merit
@@ -21,9 +23,9 @@ from voten.voting.candidates import Candidates
 from voten.voting.compaction import compact, compacted_channels, live_channels, silence
 from voten.voting.paths import Channel
 from voten.voting.pruning import Goal, Search, greedy, lazy
-from voten.voting.statistics import measure_votes
+from voten.voting.statistics import measure_votes, rescale_outputs
 from voten.workflows.fitting import Fitting, finetune
-from voten.workflows.prune import prune
+from voten.workflows.prune import Pruner, prune
 from voten.workflows.prune_options import PruneOptions
 
 
@@ -161,6 +163,16 @@ def test_fine_tuning_after_a_whole_concept_was_cut(engine):
     assert merit(tuned.logits(valid.values)) > merit(small.logits(valid.values))
     assert tuned.channels == small.channels
     assert all(not layer.table()[~layer.live[layer.basis.owner]].any() for layer in tuned.layers)
+
+
+@pytest.mark.parametrize(("goal", "taken"), [({"keep": 0.5}, True), ({"keep": 0.5, "max_drop": 0.5}, False)])
+def test_a_fine_tuning_that_mends_only_the_loss_is_taken_unless_a_score_is_promised(tmp_path, goal, taken):
+    frame = mixed_frame().assign(label=lambda rows: rows.label.eq("top").astype(str))
+    run = train_frame(frame, tmp_path / "run")
+    options = asdict(PruneOptions(finetune=True, **goal))
+    pruner, inflated = Pruner(run, Pruning("", options, run.network), SILENT, 0.0), run.network.frozen()
+    rescale_outputs(inflated, 64.0, 0.0)  # the same order of rows, with a far worse loss
+    assert (pruner._better(inflated, run.network) is run.network) == taken
 
 
 def test_test_rows_have_no_influence_on_what_is_pruned(mixed_run):

@@ -50,7 +50,7 @@ def functions(
         curve = node_curve(run, (depth, voter), channel, channel.targets)
         share = float(variance_shares(layer)[voter, target])
         records.append({"from": curve.node, "to": channel.targets[0], "score": share, "relevance": weight})
-        note = f"\n{curve.node}: {shorten(describer.describe(depth, voter).description, 50)}" if depth else ""
+        note = f"\n{curve.node}: {shorten(describer.describe(depth, voter).description, 40)}" if depth else ""
         curves.append((f"{shorten(curve.node, 30)} → {shorten(channel.targets[0], 22)} ({share:.0%}){note}", curve))
         frames.append(curve.frame("to", "vote").assign(**{"from": curve.node}))
     draw_panels(

@@ -20,7 +20,7 @@ from voten.runs.folder import PRUNED, BaseRun, check_free, open_unfinished, star
 from voten.runs.manifest import Manifest
 from voten.runs.voting_run import Run, finish_run, load_run
 from voten.training.loop import State
-from voten.training.metrics import Merit, merit, scores
+from voten.training.metrics import Merit, merit, row_losses, scores
 from voten.voting.candidates import Candidates
 from voten.voting.compaction import compact, silence
 from voten.voting.network import VotingNetwork
@@ -117,12 +117,21 @@ class Pruner:
             schedule = replace(config.train, epochs=epochs, monitor=options.metric)
             config = replace(config, train=schedule, seed=config.seed + pruning.stage + 1)
             fitting = Fitting(pruning.training, lambda _: self._save(), self.progress, self._task("Fine-tuning"))
-            network = max(network, finetune(network, splits, config, fitting), key=self._score)
+            network = self._better(network, finetune(network, splits, config, fitting))
             score = merit(options.metric, self._score(network))
             log.append({"stage": pruning.stage + 1, "event": "finetune", "score": score, "channels": network.channels})
         pruning.network, pruning.log, pruning.stage = network, log, pruning.stage + 1
         pruning.search, pruning.searched, pruning.training = Search(), False, State()
         self._save()
+
+    def _better(self, pruned: VotingNetwork, tuned: VotingNetwork) -> VotingNetwork:
+        """The cuts were chosen for the score, which flatters them. So if only a size is asked, loss counts too."""
+        if self._score(tuned) > self._score(pruned):
+            return tuned
+        if self.options.keep is None or self.options.max_drop is not None or self.options.theta0 is not None:
+            return pruned
+        rows = self._columns(self.valid, pruned)
+        return min(pruned, tuned, key=lambda network: float(row_losses(network.logits(rows.values), rows.labels).mean()))
 
     def _search(self, network: VotingNetwork) -> None:
         options, search, score = self.options, self.pruning.search, self._score(self.pruning.network)
