@@ -1,4 +1,4 @@
-"""The estimators with no settings beside LightGBM with none, on five splits of six everyday tables."""
+"""The estimators with no settings beside LightGBM with none, on six everyday tables and four larger ones."""
 
 import os
 import warnings

@@ -131,6 +131,11 @@ def test_a_sized_model_still_trains_on_the_direct_engine():
 
 
 def test_a_sweep_tells_sized_models_apart_by_what_the_user_set():
-    words = ["model.teacher.share=0.1", "model.teacher.share=0.2", "model.teacher={share:0.3}", "model.teacher={share:0.4}"]
+    words = [
+        "model.teacher.share=0.1",
+        "model.teacher.share=0.2",
+        "model.teacher={share:0.3}",
+        "model.teacher={share:0.4}",
+    ]
     found = [essentials(compose_config(["model=voten_tuned", word])) for word in words]
     assert [settings["model.teacher.share"] for settings in found] == [0.1, 0.2, 0.3, 0.4]

@@ -131,7 +131,9 @@ class Pruner:
         if self.options.keep is None or self.options.max_drop is not None or self.options.theta0 is not None:
             return pruned
         rows = self._columns(self.valid, pruned)
-        return min(pruned, tuned, key=lambda network: float(row_losses(network.logits(rows.values), rows.labels).mean()))
+        return min(
+            pruned, tuned, key=lambda network: float(row_losses(network.logits(rows.values), rows.labels).mean())
+        )
 
     def _search(self, network: VotingNetwork) -> None:
         options, search, score = self.options, self.pruning.search, self._score(self.pruning.network)
