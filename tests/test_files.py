@@ -170,7 +170,7 @@ def test_chunks_do_not_cut_a_quoted_field(monkeypatch):
         ("größe;kind\n1,5;1\n2.5;1\n3.5;1\n", r"'1,5' \(line 2\)"),
         ("größe,kind\n1,1\n2,1,7\n", "Expected 2 columns, got 3"),
         ("größe,k1,k2,k3\n1,1,1,0\n", "k1 to k3.*data row 1"),
-        (gzip.compress(CLEAN.encode())[:-9], "Cannot read"),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-9], "Cannot read"),
         (b"PK\x03\x04rest", "Cannot read"),
         (b"\xd0\xcf\x11\xe0rest", "old or a locked workbook"),
         (b"\x89PNG\r\n\x1a\n\0\0", "is not a table"),
