@@ -18,11 +18,8 @@ def sized(config: Config, data: Dataset) -> Config:
     """Apply `conf/sizes.yaml`, except to the keys that the user has set."""
     if not config.sized_by_data:
         return config
-    values = asdict(config)
+    values, rows, outputs = asdict(config), len(data.splits["train"]), len(data.encoding.outputs)
     for tier in read_conf("sizes.yaml"):
-        large_enough = len(data.splits["train"]) >= tier["rows"] and len(data.encoding.outputs) >= tier.get(
-            "outputs", 1
-        )
-        if large_enough and tier.get("only") in (None, config.model_name):
+        if rows >= tier["rows"] and outputs >= tier.get("outputs", 1) and tier.get("only") in (None, config.model_name):
             apply_tuning(values, tier, config.overrides)
     return parse(Config, values)
