@@ -8,11 +8,11 @@ import pandas as pd
 import torch
 
 from harness import fit_strong_lightgbm, load, main, timed, trained, voten
-from voten.training.metrics import score
-from voten.voting.compaction import live_channels, silence
-from voten.voting.faithfulness import deletion_falls
-from voten.voting.paths import decision_paths, global_influence, local_influence
-from voten.workflows.explainer import BATCH_ROWS, Explainer, classes_to_explain
+from voten.metrics import score
+from voten.voting.explain.explainer import BATCH_ROWS, Explainer, classes_to_explain
+from voten.voting.explain.faithfulness import deletion_falls
+from voten.voting.explain.paths import decision_paths, global_influence, local_influence
+from voten.voting.prune.compaction import live_channels, silence
 
 COMPARED_ROWS, TREESHAP_ROWS = 1000, 60
 EVERY_COALITION = 10**6  # permutations: so many that all 4,096 coalitions are tried instead

@@ -13,9 +13,9 @@ from pathlib import Path
 import lightgbm
 import torch
 
-from voten.cli.compose import compose_config
+from voten.config.composer import compose_config
 from voten.data.dataset import prepare
-from voten.data.published import load_source
+from voten.data.published.tables import load_source
 from voten.runs.voting_run import load_run
 
 HERE = Path(__file__).parent

@@ -14,9 +14,9 @@ from sklearn.model_selection import train_test_split
 
 from harness import load, main, timed
 from voten import VotenClassifier, VotenRegressor
-from voten.training.metrics import score
-from voten.workflows.fitting import fit_network
-from voten.workflows.sizing import sized
+from voten.config.sizing import sized
+from voten.fitting.layered import fit_network
+from voten.metrics import score
 
 SPLITS = 5
 QUANTITIES = ("diabetes", "friedman (synthetic)")

@@ -15,12 +15,12 @@ import optional_peers
 from harness import HERE, RUNS, fresh, load, main, timed, voten
 from voten.baselines.trees import grow_forest, ordinal
 from voten.figures.canvas import NEUTRAL, PALE, canvas
+from voten.metrics import scores
 from voten.progress import SILENT
 from voten.runs.baseline_run import load_baseline_run
 from voten.runs.manifest import read_manifest
 from voten.runs.voting_run import load_run
-from voten.training.metrics import scores
-from voten.workflows.explainer import Explainer, TreeShap, classes_to_explain
+from voten.voting.explain.explainer import Explainer, TreeShap, classes_to_explain
 
 DATASETS, SEEDS = ("CT", "CI", "HG_small"), (0, 1, 2)
 QUICK = ("dataset=CT", "model=voten_tuned", "train.epochs=4", "model.noise=0", "train.weight_decay=0.005")

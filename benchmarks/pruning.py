@@ -8,10 +8,10 @@ from sklearn.metrics import roc_auc_score
 
 from harness import HERE, fresh, load, main, timed, trained, voten
 from voten.figures.canvas import SERIES, canvas
-from voten.training.metrics import Merit, probabilities, score
-from voten.voting.candidates import Candidates
-from voten.voting.compaction import compacted_channels, live_channels, silence
-from voten.voting.paths import Channel
+from voten.metrics import Merit, probabilities, score
+from voten.voting.explain.paths import Channel
+from voten.voting.prune.candidates import Candidates
+from voten.voting.prune.compaction import compacted_channels, live_channels, silence
 
 SHARES = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.75, 0.8, 0.85, 0.9)
 

@@ -8,14 +8,14 @@ from contextlib import contextmanager
 import pandas as pd
 
 from harness import fresh, main, measured, timed, voten
-from voten.cli.compose import compose_config
-from voten.data.synthetic import synthetic_folder
+from voten.config.composer import compose_config
+from voten.data.published.synthetic import synthetic_folder
 from voten.progress import SILENT
 
 BUILD = """
 import json, sys, time
 from pathlib import Path
-from voten.data.published import BUILDERS
+from voten.data.published.tables import BUILDERS
 started = time.perf_counter()
 BUILDERS[sys.argv[1]](list(map(Path, sys.argv[2:])), leaky=False)
 print(json.dumps({"seconds": time.perf_counter() - started}))

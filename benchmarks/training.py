@@ -13,11 +13,11 @@ import torch.nn.functional as F
 from torch import nn
 
 from harness import VOTEN, fit_strong_lightgbm, fresh, load, main, timed, voten
-from voten.cli.compose import compose_config
+from voten.config.composer import compose_config
+from voten.fitting.layered import Fitting, fit_network
+from voten.metrics import probabilities, scores
 from voten.progress import Progress
 from voten.runs.voting_run import load_run
-from voten.training.metrics import probabilities, scores
-from voten.workflows.fitting import Fitting, fit_network
 
 BATCHES = (128, 256, 512, 1024, 2048, 4096)
 SECONDS_A_BATCH = 3.0

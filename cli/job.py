@@ -3,7 +3,7 @@
 import sys
 from pathlib import Path
 
-from voten.config import Config, parse
+from voten.config.schema import Config, parse
 from voten.runs.manifest import MANIFEST, read_json
 from voten.workflows import train
 

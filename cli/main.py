@@ -9,7 +9,24 @@ import typer
 
 from voten.errors import VotenError
 
-from . import bench, decisions, heatmaps, pruning, report, structure, training
+from .commands.compare import compare
+from .commands.concepts import concepts
+from .commands.data import data
+from .commands.ecd_ecs import ecd, ecs
+from .commands.evaluate import evaluate
+from .commands.explain import explain
+from .commands.faithfulness import faithfulness
+from .commands.functions import functions
+from .commands.paths import paths
+from .commands.predict import predict
+from .commands.prune import prune
+from .commands.relevance import relevance
+from .commands.report import report
+from .commands.reproduce import reproduce
+from .commands.runs import runs
+from .commands.single_sighted import single_sighted
+from .commands.sweep import sweep
+from .commands.train import train
 from .options import with_groups
 
 app = typer.Typer(
@@ -21,25 +38,25 @@ app = typer.Typer(
 )
 
 for command in (
-    training.train,
-    training.evaluate,
-    training.predict,
-    structure.paths,
-    decisions.relevance,
-    structure.functions,
-    structure.single_sighted,
-    structure.concepts,
-    heatmaps.explain,
-    heatmaps.faithfulness,
-    heatmaps.ecd,
-    heatmaps.ecs,
-    pruning.prune,
-    report.report,
-    bench.sweep,
-    bench.compare,
-    training.runs,
-    bench.data,
-    bench.reproduce,
+    train,
+    evaluate,
+    predict,
+    paths,
+    relevance,
+    functions,
+    single_sighted,
+    concepts,
+    explain,
+    faithfulness,
+    ecd,
+    ecs,
+    prune,
+    report,
+    sweep,
+    compare,
+    runs,
+    data,
+    reproduce,
 ):
     app.command()(with_groups(command))
 

@@ -11,13 +11,14 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 if TYPE_CHECKING:
-    from voten.data.inputs import InputFile
+    from voten.data.files.inputs import InputFile
     from voten.progress import Progress
     from voten.runs.folder import BaseRun
     from voten.runs.image_run import ImageRun
+    from voten.runs.results import Destination
+    from voten.runs.rows import ModelRun, Selection
     from voten.runs.voting_run import Run
-    from voten.workflows.destination import Destination
-    from voten.workflows.rows import ModelRun, Selection
+    from voten.voting.explain.nodes import Findings
 
 
 IMAGE_KINDS = ("cnn", "rnn")
@@ -31,6 +32,12 @@ class Decimal(StrEnum):
 class DateOrder(StrEnum):
     day_first = "day_first"
     month_first = "month_first"
+
+
+class HeatmapMethod(StrEnum):
+    sa = "sa"
+    gb = "gb"
+    dtd = "dtd"
 
 
 class Format(StrEnum):
@@ -74,6 +81,7 @@ RowsOption = Annotated[
     list[int] | None, typer.Option("--row", min=0, metavar="N", help="A row's number, counted from 0. May be repeated.")
 ]
 MostOption = Annotated[int | None, typer.Option("--max-rows", min=1, metavar="N", help="Take only the first N rows.")]
+TopOption = Annotated[int, typer.Option(min=1, max=64, metavar="N", help="How many to draw.")]
 
 
 @dataclass(frozen=True)
@@ -94,15 +102,15 @@ class Reading:
         return plain_values(vars(self) | {"separator": separator})
 
     def file(self, path: Path) -> "InputFile":
-        from voten.config import ReadingConfig, parse
-        from voten.data.inputs import InputFile
+        from voten.config.schema import ReadingConfig, parse
+        from voten.data.files.inputs import InputFile
 
         return InputFile(path, parse(ReadingConfig, self.given()))
 
     def selection(
         self, run: "BaseRun", path: Path | None, rows: list[int] | None, most: int | None, label: str | None
     ) -> "Selection":
-        from voten.workflows.rows import Selection
+        from voten.runs.rows import Selection
 
         return Selection(self.file(path) if path else None, tuple(rows or ()), most, label, run.held_out)
 
@@ -123,7 +131,7 @@ class Saving:
     verbatim: VerbatimFlag = False
 
     def destination(self) -> "Destination":
-        from voten.workflows.destination import Destination
+        from voten.runs.results import Destination
 
         return Destination(self.output, self.figure, self.kind, self.verbatim)
 
@@ -199,3 +207,8 @@ def about(run: "BaseRun") -> dict[str, Any]:
 
 def saved(*paths: Path) -> str:
     return "\n".join(f"Saved {path}" for path in dict.fromkeys(paths))
+
+
+def files_of(found: "Findings") -> dict[str, Any]:
+    figure, output = next(iter(found.figures.values())), next(iter(found.outputs.values()))
+    return {"figure": figure, "output": output, "figures": found.figures, "outputs": found.outputs}

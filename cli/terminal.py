@@ -3,18 +3,22 @@
 import time
 from collections.abc import Iterable, Sequence
 from types import TracebackType
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from rich import box, progress
 from rich.console import Console, RenderableType
 from rich.table import Column, Table
 
-from voten.config import METRIC_NAMES
+from voten.config.schema import METRIC_NAMES
 from voten.progress import Progress
 from voten.runs.manifest import to_json
 
+if TYPE_CHECKING:
+    import pandas as pd
+
 LOG_SECONDS = 10  # between lines of progress when standard error is a file
 LISTED_COLUMNS = 60
+LISTED_FEATURES = 15
 
 
 def console(*, stderr: bool = False) -> Console:
@@ -105,3 +109,12 @@ def score_table(title: str, rows: dict[str, dict[str, float]]) -> Table:
     forms = {metric: ".5g" if metric in ("rmse", "mae") else ".4f" for metric in next(iter(rows.values()))}
     lines = ([name, *(number(scores[x], form) for x, form in forms.items())] for name, scores in rows.items())
     return table(title, ["", *(METRIC_NAMES[metric] for metric in forms)], lines)
+
+
+def largest(sizes: dict[str, float]) -> list[str]:
+    return sorted(sizes, key=lambda name: -abs(sizes[name]))[:LISTED_FEATURES]
+
+
+def text_table(title: str, text: "pd.DataFrame") -> Table:
+
+    return table(title, list(text.columns), text.to_numpy().tolist(), words=3 if "settings" in text else 2)

@@ -8,11 +8,11 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from voten.api.estimators import VotenClassifier, VotenRegressor, load
+    from voten.api.import_mlp import import_mlp
     from voten.errors import VotenError
     from voten.structured.sequential import deep_taylor, guided_backprop, sensitivity
     from voten.voting.conversion import convert_mlp
-    from voten.workflows.estimators import VotenClassifier, VotenRegressor, load
-    from voten.workflows.import_mlp import import_mlp
 
 __all__ = [
     "VotenClassifier",
@@ -27,14 +27,14 @@ __all__ = [
 ]
 
 _HOMES = {
-    "VotenClassifier": "workflows.estimators",
+    "VotenClassifier": "api.estimators",
     "VotenError": "errors",
-    "VotenRegressor": "workflows.estimators",
+    "VotenRegressor": "api.estimators",
     "convert_mlp": "voting.conversion",
     "deep_taylor": "structured.sequential",
     "guided_backprop": "structured.sequential",
-    "import_mlp": "workflows.import_mlp",
-    "load": "workflows.estimators",
+    "import_mlp": "api.import_mlp",
+    "load": "api.estimators",
     "sensitivity": "structured.sequential",
 }
 

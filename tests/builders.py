@@ -8,10 +8,10 @@ import torch
 from torch import nn
 
 from voten import convert_mlp
-from voten.cli.compose import compose_config
-from voten.config import DatasetConfig
+from voten.config.composer import compose_config
+from voten.config.schema import DatasetConfig
 from voten.data.dataset import Source, prepare
-from voten.voting.learning import build_network
+from voten.voting.learn.tables import build_network
 from voten.voting.network import output_names
 from voten.voting.statistics import calibrate, centre_outputs, measure_votes
 from voten.workflows.train import train_on

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn import metrics as peer
 
-from voten.training.metrics import auc, confusion, probabilities, scores
+from voten.metrics import auc, confusion, probabilities, scores
 
 
 @given(st.lists(st.tuples(st.integers(-3, 3) | st.floats(-9, 9), st.booleans()), min_size=2, max_size=80))

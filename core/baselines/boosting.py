@@ -10,7 +10,7 @@ from typing import Any, Self
 import torch
 from torch import Tensor
 
-from voten.config import BoostingConfig
+from voten.config.schema import BoostingConfig
 from voten.data.dataset import Dataset
 from voten.errors import VotenError
 from voten.progress import Progress

@@ -4,7 +4,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from voten.config import MlpConfig
+from voten.config.schema import MlpConfig
 
 FARTHEST = 1e12  # standard deviations
 

@@ -9,11 +9,11 @@ import torch.nn.functional as F
 from numba import prange
 from torch import Tensor
 
-from voten.config import TreesConfig
+from voten.config.schema import TreesConfig
 from voten.data.dataset import Dataset, Rows
 from voten.jit import follow_torch_threads, kernel
+from voten.metrics import Array
 from voten.progress import Progress
-from voten.training.metrics import Array
 
 LEAST_CHANCE = 1e-4  # a pure leaf would otherwise give an infinite log loss
 

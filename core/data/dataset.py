@@ -12,7 +12,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from voten.config import DatasetConfig
+from voten.config.schema import DatasetConfig
 from voten.data.encoding import DatePart, Decision, Encoding, Feature, natural_order
 from voten.data.splitting import split
 from voten.errors import VotenError, listed

@@ -12,7 +12,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from pydantic.dataclasses import dataclass
 
-from voten.config import STRICT, DateOrder
+from voten.config.schema import STRICT, DateOrder
 from voten.errors import VotenError, listed, unknown
 
 UNSEEN = -1

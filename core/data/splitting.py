@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from voten.config import DatasetConfig
+from voten.config.schema import DatasetConfig
 from voten.errors import VotenError
 
 Numbers = NDArray[Any]

@@ -7,8 +7,8 @@ from matplotlib.axes import Axes
 
 from voten.data.encoding import Feature
 from voten.figures.canvas import NEGATIVE, PALE, POSITIVE, canvas, shorten
-from voten.training.metrics import Array
-from voten.voting.concepts import Concept
+from voten.metrics import Array
+from voten.voting.explain.concepts import Concept
 
 FEATURES, LEVELS, BINS = 3, 6, 24
 GROUPS = {"all rows": PALE, "where the concept is highest": POSITIVE, "where it is lowest": NEGATIVE}

@@ -7,7 +7,7 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
 from voten.figures.canvas import SERIES, canvas, shorten
-from voten.voting.curves import Curve
+from voten.voting.explain.curves import Curve
 
 COLUMNS = 4
 MOST_LEVELS = 18

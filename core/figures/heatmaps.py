@@ -9,7 +9,7 @@ from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.patches import Rectangle
 
 from voten.figures.canvas import NEUTRAL, PALE, POSITIVE, SERIES, canvas, shorten
-from voten.training.metrics import Array
+from voten.metrics import Array
 
 HEAT = LinearSegmentedColormap.from_list("heat", ["white", POSITIVE, "#4A1500"])
 BARS_HEIGHT = 0.45  # of a heatmap's

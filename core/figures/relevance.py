@@ -8,7 +8,7 @@ from matplotlib.cm import ScalarMappable
 
 from voten.data.encoding import Feature
 from voten.figures.canvas import DIVERGING, NEGATIVE, NEUTRAL, POSITIVE, SEQUENTIAL, canvas, shorten
-from voten.training.metrics import Array
+from voten.metrics import Array
 
 MOST = 20  # features in one figure
 

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from voten.figures.canvas import canvas, shorten
-from voten.training.metrics import Array
+from voten.metrics import Array
 
 
 def draw_strengths(nodes: list[str], classes: list[str], seen: Array, raw: Array, title: str, path: Path) -> None:

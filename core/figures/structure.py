@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from voten.figures.canvas import DIVERGING, NEUTRAL, PALE, SERIES, canvas, shorten
-from voten.training.metrics import Array
+from voten.metrics import Array
 
 COLOURS = dict(zip(("sa", "gb", "dtd"), SERIES, strict=False))
 

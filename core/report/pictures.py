@@ -8,7 +8,7 @@ from PIL import Image
 from torch import Tensor
 
 from voten.figures.heatmaps import HEAT
-from voten.training.metrics import Array
+from voten.metrics import Array
 
 
 def image_address(image: Tensor) -> str:

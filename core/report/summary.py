@@ -6,9 +6,9 @@ import pandas as pd
 import torch
 from torch import Tensor
 
+from voten.metrics import confusion, probabilities
 from voten.runs.folder import PRUNED, BaseRun
 from voten.runs.manifest import reading
-from voten.training.metrics import confusion, probabilities
 
 BINS, MOST_CLASSES, CURVE_POINTS = 10, 20, 400
 

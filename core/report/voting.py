@@ -7,14 +7,14 @@ import torch
 from torch import Tensor
 
 from voten.data.dataset import Rows
+from voten.metrics import probabilities
 from voten.progress import Progress
 from voten.report.page import packed
 from voten.runs.voting_run import Run
-from voten.training.metrics import probabilities
-from voten.voting.concepts import CLEAR, Concepts
+from voten.voting.explain.concepts import CLEAR, Concepts
+from voten.voting.explain.paths import trend_signs
+from voten.voting.explain.stable import feature_halves
 from voten.voting.network import Layer
-from voten.voting.paths import trend_signs
-from voten.voting.stable import feature_halves
 
 OFFERED = 6  # rows of each kind
 

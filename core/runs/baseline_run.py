@@ -5,7 +5,7 @@ from pathlib import Path
 
 from voten.baselines.boosting import Boosted
 from voten.baselines.trees import Trees
-from voten.config import parse
+from voten.config.schema import parse
 from voten.data.encoding import Encoding
 from voten.files import write_text
 from voten.runs.arrays import read_arrays, write_arrays

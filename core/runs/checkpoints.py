@@ -9,9 +9,9 @@ from voten.runs.folder import CHECKPOINT
 from voten.runs.manifest import reading
 from voten.runs.networks import pack_network, unpack_network
 from voten.training.loop import State
+from voten.voting.explain.paths import Channel
 from voten.voting.network import VotingNetwork
-from voten.voting.paths import Channel
-from voten.voting.pruning import Cut, Search
+from voten.voting.prune.search import Cut, Search
 
 STATE_ARRAYS = ("weights", "best_weights", "optimiser")
 

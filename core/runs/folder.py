@@ -3,7 +3,7 @@
 import hashlib
 import itertools
 import shlex
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, replace
 from datetime import datetime
@@ -14,7 +14,7 @@ import filelock
 import torch
 import yaml
 
-from voten.config import Config
+from voten.config.schema import Config
 from voten.data.dataset import SPLITS, Rows
 from voten.errors import VotenError
 from voten.files import write_text
@@ -178,3 +178,12 @@ def _checksum(path: Path) -> str:
     if path.suffix in (".json", ".txt"):
         content = content.replace(b"\r\n", b"\n")  # git and Windows change line ends, which is no damage
     return hashlib.sha256(content).hexdigest()
+
+
+def run_names(runs: Sequence[BaseRun]) -> list[str]:
+    """The structures, with the data set if that differs too. If they are not all different, the folders."""
+    mixed = len({run.manifest.dataset for run in runs}) > 1
+    for names in ([run.title if mixed else run.manifest.model for run in runs], [run.path.name for run in runs]):
+        if len(set(names)) == len(runs):
+            return names
+    return [f"{number}. {run.path}" for number, run in enumerate(runs, 1)]

@@ -3,8 +3,8 @@
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from voten.config import parse
-from voten.data.images import ImageEncoding, Images
+from voten.config.schema import parse
+from voten.data.images.dataset import ImageEncoding, Images
 from voten.runs.arrays import read_arrays, write_arrays
 from voten.runs.folder import BaseRun, open_finished, seal
 from voten.runs.manifest import read_json, reading, write_json

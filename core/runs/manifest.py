@@ -12,7 +12,7 @@ from typing import Any, Literal
 import yaml
 from pydantic.dataclasses import dataclass
 
-from voten.config import CnnConfig, Config, DatasetConfig, model_kind, parse
+from voten.config.schema import CnnConfig, Config, DatasetConfig, model_kind, parse
 from voten.errors import VotenError, unknown
 from voten.files import write_text
 

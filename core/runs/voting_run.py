@@ -3,7 +3,7 @@
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from voten.config import parse
+from voten.config.schema import parse
 from voten.data.encoding import Encoding
 from voten.runs.arrays import read_arrays, write_arrays
 from voten.runs.folder import BaseRun, open_finished, seal

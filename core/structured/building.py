@@ -1,7 +1,7 @@
 """From a structure's settings to its untrained network."""
 
-from voten.config import CellConfig, CnnConfig
-from voten.data.images import TILES, ImageEncoding
+from voten.config.schema import CellConfig, CnnConfig
+from voten.data.images.dataset import TILES, ImageEncoding
 from voten.structured.cnn import StructuredCnn
 from voten.structured.network import ImageNetwork
 from voten.structured.recurrent import Recurrent

@@ -5,7 +5,7 @@ from math import ceil
 import torch
 from torch import Tensor, nn
 
-from voten.config import CnnConfig
+from voten.config.schema import CnnConfig
 from voten.structured.network import ImageNetwork, dense_layers, initialise, run_layers
 from voten.structured.rules import PLAIN, Rule
 

@@ -1,1 +1,1 @@
-"""Metrics, and one training loop for any torch model."""
+"""One training loop for any torch model, in one process or several."""

@@ -10,12 +10,12 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from voten.config import TrainConfig
+from voten.config.schema import TrainConfig
 from voten.errors import VotenError
 from voten.memory import reuse_freed_memory
+from voten.metrics import merit
 from voten.progress import SILENT, Progress
 from voten.training.distributed import add_gradients, agreed, processes, rank
-from voten.training.metrics import merit
 from voten.training.optimiser import Optimiser, Stack, Tensors
 
 

@@ -9,7 +9,7 @@ import torch.nn.functional as F
 from torch import Tensor
 from torch.optim.adamw import adamw
 
-from voten.config import TrainConfig
+from voten.config.schema import TrainConfig
 
 Tensors = dict[str, Tensor]
 Stack = list[Tensor]  # parameters `[..., column]` whose rows make one matrix

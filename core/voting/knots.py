@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from voten.jit import follow_torch_threads, kernel
-from voten.voting import lookup
 from voten.voting.basis import FIRST, MEAN, MISSING, Basis, feature_slots
-from voten.voting.kernels import BLOCK, Array
-from voten.voting.squashing import VARIANCE_FLOOR, squash
+from voten.voting.kernels import lookup
+from voten.voting.kernels.interpolation import BLOCK, Array
+from voten.voting.kernels.squashing import VARIANCE_FLOOR, squash
 
 
 class KnotBasis(Basis):

@@ -1,1 +1,1 @@
-"""The steps that the command line and the Python API share."""
+"""One module for each command: open, compute, save."""

@@ -7,11 +7,11 @@ import pandas as pd
 from voten.figures.canvas import draw_note
 from voten.figures.concepts import draw_concepts
 from voten.progress import SILENT, Progress
+from voten.runs.results import Destination, Saver
 from voten.runs.voting_run import Run
-from voten.voting.concepts import Concepts, Contrast
-from voten.voting.relevance import global_relevance
-from voten.workflows.destination import Destination, Saver
-from voten.workflows.nodes import Findings, find_node, in_turns
+from voten.voting.explain.concepts import Concepts, Contrast
+from voten.voting.explain.nodes import Findings, find_node, in_turns
+from voten.voting.explain.relevance import global_relevance
 
 NO_CONCEPTS = "This model has no hidden layer, and so no concepts."
 

@@ -11,11 +11,11 @@ from voten.errors import VotenError
 from voten.figures.canvas import draw_note
 from voten.figures.relevance import draw_heatmap
 from voten.progress import SILENT, Progress
+from voten.runs.results import Destination, Saver
+from voten.runs.rows import Selection
 from voten.runs.voting_run import Run
-from voten.workflows.destination import Destination, Saver
-from voten.workflows.explainer import Explainer, explain_rows
+from voten.voting.explain.explainer import Explainer, explain_rows
 from voten.workflows.relevance import DRAWN_ROWS, NO_FEATURES
-from voten.workflows.rows import Selection
 
 
 @dataclass(frozen=True)

@@ -10,11 +10,11 @@ from torch import Tensor
 from voten.figures.faithfulness import draw_deletion
 from voten.progress import SILENT, Progress
 from voten.runs.folder import BaseRun
+from voten.runs.results import Destination, Saver
+from voten.runs.rows import Selection
 from voten.runs.voting_run import Run
-from voten.voting.faithfulness import deletion_falls
-from voten.workflows.destination import Destination, Saver
-from voten.workflows.explainer import Explainer, explain_rows
-from voten.workflows.rows import Selection
+from voten.voting.explain.explainer import Explainer, explain_rows
+from voten.voting.explain.faithfulness import deletion_falls
 
 MOST_SILENCED = 30
 

@@ -5,11 +5,11 @@ import torch
 from voten.errors import VotenError
 from voten.figures.canvas import shorten
 from voten.progress import SILENT, Progress
+from voten.runs.results import Destination, Saver
 from voten.runs.voting_run import Run
-from voten.voting.concepts import Concepts
-from voten.voting.relevance import global_relevance, variance_shares
-from voten.workflows.destination import Destination, Saver
-from voten.workflows.nodes import Findings, draw_panels, find_node, in_turns, joined, node_curve
+from voten.voting.explain.concepts import Concepts
+from voten.voting.explain.nodes import Findings, draw_panels, find_node, in_turns, joined, node_curve
+from voten.voting.explain.relevance import global_relevance, variance_shares
 
 NEGLIGIBLE = 0.005  # of the relevance of the layer's strongest channel: drawn only when asked for
 

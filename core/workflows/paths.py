@@ -8,13 +8,13 @@ import pandas as pd
 from torch import Tensor
 
 from voten.figures.paths import Edge, Node, draw_paths
+from voten.metrics import probabilities
 from voten.progress import SILENT, Progress
+from voten.runs.results import Destination, Saver
+from voten.runs.rows import Selection, selected_rows
 from voten.runs.voting_run import Run
-from voten.training.metrics import probabilities
-from voten.voting.concepts import Concepts
-from voten.voting.paths import Channel, decision_paths, global_influence, local_influence, trend_signs
-from voten.workflows.destination import Destination, Saver
-from voten.workflows.rows import Selection, selected_rows
+from voten.voting.explain.concepts import Concepts
+from voten.voting.explain.paths import Channel, decision_paths, global_influence, local_influence, trend_signs
 
 COLUMNS = ["class", "layer", "from", "to", "score", "sign", "note"]
 

@@ -10,14 +10,14 @@ import pandas as pd
 import torch
 
 from voten.data.dataset import Rows
-from voten.data.image_files import find_images, read_images
-from voten.data.inputs import InputFile, encoded_chunks, open_for
-from voten.data.writing import write_table
+from voten.data.files.inputs import InputFile, encoded_chunks, open_for
+from voten.data.files.writing import write_table
+from voten.data.images.files import find_images, read_images
 from voten.errors import VotenError, listed
+from voten.metrics import confusion, probabilities, scores
 from voten.progress import SILENT, Progress
 from voten.runs.image_run import ImageRun
-from voten.training.metrics import confusion, probabilities, scores
-from voten.workflows.rows import ModelRun, check_output, file_rows, own_rows
+from voten.runs.rows import ModelRun, check_output, file_rows, own_rows
 
 
 def predict(

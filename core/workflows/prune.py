@@ -9,26 +9,26 @@ from typing import Any
 import pandas as pd
 import torch
 
-from voten.config import parse
+from voten.config.schema import parse
 from voten.data.dataset import Rows
-from voten.data.writing import write_table
+from voten.data.files.writing import write_table
 from voten.errors import VotenError
 from voten.figures.pruning import draw_pruning
+from voten.fitting.layered import Fitting, finetune
+from voten.metrics import Merit, merit, row_losses, scores
 from voten.progress import SILENT, Progress
 from voten.runs.checkpoints import Pruning, load_pruning, save_pruning
 from voten.runs.folder import PRUNED, BaseRun, check_free, open_unfinished, start_run, working_in
 from voten.runs.manifest import Manifest
+from voten.runs.rows import own_rows
 from voten.runs.voting_run import Run, finish_run, load_run
 from voten.training.loop import State
-from voten.training.metrics import Merit, merit, row_losses, scores
-from voten.voting.candidates import Candidates
-from voten.voting.compaction import compact, silence
 from voten.voting.network import VotingNetwork
-from voten.voting.pruning import Goal, Search, greedy, lazy
+from voten.voting.prune.candidates import Candidates
+from voten.voting.prune.compaction import compact, silence
+from voten.voting.prune.options import PruneOptions
+from voten.voting.prune.search import Goal, Search, greedy, lazy
 from voten.voting.statistics import measure_votes
-from voten.workflows.fitting import Fitting, finetune
-from voten.workflows.prune_options import PruneOptions
-from voten.workflows.rows import own_rows
 from voten.workflows.train import describe_run
 
 SAVE_SECONDS = 3.0

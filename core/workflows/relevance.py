@@ -8,16 +8,16 @@ import pandas as pd
 import torch
 import torch.nn.functional as F
 
-from voten.data.writing import write_table
+from voten.data.files.writing import write_table
 from voten.errors import VotenError
 from voten.figures.canvas import draw_note
 from voten.figures.relevance import draw_beeswarm, draw_heatmap, draw_ranking, draw_waterfall
 from voten.progress import SILENT, Progress
+from voten.runs.results import Destination, Saver
+from voten.runs.rows import Selection, TableRun
 from voten.runs.voting_run import Run
-from voten.voting.relevance import global_relevance
-from voten.workflows.destination import Destination, Saver
-from voten.workflows.explainer import Explained, Explainer, TreeShap, explain_rows
-from voten.workflows.rows import Selection, TableRun
+from voten.voting.explain.explainer import Explained, Explainer, TreeShap, explain_rows
+from voten.voting.explain.relevance import global_relevance
 
 DRAWN_ROWS = 1000
 OWN_COLUMNS = ["_row", "_class", "_base", "_score"]

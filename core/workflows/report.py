@@ -15,15 +15,15 @@ from voten.report.page import render
 from voten.report.pictures import heatmap_address, image_address
 from voten.report.summary import MOST_CLASSES, summary
 from voten.report.voting import network_data, offered_rows
+from voten.runs.folder import run_names
 from voten.runs.image_run import ImageRun
+from voten.runs.rows import ModelRun, TableRun, check_output, own_rows
 from voten.runs.voting_run import Run
+from voten.structured.explaining import check_alike, drawn_heatmaps, explain_images
 from voten.structured.heatmaps import METHODS
 from voten.structured.measures import EVEN_SPREAD
-from voten.workflows.explainer import Explainer, classes_to_explain
-from voten.workflows.images.explain import check_alike, drawn_heatmaps, explain_images
-from voten.workflows.images.measure import estimate
-from voten.workflows.images.naming import run_names
-from voten.workflows.rows import ModelRun, TableRun, check_output, own_rows
+from voten.voting.explain.explainer import Explainer, classes_to_explain
+from voten.workflows.ecd_ecs import estimate
 
 RELEVANCE_ROWS, MEASURED_IMAGES, EXAMPLES = 2000, 2000, 2  # the last is for each class
 

@@ -8,13 +8,13 @@ from torch import Tensor
 from voten.figures.canvas import draw_note, shorten
 from voten.figures.strengths import draw_strengths
 from voten.progress import SILENT, Progress
+from voten.runs.results import Destination, Saver
+from voten.runs.rows import SPLIT_NAMES
 from voten.runs.voting_run import Run
-from voten.voting.concepts import Concepts
-from voten.voting.single_sighted import single_sighted, strengths
-from voten.workflows.destination import Destination, Saver
-from voten.workflows.nodes import Findings, Node, draw_panels, find_node, in_turns, joined, node_curve
+from voten.voting.explain.concepts import Concepts
+from voten.voting.explain.nodes import Findings, Node, draw_panels, find_node, in_turns, joined, node_curve
+from voten.voting.explain.single_sighted import single_sighted, strengths
 from voten.workflows.relevance import NO_FEATURES
-from voten.workflows.rows import SPLIT_NAMES
 
 HEATMAP_NODES = 20  # features, and as many concepts
 

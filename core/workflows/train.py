@@ -10,13 +10,19 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from voten.config import Config, MlpConfig
+from voten.config.schema import Config, MlpConfig
+from voten.config.sizing import sized
 from voten.data.dataset import Dataset, Rows
-from voten.data.download import data_folder
 from voten.data.encoding import Encoding
-from voten.data.images import ImageDataset
+from voten.data.images.dataset import ImageDataset
+from voten.data.loading import load_data, rebuild_data
+from voten.data.published.download import data_folder
 from voten.errors import VotenError
 from voten.figures.history import draw_history
+from voten.fitting import images as image_training
+from voten.fitting.baselines import fit_mlp, train_trees
+from voten.fitting.layered import Fitting, fit_network
+from voten.metrics import check_metric, scores
 from voten.progress import SILENT, Progress
 from voten.runs.checkpoints import load_training, save_training
 from voten.runs.folder import CHECKPOINT, BaseRun, check_free, open_unfinished, start_run, take_sample, working_in
@@ -24,14 +30,8 @@ from voten.runs.manifest import Manifest, new_manifest, run_kind
 from voten.runs.voting_run import Run, finish_run
 from voten.training.distributed import launched, rank, together
 from voten.training.loop import choose_device
-from voten.training.metrics import check_metric, scores
 from voten.voting.network import VotingNetwork
 from voten.voting.statistics import histograms
-from voten.workflows.baselines import fit_mlp, train_trees
-from voten.workflows.fitting import Fitting, fit_network
-from voten.workflows.images import train as image_training
-from voten.workflows.rows import load_data, rebuild_data
-from voten.workflows.sizing import sized
 
 HISTOGRAM_ROWS = 32_768
 TREE_KINDS = ("trees", "lightgbm")

@@ -13,7 +13,7 @@ import pandas as pd
 import pytest
 
 from released import surface
-from voten.cli.compose import options_of
+from voten.config.composer import options_of
 
 RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("*/surface.json"))
 PICKLES = [path for release in RELEASES for path in sorted(release.glob("*.pickle"))]

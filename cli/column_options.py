@@ -1,0 +1,91 @@
+"""The options of `train` that describe a user's own table or folder of images."""
+
+import re
+from dataclasses import dataclass
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from voten.errors import VotenError
+
+from .options import Reading, plain_values
+
+if TYPE_CHECKING:
+    from voten.config.schema import Config
+
+OWN_DATASETS = ("table", "folder", "folder_mosaic")
+
+
+class Task(StrEnum):
+    classification = "classification"
+    regression = "regression"
+
+
+def _column(purpose: str) -> Any:
+    return typer.Option(metavar="COLUMN", help=purpose)
+
+
+@dataclass(frozen=True)
+class Columns:
+    target: Annotated[str | None, _column("The column of FILE to predict.")] = None
+    task: Annotated[Task | None, typer.Option(help="Default: found from the target's values.")] = None
+    numeric: Annotated[list[str] | None, _column("Take it as numbers. May be repeated, as may the next three.")] = None
+    categorical: Annotated[list[str] | None, _column("Take it as levels.")] = None
+    date: Annotated[list[str] | None, _column("Take it as dates.")] = None
+    ignore: Annotated[list[str] | None, _column("Leave it out.")] = None
+    test: Annotated[Path | None, typer.Option(metavar="FILE", help="Test rows. Default: a fifth of FILE.")] = None
+    split_time: Annotated[str | None, _column("Validate and test on the latest rows by this date or number.")] = None
+    split_group: Annotated[str | None, _column("Keep rows that share its value in one split.")] = None
+    weight: Annotated[str | None, _column("Each row's weight in training.")] = None
+    class_weight: Annotated[
+        list[str] | None, typer.Option(metavar="CLASS=X", help="May be repeated. Or `balanced`, to weigh all alike.")
+    ] = None
+
+    def given(self, reading: Reading) -> dict[str, Any]:
+        """As values for the config's `dataset` section."""
+        kinds = {"task": self.task, "numeric": self.numeric, "dates": self.date, "reading": reading.given() or None}
+        split = {"test_path": self.test and str(self.test), "time": self.split_time, "group": self.split_group}
+        table = plain_values({**kinds, **split, "weight": self.weight, "class_weights": self._class_weights()})
+        return plain_values(
+            {"target": self.target, "categorical": self.categorical, "ignore": self.ignore, "table": table or None}
+        )
+
+    def _class_weights(self) -> str | dict[str, float] | None:
+        if self.class_weight in (None, ["balanced"]):
+            return "balanced" if self.class_weight else None
+        weights = {}
+        for word in self.class_weight or []:
+            name, _, weight = word.rpartition("=")
+            if not (name and re.fullmatch(r"\d*\.?\d+", weight) and float(weight)):
+                raise VotenError(f"Write --class-weight as CLASS=WEIGHT, above 0, or as balanced; not as '{word}'.")
+            weights[name] = float(weight)
+        return weights
+
+
+def split_path(words: list[str], columns: Columns) -> tuple[Path | None, list[str]]:
+    """The user's file or folder, if the first word names one, and the settings."""
+    if words:
+        path = Path(words[0])
+        if path.exists() or ("=" not in words[0] and (columns.target or path.suffix or len(path.parts) > 1)):
+            return path, words[1:]
+    return None, words
+
+
+def config_for(path: Path | None, settings: list[str], columns: Columns, reading: Reading) -> "Config":
+    from voten.config.composer import compose_config
+
+    given = columns.given(reading)
+    chosen = next((word.removeprefix("dataset=") for word in settings if word.startswith("dataset=")), None)
+    if path and not path.exists():
+        raise VotenError(f"There is no file {path}.")
+    if path and chosen and chosen not in OWN_DATASETS:
+        raise VotenError(f"Give {path} or dataset={chosen}, not both.")
+    if set(given) - ({"ignore"} if path is None else set()) and (path is None or path.is_dir()):
+        raise VotenError("The options for columns and reading need a table: voten train FILE --target COLUMN.")
+    if path:
+        name = re.sub(r"[^\w+-]+", "_", path.absolute().name.split(".")[0]).strip("_+-")[:40]
+        given |= {"path": str(path), "name": name or "table"}
+        settings = [f"dataset={'folder' if path.is_dir() else 'table'}"] * (not chosen) + settings
+    return compose_config(settings, given)

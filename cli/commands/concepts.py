@@ -1,0 +1,47 @@
+"""`voten concepts`."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from ..options import (
+    JsonFlag,
+    RunArgument,
+    Saving,
+    TopOption,
+    about,
+    files_of,
+    open_run,
+    saved,
+)
+
+if TYPE_CHECKING:
+    pass
+
+
+def concepts(
+    folder: RunArgument = None,
+    names: Annotated[
+        list[str] | None,
+        typer.Option("--concept", metavar="NODE", help="Such as L1H3. May be repeated. Default: the most relevant."),
+    ] = None,
+    top: TopOption = 8,
+    *,
+    saving: Saving,
+    as_json: JsonFlag = False,
+) -> None:
+    """Show what the important concepts respond to."""
+    from ..terminal import Terminal, table
+
+    with Terminal(as_json) as terminal:
+        run = open_run(folder, terminal)
+        from voten.workflows import concepts as workflow
+
+        found = workflow.concepts(run, names or [], top, saving.destination(), terminal)
+    lines = ([x["concept"], x["description"], f"{x['relevance']:.1%}"] for x in found.records)
+    listing = table(f"{run.title}: concepts", ["concept", "highest in rows with", "relevance"], lines, words=2)
+    terminal.show(
+        {**about(run), "concepts": found.records, **files_of(found)},
+        listing if found.records else workflow.NO_CONCEPTS,
+        saved(*found.outputs.values(), *found.figures.values()),
+    )

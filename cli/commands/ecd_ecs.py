@@ -1,0 +1,99 @@
+"""`ecd` and `ecs`."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from ..options import (
+    HeatmapMethod,
+    JsonFlag,
+    MostOption,
+    RunsArgument,
+    Saving,
+    about,
+    open_image_runs,
+    saved,
+)
+
+if TYPE_CHECKING:
+    from voten.runs.results import Destination
+
+MethodsOption = Annotated[
+    list[HeatmapMethod] | None,
+    typer.Option("--method", metavar="sa|gb|dtd", help="May be repeated. Default: all three."),
+]
+
+
+def ecd(
+    folders: RunsArgument = None,
+    methods: MethodsOption = None,
+    most: MostOption = None,
+    *,
+    saving: Saving,
+    as_json: JsonFlag = False,
+) -> None:
+    """Measure how much a CNN's heatmaps differ between two classes.
+
+    The expected cosine distance, over test images with evidence for both the true class and the runner-up.
+    """
+    _measure("ecd", "cnn", folders, methods, most, saving.destination(), as_json)
+
+
+def ecs(
+    folders: RunsArgument = None,
+    methods: MethodsOption = None,
+    most: MostOption = None,
+    *,
+    saving: Saving,
+    as_json: JsonFlag = False,
+) -> None:
+    """Measure how well a recurrent network's heatmaps find the right tiles.
+
+    The expected cosine similarity, over test mosaics. Relevance that is spread evenly scores 0.816.
+    """
+    _measure("ecs", "rnn", folders, methods, most, saving.destination(), as_json)
+
+
+def _measure(
+    name: str,
+    kind: str,
+    folders: list[Path] | None,
+    methods: list[HeatmapMethod] | None,
+    most: int | None,
+    target: "Destination",
+    as_json: bool,
+) -> None:
+    from ..terminal import Terminal, number, table
+
+    with Terminal(as_json) as terminal:
+        runs = open_image_runs(folders, terminal, [kind])
+        from voten.workflows.ecd_ecs import measure
+
+        result = measure(name, runs, [x.value for x in dict.fromkeys(methods or HeatmapMethod)], most, target, terminal)
+    records, lines = [], []
+    for run, model, estimates in zip(runs, result.names, result.estimates, strict=True):
+        fullest = max(estimates.values(), key=lambda estimate: estimate.used)
+        means = {method: estimate.mean for method, estimate in estimates.items()}
+        counts = {"samples": fullest.used, "skipped": fullest.skipped}
+        records.append({**about(run), name: means, **counts, "methods": {m: asdict(x) for m, x in estimates.items()}})
+        for method, x in estimates.items():
+            interval = f"{number(x.low)} to {number(x.high)}"
+            lines.append([model, method, number(x.mean), interval, *(f"{n:,}" for n in (x.used, x.skipped, x.empty))])
+    notes = {
+        "ecd": "Images without evidence for two classes, or with an empty heatmap, are skipped.",
+        "ecs": "An empty heatmap scores 0. Relevance that is spread evenly scores 0.816.",
+    }
+    files = {"figure": result.figures[name], "figures": result.figures, "output": result.output}
+    terminal.show(
+        {**records[0], "runs": records, **files},
+        table(
+            f"{name.upper()} on the test set",
+            ["model", "method", name.upper(), "95% interval", "used", "skipped", "empty"],
+            lines,
+            words=2,
+        ),
+        notes[name],
+        saved(result.output, *result.figures.values()),
+    )

@@ -1,0 +1,68 @@
+"""`voten faithfulness`."""
+
+from typing import TYPE_CHECKING, Any
+
+from ..options import (
+    IMAGE_KINDS,
+    ClassOption,
+    InputOption,
+    JsonFlag,
+    MostOption,
+    Reading,
+    RunArgument,
+    Saving,
+    about,
+    open_any_run,
+    saved,
+)
+
+if TYPE_CHECKING:
+    pass
+
+
+def faithfulness(
+    folder: RunArgument = None,
+    path: InputOption = None,
+    most: MostOption = 1000,
+    label: ClassOption = None,
+    *,
+    saving: Saving,
+    reading: Reading,
+    as_json: JsonFlag = False,
+) -> None:
+    """Check explanations by removing the features or pixels that they rank first.
+
+    For images, also check that heatmaps change when the weights are randomised.
+    """
+    from ..terminal import Terminal, number, table
+
+    with Terminal(as_json) as terminal:
+        run = open_any_run(folder, terminal, ["voting", *IMAGE_KINDS])
+        from voten.runs.image_run import ImageRun
+        from voten.runs.voting_run import Run
+        from voten.structured import faithfulness as for_images
+        from voten.workflows import faithfulness as for_tables
+
+        chosen, target = reading.selection(run, path, None, most, label), saving.destination()
+        result: for_tables.Faithfulness
+        if isinstance(run, ImageRun):
+            result = for_images.faithfulness(run, chosen, target, terminal)
+            steps = {f"top {x}%": place for place, x in enumerate(result.percents) if x in (1, 5, 10, 20, 50)}
+            likeness = ([method, *(number(x, ".2f") for x in by.values())] for method, by in result.randomised.items())
+            checks: list[Any] = [
+                table(
+                    "Rank correlation with the heatmap after randomising", ["", "last layer", "all layers"], likeness
+                ),
+                "Near 1, a heatmap does not depend on those weights.",
+            ]
+        elif isinstance(run, Run):
+            result, checks = for_tables.faithfulness(run, chosen, target, terminal), []
+            steps = {f"top {count}": count for count in (1, 2, 3, 5, 10) if count < len(result.falls["random"])}
+    lines = ([rule, *(f"{falls[place]:.3f}" for place in steps.values())] for rule, falls in result.falls.items())
+    terminal.show(
+        {**about(run), **vars(result)},
+        table(f"{run.title}: mean fall of the score, {result.samples:,} samples", ["order", *steps], lines),
+        "The more the score falls when an order's top inputs are removed, the more faithful it is.",
+        *checks,
+        saved(result.output, result.figure),
+    )

@@ -1,0 +1,107 @@
+"""`voten paths`."""
+
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+from rich.text import Text
+from rich.tree import Tree
+
+from ..options import (
+    JsonFlag,
+    Reading,
+    RunArgument,
+    Saving,
+    TableOption,
+    about,
+    open_run,
+    saved,
+)
+
+if TYPE_CHECKING:
+    pass
+THICKET = 60  # channels; beyond it, each node shows only its strongest
+THICKET_BRANCHES = 3
+SIGNS = {1: ("↗", "dark_orange"), -1: ("↘", "dodger_blue2"), 0: ("·", "none")}
+
+
+def paths(
+    folder: RunArgument = None,
+    row: Annotated[
+        int | None, typer.Option(min=0, metavar="N", help="Trace this row, counted from 0. Default: global paths.")
+    ] = None,
+    path: TableOption = None,
+    label: Annotated[
+        str | None, typer.Option("--class", metavar="NAME", help="Default: every class, or the row's predicted one.")
+    ] = None,
+    theta_s: Annotated[
+        float,
+        typer.Option(min=0, max=1, metavar="X", help="Keep a node's channels until they hold more than this share."),
+    ] = 0.8,
+    theta_r: Annotated[
+        float, typer.Option(min=0, max=1, metavar="X", help="Keep none below this fraction of the node's strongest.")
+    ] = 0.1,
+    *,
+    saving: Saving,
+    reading: Reading,
+    as_json: JsonFlag = False,
+) -> None:
+    """Trace the channels that decide a class, or one row."""
+    from ..terminal import Terminal
+
+    with Terminal(as_json) as terminal:
+        run = open_run(folder, terminal)
+        from voten.workflows import paths as workflow
+
+        if path and row is None:
+            row = 0
+            terminal.notice(f"Tracing the first row of {path}. Choose another with --row.")
+        chosen = reading.selection(run, path, None if row is None else [row], None, label)
+        result = workflow.paths(run, chosen, theta_s, theta_r, saving.destination(), terminal)
+    channels = {(x["layer"], x["from"], x["to"]): x for part in result.by_class.values() for x in part}
+    classes = {name: {"channels": part, "figure": result.class_figures[name]} for name, part in result.by_class.items()}
+    trees = [path_tree(name, part, result.notes, local=row is not None) for name, part in result.by_class.items()]
+    crowded = max(map(len, result.by_class.values())) > THICKET
+    advice = "The trees are cut short. For fewer channels, lower --theta-s, prune, or raise model.legibility."
+    terminal.show(
+        {
+            **about(run),
+            "row": row,
+            "channels": list(channels.values()),
+            "classes": classes,
+            "notes": result.notes,
+            "figure": result.figure,
+            "output": result.output,
+        },
+        f"{run.title}: decision paths for {'all training rows' if row is None else chosen.describe()}",
+        *trees,
+        *[advice] * crowded,
+        saved(result.output, result.figure, *result.class_figures.values()),
+    )
+
+
+def path_tree(name: str, channels: list[dict[str, Any]], notes: dict[str, str], *, local: bool) -> Tree:
+    """A concept that several nodes keep is unfolded only where it first appears."""
+    if not channels:
+        return Tree(Text(f"{name}: no channel has any influence.", "bold"))
+    top = channels[0]
+    tree = Tree(
+        Text.assemble((top["to"], "bold"), (f"  {notes.get(top['to'], '')}  ({len(channels)} channels)", "dim"))
+    )
+    most = THICKET_BRANCHES if len(channels) > THICKET else len(channels)
+    unfolded = set()
+
+    def unfold(branch: Tree, layer: int, target: str) -> None:
+        incoming = [x for x in channels if (x["layer"], x["to"]) == (layer, target)]
+        for channel in incoming[:most]:
+            voter, (arrow, colour) = channel["from"], SIGNS[channel["sign"]]
+            share = f"{channel['score']:+.0%}" if local else f"{channel['score']:.0%} {arrow}"
+            note = "(see above)" if (layer, voter) in unfolded else notes.get(voter, "")
+            twig = branch.add(Text.assemble((share, colour), f" {voter} ", "= " * (local and not layer), (note, "dim")))
+            if layer and (layer, voter) not in unfolded:
+                unfolded.add((layer, voter))
+                unfold(twig, layer - 1, voter)
+        if len(incoming) > most:
+            branch.add(Text(f"and {len(incoming) - most} more", "dim"))
+
+    unfold(tree, top["layer"], top["to"])
+    return tree

@@ -1,0 +1,33 @@
+"""`voten report`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ..options import JsonFlag, RunsArgument, about, open_any_run
+
+
+def report(
+    folders: RunsArgument = None,
+    output: Annotated[Path | None, typer.Option(metavar="FILE", help="Default: report.html in the run.")] = None,
+    rows: Annotated[bool, typer.Option(help="Whether the file may hold sample rows or images of the data.")] = True,
+    as_json: JsonFlag = False,
+) -> None:
+    """Write one HTML file in which anyone can explore the model, offline.
+
+    Several image runs go side by side.
+    """
+    from ..terminal import Terminal
+
+    with Terminal(as_json) as terminal:
+        runs = [open_any_run(folder, terminal) for folder in folders or []] or [open_any_run(None, terminal)]
+        from voten.workflows import report as workflow
+
+        path = workflow.report(runs, output, rows=rows, progress=terminal)
+    size, rows = path.stat().st_size, rows and runs[0].manifest.kind not in ("trees", "lightgbm")
+    terminal.show(
+        {**about(runs[0]), "output": path, "bytes": size, "sample_rows": rows},
+        *["It contains sample rows of the data. --no-rows leaves them out."] * rows,
+        f"{runs[0].title}: wrote the report ({size / 1e6:.1f} MB) to {path}",
+    )

@@ -1,0 +1,45 @@
+"""`voten runs`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ..options import (
+    JsonFlag,
+)
+
+
+def runs(
+    root: Annotated[Path, typer.Argument(metavar="DIR", help="Where to look.")] = Path("outputs"),
+    as_json: JsonFlag = False,
+) -> None:
+    """List the runs and their test scores."""
+    from voten.config.schema import METRIC_NAMES
+    from voten.runs.manifest import summaries
+
+    from ..terminal import Terminal, number, table
+
+    terminal, records, lines = Terminal(as_json), summaries(root), []
+    shown = [metric for metric in ("accuracy", "auc", "r2") if any(metric in x.get("test", {}) for x in records)]
+    for record in records:
+        line = [
+            str(Path(record["run"]).relative_to(root)),
+            record.get("dataset", "") + " (synthetic)" * record.get("synthetic", False),
+            record.get("model", ""),
+        ]
+        if record["status"] == "finished":
+            size = "" if record["channels"] is None else f"{record['channels']:,}"
+            line += [size, *(number(record["test"][x]) if x in record["test"] else "" for x in shown)]
+        else:
+            line += [record["status"]]
+        if "error" in record:
+            terminal.notice(record["error"])
+        lines.append(line)
+    listing = table(
+        f"Runs under {root}, oldest first, with test scores",
+        ["run", "data", "model", "channels", *(METRIC_NAMES[metric] for metric in shown)],
+        lines,
+        words=3,
+    )
+    terminal.show({"runs": records}, listing if records else f"No runs under {root}. Start with `voten train`.")

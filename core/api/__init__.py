@@ -1,0 +1,1 @@
+"""The Python surface: the estimators, and importing an MLP."""

@@ -1,0 +1,236 @@
+"""Voting networks as scikit-learn estimators. They run the same steps as the commands, and save the same runs."""
+
+import tempfile
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+import torch
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, clone
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, check_X_y, column_or_1d, validate_data
+
+from voten.api.frames import WARNINGS, fit_frame, frame_config
+from voten.config.schema import Config, ReadingConfig
+from voten.data.dataset import Rows
+from voten.data.files.inputs import encoded_chunks
+from voten.data.files.tables import FrameTable
+from voten.errors import VotenError, unknown
+from voten.metrics import Array, probabilities
+from voten.runs.folder import PRUNED, start_run
+from voten.runs.manifest import check_kind
+from voten.runs.voting_run import Run, finish_run, load_run
+from voten.voting.explain.explainer import BATCH_ROWS, Explainer, classes_to_explain
+from voten.voting.explain.shapley import PERMUTATIONS
+from voten.voting.prune.options import PruneOptions
+from voten.workflows import prune as pruning
+from voten.workflows.paths import Trace
+
+RULES = ("stable", "paper", "shapley")
+LABEL_TYPES: dict[str, Any] = {"str": str, "int": int, "float": float, "bool": "True".__eq__}
+
+
+@dataclass(frozen=True)
+class Relevance:
+    """What each feature adds to each row's score. Except under `paper`, `base + values.sum(axis=1)` is `score`."""
+
+    values: pd.DataFrame
+    base: "pd.Series[float]"
+    score: "pd.Series[float]"
+    label: "pd.Series[Any]"  # the class that each row's score is about, or the target's name
+    data: pd.DataFrame  # the features as the model read them
+
+    def to_shap(self) -> Any:
+        """A `shap.Explanation`, for shap's plots."""
+        try:
+            import shap
+        except ImportError as error:
+            raise VotenError("to_shap needs the package shap: pip install shap") from error
+        parts = self.values.to_numpy(), self.base.to_numpy(), self.data.to_numpy()
+        return shap.Explanation(*parts, feature_names=list(self.values.columns))
+
+
+class _Estimator(BaseEstimator):  # type: ignore[misc]
+    def __init__(
+        self,
+        *,
+        hidden: Sequence[int] | None = None,
+        legibility: float | None = None,
+        epochs: int | None = None,
+        batch_size: int | None = None,
+        learning_rate: float | None = None,
+        weight_decay: float | None = None,
+        categorical: Sequence[str | int] | None = None,
+        settings: Mapping[str, Any] | None = None,
+        device: str = "auto",
+        random_state: int | None = 0,
+    ) -> None:
+        self.hidden, self.legibility, self.epochs, self.batch_size = hidden, legibility, epochs, batch_size
+        self.learning_rate, self.weight_decay, self.categorical = learning_rate, weight_decay, categorical
+        self.settings, self.device, self.random_state = settings, device, random_state
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = True
+        return tags
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """A part of the rows is set aside, to keep the best epoch and to prune by."""
+        name = getattr(y, "name", None)
+        if isinstance(X, pd.DataFrame):
+            check_X_y(np.zeros((len(X), 1)), y)
+            validate_data(self, X, skip_check_array=True)
+        else:
+            X, y = validate_data(self, X, y, dtype=None, ensure_all_finite=False, ensure_min_samples=2)
+        frame, labels = self._frame(X), self._labels(column_or_1d(y, warn=True))
+        self._keep(fit_frame(frame, labels.rename(name), sample_weight, self._config(frame)))
+        return self
+
+    def relevance(
+        self, X: Any, *, rule: str = "stable", label: Any = None, permutations: int = PERMUTATIONS
+    ) -> Relevance:
+        """For the class `label`, or each row's predicted class; or for the quantity, in its units."""
+        if rule not in RULES:
+            raise unknown("rule", rule, RULES)
+        rows, run = self._rows(X), self.run_
+        classes = classes_to_explain(run, rows, None if label is None else str(label))
+        explainer, size = Explainer(run.network, rule, permutations), BATCH_ROWS[rule]
+        parts = list(map(explainer, rows.values.split(size), classes.split(size)))
+        values, base, score = (
+            torch.cat([getattr(x, key) for x in parts]).numpy() for key in ("values", "base", "score")
+        )
+        index, subjects = (
+            X.index if isinstance(X, pd.DataFrame) else None,
+            getattr(self, "classes_", run.encoding.subjects),
+        )
+        shown = {
+            feature.name: column if feature.kind == "numeric" else [feature.show(value) for value in column]
+            for feature, column in zip(run.encoding.features, rows.values.numpy().T, strict=True)
+        }
+        return Relevance(
+            values=pd.DataFrame(values, index, pd.Index(run.encoding.names)),
+            base=pd.Series(base, index),
+            score=pd.Series(score, index),
+            label=pd.Series(np.asarray(subjects)[classes.numpy()], index),
+            data=pd.DataFrame(shown, index),
+        )
+
+    def paths(self, row: Any = None, *, label: Any = None, theta_s: float = 0.8, theta_r: float = 0.1) -> pd.DataFrame:
+        """The channels that decide each class, or with `row`, a table of one row, those that decide that row."""
+        check_is_fitted(self)
+        values = None if row is None else self._rows(row.to_frame().T if isinstance(row, pd.Series) else row).values
+        if values is not None and len(values) != 1:
+            raise VotenError(f"paths traces one row at a time, not {len(values):,}.")
+        name = None if label is None else str(label)
+        return Trace(self.run_, None if values is None else values[0], name, theta_s, theta_r).frame()
+
+    def prune(self, **options: Any) -> Self:
+        """A new, smaller estimator. The options are those of `voten prune`, such as `keep=0.1, finetune=True`."""
+        check_is_fitted(self)
+        chosen, smaller = PruneOptions.for_run(self.run_, options), clone(self)
+        vars(smaller).update(vars(self))
+        with tempfile.TemporaryDirectory() as folder:
+            smaller._keep(pruning.prune(self.run_, chosen, Path(folder), None, WARNINGS), Path(folder))
+        return smaller  # type: ignore[no-any-return]
+
+    def save(self, folder: Path | str | None = None) -> Path:
+        """Write a run that every command accepts, by default under `outputs/`, and return its folder."""
+        check_is_fitted(self)
+        manifest = replace(self.run_.manifest, finished=None)
+        folder = start_run(None if folder is None else Path(folder), manifest, self.run_.config)
+        if self._pruning_log:
+            (folder / PRUNED).write_bytes(self._pruning_log)
+        return finish_run(replace(self.run_, path=folder)).path
+
+    def _keep(self, run: Run, folder: Path | None = None) -> None:
+        self.run_ = run
+        self._pruning_log = (folder / PRUNED).read_bytes() if folder and (folder / PRUNED).exists() else b""
+
+    def _labels(self, y: Array) -> "pd.Series[Any]":
+        raise NotImplementedError
+
+    def _config(self, frame: pd.DataFrame) -> Config:
+        named = hasattr(self, "feature_names_in_")
+        categorical = [frame.columns[x] if isinstance(x, int | np.integer) else x for x in self.categorical or []]
+        numbers = [] if named else [x for x in frame.select_dtypes("number") if x not in categorical]
+        chosen = {
+            "model.hidden": None if self.hidden is None else list(self.hidden),
+            "model.legibility": self.legibility,
+            **{f"train.{key}": getattr(self, key) for key in ("epochs", "batch_size", "learning_rate", "weight_decay")},
+            "dataset.categorical": categorical,
+            "dataset.classes": {str(name): str(name) for name in getattr(self, "classes_", [])},
+            "dataset.table.numeric": numbers,  # without names, nothing suggests an id
+            "dataset.table.task": "classification" if isinstance(self, ClassifierMixin) else "regression",
+            "device": self.device,
+            "seed": int(np.random.default_rng().integers(2**31)) if self.random_state is None else self.random_state,
+        }
+        return frame_config(
+            {key: value for key, value in chosen.items() if value is not None} | dict(self.settings or {})
+        )
+
+    def _frame(self, X: Any) -> pd.DataFrame:
+        if isinstance(X, pd.DataFrame) and all(isinstance(name, str) for name in X.columns):
+            return X
+        names = getattr(self, "feature_names_in_", [f"x{number}" for number in range(self.n_features_in_)])
+        return pd.DataFrame(np.asarray(X), columns=names).infer_objects()
+
+    def _rows(self, X: Any) -> Rows:
+        """A frame's columns are matched by name, and an array's by place."""
+        check_is_fitted(self)
+        if not (isinstance(X, pd.DataFrame) and hasattr(self, "feature_names_in_")):
+            X = validate_data(self, X, reset=False, dtype=None, ensure_all_finite=False)
+        chunks = encoded_chunks(FrameTable.of(self._frame(X)), ReadingConfig(), self.run_.encoding, WARNINGS)
+        return Rows.joined(*(rows for rows, _ in chunks))
+
+    def _logits(self, X: Any) -> torch.Tensor:
+        rows = self._rows(X)
+        return self.run_.network.in_double().logits(rows.values)  # so that rounding does not depend on the batch
+
+
+class VotenClassifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
+    """A voting network for classes. It takes a DataFrame of mixed columns with missing values, or an array.
+
+    An option that is None follows from the size of the data. `categorical` names or numbers the columns of levels
+    that look like numbers. `settings` holds any other key of the configuration, as in `{"model.feature_knots": 9}`.
+    """
+
+    def _labels(self, y: Array) -> "pd.Series[Any]":
+        check_classification_targets(y)
+        self.classes_, numbers = np.unique(y, return_inverse=True)
+        return pd.Series(np.array([str(name) for name in self.classes_], object)[numbers])
+
+    def predict_proba(self, X: Any) -> Array:
+        return probabilities(self._logits(X)).numpy()
+
+    def predict(self, X: Any) -> Array:
+        numbers = self.predict_proba(X).argmax(1)
+        return np.asarray(self.classes_[numbers])
+
+
+class VotenRegressor(RegressorMixin, _Estimator):  # type: ignore[misc]
+    """A voting network for a quantity. The options are `VotenClassifier`'s."""
+
+    def _labels(self, y: Array) -> "pd.Series[Any]":
+        return pd.Series(y, dtype="float64")
+
+    def predict(self, X: Any) -> Array:
+        return self._logits(X)[:, 0].numpy()
+
+
+def load(folder: Path | str) -> VotenClassifier | VotenRegressor:
+    """A voting network's run, from the command line or from `save`, as a fitted estimator."""
+    check_kind(Path(folder), ["voting"])
+    run = load_run(folder)
+    encoding = run.encoding
+    estimator = VotenClassifier() if encoding.classes else VotenRegressor()
+    estimator._keep(run, run.path)
+    if encoding.classes:
+        estimator.classes_ = np.array([LABEL_TYPES[encoding.label_type](name) for name in encoding.classes])
+    names = [x.column for x in encoding.decisions if x.kind not in ("target", "weight", "group")] or encoding.names
+    estimator.n_features_in_ = len(names)
+    if names != [f"x{number}" for number in range(len(names))]:
+        estimator.feature_names_in_ = np.array(names, object)
+    return estimator

@@ -1,0 +1,85 @@
+"""Training on a DataFrame, with no command line and no folder."""
+
+import warnings
+from collections.abc import Mapping
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from voten.config.schema import Config, parse
+from voten.config.sizing import read_conf
+from voten.data.dataset import prepare
+from voten.data.files.own import own_source
+from voten.data.files.tables import FrameTable
+from voten.errors import VotenError, unknown
+from voten.fitting.layered import Fitting
+from voten.progress import Progress
+from voten.runs.voting_run import Run
+from voten.workflows.train import fitted_run, settled
+
+MOST_REPEATS = 10
+
+
+class Warnings(Progress):
+    def notice(self, message: str) -> None:
+        warnings.warn(message, stacklevel=2)
+
+
+WARNINGS = Warnings()
+
+
+def frame_config(settings: Mapping[str, Any]) -> Config:
+    """The config of `voten train FILE`, with these dotted keys set and no rows held out for testing."""
+    base, table = read_conf("config.yaml"), read_conf("dataset/table.yaml")
+    dataset = base["dataset"] | table["dataset"] | {"source": "memory", "test_share": 0}
+    sections = {
+        "dataset": dataset,
+        "model": read_conf("model/voten_auto.yaml"),
+        "train": base["train"] | table["train"],
+    }
+    values = asdict(parse(Config, {**sections, "seed": base["seed"], "device": base["device"]}))
+    for key, value in settings.items():
+        *outer, last = key.split(".")
+        section = values
+        for part in outer:
+            section = section.get(part) or {}
+        if last not in section:
+            raise unknown("setting", key, [".".join([*outer, name]) for name in section])
+        section[last] = value
+    return parse(Config, values | {"overrides": list(settings)})
+
+
+def fit_frame(frame: pd.DataFrame, labels: "pd.Series[Any]", weights: Any, config: Config) -> Run:
+    """As scikit-learn has it, the rows' order does not matter, and a small whole weight is as many repeats."""
+    assert config.dataset.table
+    target, options = _free_name(str(labels.name or "target"), frame), config.dataset.table
+    frame = frame.reset_index(drop=True).assign(**{target: labels})
+    if weights is not None:
+        weights = np.asarray(weights, np.float64)
+        if weights.shape != (len(frame),):
+            raise VotenError(f"sample_weight has the shape {weights.shape}, but there are {len(frame):,} rows.")
+        if weights.any() and np.isin(weights, range(MOST_REPEATS + 1)).all():
+            frame = frame.loc[frame.index.repeat(weights.astype(int))].reset_index(drop=True)
+        else:
+            options = replace(options, weight=_free_name("weight", frame))
+            frame = frame.assign(**{str(options.weight): weights})
+    keys = pd.util.hash_pandas_object(frame, index=False).sort_values()
+    frame = frame.loc[keys.index].reset_index(drop=True)
+
+    config = replace(config, dataset=replace(config.dataset, target=target, table=options))
+    source = own_source([FrameTable.of(frame)], config.dataset, WARNINGS)
+    if source.groups is None and source.times is None and len(source.frame) == len(frame):
+        # Repeats stay in one split, so that validation is not on training rows. A very common row is in all.
+        source = replace(
+            source, groups=keys.to_numpy() + (keys.groupby(keys).cumcount() // MOST_REPEATS).to_numpy("u8")
+        )
+    data = prepare(source, config.dataset)
+    config, manifest = settled(config, data)
+    return fitted_run(Path(), manifest, config, data, Fitting(progress=WARNINGS))
+
+
+def _free_name(name: str, frame: pd.DataFrame) -> str:
+    return _free_name(f"{name}_", frame) if name in frame else name

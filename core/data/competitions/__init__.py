@@ -1,1 +1,0 @@
-"""Features built from the raw files of two competitions: MR and RP."""

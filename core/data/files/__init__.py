@@ -1,0 +1,1 @@
+"""Users' tables: reading, deciding what each column is, and writing."""

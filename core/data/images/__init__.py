@@ -1,0 +1,1 @@
+"""Images, published or a user's own."""

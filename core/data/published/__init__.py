@@ -1,0 +1,1 @@
+"""The published tables: downloading, parsing, caching, and synthetic stand-ins."""

@@ -1,0 +1,126 @@
+"""One table of many runs, in which runs that differ only by their seed share a line."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from voten.config.schema import METRIC_NAMES
+from voten.data.files.markup import MARKUPS
+from voten.data.files.writing import write_table
+from voten.errors import VotenError
+from voten.experiments.sweep import essentials, flattened
+from voten.figures.canvas import figure_format
+from voten.figures.comparison import draw_comparison
+from voten.files import write_text
+from voten.progress import Progress
+from voten.runs.folder import check_not_part_of_run
+from voten.runs.manifest import MANIFEST, read_config, read_json, read_manifest, reading, run_folders
+
+HEADINGS = METRIC_NAMES | {"ap": "AP"}  # these tables are wide
+KEYS = ["dataset", "model", "settings"]
+
+
+@dataclass(frozen=True)
+class Comparison:
+    numbers: pd.DataFrame  # each score's mean, and its standard deviation over the seeds as `<score>_spread`
+    text: pd.DataFrame  # the same, for people
+
+
+def find_runs(places: Sequence[Path], progress: Progress) -> list[Path]:
+    """Each place is a run, or a folder with runs in it."""
+    folders = []
+    for place in places:
+        if (place / MANIFEST).exists() or not run_folders(place):
+            if not read_manifest(place).finished:
+                raise VotenError(f"{place} is unfinished.")
+            folders.append(place)
+            continue
+        for folder in run_folders(place):
+            try:
+                folders += [folder] if read_manifest(folder).finished else []
+            except VotenError as error:
+                progress.notice(f"Left out: {error}")
+    if not folders:
+        raise VotenError("None of these runs has finished.")
+    return list({folder.resolve(): folder for folder in folders}.values())
+
+
+def compare(folders: Sequence[Path], progress: Progress, split: str = "test") -> Comparison:
+    runs = pd.DataFrame([_record(folder, split) for folder in folders])
+    for dataset, same in runs.groupby("dataset"):
+        if same.fingerprint.nunique() > 1:
+            progress.notice(f"The runs on {dataset} were not all scored on the same rows.")
+    runs["settings"] = ""
+    for _, same in runs.groupby(["dataset", "model"]):
+        flat = pd.DataFrame(list(same["flat"]), same.index).fillna("null")
+        differing = flat.loc[:, flat.nunique() > 1]
+        runs.loc[same.index, "settings"] = [
+            " ".join(f"{x}={y}" for x, y in row.items()) for _, row in differing.iterrows()
+        ]
+    scores = [name for name in HEADINGS if name in runs]
+    groups = (
+        runs.drop_duplicates([*KEYS, "seed", "fingerprint"], keep="last")
+        .astype(dict.fromkeys(scores, float))
+        .groupby(KEYS, sort=False)
+    )
+    numbers = pd.concat(
+        [
+            groups.size().rename("seeds"),
+            groups[scores].mean(),
+            groups[scores].std().add_suffix("_spread"),
+            groups[["fit_seconds", "size"]].mean(),
+            groups["synthetic"].first(),
+        ],
+        axis=1,
+    ).reset_index()
+    numbers = numbers.sort_values("dataset", kind="stable", ignore_index=True)
+
+    text = numbers[[*KEYS, "seeds"]].astype(str)
+    for name in scores:
+        form = ".5g" if name in ("rmse", "mae") else ".4f"
+        text[HEADINGS[name]] = [
+            "" if pd.isna(mean) else f"{mean:{form}}" + f" ± {spread:{form}}" * pd.notna(spread)
+            for mean, spread in zip(numbers[name], numbers[f"{name}_spread"], strict=True)
+        ]
+    text["fit (s)"] = ["" if pd.isna(seconds) else f"{seconds:,.1f}" for seconds in numbers.fit_seconds]
+    text["size"] = numbers["size"].map("{:,.0f}".format)
+    return Comparison(numbers, text if numbers.settings.any() else text.drop(columns="settings"))
+
+
+def _record(folder: Path, split: str) -> dict[str, Any]:
+    manifest, settings = read_manifest(folder), essentials(read_config(folder))
+    with reading(folder / "metrics.json"):
+        metrics = read_json(folder / "metrics.json")
+        del settings["seed"]
+        settings["prune"] = {key: x for key, x in metrics.get("pruning", {}).items() if key != "scored_rows"}
+        return {
+            "dataset": manifest.dataset + " (synthetic)" * manifest.synthetic,
+            "model": manifest.model,
+            **{key: getattr(manifest, key) for key in ("seed", "synthetic", "fingerprint")},
+            **metrics[split],
+            "fit_seconds": metrics["seconds"].get("fit", float("nan")),
+            "size": metrics["parameters"],
+            "flat": {key: _as_typed(value) for key, value in flattened(settings)},
+        }
+
+
+def _as_typed(value: Any) -> str:
+    return value if isinstance(value, str) else json.dumps(value, separators=(",", ":"))
+
+
+def save_comparison(comparison: Comparison, outputs: Sequence[Path], figure: Path, progress: Progress) -> None:
+    figure_format(figure)
+    for path in outputs:
+        if path.suffix.lower() not in (*MARKUPS, ".csv"):
+            raise VotenError(f"Cannot tell how to write {path}. End its name with .md, .csv or .tex.")
+        check_not_part_of_run(path)
+    for path in outputs:
+        if markup := MARKUPS.get(path.suffix.lower()):
+            write_text(path, markup(comparison.text))
+        else:
+            write_table(path, [comparison.numbers], progress)
+    draw_comparison(comparison.numbers, figure)

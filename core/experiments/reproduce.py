@@ -1,0 +1,92 @@
+"""The experiments in `conf/experiment/`: what each is, and the tables and figures that follow its training."""
+
+from collections.abc import Sequence
+from dataclasses import field
+from pathlib import Path
+from typing import Literal
+
+import pandas as pd
+from pydantic.dataclasses import dataclass
+
+from voten.config.schema import STRICT
+from voten.data.files.markup import markdown
+from voten.experiments.compare import compare, save_comparison
+from voten.files import replacing, write_text
+from voten.progress import Progress
+from voten.runs.image_run import load_image_run
+from voten.runs.manifest import MANIFEST, read_manifest
+from voten.runs.results import Destination
+from voten.runs.rows import Selection
+from voten.runs.voting_run import load_run
+from voten.structured.explaining import explain
+from voten.structured.heatmaps import METHODS
+from voten.voting.prune.options import PruneOptions
+from voten.workflows import prune
+from voten.workflows.ecd_ecs import measure
+
+
+@dataclass(frozen=True, config=STRICT)
+class Experiment:
+    title: str
+    sweeps: list[list[str]]  # each in the words of `voten sweep`
+    quick: list[str]  # words that replace those of the same key
+    then: Literal["compare", "prune", "ecd", "ecs"] = "compare"
+    split: Literal["test", "valid"] = "test"
+    keep: float = 0.1  # for `prune`
+    published: dict[str, dict[str, float]] = field(default_factory=dict)  # accuracies, by data set and structure
+
+
+def conclude(
+    experiment: Experiment, runs: list[Path], root: Path, progress: Progress
+) -> tuple[pd.DataFrame, list[Path]]:
+    """The experiment's table as text, and the files written into `root`."""
+    by_dataset: dict[str, list[Path]] = {}
+    for run in runs:
+        by_dataset.setdefault(read_manifest(run).dataset, []).append(run)
+    figures: list[Path] = []
+    if experiment.then == "prune":
+        runs = runs + [_pruned(same, experiment.keep, root, figures, progress) for same in by_dataset.values()]
+    comparison = compare(runs, progress, experiment.split)
+    files, text = [root / f"table.{suffix}" for suffix in ("md", "csv", "tex")], comparison.text
+    save_comparison(comparison, files, root / "scores.png", progress)
+    if experiment.then in ("ecd", "ecs"):
+        lines = [_measured(experiment, name, same, root, figures, progress) for name, same in by_dataset.items()]
+        files.append(root / f"{experiment.then}.md")
+        write_text(files[-1], markdown(text := pd.concat(lines)))
+    return text, [*files, root / "scores.png", *figures]
+
+
+def _pruned(runs: Sequence[Path], keep: float, root: Path, figures: list[Path], progress: Progress) -> Path:
+    """Prune the first run, with the second's score as a line."""
+    parent, *others = map(load_run, runs)
+    folder, baseline = root / f"{runs[0].name}-pruned", others[0] if others else None
+    if not (folder / MANIFEST).exists():
+        prune.prune(parent, PruneOptions.for_run(parent, {"keep": keep}), folder, baseline, progress)
+    elif not read_manifest(folder).finished:
+        prune.resume(folder, baseline, progress)
+    figures.append(root / f"pruning-{parent.manifest.dataset}.png")
+    with replacing(figures[-1]) as scratch:
+        scratch.write_bytes((folder / "figures" / "pruning.png").read_bytes())
+    return folder
+
+
+def _measured(
+    experiment: Experiment, dataset: str, folders: Sequence[Path], root: Path, figures: list[Path], progress: Progress
+) -> pd.DataFrame:
+    def place(name: str) -> Destination:
+        return Destination(root / "values" / f"{name}-{dataset}.csv", root / f"{name}-{dataset}.png")
+
+    runs, name = [load_image_run(folder) for folder in folders], experiment.then
+    result = measure(name, runs, METHODS, None, place(name), progress)
+    figures += [*result.figures.values(), explain(runs, Selection(most=2), METHODS, place("heatmaps"), progress).figure]
+    lines = []
+    for run, estimates in zip(runs, result.estimates, strict=True):
+        published = experiment.published.get(dataset, {}).get(run.manifest.model)
+        line = {"dataset": dataset, "structure": run.manifest.model, "epochs": str(len(run.history))}
+        line |= {
+            "accuracy (%)": f"{100 * run.metrics['test']['accuracy']:.2f}",
+            "published": f"{published:.2f}" if published else "",
+        }
+        line |= {f"{name.upper()} {method}": f"{x.mean:.3f} ± {x.high - x.mean:.3f}" for method, x in estimates.items()}
+        lines.append(line | {"images used": f"{estimates['dtd'].used:,}"})
+    return pd.DataFrame(lines)

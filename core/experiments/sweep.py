@@ -1,0 +1,116 @@
+"""Many trainings, each in a process of its own. What has finished is skipped, and what was cut off goes on."""
+
+import hashlib
+import json
+import sys
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from contextlib import suppress
+from dataclasses import asdict, dataclass
+from datetime import datetime
+from pathlib import Path
+from typing import Any, Literal
+
+from voten.config.schema import Config
+from voten.errors import VotenError
+from voten.experiments.launchers import RECORDS, Launcher
+from voten.files import write_text
+from voten.progress import Progress
+from voten.runs.manifest import MANIFEST, Manifest, read_config, read_manifest, run_folders, run_name
+
+
+@dataclass
+class Job:
+    settings: list[str]
+    config: Config | None = None
+    status: Literal["waiting", "finished", "skipped", "failed"] = "waiting"
+    run: Path | None = None
+    error: str = ""
+
+
+def essentials(config: Config) -> dict[str, Any]:
+    """The settings that decide what a run becomes."""
+    values = asdict(config)
+    if config.sized_by_data:  # the data decides all that the user did not
+        own = tuple(f"{key}." for key in ["model.name", *config.overrides] if key != "model")
+        settings = flattened({section: values.pop(section) for section in ("model", "train")})
+        values |= {key: x for key, x in settings if f"{key}.".startswith(own)}
+    del values["overrides"], values["device"]
+    (values["structure"] or {}).pop("start_from", None)  # sharing a pre-training does not change it
+    for key in ("files", "paper", "structures", "system_path", "verify"):
+        del values["dataset"][key]
+    for holder, key in [(values["dataset"], "path"), (values["dataset"]["table"] or {}, "test_path")]:
+        if holder.get(key):
+            holder[key] = str(Path(holder[key]).expanduser().resolve())
+    return values
+
+
+def flattened(values: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """Each setting under its dotted key."""
+    for key, value in values.items():
+        if isinstance(value, dict):
+            yield from flattened(value, f"{prefix}{key}.")
+        else:
+            yield f"{prefix}{key}", value
+
+
+def _identity(config: Config) -> str:
+    return hashlib.sha256(json.dumps(essentials(config), sort_keys=True).encode()).hexdigest()[:10]
+
+
+def sweep(jobs: Sequence[Job], root: Path, launcher: Launcher, at_once: int, progress: Progress) -> None:
+    """Bring each job to `finished`, `skipped` or `failed`. The runs go under `root`."""
+    known = {}
+    for folder in run_folders(root):
+        with suppress(VotenError):
+            manifest, config = read_manifest(folder), read_config(folder)
+            if manifest.command == "train" and not _is_stale(manifest, config):
+                known[_identity(config), bool(manifest.finished)] = folder
+    twins: dict[Path, list[Job]] = {}
+    for job in jobs:
+        if job.config:
+            key = _identity(job.config)
+            name = f"{run_name(job.config.dataset, job.config.model_name)}-seed{job.config.seed}-{key}"
+            job.run = known.get((key, True)) or known.get((key, False)) or _unused(root / name)
+            if (key, True) in known:
+                job.status = "skipped"
+            else:
+                twins.setdefault(job.run, []).append(job)
+
+    with ThreadPoolExecutor(at_once) as pool:
+        running = {pool.submit(_run, same[0], root, launcher): same for same in twins.values()}
+        progress.update("Jobs", 0, len(running))
+        try:
+            for done, future in enumerate(as_completed(running), 1):
+                for job in running[future]:
+                    job.error = future.result()
+                    job.status = "failed" if job.error else "finished"
+                progress.notice(f"[{done}/{len(running)}] {job.status}: {' '.join(job.settings)}")
+                progress.update("Jobs", done, len(running))
+        except KeyboardInterrupt:
+            pool.shutdown(wait=False, cancel_futures=True)
+            launcher.stop()
+            raise KeyboardInterrupt("Run the same command again to go on.") from None
+
+
+def _is_stale(manifest: Manifest, config: Config) -> bool:
+    """Whether the user's own table has changed since the run began."""
+    began = datetime.fromisoformat(manifest.started).timestamp()
+    return any(path.exists() and path.stat().st_mtime > began for path in map(Path, config.dataset.own_files))
+
+
+def _unused(folder: Path) -> Path:
+    return _unused(folder.with_name(f"{folder.name}+")) if (folder / MANIFEST).exists() else folder
+
+
+def _run(job: Job, root: Path, launcher: Launcher) -> str:
+    """Returns what went wrong, if anything."""
+    assert job.config
+    assert job.run
+    settings, log = (root / RECORDS / f"{job.run.name}.{suffix}" for suffix in ("json", "log"))
+    write_text(settings, json.dumps(asdict(job.config)))
+    code = launcher.run([sys.executable, "-P", "-m", "voten.cli.job", str(settings), str(job.run)], log)
+    if not code:
+        return ""
+    lines = log.read_text(errors="replace").strip().splitlines() if log.exists() else []
+    return f"{lines[-1].removeprefix('Error: ') if lines else 'No output.'} (exit code {code}; see {log})"

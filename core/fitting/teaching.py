@@ -1,0 +1,31 @@
+"""Distilling: made-up rows near the training rows, with LightGBM's answers for them."""
+
+import torch
+from torch import Tensor
+
+from voten.baselines.boosting import Boosted
+from voten.config.schema import TeacherConfig
+from voten.data.dataset import Dataset, Rows
+from voten.progress import Progress
+from voten.training.loop import seeded
+
+ROWS_AT_ONCE = 20_000
+
+
+def lessons(data: Dataset, config: TeacherConfig, seed: int, progress: Progress) -> Rows:
+    """Copies of the training rows with some cells swapped. Their labels are the teacher's logits `[row, output]`."""
+    teacher, rows = Boosted.fit(data, config.lightgbm, seed, progress), data.splits["train"]
+    with seeded(seed, 0, 1):
+        values = torch.cat([swapped(rows.values, config.swap) for _ in range(config.copies)])
+    logits = []
+    for done, part in enumerate(parts := values.split(ROWS_AT_ONCE), 1):
+        logits.append(teacher.logits(part).float())
+        progress.update("Asking the teacher", done, len(parts))
+    weights = None if rows.weights is None else rows.weights.repeat(config.copies)
+    return Rows(values, torch.cat(logits), torch.arange(len(values)), weights=weights)
+
+
+def swapped(values: Tensor, chance: float) -> Tensor:
+    """With this chance, each cell gives way to that of a random row in its column."""
+    others = values.gather(0, torch.randint(len(values), values.shape))
+    return torch.where(torch.rand(values.shape) < chance, others, values)

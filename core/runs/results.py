@@ -1,0 +1,65 @@
+"""Where an analysis saves its numbers and its figures."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from voten.data.files.writing import table_format, write_table
+from voten.figures.canvas import figure_format
+from voten.files import replacing
+from voten.progress import Progress
+from voten.runs.folder import BaseRun
+from voten.runs.rows import check_output
+
+
+@dataclass(frozen=True)
+class Destination:
+    """The user's choices. By default, numbers go to the run's `results/` and figures to its `figures/`."""
+
+    output: Path | None = None
+    figure: Path | None = None
+    format: str = "png"
+    verbatim: bool = False
+
+
+class Saver:
+    """Names one analysis's files. It refuses a bad name at once, before the work is done."""
+
+    def __init__(
+        self, run: BaseRun, destination: Destination, progress: Progress, *name: object, input: Path | None = None
+    ) -> None:
+        stem = "-".join(slug(part) for part in name if part is not None)
+        self.output = destination.output or run.path / "results" / f"{stem}.csv"
+        self.figure = destination.figure or run.path / "figures" / f"{stem}.{destination.format}"
+        self.verbatim, self.progress = destination.verbatim, progress
+        table_format(self.output)
+        figure_format(self.figure)
+        check_output(self.output, input, *run.config.dataset.own_files)
+
+    def save(self, frame: pd.DataFrame, name: str | None = None) -> Path:
+        """Write the main table, or a further one beside it."""
+        path = _beside(self.output, name) if name else self.output
+        write_table(path, [frame], self.progress, verbatim=self.verbatim)
+        return path
+
+    def save_arrays(self, name: str | None, /, **arrays: Any) -> Path:
+        path = (_beside(self.output, name) if name else self.output).with_suffix(".npz")
+        with replacing(path) as scratch, scratch.open("wb") as file:
+            np.savez(file, **arrays)
+        return path
+
+    def further_figure(self, name: str) -> Path:
+        return _beside(self.figure, name)
+
+
+def _beside(path: Path, name: str) -> Path:
+    return path.with_stem(f"{path.stem}-{slug(name)}")
+
+
+def slug(name: object) -> str:
+    """A user's name as a part of a file's name."""
+    return re.sub(r"[^\w-]+", "_", str(name)).strip("_")[:40]

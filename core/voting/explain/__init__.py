@@ -1,0 +1,1 @@
+"""Explanations of a voting network. They return values, and neither draw nor save."""

@@ -1,0 +1,98 @@
+"""What a concept responds to: how the rows where it is highest differ from those where it is lowest."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from torch import Tensor
+
+from voten.data.encoding import Feature
+from voten.metrics import Array, auc
+from voten.voting.explain.relevance import variance_shares
+from voten.voting.network import VotingNetwork
+
+EXTREME_ROWS = 100
+CLEAR = 0.3  # a separation that is worth a word in the description
+HEARD = 0.1  # of the loudest feature's global relevance to the concept; a quieter one is not named
+WORDS = 2
+
+
+@dataclass(frozen=True)
+class Contrast:
+    """The clearest way in which one feature tells a concept's highest rows from its lowest."""
+
+    feature: int
+    phrase: str  # what holds in the highest rows, such as "high Elevation"
+    separation: float  # 0: the two groups are alike; 1: they do not overlap
+    highest_against_all: float  # the same measure, from -1 to 1, for each group against all rows
+    lowest_against_all: float
+
+
+@dataclass(frozen=True)
+class Concept:
+    name: str
+    description: str
+    highest: Tensor  # row numbers
+    lowest: Tensor
+    contrasts: list[Contrast]  # one per feature: those that the concept hears first, each part clearest first
+
+
+class Concepts:
+    """Describes a network's concepts from a sample of its training rows."""
+
+    def __init__(self, network: VotingNetwork, features: list[Feature], rows: Tensor) -> None:
+        self.network, self.features = network, features
+        self.nodes = network.nodes(rows)
+        self.traits = [_traits(feature, column.numpy()) for feature, column in zip(features, rows.T, strict=True)]
+
+    def describe(self, depth: int, node: int) -> Concept:
+        order = self.nodes[depth][:, node].argsort(stable=True)
+        count = max(1, min(EXTREME_ROWS, len(order) // 4))
+        highest, lowest = order[-count:], order[:count]
+
+        heard = variance_shares(self.network.layers[depth - 1])[:, node]
+        for layer in reversed(self.network.layers[: depth - 1]):
+            heard = variance_shares(layer) @ heard
+        loud = ((heard >= HEARD * heard.max()) & (heard > 0)).tolist()
+        contrasts = [_contrast(n, traits, highest.numpy(), lowest.numpy()) for n, traits in enumerate(self.traits)]
+        contrasts.sort(key=lambda contrast: (not loud[contrast.feature], -contrast.separation))
+        phrases = [x.phrase for x in contrasts[:WORDS] if loud[x.feature] and x.separation >= CLEAR]
+        name = self.network.layers[depth].voters[node]
+        return Concept(name, ", ".join(phrases) or "no single feature stands out", highest, lowest, contrasts)
+
+
+@dataclass(frozen=True)
+class _Trait:
+    """A number per row that stands for one way of telling rows apart, and its words when high and when low."""
+
+    values: Array
+    words: tuple[str, str]
+    weight: float = 1.0  # below 1, a plainer trait wins a near tie
+
+
+def _traits(feature: Feature, column: Array) -> list[_Trait]:
+    name, absent = feature.name, np.isnan(column)
+    traits = [_Trait(absent, (f"missing {name}", f"known {name}"))]
+    if feature.kind == "categorical":
+        common = np.argsort(feature.counts, kind="stable")[::-1][:64]
+        levels = [(column == number, feature.levels[number]) for number in common]
+        return traits + [_Trait(has, (f"{name} = {level}", f"{name} ≠ {level}")) for has, level in levels]
+    ordered = np.sort(column[~absent])
+    rank = (np.searchsorted(ordered, column) + np.searchsorted(ordered, column, "right")) / max(1, 2 * len(ordered))
+    rank[absent] = 0.5
+    outlying = _Trait(np.abs(rank - 0.5), (f"extreme {name}", f"middling {name}"), weight=0.7)
+    return [_Trait(rank, (f"high {name}", f"low {name}")), outlying, *traits]
+
+
+def _contrast(feature: int, traits: list[_Trait], highest: Array, lowest: Array) -> Contrast:
+    leads = [_lead(trait.values[highest], trait.values[lowest]) for trait in traits]
+    trait, lead = max(zip(traits, leads, strict=True), key=lambda pair: (abs(pair[1]) * pair[0].weight, pair[1]))
+    sign = -1 if lead < 0 else 1
+    against_all = (sign * _lead(trait.values[rows], trait.values) for rows in (highest, lowest))
+    return Contrast(feature, trait.words[lead < 0], abs(lead), *against_all)
+
+
+def _lead(left: Array, right: Array) -> float:
+    """`P(left > right) − P(left < right)` for a random pair. For flags, that is the difference of two shares."""
+    if left.dtype == bool:
+        return float(left.mean() - right.mean())
+    return 2 * auc(np.concatenate([left, right]), np.arange(len(left) + len(right)) < len(left)) - 1

@@ -1,0 +1,68 @@
+"""A function of one node, sampled where that node's training values lie and labelled in the user's terms."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import torch
+from torch import Tensor
+
+from voten.data.encoding import Feature
+from voten.metrics import Array
+from voten.voting.statistics import Histograms
+
+POINTS = 257
+
+
+@dataclass(frozen=True)
+class Curve:
+    node: str
+    series: list[str]  # a name for each column of `results`
+    inputs: Array  # [point]: numbers, or the names of levels
+    results: Array  # [point, series]
+    missing: Array | None  # [series]: the result for a missing value; None for a concept
+    missing_seen: bool  # False if training had no missing value, so that it casts the mean vote
+    counts: Array  # training rows in each level, or in each bin
+    edges: Array | None  # of the bins; None for levels
+
+    def with_missing(self) -> Array:
+        return self.results if self.missing is None else np.vstack([self.results, self.missing])
+
+    def frame(self, series: str, result: str) -> pd.DataFrame:
+        """One line per point and series. The line for a missing value has neither `value` nor `level`."""
+        results = self.with_missing()
+        inputs = pd.Series(self.inputs).reindex(range(len(results)))
+        points = {
+            "value": inputs if self.edges is not None else np.nan,
+            "level": pd.Series(inputs if self.edges is None else None, inputs.index, "str"),
+        }
+        parts = (
+            pd.DataFrame({series: name, **points, result: x}) for name, x in zip(self.series, results.T, strict=True)
+        )
+        return pd.concat(parts)
+
+
+@torch.no_grad()
+def sample_curve(
+    function: Callable[[Tensor], Tensor],
+    name: str,
+    series: list[str],
+    feature: Feature | None,
+    histograms: Histograms,
+    node: int,
+) -> Curve:
+    """`function` maps the node's values `[point, 1]` to `[point, series]`. `feature` is None for a concept."""
+    missing = function(torch.tensor([[torch.nan]])).numpy()[0] if feature else None
+    seen = bool(feature and feature.missing)
+    if feature and feature.kind == "categorical":
+        results = function(torch.arange(len(feature.levels), dtype=torch.float32)[:, None]).numpy()
+        return Curve(
+            name, series, np.array(feature.levels, object), results, missing, seen, np.array(feature.counts), None
+        )
+    counts = histograms.counts[node].numpy()
+    counts = np.trim_zeros(counts, "b") if counts.any() else counts
+    edges = histograms.edges[node, : len(counts) + 1].numpy()
+    inputs = np.linspace(edges[0], edges[-1], POINTS)
+    results = function(torch.from_numpy(inputs).float()[:, None]).numpy()
+    return Curve(name, series, inputs, results, missing, seen, counts, edges)

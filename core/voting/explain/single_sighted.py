@@ -1,0 +1,46 @@
+"""Single-sighted prediction: what the network concludes from one node alone."""
+
+from collections.abc import Callable
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from voten.metrics import auc
+from voten.voting.explain.paths import correlation
+from voten.voting.explain.relevance import at_mean_votes
+from voten.voting.network import VotingNetwork
+
+
+def single_sighted(network: VotingNetwork, depth: int, node: int) -> Callable[[Tensor], Tensor]:
+    """The outputs' scores `[row, output]` as a function of this node's value `[row, 1]`.
+
+    Every other node of its layer casts its mean votes, and later layers run as usual.
+    """
+    layer = network.layers[depth]
+    voter, others = layer.one_voter(node), at_mean_votes(layer) - layer.mean[node]
+
+    @torch.no_grad()
+    def function(values: Tensor) -> Tensor:
+        values = values[:, 0]
+        # Each distinct value is worked out once, which is quicker and keeps ties exact.
+        distinct, back = values.nan_to_num(0.0, torch.inf, -torch.inf).unique(return_inverse=True)
+        distinct, back = F.pad(distinct, (0, 1), value=torch.nan), back.masked_fill(values.isnan(), -1)
+        logits = torch.cat([network(others + voter(x[:, None]), start=depth + 1) for x in network.batches(distinct)])
+        return (logits - logits.mean(1, keepdim=True) if logits.shape[1] > 1 else logits)[back]
+
+    return function
+
+
+def strengths(scores: Tensor, truth: Tensor) -> tuple[Tensor, Tensor]:
+    """`max(AUC, 1 − AUC)` and the absolute correlation of each column of `scores` with that of `truth`.
+
+    Both are `[row, output]`. Rows whose score is not finite are left out; with no rows the strength is NaN.
+    For a quantity, the AUC is that of telling the rows above its median from the others.
+    """
+    usable = scores.isfinite().all(1)
+    scores, truth = scores[usable], truth[usable]
+    positive = truth > truth.median() if truth.is_floating_point() else truth
+    columns = zip(scores.T.contiguous().numpy(), positive.T.contiguous().numpy(), strict=True)
+    areas = torch.tensor([auc(values, positive) for values, positive in columns], dtype=torch.float64)
+    return torch.maximum(areas, 1 - areas), correlation(scores, truth).abs().masked_fill(areas.isnan(), torch.nan)

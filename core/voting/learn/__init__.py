@@ -1,0 +1,1 @@
+"""How a voting network's tables are learned."""

@@ -1,0 +1,49 @@
+"""Letting a frozen, pruned network learn again. Its tables are adjusted directly: the voters' networks are gone."""
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from voten.voting.knots import ConceptKnots, KnotBasis
+from voten.voting.learn.tables import GridTable, LearnedTable
+from voten.voting.network import Layer, Table, VotingNetwork
+
+SMOOTHNESS = 0.5
+MOST_CONCEPT_KNOTS = 65
+
+
+class AdjustedTable(Table):
+    """A trained table plus a learned change that starts at nothing. Pruned channels stay silent."""
+
+    def __init__(self, layer: Layer) -> None:
+        super().__init__(layer.table.values, layer.table.shares())
+        basis = layer.basis
+        self.change: LearnedTable
+        if isinstance(basis, KnotBasis):
+            self.change, step = GridTable(basis, len(layer.targets), 0.0, SMOOTHNESS), 1.0
+        else:
+            self.change, step = LearnedTable(basis, torch.zeros_like(self.values)), 0.1
+        self.register_buffer("steps", layer.live[basis.owner] * step, persistent=False)
+
+    def forward(self) -> Tensor:
+        return torch.addcmul(self.values, self.change.functions(), self.get_buffer("steps"))
+
+
+def adjustable(network: VotingNetwork) -> VotingNetwork:
+    """A copy of a frozen network that computes the same, and can go on training."""
+    learner = network.frozen()
+    for layer in learner.layers:
+        if isinstance(layer.basis, ConceptKnots):
+            _refine(layer, layer.basis)
+        layer.basis.requires_grad_(True)
+        layer.table = AdjustedTable(layer)
+    return learner
+
+
+def _refine(layer: Layer, basis: ConceptKnots) -> None:
+    """Put knots between the concepts' knots. Few channels need finer curves to do the work of many."""
+    gaps = int(basis.sizes[0]) - 1
+    knots = gaps * max(1, (MOST_CONCEPT_KNOTS - 1) // gaps) + 1
+    curves = layer.table.values.unflatten(0, (len(layer.voters), gaps + 1)).mT  # [voter, target, knot]
+    layer.table.values = F.interpolate(curves, knots, mode="linear", align_corners=True).mT.flatten(0, 1)
+    layer.basis = ConceptKnots(sizes=torch.full_like(basis.sizes, knots), centre=basis.centre, scale=basis.scale)

@@ -1,0 +1,1 @@
+"""Making a voting network smaller."""

@@ -1,0 +1,87 @@
+"""Scoring candidates for pruning without running the whole network."""
+
+from collections.abc import Callable
+
+import torch
+from torch import Tensor
+
+from voten.voting.basis import Basis
+from voten.voting.explain.paths import Channel
+from voten.voting.network import VotingNetwork
+from voten.voting.prune.compaction import Absent, silence, stand_in
+
+
+class Candidates:
+    """Holds every node's value on the validation rows, and prunes `network` in place.
+
+    Silencing a channel changes one node. The next layer then needs only that node's old and new votes, and
+    only the layers after that run in full.
+    """
+
+    def __init__(self, network: VotingNetwork, rows: Tensor, merit: Callable[[Tensor], float], absent: Absent) -> None:
+        self.network, self.rows, self.merit, self.absent = network, rows, merit, absent
+        layers = network.layers
+        self.offsets = [layer.basis.offsets.tolist() for layer in layers]
+        self.alone = [[_copies(layer.basis, voter, 1) for voter in range(len(layer.voters))] for layer in layers]
+        self.twice = [[_copies(layer.basis, voter, 2) for voter in range(len(layer.voters))] for layer in layers]
+        self.refresh()
+
+    def refresh(self) -> None:
+        """Work the nodes out afresh, which clears the rounding that updates gather."""
+        self.nodes = self.network.nodes(self.rows)
+        self.placed: dict[tuple[int, int], Tensor] = {}  # by depth and node
+        self.last: tuple[Channel, Tensor, list[Tensor]] | None = None
+
+    def score(self) -> float:
+        return self.merit(self.nodes[-1])
+
+    def score_without(self, channel: Channel) -> float:
+        """The score if this channel were pruned as well."""
+        column, later = self._without(channel)
+        if later:
+            return self.merit(later[-1])
+        logits = self.nodes[-1].clone()
+        logits[:, channel.target] = column[:, 0]
+        return self.merit(logits)
+
+    def prune(self, channel: Channel) -> None:
+        column, later = self._without(channel)
+        changed = (channel.layer + 1, channel.target)
+        self.nodes[changed[0]][:, channel.target] = column[:, 0]
+        self.nodes[changed[0] + 1 :] = later
+        self.placed = {node: x for node, x in self.placed.items() if node[0] <= changed[0] and node != changed}
+        self.last = None
+        silence(self.network, channel, self.absent)
+
+    def _without(self, channel: Channel) -> tuple[Tensor, list[Tensor]]:
+        """The target's new values `[row, 1]`, and those of all node layers after it."""
+        if self.last and self.last[0] == channel:
+            return self.last[1:]
+        depth, voter, target = channel
+        layer = self.network.layers[depth]
+        vote = self.alone[depth][voter].total(self._placed(depth, voter), self._table(depth, voter)[:, target, None])
+        factor, addend = stand_in(layer, voter, target, self.absent)
+        constant = float(layer.constant[target])
+        column = (self.nodes[depth + 1][:, target, None] - vote).mul_(factor).add_(addend + (1 - factor) * constant)
+
+        later = []
+        if depth + 1 < len(self.network.layers):
+            # The target votes twice in one pass: with its new value, and against its old one.
+            placed = torch.cat([self.alone[depth + 1][target].place(column), self._placed(depth + 1, target)], 1)
+            table = self._table(depth + 1, target)
+            change = self.twice[depth + 1][target].total(placed, torch.cat([table, -table]))
+            later = self.network.trace(change.add_(self.nodes[depth + 2]), start=depth + 2)
+        self.last = channel, column, later
+        return column, later
+
+    def _placed(self, depth: int, node: int) -> Tensor:
+        if (depth, node) not in self.placed:
+            self.placed[depth, node] = self.alone[depth][node].place(self.nodes[depth][:, node, None].contiguous())
+        return self.placed[depth, node]
+
+    def _table(self, depth: int, voter: int) -> Tensor:
+        return self.network.layers[depth].table.values[self.offsets[depth][voter] : self.offsets[depth][voter + 1]]
+
+
+def _copies(basis: Basis, voter: int, count: int) -> Basis:
+    return basis.select(torch.tensor([voter] * count)).requires_grad_(False).eval()

@@ -1,1 +1,0 @@
-"""The steps of the commands, for runs on images."""

@@ -1,0 +1,150 @@
+import gzip
+import hashlib
+import threading
+from dataclasses import replace
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from voten import VotenError
+from voten.config.schema import DatasetConfig, FileConfig, OneHotConfig
+from voten.data.dataset import Source, prepare
+from voten.data.published import tables as published
+from voten.data.published.tables import load_source
+from voten.data.splitting import split
+from voten.progress import Progress
+
+TEXT = "".join(f"{n}.5, {['NA', '?', '7'][n % 3]},{n % 2},{1 - n % 2}, {n % 2 + 1}\n" for n in range(60)).encode()
+PACKED = gzip.compress(TEXT)
+CONFIG = DatasetConfig(
+    name="toy",
+    source="published",
+    target="label",
+    valid_share=0.2,
+    files=[FileConfig("toy.gz", checksum=f"sha256:{hashlib.sha256(TEXT).hexdigest()}")],
+    columns=["x", "kind", "area", "label"],
+    categorical=["kind"],
+    one_hot={"area": OneHotConfig(2, ["north", "south"])},
+    classes={"1": "no", "2": "yes"},
+)
+
+
+class Publisher(BaseHTTPRequestHandler):
+    def do_GET(self):
+        self.server.requests += 1
+        body = {"/whole": PACKED, "/cut": PACKED[:50], "/corrupt": PACKED[:40] + b"x" + PACKED[41:]}.get(self.path)
+        self.send_response(200 if body else 404)
+        self.send_header("Content-Length", str(len(PACKED) if body else 0))
+        self.end_headers()
+        self.wfile.write(body or b"")
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture
+def server(monkeypatch):
+    monkeypatch.delenv("VOTEN_OFFLINE")
+    monkeypatch.setenv("NO_PROXY", "127.0.0.1")
+    with HTTPServer(("127.0.0.1", 0), Publisher) as server:
+        server.requests = 0
+        server.config = lambda path: replace(
+            CONFIG, files=[replace(CONFIG.files[0], url=f"http://127.0.0.1:{server.server_port}/{path}")]
+        )
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        yield server
+        server.shutdown()
+
+
+def place(content, name="toy.gz"):
+    Path("data/toy").mkdir(parents=True, exist_ok=True)
+    Path("data/toy", name).write_bytes(content)
+
+
+def test_data_downloads_once_with_progress(server):
+    updates = []
+
+    class Listener(Progress):
+        def update(self, task, done, total, detail=""):
+            updates.append((task, done, total))
+
+    assert len(load_source(server.config("whole"), Listener()).frame) == 60
+    assert ("Downloading toy.gz", len(PACKED), len(PACKED)) in updates
+    load_source(server.config("whole"))
+    assert server.requests == 1
+
+
+@pytest.mark.parametrize(("path", "message"), [("cut", "failed"), ("corrupt", "checksum"), ("gone", "404")])
+def test_a_bad_transfer_leaves_nothing_and_can_be_repeated(server, path, message):
+    with pytest.raises(VotenError, match=message):
+        load_source(server.config(path))
+    assert not list(Path("data/toy").iterdir())
+    assert len(load_source(server.config("whole")).frame) == 60
+
+
+def test_offline_the_message_says_which_file_goes_where(server, monkeypatch, tmp_path):
+    monkeypatch.setenv("VOTEN_OFFLINE", "1")
+    with pytest.raises(VotenError) as refusal:
+        load_source(server.config("whole"))
+    assert f"/whole at {tmp_path / 'data/toy/toy.gz'}" in str(refusal.value)
+    assert server.requests == 0
+
+
+@pytest.mark.parametrize(("content", "name"), [(PACKED, "toy.gz"), (TEXT, "toy")])
+def test_a_published_file_is_parsed_as_its_config_says(content, name):
+    place(content, name)
+    source = load_source(CONFIG)
+    encoding = prepare(source, CONFIG).encoding
+    assert [feature.levels for feature in encoding.features] == [[], ["7", "NA"], ["north", "south"]]
+    np.testing.assert_equal(encoding.encode(source.frame[:3]), [[0.5, 1, 1], [1.5, np.nan, 0], [2.5, 0, 1]])
+    assert encoding.encode_labels(source.frame["label"][:2]).tolist() == [0, 1]
+    assert encoding.classes == ["no", "yes"]
+
+
+def test_parsed_data_is_cached_until_the_file_changes(monkeypatch):
+    place(PACKED)
+    fingerprint = prepare(load_source(CONFIG), CONFIG).fingerprint
+    with monkeypatch.context() as patch:
+        patch.setattr(published, "_parse", lambda *_: pytest.fail("parsed again"))
+        assert prepare(load_source(CONFIG), CONFIG).fingerprint == fingerprint
+    place(TEXT.replace(b"59.5", b"59.25"))
+    with pytest.raises(VotenError, match="checksum differs"):
+        load_source(CONFIG)
+    assert prepare(load_source(replace(CONFIG, verify=False)), CONFIG).fingerprint != fingerprint
+
+
+def test_a_spoilt_or_unwritable_cache_does_no_harm(monkeypatch):
+    place(PACKED)
+    monkeypatch.setenv("VOTEN_CACHE", "cache")
+    load_source(CONFIG)
+    next(Path("cache").iterdir()).write_text("spoilt")
+    assert len(load_source(CONFIG).frame) == 60
+    monkeypatch.setenv("VOTEN_CACHE", "data/toy/toy.gz/cache")
+    assert len(load_source(CONFIG).frame) == 60
+
+
+@given(
+    counts=st.lists(st.integers(1, 300), min_size=2, max_size=5).filter(lambda x: sum(x) > 9), seed=st.integers(0, 99)
+)
+def test_a_split_uses_each_row_once_and_keeps_the_class_shares(counts, seed):
+    labels = np.repeat(np.arange(len(counts)), counts)
+    parts = split(labels, 0, replace(CONFIG, split_seed=seed))
+    assert sorted(np.concatenate(list(parts.values()))) == list(range(len(labels)))
+    in_test = np.bincount(labels[parts["test"]], minlength=len(counts))
+    assert np.abs(in_test - 0.2 * np.array(counts)).max() <= 2
+
+
+def test_a_given_test_set_stays_as_it_is():
+    assert split(np.arange(50) % 2, 10, CONFIG)["test"].tolist() == list(range(40, 50))
+
+
+def test_the_encoding_sees_training_rows_only():
+    frame = pd.DataFrame({"x": [1.0, 2.0] * 10 + [99, 99], "kind": ["a"] * 20 + ["b"] * 2, "label": ["1", "2"] * 11})
+    data = prepare(Source(frame, given_test_rows=2), CONFIG)
+    assert (data.encoding.features[0].high, data.encoding.features[1].levels) == (2, ["a"])
+    assert data.splits["test"].values.tolist() == [[99, -1], [99, -1]]

@@ -1,0 +1,71 @@
+"""On synthetic tables made from known rules, the explanations must find the true features."""
+
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+
+from builders import frame_config, hand_network
+from voten.data.encoding import Feature
+from voten.fitting.layered import fit_network
+from voten.metrics import scores
+from voten.voting.explain.concepts import Concepts
+from voten.voting.explain.explainer import Explainer
+from voten.voting.explain.paths import decision_paths, global_influence
+
+RULES = {
+    "sum": lambda a, b: a + b > 0,
+    "product": lambda a, b: a * b > 0.1,
+    "xor": lambda a, b: (a > 0) ^ (b > 0),
+}
+SETTINGS = ["model.hidden=[6]", "train.epochs=15", "train.batch_size=128", "train.weight_decay=0.1"]
+
+
+def trained(rule, *settings):
+    frame = pd.DataFrame(np.random.default_rng(0).uniform(-1, 1, (3000, 6)), columns=list("uavbwx"))
+    data, config = frame_config(frame.assign(label=rule(frame.a, frame.b).astype(str)), *SETTINGS, *settings)
+    return fit_network(data, config)[0], data
+
+
+@pytest.mark.parametrize("model", ["voten", "voten_legible"])
+@pytest.mark.parametrize("rule", RULES)
+def test_relevance_and_paths_find_the_true_features(rule, model):
+    network, data = trained(RULES[rule], f"model={model}")
+    test = data.splits["test"]
+    assert scores(network.logits(test.values), test.labels)["auc"] > 0.98
+    for name in ("stable", "shapley"):
+        sizes = Explainer(network, name)(test.values, test.labels).values.abs().mean(0)
+        assert sizes[[1, 3]].min() > 4 * sizes[[0, 2, 4, 5]].max()
+    paths = decision_paths(global_influence(network), 0, 0.8, 0.1)
+    assert {network.features[channel.voter] for channel in paths if channel.layer == 0} == {"a", "b"}
+
+
+@pytest.mark.parametrize("engine", ["table", "direct"])
+def test_the_legibility_penalty_thins_out_the_paths_and_the_output_layer(engine):
+    plain, legible = (
+        trained(RULES["product"], "model.hidden=[12,12]", f"model.engine={engine}", f"model.legibility={weight}")[0]
+        for weight in (0, 0.1)
+    )
+    for layers in ([0, 1, 2], [2]):
+        before, after = (
+            sum(x.layer in layers for x in decision_paths(global_influence(network), 0, 0.95, 0.01))
+            for network in (plain, legible)
+        )
+        assert after <= 0.6 * before
+
+
+def test_concepts_are_described_by_what_drives_them():
+    torch.manual_seed(0)
+    concepts = Concepts(hand_network(), [Feature(name, "numeric") for name in "abc"], torch.randn(2000, 3).double())
+    assert concepts.describe(1, 0).description == "high a, high b"
+    second = concepts.describe(1, 1)
+    assert second.description == "high c, low b"
+    assert second.contrasts[0].highest_against_all > 0.8 > -0.8 > second.contrasts[0].lowest_against_all
+    assert second.contrasts[2].separation < 0.3
+
+
+def test_a_description_names_levels():
+    frame = pd.DataFrame({"soil": ["clay", "sand", "peat", "loam"] * 150, "x": np.random.default_rng(0).random(600)})
+    data, config = frame_config(frame.assign(label=(frame.soil == "peat").astype(str)), "model.hidden=[1]")
+    concepts = Concepts(fit_network(data, config)[0], data.encoding.features, data.splits["train"].values)
+    assert concepts.describe(1, 0).description.split(",")[0] in ("soil = peat", "soil ≠ peat")
