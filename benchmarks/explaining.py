@@ -8,7 +8,7 @@ import pandas as pd
 import torch
 
 from harness import fit_strong_lightgbm, load, main, timed, trained, voten
-from voten.metrics import score
+from voten.cli.commands.data import data
 from voten.voting.explain.explainer import BATCH_ROWS, Explainer, classes_to_explain
 from voten.voting.explain.faithfulness import deletion_falls
 from voten.voting.explain.paths import decision_paths, global_influence, local_influence
@@ -108,7 +108,10 @@ def _paths_alone(run):
     }
     for channel in set(live_channels(network)) - kept:
         silence(network, channel, "mean")
-    return {"channels": len(kept), "auc": score("auc", network.logits(test.values), test.labels)}
+    return {
+        "channels": len(kept),
+        "auc": data.encoding.objective.score("auc", network.logits(test.values), test.labels),
+    }
 
 
 if __name__ == "__main__":

@@ -14,9 +14,9 @@ import lightgbm
 import torch
 
 from voten.config.composer import compose_config
-from voten.data.dataset import prepare
+from voten.data.preparing import prepare
 from voten.data.published.tables import load_source
-from voten.runs.voting_run import load_run
+from voten.runs.opening import open_run
 
 HERE = Path(__file__).parent
 RUNS = HERE.parent / "outputs" / "benchmarks"
@@ -80,7 +80,7 @@ def trained(model):
     """The CT run that an earlier benchmark left, or a new one."""
     if not (RUNS / model / "metrics.json").exists():
         voten("train", "dataset=CT", f"model={model}", "device=cpu", "--out", fresh(model))
-    return load_run(RUNS / model)
+    return open_run(RUNS / model)
 
 
 def main(parts):

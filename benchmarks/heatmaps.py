@@ -12,7 +12,7 @@ from torch import nn
 
 from harness import RUNS, main, timed, voten
 from voten import deep_taylor
-from voten.runs.image_run import load_image_run
+from voten.runs.opening import open_run
 from voten.structured.network import IMAGES_AT_ONCE, to_pixels
 
 IMAGES = 1024
@@ -25,7 +25,7 @@ def zennit():
     from zennit.rules import ZBox, ZPlus
 
     [job] = voten("sweep", "dataset=mnist", "--out", RUNS.parent / "cnn")["jobs"]
-    run = load_image_run(RUNS.parents[1] / job["run"])
+    run = open_run(RUNS.parents[1] / job["run"])
     model, pixels = run.network.layers, to_pixels(run.sample["test"].values[:IMAGES])
     logits = model(pixels)
     classes = logits.argmax(1)

@@ -11,7 +11,7 @@ from sklearn.compose import make_column_transformer
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import QuantileTransformer, TargetEncoder
 
-from voten.metrics import class_logits
+from voten.objectives import class_logits
 
 EBM_ROWS = {"CT": 20_000}  # elsewhere all training rows
 EBM_BAGS = {"CI": 4}  # elsewhere 2; each costs a whole fit, and its default is 14

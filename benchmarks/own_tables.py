@@ -14,9 +14,8 @@ from sklearn.model_selection import train_test_split
 
 from harness import load, main, timed
 from voten import VotenClassifier, VotenRegressor
-from voten.config.sizing import sized
-from voten.fitting.layered import fit_network
-from voten.metrics import score
+from voten.fitting.models import fit_model, settled
+from voten.progress import SILENT
 
 SPLITS = 5
 QUANTITIES = ("diabetes", "friedman (synthetic)")
@@ -58,14 +57,20 @@ def larger():
     for name, most in [("HG_small", None), ("CT", 50_000), ("CI", None), ("CT", None)]:
         data, config = load(f"dataset={name}", "model=voten_auto", f"dataset.max_rows={most or 'null'}")
         rows, test = data.splits["train"].joined(data.splits["valid"]), data.splits["test"]
-        (network, _), seconds = timed(lambda: fit_network(data, sized(config, data)))
+        network, seconds = timed(lambda: fit_model(data, settled(config, data, SILENT)).network)
         levels = [number for number, feature in enumerate(data.encoding.features) if feature.levels]
         peer = lightgbm.LGBMClassifier(verbose=-1)
         _, peer_seconds = timed(lambda: peer.fit(rows.values.numpy(), rows.labels.numpy(), categorical_feature=levels))
         chances = torch.from_numpy(peer.predict_proba(test.values.numpy()))
         results[f"{name}, {len(rows):,} rows"] = {
-            "voten": {"auc": score("auc", network.logits(test.values), test.labels), "fit_seconds": seconds},
-            "lightgbm": {"auc": score("auc", chances.log(), test.labels), "fit_seconds": peer_seconds},
+            "voten": {
+                "auc": data.encoding.objective.score("auc", network.logits(test.values), test.labels),
+                "fit_seconds": seconds,
+            },
+            "lightgbm": {
+                "auc": data.encoding.objective.score("auc", chances.log(), test.labels),
+                "fit_seconds": peer_seconds,
+            },
         }
     return results
 

@@ -15,12 +15,12 @@ import optional_peers
 from harness import HERE, RUNS, fresh, load, main, timed, voten
 from voten.baselines.trees import grow_forest, ordinal
 from voten.figures.canvas import NEUTRAL, PALE, canvas
-from voten.metrics import scores
 from voten.progress import SILENT
-from voten.runs.baseline_run import load_baseline_run
-from voten.runs.manifest import read_manifest
-from voten.runs.voting_run import load_run
-from voten.voting.explain.explainer import Explainer, TreeShap, classes_to_explain
+from voten.runs.opening import open_run
+from voten.runs.stored import StoredRun
+from voten.voting.explain.explainer import classes_to_explain
+from voten.voting.explain.shapley import PERMUTATIONS
+from voten.workflows.relevance import explainer_for
 
 DATASETS, SEEDS = ("CT", "CI", "HG_small"), (0, 1, 2)
 QUICK = ("dataset=CT", "model=voten_tuned", "train.epochs=4", "model.noise=0", "train.weight_decay=0.005")
@@ -46,7 +46,7 @@ def models():
     done = voten("reproduce", "tabular", f"dataset={','.join(DATASETS)}", "device=cpu", "--out", RUNS / "tabular")
     runs = {}
     for folder in (Path(job["run"]) for job in done["jobs"]):
-        manifest = read_manifest(folder)
+        manifest = StoredRun(folder).manifest
         runs.setdefault((manifest.dataset, manifest.model), []).append(folder)
     runs["CT", "voten_tuned, 4 epochs"] = [
         Path(voten("train", *QUICK, f"seed={seed}", "device=cpu", "--out", fresh(f"quick{seed}"))["run"])
@@ -76,7 +76,9 @@ def optional():
             rows, seeds = train.spread(most), []
             for seed in SEEDS:
                 (logits, explain), seconds = timed(lambda: fit(name, data, rows, seed))
-                seeds.append(scores(logits(test.values), test.labels) | {"fit_seconds": seconds})
+                seeds.append(
+                    data.encoding.objective.scores(logits(test.values), test.labels) | {"fit_seconds": seconds}
+                )
                 if seconds > 300:
                     break
             speed = _rows_a_second(lambda some: explain(some.values), test)
@@ -91,17 +93,16 @@ def _summary(seeds):
 
 def _explaining_speed(folder):
     """Networks by the rule `stable`, and trees by TreeSHAP: LightGBM's own, or shap's on a refit."""
-    kind = read_manifest(folder).kind
-    run = (load_run if kind == "voting" else load_baseline_run)(folder)
+    run = open_run(folder)
     rows = run.sample["test"]
-    if kind == "trees":
+    if run.manifest.kind == "trees":
         import shap
 
         data, _ = load(f"dataset={run.manifest.dataset}")
         forest, ranks = grow_forest(data, run.config.model, run.config.seed, SILENT)
         explainer = shap.TreeExplainer(forest)
         return _rows_a_second(lambda x: explainer(ordinal(x.values, ranks).numpy(), check_additivity=False), rows)
-    explainer = Explainer(run.network, "stable") if kind == "voting" else TreeShap(run.network)
+    explainer = explainer_for(run, "stable", PERMUTATIONS, True, SILENT)
     return _rows_a_second(lambda some: explainer(some.values, classes_to_explain(run, some, None)), rows)
 
 

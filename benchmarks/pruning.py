@@ -7,10 +7,10 @@ import pandas as pd
 from sklearn.metrics import roc_auc_score
 
 from harness import HERE, fresh, load, main, timed, trained, voten
+from voten.cli.commands.data import data
 from voten.figures.canvas import SERIES, canvas
-from voten.metrics import Merit, probabilities, score
 from voten.voting.explain.paths import Channel
-from voten.voting.prune.candidates import Candidates
+from voten.voting.prune.candidates import Candidates, Merit
 from voten.voting.prune.compaction import compacted_channels, live_channels, silence
 
 SHARES = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.75, 0.8, 0.85, 0.9)
@@ -18,12 +18,16 @@ SHARES = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.75, 0.8, 0.85, 0.9)
 
 def speed():
     run, valid = trained("voten"), load("dataset=CT")[0].splits["valid"]
-    candidates = Candidates(run.network.frozen(), valid.values, Merit("auc", valid.labels), "mean")
+    candidates = Candidates(
+        run.network.frozen(), valid.values, Merit(run.encoding.objective, "auc", valid.labels), "mean"
+    )
     channels = random.Random(0).sample(live_channels(run.network), run.network.channels)
     candidates.score_without(channels[-1])  # compiles the kernels
 
     def plain():
-        return roc_auc_score(valid.labels, probabilities(run.network.logits(valid.values)), multi_class="ovr")
+        return roc_auc_score(
+            valid.labels, run.encoding.objective.link(run.network.logits(valid.values)), multi_class="ovr"
+        )
 
     _, plain_seconds = timed(plain, repeats=41)
     _, seconds = timed(lambda: [candidates.score_without(channel) for channel in channels])
@@ -70,7 +74,7 @@ def orders():
         for share in SHARES:
             while compacted_channels(network) > (1 - share) * len(channels) + 1e-6:
                 silence(network, next(waiting), "mean")
-            results[name][share] = score("auc", network.logits(test.values), test.labels)
+            results[name][share] = data.encoding.objective.score("auc", network.logits(test.values), test.labels)
     _draw_orders(results, run.metrics["test"]["auc"])
     return results
 

@@ -37,7 +37,9 @@ def report():
         "window-size=1280,900",
         *(f"disable-{x}" for x in ("gpu", "background-networking", "component-update")),
     ]
-    for flag in flags + ["no-sandbox"] * (os.geteuid() == 0):
+    if os.geteuid() == 0:
+        flags.append("no-sandbox")
+    for flag in flags:
         options.add_argument(f"--{flag}")
     redraws = {}
     with webdriver.Chrome(options, webdriver.ChromeService(shutil.which("chromedriver"))) as browser:

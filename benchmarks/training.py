@@ -14,10 +14,10 @@ from torch import nn
 
 from harness import VOTEN, fit_strong_lightgbm, fresh, load, main, timed, voten
 from voten.config.composer import compose_config
-from voten.fitting.layered import Fitting, fit_network
-from voten.metrics import probabilities, scores
+from voten.fitting.models import fit_model
 from voten.progress import Progress
-from voten.runs.voting_run import load_run
+from voten.runs.opening import open_run
+from voten.training.loop import Fitting
 
 BATCHES = (128, 256, 512, 1024, 2048, 4096)
 SECONDS_A_BATCH = 3.0
@@ -27,11 +27,11 @@ def covertype():
     voten("train", "train.epochs=1", "--out", fresh("warm"))  # compiles the kernels, as only a first run must
     ours = voten("train", "dataset=CT", "device=cpu", "--out", fresh("voten"))
     data, _ = load("dataset=CT")
-    test, network = data.splits["test"], load_run(ours["run"]).network
+    test, network = data.splits["test"], open_run(ours["run"]).network
     booster, fit_seconds = timed(lambda: fit_strong_lightgbm(data))
     chances, their_predict = timed(lambda: booster.predict(test.values.numpy()))
-    _, our_predict = timed(lambda: probabilities(network.logits(test.values)), repeats=9)
-    theirs = scores(torch.from_numpy(chances).log(), test.labels)
+    _, our_predict = timed(lambda: data.encoding.objective.link(network.logits(test.values)), repeats=9)
+    theirs = data.encoding.objective.scores(torch.from_numpy(chances).log(), test.labels)
     return {
         "voten": ours["test"] | {"fit_seconds": ours["seconds"]["fit"], "predict_seconds": our_predict},
         "lightgbm": theirs | {"fit_seconds": fit_seconds, "predict_seconds": their_predict},
@@ -52,8 +52,10 @@ def engines():
 
 def _fitted(*settings):
     data, config = load(*settings)
-    (network, _), seconds = timed(lambda: fit_network(data, config))
-    return scores(network.logits(data.splits["test"].values), data.splits["test"].labels) | {"fit_seconds": seconds}
+    network, seconds = timed(lambda: fit_model(data, config).network)
+    return data.encoding.objective.scores(network.logits(data.splits["test"].values), data.splits["test"].labels) | {
+        "fit_seconds": seconds
+    }
 
 
 class Stopwatch(Progress):
@@ -75,7 +77,7 @@ def _seconds_a_step(data, config):
     whole_batches = len(data.splits["train"]) // max(BATCHES) * max(BATCHES)
     data, watch = replace(data, splits=data.splits | {"train": data.splits["train"][:whole_batches]}), Stopwatch()
     with suppress(TimeoutError):
-        fit_network(data, replace(config, train=replace(config.train, epochs=1000)), Fitting(progress=watch))
+        fit_model(data, replace(config, train=replace(config.train, epochs=1000)), Fitting(progress=watch))
     return sum(watch.steps) / len(watch.steps)
 
 

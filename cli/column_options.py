@@ -2,25 +2,17 @@
 
 import re
 from dataclasses import dataclass
-from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
 from voten.errors import VotenError
 
-from .options import Reading, plain_values
+from .options import Reading, given_values
 
 if TYPE_CHECKING:
     from voten.config.schema import Config
-
-OWN_DATASETS = ("table", "folder", "folder_mosaic")
-
-
-class Task(StrEnum):
-    classification = "classification"
-    regression = "regression"
 
 
 def _column(purpose: str) -> Any:
@@ -30,7 +22,9 @@ def _column(purpose: str) -> Any:
 @dataclass(frozen=True)
 class Columns:
     target: Annotated[str | None, _column("The column of FILE to predict.")] = None
-    task: Annotated[Task | None, typer.Option(help="Default: found from the target's values.")] = None
+    task: Annotated[
+        Literal["classification", "regression"] | None, typer.Option(help="Default: found from the target's values.")
+    ] = None
     numeric: Annotated[list[str] | None, _column("Take it as numbers. May be repeated, as may the next three.")] = None
     categorical: Annotated[list[str] | None, _column("Take it as levels.")] = None
     date: Annotated[list[str] | None, _column("Take it as dates.")] = None
@@ -47,8 +41,8 @@ class Columns:
         """As values for the config's `dataset` section."""
         kinds = {"task": self.task, "numeric": self.numeric, "dates": self.date, "reading": reading.given() or None}
         split = {"test_path": self.test and str(self.test), "time": self.split_time, "group": self.split_group}
-        table = plain_values({**kinds, **split, "weight": self.weight, "class_weights": self._class_weights()})
-        return plain_values(
+        table = given_values({**kinds, **split, "weight": self.weight, "class_weights": self._class_weights()})
+        return given_values(
             {"target": self.target, "categorical": self.categorical, "ignore": self.ignore, "table": table or None}
         )
 
@@ -75,17 +69,19 @@ def split_path(words: list[str], columns: Columns) -> tuple[Path | None, list[st
 
 def config_for(path: Path | None, settings: list[str], columns: Columns, reading: Reading) -> "Config":
     from voten.config.composer import compose_config
+    from voten.config.presets import takes_own_files
 
     given = columns.given(reading)
     chosen = next((word.removeprefix("dataset=") for word in settings if word.startswith("dataset=")), None)
     if path and not path.exists():
         raise VotenError(f"There is no file {path}.")
-    if path and chosen and chosen not in OWN_DATASETS:
+    if path and chosen and not takes_own_files(chosen):
         raise VotenError(f"Give {path} or dataset={chosen}, not both.")
     if set(given) - ({"ignore"} if path is None else set()) and (path is None or path.is_dir()):
         raise VotenError("The options for columns and reading need a table: voten train FILE --target COLUMN.")
     if path:
         name = re.sub(r"[^\w+-]+", "_", path.absolute().name.split(".")[0]).strip("_+-")[:40]
         given |= {"path": str(path), "name": name or "table"}
-        settings = [f"dataset={'folder' if path.is_dir() else 'table'}"] * (not chosen) + settings
-    return compose_config(settings, given)
+        if not chosen:
+            settings = ["dataset=folder" if path.is_dir() else "dataset=table", *settings]
+    return compose_config(settings, {"dataset": given})

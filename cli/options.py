@@ -1,49 +1,26 @@
 """Options that several commands share. Nothing heavy is imported until a command runs."""
 
 import inspect
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, fields, is_dataclass
 from enum import StrEnum
 from functools import update_wrapper
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
 if TYPE_CHECKING:
     from voten.data.files.inputs import InputFile
-    from voten.progress import Progress
-    from voten.runs.folder import BaseRun
-    from voten.runs.image_run import ImageRun
-    from voten.runs.results import Destination
-    from voten.runs.rows import ModelRun, Selection
-    from voten.runs.voting_run import Run
-    from voten.voting.explain.nodes import Findings
-
-
-IMAGE_KINDS = ("cnn", "rnn")
-
-
-class Decimal(StrEnum):
-    point = "."
-    comma = ","
-
-
-class DateOrder(StrEnum):
-    day_first = "day_first"
-    month_first = "month_first"
+    from voten.runs.base import BaseRun
+    from voten.runs.results import Destination, Findings
+    from voten.runs.rows import Selection
 
 
 class HeatmapMethod(StrEnum):
     sa = "sa"
     gb = "gb"
     dtd = "dtd"
-
-
-class Format(StrEnum):
-    png = "png"
-    svg = "svg"
-    pdf = "pdf"
 
 
 RunArgument = Annotated[
@@ -88,18 +65,20 @@ TopOption = Annotated[int, typer.Option(min=1, max=64, metavar="N", help="How ma
 class Reading:
     """For the rare table that does not show how it was saved."""
 
-    decimal: Annotated[Decimal | None, typer.Option(help="The table's decimal mark.")] = None
+    decimal: Annotated[Literal[".", ","] | None, typer.Option(help="The table's decimal mark.")] = None
     separator: Annotated[str | None, typer.Option(metavar="CHAR", help="Between its fields; `tab` for a tab.")] = None
     encoding: Annotated[str | None, typer.Option(metavar="NAME", help="Its encoding, such as cp1250.")] = None
     sheet: Annotated[str | None, typer.Option(metavar="NAME", help="Its sheet, in a workbook.")] = None
-    dates: Annotated[DateOrder | None, typer.Option(help="How it writes a date such as 01/02/2024.")] = None
+    dates: Annotated[
+        Literal["day_first", "month_first"] | None, typer.Option(help="How it writes a date such as 01/02/2024.")
+    ] = None
     missing: Annotated[
         list[str] | None, typer.Option(metavar="WORD", help="One more word for a missing value. May be repeated.")
     ] = None
 
     def given(self) -> dict[str, Any]:
         separator = "\t" if self.separator in ("tab", r"\t") else self.separator
-        return plain_values(vars(self) | {"separator": separator})
+        return given_values(vars(self) | {"separator": separator})
 
     def file(self, path: Path) -> "InputFile":
         from voten.config.schema import ReadingConfig, parse
@@ -127,7 +106,9 @@ class Saving:
         Path | None,
         typer.Option(metavar="FILE", help="For the figure: .png, .svg or .pdf. Default: in the run's figures/."),
     ] = None
-    kind: Annotated[Format, typer.Option("--format", help="Of the figures, when --figure is not given.")] = Format.png
+    kind: Annotated[
+        Literal["png", "svg", "pdf"], typer.Option("--format", help="Of the figures, when --figure is not given.")
+    ] = "png"
     verbatim: VerbatimFlag = False
 
     def destination(self) -> "Destination":
@@ -156,48 +137,9 @@ def with_groups(command: Callable[..., None]) -> Callable[..., None]:
     return expanded
 
 
-def plain_values(options: dict[str, Any]) -> dict[str, Any]:
-    """The options that were given, with each choice as its text."""
-    return {name: x.value if isinstance(x, StrEnum) else x for name, x in options.items() if x is not None}
-
-
-def find_run(folder: Path | None, progress: "Progress", kinds: Sequence[str]) -> Path:
-    """A mistyped folder, or a run of the wrong kind, is refused here, before torch loads."""
-    from voten.runs.manifest import check_kind, newest_run
-
-    if folder is None:
-        folder = newest_run(kinds)
-        progress.notice(f"Using the newest run, {folder}")
-    check_kind(folder, kinds)
-    return folder
-
-
-def open_run(folder: Path | None, progress: "Progress") -> "Run":
-    """A voting network's run."""
-    folder = find_run(folder, progress, ["voting"])
-    from voten.runs.voting_run import load_run
-
-    return load_run(folder)
-
-
-def open_any_run(folder: Path | None, progress: "Progress", kinds: Sequence[str] = ()) -> "ModelRun":
-    from voten.runs.manifest import KINDS, read_manifest
-
-    folder = find_run(folder, progress, kinds or list(KINDS))
-    if (kind := read_manifest(folder).kind) == "voting":
-        return open_run(folder, progress)
-    if kind in IMAGE_KINDS:
-        return open_image_runs([folder], progress, IMAGE_KINDS)[0]
-    from voten.runs.baseline_run import load_baseline_run
-
-    return load_baseline_run(folder)
-
-
-def open_image_runs(folders: Sequence[Path] | None, progress: "Progress", kinds: Sequence[str]) -> "list[ImageRun]":
-    found = [find_run(folder, progress, kinds) for folder in folders or []] or [find_run(None, progress, kinds)]
-    from voten.runs.image_run import load_image_run
-
-    return [load_image_run(folder) for folder in found]
+def given_values(options: dict[str, Any]) -> dict[str, Any]:
+    """The options that were given."""
+    return {name: x for name, x in options.items() if x is not None}
 
 
 def about(run: "BaseRun") -> dict[str, Any]:

@@ -1,22 +1,20 @@
 """Progress on standard error, and results on standard output."""
 
-import time
 from collections.abc import Iterable, Sequence
 from types import TracebackType
 from typing import TYPE_CHECKING, Any, Self
 
+import rich.table
 from rich import box, progress
 from rich.console import Console, RenderableType
-from rich.table import Column, Table
 
-from voten.config.schema import METRIC_NAMES
-from voten.progress import Progress
-from voten.runs.manifest import to_json
+from voten.files import to_json
+from voten.names import METRIC_NAMES, score_text
+from voten.progress import Lines, Progress
 
 if TYPE_CHECKING:
     import pandas as pd
 
-LOG_SECONDS = 10  # between lines of progress when standard error is a file
 LISTED_COLUMNS = 60
 LISTED_FEATURES = 15
 
@@ -45,7 +43,7 @@ class Terminal(Progress):
             disable=not self.errors.is_terminal,
         )
         self.tasks: dict[str, progress.TaskID] = {}
-        self.logged = time.monotonic()
+        self.log = Lines(self.notice)
 
     def __enter__(self) -> Self:
         self.bars.start()
@@ -62,9 +60,8 @@ class Terminal(Progress):
         if task not in self.tasks:
             self.tasks[task] = self.bars.add_task(task, total=total, detail=detail)
         self.bars.update(self.tasks[task], completed=done, total=total, detail=detail)
-        if self.bars.disable and time.monotonic() > self.logged + LOG_SECONDS:
-            self.logged = time.monotonic()
-            self.notice(" ".join([f"{task}:", *([f"{done / total:.0%}"] if total else []), detail]))
+        if self.bars.disable:
+            self.log.update(task, done, total, detail)
 
     def columns(self, decisions: Sequence[Any]) -> None:
         """In a wide table, those that the user is most likely to overrule."""
@@ -72,30 +69,33 @@ class Terminal(Progress):
         shown = set(sorted(range(len(decisions)), key=lambda place: decisions[place].kind in plain)[:LISTED_COLUMNS])
         lines = [[x.column, x.kind, x.note] for place, x in enumerate(decisions) if place in shown]
         self.errors.print(table("Columns", ["column", "taken as", ""], lines, words=3))
-        rest = f"{len(decisions) - len(lines):,} more are in --dry-run --json. " * (len(decisions) > len(lines))
-        self.notice(f"{rest}To overrule a choice: --numeric, --categorical, --date, --ignore or --task.")
+        if len(decisions) > len(lines):
+            self.notice(f"{len(decisions) - len(lines):,} more are in --dry-run --json.")
+        self.notice("To overrule a choice: --numeric, --categorical, --date, --ignore or --task.")
 
     def notice(self, message: str) -> None:
         self.errors.print(message, soft_wrap=True, style="dim")
 
-    def show(self, record: dict[str, Any], *summary: RenderableType) -> None:
-        """Print `record` as JSON, or else the summary."""
+    def show(self, record: dict[str, Any], *summary: RenderableType | None) -> None:
+        """Print `record` as JSON, or else the parts of the summary that there are."""
         self.bars.stop()
         if self.as_json:
             print(to_json(record))  # noqa: T201
             return
         out = console()
-        for part in summary:
+        for part in filter(None, summary):
             out.print(part, soft_wrap=isinstance(part, str))
 
 
-def table(title: str, headers: Sequence[str], rows: Iterable[Sequence[str]], words: int = 1) -> Table:
+def table(title: str, headers: Sequence[str], rows: Iterable[Sequence[str]], words: int = 1) -> rich.table.Table:
     """The first `words` columns hold text and may wrap. The others hold numbers."""
     columns = (
-        Column(header, overflow="fold", justify="left" if place < words else "right")
+        rich.table.Column(header, overflow="fold", justify="left" if place < words else "right")
         for place, header in enumerate(headers)
     )
-    made = Table(*columns, title=title, title_justify="left", box=box.SIMPLE_HEAD, min_width=min(len(title), 78))
+    made = rich.table.Table(
+        *columns, title=title, title_justify="left", box=box.SIMPLE_HEAD, min_width=min(len(title), 78)
+    )
     for row in rows:
         made.add_row(*row)
     return made
@@ -105,16 +105,16 @@ def number(value: float | None, form: str = ".4f") -> str:
     return "n/a" if value is None or value != value else format(value, form)
 
 
-def score_table(title: str, rows: dict[str, dict[str, float]]) -> Table:
-    forms = {metric: ".5g" if metric in ("rmse", "mae") else ".4f" for metric in next(iter(rows.values()))}
-    lines = ([name, *(number(scores[x], form) for x, form in forms.items())] for name, scores in rows.items())
-    return table(title, ["", *(METRIC_NAMES[metric] for metric in forms)], lines)
+def score_table(title: str, rows: dict[str, dict[str, float]]) -> rich.table.Table:
+    metrics = list(next(iter(rows.values())))
+    lines = ([name, *(score_text(metric, scores[metric]) for metric in metrics)] for name, scores in rows.items())
+    return table(title, ["", *(METRIC_NAMES[metric] for metric in metrics)], lines)
 
 
 def largest(sizes: dict[str, float]) -> list[str]:
     return sorted(sizes, key=lambda name: -abs(sizes[name]))[:LISTED_FEATURES]
 
 
-def text_table(title: str, text: "pd.DataFrame") -> Table:
+def text_table(title: str, text: "pd.DataFrame") -> rich.table.Table:
 
     return table(title, list(text.columns), text.to_numpy().tolist(), words=3 if "settings" in text else 2)

@@ -1,36 +1,35 @@
-# For voten_auto and voten_tuned. Each entry applies from so many training rows and outputs on, and later entries win.
-- rows: 0
-  train: {epochs: 30, batch_size: 64, learning_rate: 0.04, weight_decay: 0.2}
-- rows: 0
-  outputs: 4
-  model: {hidden: [32]}
-  train: {learning_rate: 0.05, weight_decay: 0.1}
-- rows: 2000
-  model: {smoothness: 1.25, concept_knots: 9, level_scale: 0.3, noise: 0.03}
-  train: {batch_size: 256, muon_rate: 0.02, learning_rate: 0.1, weight_decay: 0.12}
-- rows: 15000
-  model: {smoothness: 0.35, feature_knots: 129, legibility: 0.001, noise: 0.012}
-  train: {epochs: 10, batch_size: 1024, weight_decay: 0.25}
-- rows: 100000
-  model: {hidden: [16, 64], smoothness: 0.5, feature_knots: 257, concept_knots: 17, noise: 0.005}
-  train: {epochs: 15, batch_size: 2048, muon_rate: 0.03, learning_rate: 0.3, weight_decay: 0.03, warmup: 0.05}
-- rows: 300000
-  model: {hidden: [32, 128]}
-  train: {batch_size: 4096, weight_decay: 0.005}
+# A model names these lists in `sizes`. An entry applies from so many training rows and outputs on, and later ones win.
+layered:
+  - rows: 0
+    train: {epochs: 30, batch_size: 64, learning_rate: 0.04, weight_decay: 0.2}
+  - rows: 0
+    outputs: 4
+    model: {hidden: [32]}
+    train: {learning_rate: 0.05, weight_decay: 0.1}
+  - rows: 2000
+    model: {smoothness: 1.25, concept_knots: 9, level_scale: 0.3, noise: 0.03}
+    train: {batch_size: 256, muon_rate: 0.02, learning_rate: 0.1, weight_decay: 0.12}
+  - rows: 15000
+    model: {smoothness: 0.35, feature_knots: 129, legibility: 0.001, noise: 0.012}
+    train: {epochs: 10, batch_size: 1024, weight_decay: 0.25}
+  - rows: 100000
+    model: {hidden: [16, 64], smoothness: 0.5, feature_knots: 257, concept_knots: 17, noise: 0.005}
+    train: {epochs: 15, batch_size: 2048, muon_rate: 0.03, learning_rate: 0.3, weight_decay: 0.03, warmup: 0.05}
+  - rows: 300000
+    model: {hidden: [32, 128]}
+    train: {batch_size: 4096, weight_decay: 0.005}
+  - &huge {rows: 3000000, train: {epochs: 5, batch_size: 8192}}
 
-# voten_tuned spends more time, and gives up the legibility penalty.
-- {only: voten_tuned, rows: 0, model: {legibility: 0.0}}
-- {only: voten_tuned, rows: 2000, model: {noise: 0.01, teacher: {share: 0.5, copies: 8}}, train: {weight_decay: 0.05}}
-- only: voten_tuned
-  rows: 15000
-  model: {hidden: [16, 32], smoothness: 0.5, noise: 0.005, teacher: {share: 0.7, copies: 3}}
-  train: {epochs: 15}
-- only: voten_tuned
-  rows: 100000
-  model: {hidden: [32, 128], noise: 0.01, teacher: {share: 0.0}}
-  train: {epochs: 30, weight_decay: 0.03}
-- {only: voten_tuned, rows: 300000, model: {hidden: [32, 256]}, train: {epochs: 40, weight_decay: 0.01}}
-- {only: voten_tuned, rows: 0, outputs: 11, model: {teacher: {share: 0.0}}}  # LightGBM grows a tree for each class
-
-- rows: 3000000
-  train: {epochs: 5, batch_size: 8192}
+# On top of `layered`: more time, a teacher, and no legibility penalty.
+accurate:
+  - {rows: 0, model: {legibility: 0.0}}
+  - {rows: 2000, model: {noise: 0.01, teacher: {share: 0.5, copies: 8}}, train: {weight_decay: 0.05}}
+  - rows: 15000
+    model: {hidden: [16, 32], smoothness: 0.5, noise: 0.005, teacher: {share: 0.7, copies: 3}}
+    train: {epochs: 15}
+  - rows: 100000
+    model: {hidden: [32, 128], noise: 0.01, teacher: {share: 0.0}}
+    train: {epochs: 30, weight_decay: 0.03}
+  - {rows: 300000, model: {hidden: [32, 256]}, train: {epochs: 40, weight_decay: 0.01}}
+  - {rows: 0, outputs: 11, model: {teacher: {share: 0.0}}}  # LightGBM grows a tree for each class
+  - *huge

@@ -12,9 +12,7 @@ def unknown(what: str, name: str, choices: Iterable[str]) -> VotenError:
     """An error for a name that is not among `choices`, with the nearest one that is."""
     by_folded = {choice.casefold(): choice for choice in choices}
     message = f"Unknown {what} '{name}'."
-    section, _, last = name.casefold().rpartition(".")
-    longer = [choice for choice in by_folded if section and choice.endswith(f"_{last}")]
-    if nearest := longer or get_close_matches(name.casefold(), by_folded, n=1, cutoff=0.5):
+    if nearest := get_close_matches(name.casefold(), by_folded, n=1, cutoff=0.5):
         message += f" Did you mean '{by_folded[nearest[0]]}'?"
     if by_folded:
         message += f" Choose from: {listed(by_folded.values())}."

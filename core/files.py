@@ -1,10 +1,12 @@
 """Writing files so that they are whole or absent."""
 
+import json
 import os
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 from voten.errors import VotenError
 
@@ -30,6 +32,17 @@ def replacing(path: Path) -> Iterator[Path]:
             scratch.unlink()
 
 
+def write_bytes(path: Path, content: bytes) -> None:
+    with replacing(path) as scratch:
+        scratch.write_bytes(content)
+
+
 def write_text(path: Path, text: str) -> None:
     with replacing(path) as scratch:
         scratch.write_text(text, encoding="utf-8")
+
+
+def to_json(values: Any, indent: int | None = None) -> str:
+    """Strict JSON: a number that is not finite, such as an undefined score, becomes null."""
+    strict = json.loads(json.dumps(values, default=str), parse_constant=lambda _: None)
+    return json.dumps(strict, indent=indent)

@@ -1,86 +1,20 @@
-"""Scores of predictions. Labels that are floats are quantities, and all others are class numbers.
-
-AUC and average precision are one-against-rest, averaged over classes.
-"""
+"""Measures of a ranking, and which way each score is better."""
 
 from math import nan
 from typing import Any
 
 import numpy as np
-import torch
-import torch.nn.functional as F
 from numpy.typing import NDArray
-from torch import Tensor
 
-from voten.errors import VotenError, listed
 from voten.jit import kernel
 
 Array = NDArray[Any]
 
-CLASS_METRICS, QUANTITY_METRICS = ("accuracy", "auc", "ap", "log_loss"), ("rmse", "mae", "r2")
 LOSSES = ("loss", "log_loss", "rmse", "mae")  # lower is better
 
 
-def class_logits(logits: Tensor) -> Tensor:
-    """One column per class. A binary task's single output is the second class's lead over the first."""
-    return F.pad(logits, (1, 0)) if logits.shape[1] == 1 else logits
-
-
-def probabilities(logits: Tensor) -> Tensor:
-    return class_logits(logits.double()).softmax(1)
-
-
-def row_losses(logits: Tensor, labels: Tensor) -> Tensor:
-    """Cross-entropy, or half the squared error."""
-    if labels.is_floating_point():
-        return (logits[:, 0] - labels).square() / 2
-    return F.cross_entropy(class_logits(logits), labels, reduction="none")
-
-
-def imitation_losses(logits: Tensor, taught: Tensor, *, quantity: bool) -> Tensor:
-    """As `row_losses`, against another model's logits."""
-    if quantity:
-        return row_losses(logits, taught[:, 0])
-    return F.cross_entropy(class_logits(logits), class_logits(taught).softmax(1), reduction="none")
-
-
-def metrics_for(labels: Tensor) -> tuple[str, ...]:
-    return QUANTITY_METRICS if labels.is_floating_point() else CLASS_METRICS
-
-
-def check_metric(metric: str, labels: Tensor, option: str) -> None:
-    if metric not in ("loss", *metrics_for(labels)):
-        target = "a quantity" if labels.is_floating_point() else "classes"
-        raise VotenError(f"{metric} does not score {target}. For {option}, choose from: {listed(metrics_for(labels))}.")
-
-
-def scores(logits: Tensor, labels: Tensor) -> dict[str, float]:
-    return {metric: score(metric, logits, labels) if len(labels) else nan for metric in metrics_for(labels)}
-
-
-def score(metric: str, logits: Tensor, labels: Tensor) -> float:
-    """One metric. AUC and AP pass over classes that have no row or every row, and are NaN if all do."""
-    return _measure(metric, logits.double(), labels, _members(labels))
-
-
-class Merit:
-    """Scores many sets of logits for the same rows, so that higher is better and ties are true ties.
-
-    Logits that were updated rather than worked out afresh carry rounding noise. It would rank rows that are in
-    truth tied, so they are first snapped to a grid far coarser than that noise.
-    """
-
-    def __init__(self, metric: str, labels: Tensor) -> None:
-        self.metric, self.labels, self.members = metric, labels, _members(labels)
-
-    def __call__(self, logits: Tensor) -> float:
-        if self.metric in ("accuracy", "auc", "ap"):
-            logits = torch.from_numpy(_snapped(logits.contiguous().numpy(), torch.finfo(logits.dtype).eps ** 0.5)).T
-        return round(merit(self.metric, _measure(self.metric, logits, self.labels, self.members)), 12)
-
-
 @kernel()
-def _snapped(logits: Array, grid: float) -> Array:
+def snapped(logits: Array, grid: float) -> Array:
     """`[row, output]` to `[output, row]`, in multiples of `grid`."""
     out = np.empty(logits.shape[::-1], logits.dtype)
     step, steps = logits.dtype.type(grid), logits.dtype.type(1 / grid)
@@ -88,33 +22,6 @@ def _snapped(logits: Array, grid: float) -> Array:
         for row in range(logits.shape[0]):
             out[output, row] = np.rint(logits[row, output] * steps) * step
     return out
-
-
-def _members(labels: Tensor) -> dict[int, Array]:
-    """For each class that some rows have and others lack, which rows have it."""
-    present = [] if labels.is_floating_point() else labels.unique().tolist()
-    return {label: (labels == label).numpy() for label in present} if len(present) > 1 else {}
-
-
-def _measure(metric: str, logits: Tensor, labels: Tensor, members: dict[int, Array]) -> float:
-    if metric == "log_loss":
-        return float(row_losses(logits.double(), labels).mean())
-    if metric == "mae":
-        return float((logits[:, 0].double() - labels).abs().mean())
-    if metric in ("rmse", "r2"):
-        error, variance = float((logits[:, 0].double() - labels).square().mean()), labels.double().var(correction=0)
-        return error**0.5 if metric == "rmse" else 1 - error / float(variance) if variance else nan
-    if metric == "accuracy":
-        return float((class_logits(logits).argmax(1) == labels).double().mean())
-    if not members:
-        return nan
-    measure = {"auc": auc, "ap": average_precision}[metric]
-    if logits.shape[1] == 2:  # trees give both classes a logit, but are scored on the second as all others are
-        logits = logits.diff(dim=1)
-    if logits.shape[1] == 1:  # the logit has the probability's order, and never saturates
-        return measure(logits[:, 0].contiguous().numpy(), members[1])
-    chances = logits.T.contiguous().softmax(0).numpy()
-    return sum(measure(chances[label], positive) for label, positive in members.items()) / len(members)
 
 
 def merit(metric: str, value: float) -> float:
@@ -174,10 +81,3 @@ def average_precision(values: Array, positive: Array) -> float:
     hits = len(positives) - np.searchsorted(positives, positives)
     false_alarms = len(negatives) - np.searchsorted(negatives, positives)
     return float(np.mean(hits / (hits + false_alarms)))
-
-
-def confusion(logits: Tensor, labels: Tensor) -> Tensor:
-    """Counts `[true class, predicted class]`."""
-    logits = class_logits(logits)
-    classes = logits.shape[1]
-    return torch.bincount(labels * classes + logits.argmax(1), minlength=classes**2).view(classes, classes)

@@ -1,7 +1,10 @@
 """How the core talks to the user without printing."""
 
-from collections.abc import Sequence
+import time
+from collections.abc import Callable, Sequence
 from typing import Any
+
+LOG_SECONDS = 10  # between lines of progress
 
 
 class Progress:
@@ -15,6 +18,21 @@ class Progress:
 
     def notice(self, message: str) -> None:
         """Something that the user should know, but that does not stop the work."""
+
+
+class Lines(Progress):
+    """For a log file: it hands on each notice, and now and then a line of progress."""
+
+    def __init__(self, write: Callable[[str], None]) -> None:
+        self.write, self.written = write, time.monotonic()
+
+    def update(self, task: str, done: float, total: float | None, detail: str = "") -> None:
+        if time.monotonic() > self.written + LOG_SECONDS:
+            self.written = time.monotonic()
+            self.write(f"{task}: {done / total:.0%} {detail}" if total else f"{task}: {detail}")
+
+    def notice(self, message: str) -> None:
+        self.write(message)
 
 
 SILENT = Progress()

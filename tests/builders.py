@@ -10,7 +10,8 @@ from torch import nn
 from voten import convert_mlp
 from voten.config.composer import compose_config
 from voten.config.schema import DatasetConfig
-from voten.data.dataset import Source, prepare
+from voten.data.dataset import Source
+from voten.data.preparing import prepare
 from voten.voting.learn.tables import build_network
 from voten.voting.network import output_names
 from voten.voting.statistics import calibrate, centre_outputs, measure_votes

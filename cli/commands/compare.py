@@ -1,14 +1,14 @@
 """`voten compare`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
-from ..options import JsonFlag, saved
+from voten.runs.kinds import ANY
 
-if TYPE_CHECKING:
-    pass
+from ..options import JsonFlag, saved
+from ..terminal import Terminal, text_table
 
 
 def compare(
@@ -30,12 +30,11 @@ def compare(
     as_json: JsonFlag = False,
 ) -> None:
     """Put runs in one table, with the mean and spread over seeds, fit time and size."""
-    from voten.runs.manifest import KINDS, OUTPUTS, newest_run
-
-    from ..terminal import Terminal, text_table
+    from voten.runs.opening import newest_run
+    from voten.runs.stored import OUTPUTS
 
     if not places:
-        newest_run(list(KINDS))  # says so if there is none
+        newest_run(ANY)  # says so if there is none
     outputs = outputs or [OUTPUTS / "compare.md"]
     figure = figure or outputs[0].with_suffix(".png")
     with Terminal(as_json) as terminal:

@@ -1,22 +1,13 @@
 """`voten concepts`."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
-from ..options import (
-    JsonFlag,
-    RunArgument,
-    Saving,
-    TopOption,
-    about,
-    files_of,
-    open_run,
-    saved,
-)
+from voten.runs.kinds import VOTING
 
-if TYPE_CHECKING:
-    pass
+from ..options import JsonFlag, RunArgument, Saving, TopOption, about, files_of, saved
+from ..terminal import Terminal, table
 
 
 def concepts(
@@ -31,10 +22,10 @@ def concepts(
     as_json: JsonFlag = False,
 ) -> None:
     """Show what the important concepts respond to."""
-    from ..terminal import Terminal, table
+    from voten.runs.opening import open_run
 
     with Terminal(as_json) as terminal:
-        run = open_run(folder, terminal)
+        run = open_run(folder, VOTING, terminal)
         from voten.workflows import concepts as workflow
 
         found = workflow.concepts(run, names or [], top, saving.destination(), terminal)

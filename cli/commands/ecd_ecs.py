@@ -6,16 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ..options import (
-    HeatmapMethod,
-    JsonFlag,
-    MostOption,
-    RunsArgument,
-    Saving,
-    about,
-    open_image_runs,
-    saved,
-)
+from ..options import HeatmapMethod, JsonFlag, MostOption, RunsArgument, Saving, about, saved
+from ..terminal import Terminal, number, table
 
 if TYPE_CHECKING:
     from voten.runs.results import Destination
@@ -65,10 +57,10 @@ def _measure(
     target: "Destination",
     as_json: bool,
 ) -> None:
-    from ..terminal import Terminal, number, table
+    from voten.runs.opening import open_runs
 
     with Terminal(as_json) as terminal:
-        runs = open_image_runs(folders, terminal, [kind])
+        runs = open_runs(folders, [kind], terminal)
         from voten.workflows.ecd_ecs import measure
 
         result = measure(name, runs, [x.value for x in dict.fromkeys(methods or HeatmapMethod)], most, target, terminal)

@@ -5,13 +5,10 @@ from typing import Annotated
 
 import typer
 
-from ..options import (
-    JsonFlag,
-    Reading,
-    RunArgument,
-    about,
-    open_any_run,
-)
+from voten.runs.kinds import ANY
+
+from ..options import JsonFlag, Reading, RunArgument, about
+from ..terminal import Terminal, score_table, table
 
 MOST_CONFUSION_CLASSES = 12
 
@@ -29,11 +26,11 @@ def evaluate(
     as_json: JsonFlag = False,
 ) -> None:
     """Score a run on its test rows, or on a labelled file."""
-    from ..terminal import Terminal, score_table, table
+    from voten.runs.opening import open_run
 
     with Terminal(as_json) as terminal:
-        run = open_any_run(folder, terminal)
-        from voten.workflows import predict as workflow
+        run = open_run(folder, ANY, terminal)
+        from voten.workflows import evaluate as workflow
 
         result = workflow.evaluate(run, reading.file(path) if path else None, terminal)
     classes = run.encoding.classes
@@ -54,6 +51,6 @@ def evaluate(
             "confusion": result.confusion,
         },
         score_table(run.title, {f"{path.name if path else 'test'} ({result.rows:,} rows)": result.scores}),
-        *[confusion if len(classes) <= MOST_CONFUSION_CLASSES else "--json gives the confusion matrix."]
-        * bool(classes),
+        confusion if 0 < len(classes) <= MOST_CONFUSION_CLASSES else None,
+        "--json gives the confusion matrix." if len(classes) > MOST_CONFUSION_CLASSES else None,
     )

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from voten.errors import VotenError
+from voten.runs.kinds import IMAGES, VOTING
 
 from ..options import (
-    IMAGE_KINDS,
     ClassOption,
     HeatmapMethod,
     InputOption,
@@ -18,21 +18,16 @@ from ..options import (
     RunsArgument,
     Saving,
     about,
-    find_run,
-    open_image_runs,
-    open_run,
     saved,
 )
+from ..terminal import Terminal, largest, table
 
 if TYPE_CHECKING:
     from voten.runs.image_run import ImageRun
-    from voten.runs.results import Destination
     from voten.runs.rows import Selection
-    from voten.runs.voting_run import Run
+    from voten.runs.voting_run import VotingRun
 
-    from ..terminal import Terminal
-
-TABLE_ROWS, IMAGES = 1000, 4  # explained by default
+TABLE_ROWS, TEST_IMAGES = 1000, 4  # explained by default
 LISTED_LINES = 24
 
 
@@ -62,33 +57,25 @@ def explain(
 
     Several image runs or methods give a comparison grid. For a voting network, dtd runs the stable rule.
     """
-    from voten.runs.manifest import read_manifest
-
-    from ..terminal import Terminal
+    from voten.runs.opening import open_runs
 
     names = [method.value for method in dict.fromkeys(methods or [HeatmapMethod.dtd])]
     with Terminal(as_json) as terminal:
-        folders = folders or [find_run(None, terminal, ["voting", *IMAGE_KINDS])]
-        target = saving.destination()
-        if len(folders) == 1 and read_manifest(folders[0]).kind not in IMAGE_KINDS:
-            if len(names) > 1:
-                raise VotenError("A voting network is explained by one --method at a time.")
-            run = open_run(folders[0], terminal)
-            _explain_table(
-                run, reading.selection(run, path, rows, most or TABLE_ROWS, label), names[0], target, terminal
-            )
+        runs = open_runs(folders, IMAGES if len(folders or []) > 1 else VOTING + IMAGES, terminal)
+        if runs[0].manifest.kind in IMAGES:
+            chosen = reading.selection(runs[0], path, rows, most or (TABLE_ROWS if path else TEST_IMAGES), label)
+            _show_images(runs, chosen, names, saving, terminal)
+        elif len(names) > 1:
+            raise VotenError("A voting network is explained by one --method at a time.")
         else:
-            runs = open_image_runs(folders, terminal, IMAGE_KINDS)
-            chosen = reading.selection(runs[0], path, rows, most or (TABLE_ROWS if path else IMAGES), label)
-            _explain_images(runs, chosen, names, target, terminal)
+            chosen = reading.selection(runs[0], path, rows, most or TABLE_ROWS, label)
+            _show_table(runs[0], chosen, names[0], saving, terminal)
 
 
-def _explain_table(run: "Run", chosen: "Selection", method: str, target: "Destination", terminal: "Terminal") -> None:
-    from voten.workflows import explain as workflow
+def _show_table(run: "VotingRun", chosen: "Selection", method: str, saving: Saving, terminal: Terminal) -> None:
+    from voten.workflows.explain import explain_table
 
-    from ..terminal import largest, table
-
-    result = workflow.explain(run, chosen, method, target, terminal)
+    result = explain_table(run, chosen, method, saving.destination(), terminal)
     lines = ([name, f"{result.sizes[name]:.4g}"] for name in largest(result.sizes))
     title = f"{run.title}: {result.method}, {result.samples:,} rows"
     terminal.show(
@@ -98,14 +85,12 @@ def _explain_table(run: "Run", chosen: "Selection", method: str, target: "Destin
     )
 
 
-def _explain_images(
-    runs: "list[ImageRun]", chosen: "Selection", methods: list[str], target: "Destination", terminal: "Terminal"
+def _show_images(
+    runs: "list[ImageRun]", chosen: "Selection", methods: list[str], saving: Saving, terminal: Terminal
 ) -> None:
-    from voten.structured import explaining as workflow
+    from voten.workflows.explain import explain_images
 
-    from ..terminal import table
-
-    result = workflow.explain(runs, chosen, methods, target, terminal)
+    result = explain_images(runs, chosen, methods, saving.destination(), terminal)
     values = [Path(str(part["values"])) for part in result.results]
     lines = (
         [x["model"], x["method"], x["image"], x["class"], x["runner_up"], f"{x['score']:.3f}", f"{x['relevance']:.4g}"]

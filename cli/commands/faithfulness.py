@@ -1,23 +1,11 @@
 """`voten faithfulness`."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from ..options import (
-    IMAGE_KINDS,
-    ClassOption,
-    InputOption,
-    JsonFlag,
-    MostOption,
-    Reading,
-    RunArgument,
-    Saving,
-    about,
-    open_any_run,
-    saved,
-)
+from voten.runs.kinds import IMAGES, VOTING
 
-if TYPE_CHECKING:
-    pass
+from ..options import ClassOption, InputOption, JsonFlag, MostOption, Reading, RunArgument, Saving, about, saved
+from ..terminal import Terminal, number, table
 
 
 def faithfulness(
@@ -34,30 +22,24 @@ def faithfulness(
 
     For images, also check that heatmaps change when the weights are randomised.
     """
-    from ..terminal import Terminal, number, table
+    from voten.runs.opening import open_run
 
     with Terminal(as_json) as terminal:
-        run = open_any_run(folder, terminal, ["voting", *IMAGE_KINDS])
-        from voten.runs.image_run import ImageRun
-        from voten.runs.voting_run import Run
-        from voten.structured import faithfulness as for_images
-        from voten.workflows import faithfulness as for_tables
+        run = open_run(folder, VOTING + IMAGES, terminal)
+        from voten.workflows import faithfulness as workflow
 
-        chosen, target = reading.selection(run, path, None, most, label), saving.destination()
-        result: for_tables.Faithfulness
-        if isinstance(run, ImageRun):
-            result = for_images.faithfulness(run, chosen, target, terminal)
-            steps = {f"top {x}%": place for place, x in enumerate(result.percents) if x in (1, 5, 10, 20, 50)}
-            likeness = ([method, *(number(x, ".2f") for x in by.values())] for method, by in result.randomised.items())
-            checks: list[Any] = [
-                table(
-                    "Rank correlation with the heatmap after randomising", ["", "last layer", "all layers"], likeness
-                ),
-                "Near 1, a heatmap does not depend on those weights.",
-            ]
-        elif isinstance(run, Run):
-            result, checks = for_tables.faithfulness(run, chosen, target, terminal), []
-            steps = {f"top {count}": count for count in (1, 2, 3, 5, 10) if count < len(result.falls["random"])}
+        chosen = reading.selection(run, path, None, most, label)
+        result = workflow.faithfulness(run, chosen, saving.destination(), terminal)
+    checks: list[Any] = []
+    if isinstance(result, workflow.ImageFaithfulness):
+        steps = {f"top {x}%": place for place, x in enumerate(result.percents) if x in (1, 5, 10, 20, 50)}
+        likeness = ([method, *(number(x, ".2f") for x in by.values())] for method, by in result.randomised.items())
+        checks = [
+            table("Rank correlation with the heatmap after randomising", ["", "last layer", "all layers"], likeness),
+            "Near 1, a heatmap does not depend on those weights.",
+        ]
+    else:
+        steps = {f"top {count}": count for count in (1, 2, 3, 5, 10) if count < len(result.falls["random"])}
     lines = ([rule, *(f"{falls[place]:.3f}" for place in steps.values())] for rule, falls in result.falls.items())
     terminal.show(
         {**about(run), **vars(result)},

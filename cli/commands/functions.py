@@ -1,22 +1,13 @@
 """`voten functions`."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
-from ..options import (
-    JsonFlag,
-    RunArgument,
-    Saving,
-    TopOption,
-    about,
-    files_of,
-    open_run,
-    saved,
-)
+from voten.runs.kinds import VOTING
 
-if TYPE_CHECKING:
-    pass
+from ..options import JsonFlag, RunArgument, Saving, TopOption, about, files_of, saved
+from ..terminal import Terminal, table
 
 
 def functions(
@@ -34,10 +25,10 @@ def functions(
     as_json: JsonFlag = False,
 ) -> None:
     """Draw the curves of the most influential channels, or of chosen ones."""
-    from ..terminal import Terminal, table
+    from voten.runs.opening import open_run
 
     with Terminal(as_json) as terminal:
-        run = open_run(folder, terminal)
+        run = open_run(folder, VOTING, terminal)
         from voten.workflows import functions as workflow
 
         found = workflow.functions(run, voters or [], targets or [], top, saving.destination(), terminal)

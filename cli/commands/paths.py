@@ -1,24 +1,16 @@
 """`voten paths`."""
 
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 from rich.text import Text
 from rich.tree import Tree
 
-from ..options import (
-    JsonFlag,
-    Reading,
-    RunArgument,
-    Saving,
-    TableOption,
-    about,
-    open_run,
-    saved,
-)
+from voten.runs.kinds import VOTING
 
-if TYPE_CHECKING:
-    pass
+from ..options import JsonFlag, Reading, RunArgument, Saving, TableOption, about, saved
+from ..terminal import Terminal
+
 THICKET = 60  # channels; beyond it, each node shows only its strongest
 THICKET_BRANCHES = 3
 SIGNS = {1: ("↗", "dark_orange"), -1: ("↘", "dodger_blue2"), 0: ("·", "none")}
@@ -46,10 +38,10 @@ def paths(
     as_json: JsonFlag = False,
 ) -> None:
     """Trace the channels that decide a class, or one row."""
-    from ..terminal import Terminal
+    from voten.runs.opening import open_run
 
     with Terminal(as_json) as terminal:
-        run = open_run(folder, terminal)
+        run = open_run(folder, VOTING, terminal)
         from voten.workflows import paths as workflow
 
         if path and row is None:
@@ -74,7 +66,7 @@ def paths(
         },
         f"{run.title}: decision paths for {'all training rows' if row is None else chosen.describe()}",
         *trees,
-        *[advice] * crowded,
+        advice if crowded else None,
         saved(result.output, result.figure, *result.class_figures.values()),
     )
 
@@ -96,7 +88,9 @@ def path_tree(name: str, channels: list[dict[str, Any]], notes: dict[str, str], 
             voter, (arrow, colour) = channel["from"], SIGNS[channel["sign"]]
             share = f"{channel['score']:+.0%}" if local else f"{channel['score']:.0%} {arrow}"
             note = "(see above)" if (layer, voter) in unfolded else notes.get(voter, "")
-            twig = branch.add(Text.assemble((share, colour), f" {voter} ", "= " * (local and not layer), (note, "dim")))
+            twig = branch.add(
+                Text.assemble((share, colour), f" {voter} = " if local and not layer else f" {voter} ", (note, "dim"))
+            )
             if layer and (layer, voter) not in unfolded:
                 unfolded.add((layer, voter))
                 unfold(twig, layer - 1, voter)

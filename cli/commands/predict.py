@@ -5,14 +5,10 @@ from typing import Annotated
 
 import typer
 
-from ..options import (
-    JsonFlag,
-    Reading,
-    RunArgument,
-    VerbatimFlag,
-    about,
-    open_any_run,
-)
+from voten.runs.kinds import ANY
+
+from ..options import JsonFlag, Reading, RunArgument, VerbatimFlag, about
+from ..terminal import Terminal
 
 
 def predict(
@@ -35,10 +31,10 @@ def predict(
     as_json: JsonFlag = False,
 ) -> None:
     """Write each row's prediction and probabilities."""
-    from ..terminal import Terminal
+    from voten.runs.opening import open_run
 
     with Terminal(as_json) as terminal:
-        run = open_any_run(folder, terminal)
+        run = open_run(folder, ANY, terminal)
         from voten.workflows import predict as workflow
 
         rows = workflow.predict(run, reading.file(path), output, terminal, keep=keep or [], verbatim=verbatim)

@@ -1,34 +1,16 @@
 """`voten prune`."""
 
-from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
 from voten.errors import VotenError, listed
+from voten.names import Metric
+from voten.runs.kinds import ANY, VOTING
 
-from ..options import JsonFlag, OutOption, RunArgument, about, open_any_run, open_run, plain_values, saved
-
-
-class Method(StrEnum):
-    lazy = "lazy"
-    greedy = "greedy"
-
-
-class Metric(StrEnum):
-    auc = "auc"
-    ap = "ap"
-    accuracy = "accuracy"
-    log_loss = "log_loss"
-    r2 = "r2"
-    rmse = "rmse"
-    mae = "mae"
-
-
-class Absent(StrEnum):
-    mean = "mean"
-    average = "average"
+from ..options import JsonFlag, OutOption, RunArgument, about, given_values, saved
+from ..terminal import Terminal, score_table
 
 
 def prune(
@@ -53,13 +35,14 @@ def prune(
         ),
     ] = None,
     method: Annotated[
-        Method | None, typer.Option(help="Default: lazy. Greedy tries every channel for each one that it prunes.")
+        Literal["lazy", "greedy"] | None,
+        typer.Option(help="Default: lazy. Greedy tries every channel for each one that it prunes."),
     ] = None,
     metric: Annotated[
         Metric | None, typer.Option(help="The validation score. Default: auc, or r2 for a quantity.")
     ] = None,
     absent: Annotated[
-        Absent | None,
+        Literal["mean", "average"] | None,
         typer.Option(help="What stands in for a pruned vote: its mean (default), or the others' average."),
     ] = None,
     finetune: Annotated[bool, typer.Option("--finetune", help="Alternate pruning with training what is left.")] = False,
@@ -83,26 +66,25 @@ def prune(
 
     With no goal given, the validation AUC or R² may fall by 0.001.
     """
-
-    from ..terminal import Terminal, score_table
+    from voten.runs.opening import open_run
 
     goals = {"max_drop": max_drop, "keep": keep, "theta0": theta0, "epsilon": epsilon, "steps": steps}
     ways = {"method": method, "metric": metric, "absent": absent, "max_rows": max_rows}
-    given = plain_values({**goals, **ways, "finetune": finetune or None, "cycles": cycles, "epochs": epochs})
+    given = given_values({**goals, **ways, "finetune": finetune or None, "cycles": cycles, "epochs": epochs})
     if resume and (given or folder or out):
         raise VotenError("--resume goes on with the prune's own options, in its own folder. Give nothing else.")
     if (cycles or epochs) and not finetune:
         raise VotenError("--cycles and --epochs belong to --finetune. Add it, or leave them out.")
 
     with Terminal(as_json) as terminal:
-        parent = None if resume else open_run(folder, terminal)
-        other = open_any_run(baseline, terminal) if baseline else None
+        parent = None if resume else open_run(folder, VOTING, terminal)
+        other = open_run(baseline, ANY, terminal) if baseline else None
         from voten.runs.folder import PRUNED
         from voten.voting.prune.options import PruneOptions
         from voten.workflows import prune as workflow
 
         if parent:
-            run = workflow.prune(parent, PruneOptions.for_run(parent, given), out, other, terminal)
+            run = workflow.prune(parent, PruneOptions.of(parent.encoding.objective, given), out, other, terminal)
         elif resume:
             run = workflow.resume(resume, other, terminal)
 
@@ -123,10 +105,7 @@ def prune(
             "unused_features": unused,
             **files,
         },
-        score_table(
-            f"{run.title}: on {scored}",
-            rows,
-        ),
+        score_table(f"{run.title}: on {scored}", rows),
         f"Pruned in {after['seconds']['prune']:.1f} s. Features no longer needed: {listed(unused, most=40) or 'none'}.",
         saved(*files.values(), run.path),
     )

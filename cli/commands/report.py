@@ -5,7 +5,10 @@ from typing import Annotated
 
 import typer
 
-from ..options import JsonFlag, RunsArgument, about, open_any_run
+from voten.runs.kinds import ANY, IMAGES, VOTING
+
+from ..options import JsonFlag, RunsArgument, about
+from ..terminal import Terminal
 
 
 def report(
@@ -18,16 +21,16 @@ def report(
 
     Several image runs go side by side.
     """
-    from ..terminal import Terminal
+    from voten.runs.opening import open_runs
 
     with Terminal(as_json) as terminal:
-        runs = [open_any_run(folder, terminal) for folder in folders or []] or [open_any_run(None, terminal)]
+        runs = open_runs(folders, ANY, terminal)
         from voten.workflows import report as workflow
 
         path = workflow.report(runs, output, rows=rows, progress=terminal)
-    size, rows = path.stat().st_size, rows and runs[0].manifest.kind not in ("trees", "lightgbm")
+    size, rows = path.stat().st_size, rows and runs[0].manifest.kind in VOTING + IMAGES
     terminal.show(
         {**about(runs[0]), "output": path, "bytes": size, "sample_rows": rows},
-        *["It contains sample rows of the data. --no-rows leaves them out."] * rows,
+        "It contains sample rows of the data. --no-rows leaves them out." if rows else None,
         f"{runs[0].title}: wrote the report ({size / 1e6:.1f} MB) to {path}",
     )

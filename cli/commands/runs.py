@@ -5,9 +5,10 @@ from typing import Annotated
 
 import typer
 
-from ..options import (
-    JsonFlag,
-)
+from voten.names import METRIC_NAMES
+
+from ..options import JsonFlag
+from ..terminal import Terminal, number, table
 
 
 def runs(
@@ -15,19 +16,13 @@ def runs(
     as_json: JsonFlag = False,
 ) -> None:
     """List the runs and their test scores."""
-    from voten.config.schema import METRIC_NAMES
-    from voten.runs.manifest import summaries
-
-    from ..terminal import Terminal, number, table
+    from voten.workflows.runs import summaries
 
     terminal, records, lines = Terminal(as_json), summaries(root), []
     shown = [metric for metric in ("accuracy", "auc", "r2") if any(metric in x.get("test", {}) for x in records)]
     for record in records:
-        line = [
-            str(Path(record["run"]).relative_to(root)),
-            record.get("dataset", "") + " (synthetic)" * record.get("synthetic", False),
-            record.get("model", ""),
-        ]
+        data = f"{record['dataset']} (synthetic)" if record.get("synthetic") else record.get("dataset", "")
+        line = [str(Path(record["run"]).relative_to(root)), data, record.get("model", "")]
         if record["status"] == "finished":
             size = "" if record["channels"] is None else f"{record['channels']:,}"
             line += [size, *(number(record["test"][x]) if x in record["test"] else "" for x in shown)]

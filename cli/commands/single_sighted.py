@@ -1,22 +1,13 @@
 """`voten single-sighted`."""
 
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
-from ..options import (
-    JsonFlag,
-    RunArgument,
-    Saving,
-    TopOption,
-    about,
-    files_of,
-    open_run,
-    saved,
-)
+from voten.runs.kinds import VOTING
 
-if TYPE_CHECKING:
-    pass
+from ..options import JsonFlag, RunArgument, Saving, TopOption, about, files_of, saved
+from ..terminal import Terminal, number, table
 
 LISTED_NODES = 8  # features, and as many concepts
 
@@ -33,10 +24,10 @@ def single_sighted(
     as_json: JsonFlag = False,
 ) -> None:
     """Show how well each node predicts when it alone may vote."""
-    from ..terminal import Terminal, number, table
+    from voten.runs.opening import open_run
 
     with Terminal(as_json) as terminal:
-        run = open_run(folder, terminal)
+        run = open_run(folder, VOTING, terminal)
         from voten.workflows.single_sighted import single_sighted_prediction
 
         found = single_sighted_prediction(run, nodes or [], top, saving.destination(), terminal)

@@ -1,10 +1,8 @@
 """`voten sweep`."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
@@ -12,17 +10,10 @@ from voten.errors import VotenError
 
 from ..column_options import Columns, config_for, split_path
 from ..options import JsonFlag, Reading
+from ..terminal import Terminal, text_table
 
 if TYPE_CHECKING:
-    from voten.config.schema import Config
     from voten.experiments.sweep import Job
-
-    from ..terminal import Terminal
-
-
-class Where(StrEnum):
-    local = "local"
-    slurm = "slurm"
 
 
 @dataclass(frozen=True)
@@ -30,17 +21,17 @@ class Launching:
     jobs: Annotated[
         int | None, typer.Option(min=1, metavar="N", help="How many run side by side. Default: 1, or 100 on Slurm.")
     ] = None
-    launcher: Annotated[Where, typer.Option(help="Where the jobs run.")] = Where.local
+    launcher: Annotated[Literal["local", "slurm"], typer.Option(help="Where the jobs run.")] = "local"
     slurm: Annotated[
         list[str] | None,
         typer.Option(metavar="KEY=VALUE", help="For submitit, such as cpus_per_task=4 or slurm_partition=gpu."),
     ] = None
 
-    def run(self, jobs: "list[Job]", root: Path, terminal: "Terminal") -> None:
+    def run(self, jobs: "list[Job]", root: Path, terminal: Terminal) -> None:
         from voten.experiments import launchers
         from voten.experiments import sweep as workflow
 
-        if self.launcher == Where.slurm:
+        if self.launcher == "slurm":
             pairs = (word.partition("=") for word in self.slurm or [])
             options = {key: int(value) if value.isdigit() else value for key, _, value in pairs}
             workflow.sweep(jobs, root, launchers.Slurm(root, options), self.jobs or 100, terminal)
@@ -49,22 +40,6 @@ class Launching:
         else:
             at_once = min(self.jobs or 1, max(1, len(jobs)))
             workflow.sweep(jobs, root, launchers.Local(at_once), at_once, terminal)
-
-
-def make_jobs(words: list[str], compose: Callable[[list[str]], "Config"]) -> "list[Job]":
-    """Settings that do not fit fail their own job. If no job's do, that is a mistake in the command."""
-    from voten.config.composer import expand_sweep
-    from voten.experiments.sweep import Job
-
-    jobs = [Job(settings) for settings in expand_sweep(words)]
-    for job in jobs:
-        try:
-            job.config = compose(job.settings)
-        except VotenError as error:
-            job.status, job.error = "failed", str(error)
-    if not any(job.config for job in jobs):
-        raise VotenError(jobs[0].error)
-    return jobs
 
 
 def job_records(jobs: "list[Job]") -> list[dict[str, Any]]:
@@ -91,7 +66,7 @@ def sweep(
 
     Run it again to skip what has finished and go on with the rest. If a job fails, the exit code is 1.
     """
-    from ..terminal import Terminal, text_table
+    from voten.experiments.sweep import finished_runs, make_jobs
 
     path, settings = split_path(words, columns)
     jobs = make_jobs(settings, lambda chosen: config_for(path, chosen, columns, reading))
@@ -99,10 +74,10 @@ def sweep(
         launching.run(jobs, out, terminal)
         from voten.experiments.compare import compare
 
-        runs = list(dict.fromkeys(job.run for job in jobs if job.run and job.status != "failed"))
-        scores = [text_table("Test scores", compare(runs, terminal).text)] if runs else []
+        runs = finished_runs(jobs)
+        scores = text_table("Test scores", compare(runs, terminal).text) if runs else None
     counts = {status: sum(job.status == status for job in jobs) for status in ("finished", "skipped", "failed")}
     summary = f"{counts['finished']} finished, {counts['skipped']} skipped as done before, {counts['failed']} failed."
-    terminal.show({**counts, "jobs": job_records(jobs)}, *scores, *failures(jobs), f"{summary} The runs are in {out}")
+    terminal.show({**counts, "jobs": job_records(jobs)}, scores, *failures(jobs), f"{summary} The runs are in {out}")
     if counts["failed"]:
         raise typer.Exit(1)

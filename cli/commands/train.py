@@ -6,14 +6,11 @@ from typing import Annotated, Any
 import typer
 
 from voten.errors import VotenError
+from voten.progress import SILENT
 
 from ..column_options import Columns, config_for, split_path
-from ..options import (
-    JsonFlag,
-    OutOption,
-    Reading,
-    about,
-)
+from ..options import JsonFlag, OutOption, Reading, about
+from ..terminal import Terminal, score_table
 
 
 def train(
@@ -47,20 +44,17 @@ def train(
     Mosaics:      dataset=digits_mosaic (built in), mnist_mosaic, fashion_mosaic
                   structure=rlstm (the default), shallow, deep, conv_deep, conv_rlstm
     """
-    from ..terminal import Terminal, score_table
-
     if resume and (words or out or dry_run or columns.given(reading)):
         raise VotenError("--resume goes on with the run's own settings, in its own folder. Give nothing else.")
     config = config_for(*split_path(words or [], columns), columns, reading)
-    from voten.progress import SILENT
-    from voten.runs.voting_run import Run
+    from voten.data.dataset import row_counts
     from voten.training.distributed import rank
     from voten.workflows import train as workflow
 
     with Terminal(as_json) as terminal:
         if dry_run:
             _, data = workflow.load(config, terminal)
-            counts = {split: len(rows) for split, rows in data.splits.items()}
+            counts = row_counts(data.splits)
             summary = "Rows: " + ", ".join(f"{count:,} {split}" for split, count in counts.items())
             terminal.show({"rows": counts, "columns": _decisions(data)}, summary)
             return
@@ -69,21 +63,15 @@ def train(
     if rank():
         return
     metrics, rows = run.metrics, run.manifest.rows
-    size = f"{metrics['parameters']:,} {'parameters' if run.history else 'nodes and leaves'}."
+    scores = {
+        f"validation ({rows['valid']:,} rows)": metrics["valid"],
+        f"test ({rows['test']:,} rows)": metrics["test"],
+    }
     kept = f"; kept epoch {metrics['best_epoch']} of {len(run.history)}" if run.history else ""
-    if isinstance(run, Run):
-        widths = [len(run.network.features), *(len(layer.targets) for layer in run.network.layers)]
-        size = f"Nodes by layer: {', '.join(map(str, widths))}. {metrics['channels']:,} channels, {size}"
     terminal.show(
         {**about(run), "rows": rows, **metrics, "columns": _decisions(run)},
-        score_table(
-            run.title,
-            {
-                f"validation ({rows['valid']:,} rows)": metrics["valid"],
-                f"test ({rows['test']:,} rows)": metrics["test"],
-            },
-        ),
-        size,
+        score_table(run.title, scores),
+        f"{run.size}.",
         f"Fitted on {rows['train']:,} rows in {metrics['seconds']['fit']:.1f} s{kept}.",
         f"Saved {run.path}",
     )

@@ -1,8 +1,9 @@
 # @package _global_
 # Claim prediction: Allstate.
-# We have never had these files, so the training settings are guesses from data of a like size.
+# The training settings are not tuned on these files: they follow data of a like size.
 dataset:
   name: AS
+  format: allstate
   source: published
   files:
     - name: train_set.csv
@@ -31,7 +32,9 @@ train:
   monitor: auc
 
 tuned:
-  any_voten: {model: {feature_knots: 33}}
+  voten: &voten {model: {feature_knots: 33}}
+  voten_minus: *voten
+  voten_legible: *voten
   tree: {model: {least_leaf_rows: 200}}
   forest: {model: {least_leaf_rows: 500}}
   mlp: {model: {width: 64, depth: 4}}

@@ -45,8 +45,11 @@ train:
   monitor: auc
 
 tuned:
-  any_voten: {model: {feature_knots: 129, volume_rate: 50.0}}
-  voten_legible: {model: {legibility: 0.05, volume_rate: 20.0}, train: {epochs: 30, weight_decay: 0.01}}
+  voten: &voten {model: {feature_knots: 129, volume_rate: 50.0}}
+  voten_minus: *voten
+  voten_legible:
+    model: {feature_knots: 129, legibility: 0.05, volume_rate: 20.0}
+    train: {epochs: 30, weight_decay: 0.01}
   voten_tuned:
     model:
       by_size: false

@@ -1,12 +1,13 @@
 # @package _global_
 # HIGGS: D. Whiteson, UCI Machine Learning Repository; CC BY 4.0.
-# We have never had the whole file, so the training settings are guesses.
+# The training settings are not tuned on the whole file.
 defaults:
   - HG_small
   - _self_
 
 dataset:
   name: HG
+  format: higgs
   files:
     - name: HIGGS.csv.gz
       url: https://archive.ics.uci.edu/ml/machine-learning-databases/00280/HIGGS.csv.gz

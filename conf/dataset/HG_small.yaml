@@ -26,7 +26,9 @@ train:
   monitor: auc
 
 tuned:
-  any_voten: {model: {feature_knots: 33}}
+  voten: &voten {model: {feature_knots: 33}}
+  voten_minus: *voten
+  voten_legible: *voten
   voten_tuned:
     model:
       by_size: false

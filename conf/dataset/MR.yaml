@@ -1,8 +1,9 @@
 # @package _global_
 # Transport mode recommendation: KDD Cup 2019, Baidu.
-# We have never had these files, so the training settings are guesses from data of a like size.
+# The training settings are not tuned on these files: they follow data of a like size.
 dataset:
   name: MR
+  format: baidu
   source: published
   files:
     - name: train_queries.csv
@@ -22,7 +23,9 @@ train:
   weight_decay: 0.3
 
 tuned:
-  any_voten: {model: {feature_knots: 33}}
+  voten: &voten {model: {feature_knots: 33}}
+  voten_minus: *voten
+  voten_legible: *voten
   tree: {model: {least_leaf_rows: 200}}
   forest: {model: {least_leaf_rows: 10}}
   mlp: {model: {width: 128, depth: 7}}

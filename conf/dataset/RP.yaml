@@ -1,8 +1,9 @@
 # @package _global_
 # Conversion of sponsored search: IJCAI-18, Alimama.
-# We have never had these files, so the training settings are guesses from data of a like size.
+# The training settings are not tuned on these files: they follow data of a like size.
 dataset:
   name: RP
+  format: alimama
   source: published
   files:
     - name: round1_ijcai_18_train_20180301.txt
@@ -21,7 +22,9 @@ train:
   monitor: auc
 
 tuned:
-  any_voten: {model: {feature_knots: 33}}
+  voten: &voten {model: {feature_knots: 33}}
+  voten_minus: *voten
+  voten_legible: *voten
   tree: {model: {least_leaf_rows: 200}}
   forest: {model: {least_leaf_rows: 50}}
   mlp: {model: {width: 12, depth: 3}}

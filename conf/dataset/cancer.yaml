@@ -15,5 +15,7 @@ train:
   weight_decay: 1.0
 
 tuned:
-  any_voten: {model: {feature_knots: 17}}
+  voten: &voten {model: {feature_knots: 17}}
+  voten_minus: *voten
+  voten_legible: *voten
   tree: {model: {least_leaf_rows: 10}}

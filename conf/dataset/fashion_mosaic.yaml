@@ -15,6 +15,8 @@ train:
   weight_decay: 0.1
 
 tuned:
-  any_structure: {structure: {dropout: 0.0}}  # so short a schedule has no time to overfit
-  conv_deep: {train: {epochs: 6, batch_size: 64}}
-  conv_rlstm: {train: {epochs: 8, batch_size: 64}}
+  shallow: {structure: &undropped {dropout: 0.0}}  # so short a schedule has no time to overfit
+  deep: {structure: *undropped}
+  rlstm: {structure: *undropped}
+  conv_deep: {structure: *undropped, train: {epochs: 6, batch_size: 64}}
+  conv_rlstm: {structure: *undropped, train: {epochs: 8, batch_size: 64}}

@@ -14,6 +14,8 @@ train:
   learning_rate: 0.003
 
 tuned:
-  any_structure: {structure: {dropout: 0.0}}  # so short a schedule has no time to overfit
-  conv_deep: &short {train: {epochs: 4, batch_size: 64}}
+  shallow: {structure: &undropped {dropout: 0.0}}  # so short a schedule has no time to overfit
+  deep: {structure: *undropped}
+  rlstm: {structure: *undropped}
+  conv_deep: &short {structure: *undropped, train: {epochs: 4, batch_size: 64}}
   conv_rlstm: *short

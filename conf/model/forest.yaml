@@ -1,4 +1,5 @@
 name: forest
+kind: trees
 trees: 100
 depth: null
 least_leaf_rows: 3

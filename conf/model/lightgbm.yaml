@@ -1,4 +1,5 @@
 name: lightgbm
+kind: lightgbm
 rounds: 2000
 patience: 50
 leaves: 31

@@ -1,4 +1,5 @@
 name: tree
+kind: trees
 trees: 1
 depth: null
 least_leaf_rows: 20

@@ -1,4 +1,5 @@
 name: voten
+kind: voting
 hidden: ${dataset.structures.voten}
 voter_network: ${dataset.structures.voter_network}
 engine: table

@@ -1,5 +1,7 @@
 # The default for a user's own table. ../sizes.yaml adjusts it and its training once the rows are counted.
 name: voten_auto
+kind: voting
+sizes: [layered]
 hidden: [16]
 voter_network: [16, 16]
 engine: table

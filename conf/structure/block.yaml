@@ -3,3 +3,4 @@ defaults:
   - _self_
 
 name: block
+off_block: zero

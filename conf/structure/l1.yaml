@@ -3,3 +3,4 @@ defaults:
   - _self_
 
 name: l1
+off_block: absolute

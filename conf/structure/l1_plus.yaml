@@ -3,3 +3,4 @@ defaults:
   - _self_
 
 name: l1_plus
+off_block: positive

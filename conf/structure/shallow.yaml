@@ -1,4 +1,5 @@
 name: shallow
+kind: rnn
 slices: 4
 stem: []
 encoder: []

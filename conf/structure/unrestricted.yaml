@@ -1,7 +1,9 @@
 name: unrestricted
+kind: cnn
 stages: ${dataset.structures.stages}
 dense: ${dataset.structures.dense}
 dropout: 0.1
 layers: 2
+off_block: free
 penalty: 1.0
 start_from: null

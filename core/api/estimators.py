@@ -8,7 +8,6 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-import torch
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, clone
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, check_X_y, column_or_1d, validate_data
@@ -19,15 +18,18 @@ from voten.data.dataset import Rows
 from voten.data.files.inputs import encoded_chunks
 from voten.data.files.tables import FrameTable
 from voten.errors import VotenError, unknown
-from voten.metrics import Array, probabilities
+from voten.metrics import Array
 from voten.runs.folder import PRUNED, start_run
-from voten.runs.manifest import check_kind
-from voten.runs.voting_run import Run, finish_run, load_run
-from voten.voting.explain.explainer import BATCH_ROWS, Explainer, classes_to_explain
+from voten.runs.kinds import VOTING
+from voten.runs.migration import migrated_config, stored_fields
+from voten.runs.opening import open_run, open_stored
+from voten.runs.stored import StoredRun
+from voten.runs.voting_run import VotingRun
+from voten.voting.explain.explainer import Explainer, attribute, gathered
 from voten.voting.explain.shapley import PERMUTATIONS
+from voten.voting.explain.trace import Trace
 from voten.voting.prune.options import PruneOptions
 from voten.workflows import prune as pruning
-from voten.workflows.paths import Trace
 
 RULES = ("stable", "paper", "shapley")
 LABEL_TYPES: dict[str, Any] = {"str": str, "int": int, "float": float, "bool": "True".__eq__}
@@ -96,25 +98,19 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         if rule not in RULES:
             raise unknown("rule", rule, RULES)
         rows, run = self._rows(X), self.run_
-        classes = classes_to_explain(run, rows, None if label is None else str(label))
-        explainer, size = Explainer(run.network, rule, permutations), BATCH_ROWS[rule]
-        parts = list(map(explainer, rows.values.split(size), classes.split(size)))
-        values, base, score = (
-            torch.cat([getattr(x, key) for x in parts]).numpy() for key in ("values", "base", "score")
-        )
-        index, subjects = (
-            X.index if isinstance(X, pd.DataFrame) else None,
-            getattr(self, "classes_", run.encoding.subjects),
-        )
+        explainer = Explainer(run.network, rule, permutations)
+        attributed = gathered(attribute(run, explainer, [rows], None if label is None else str(label)))
+        found, subjects = attributed.relevance, np.asarray(getattr(self, "classes_", run.encoding.subjects))
+        index = X.index if isinstance(X, pd.DataFrame) else None
         shown = {
             feature.name: column if feature.kind == "numeric" else [feature.show(value) for value in column]
             for feature, column in zip(run.encoding.features, rows.values.numpy().T, strict=True)
         }
         return Relevance(
-            values=pd.DataFrame(values, index, pd.Index(run.encoding.names)),
-            base=pd.Series(base, index),
-            score=pd.Series(score, index),
-            label=pd.Series(np.asarray(subjects)[classes.numpy()], index),
+            values=pd.DataFrame(found.values.numpy(), index, pd.Index(run.encoding.names)),
+            base=pd.Series(found.base.numpy(), index),
+            score=pd.Series(found.score.numpy(), index),
+            label=pd.Series(subjects[attributed.classes.numpy()], index),
             data=pd.DataFrame(shown, index),
         )
 
@@ -130,7 +126,7 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
     def prune(self, **options: Any) -> Self:
         """A new, smaller estimator. The options are those of `voten prune`, such as `keep=0.1, finetune=True`."""
         check_is_fitted(self)
-        chosen, smaller = PruneOptions.for_run(self.run_, options), clone(self)
+        chosen, smaller = PruneOptions.of(self.run_.encoding.objective, options), clone(self)
         vars(smaller).update(vars(self))
         with tempfile.TemporaryDirectory() as folder:
             smaller._keep(pruning.prune(self.run_, chosen, Path(folder), None, WARNINGS), Path(folder))
@@ -143,9 +139,24 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         folder = start_run(None if folder is None else Path(folder), manifest, self.run_.config)
         if self._pruning_log:
             (folder / PRUNED).write_bytes(self._pruning_log)
-        return finish_run(replace(self.run_, path=folder)).path
+        return replace(self.run_, path=folder, manifest=manifest).finish().path
 
-    def _keep(self, run: Run, folder: Path | None = None) -> None:
+    def __getstate__(self) -> dict[str, Any]:
+        """A pickle holds the run's files, whose format every later release reads, and no inner class."""
+        state = dict(super().__getstate__())
+        if "run_" in state:
+            state["run_"] = {"folder": str(self.run_.path), "files": self.run_.sealed()[1]}
+        return state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        run = state.get("run_")
+        if isinstance(run, VotingRun):  # format 1 pickled the objects themselves
+            state["run_"] = replace(run, config=migrated_config(stored_fields(run.config), format_version=1))
+        elif run:
+            state["run_"] = open_stored(StoredRun(Path(run["folder"]), run["files"]), VOTING)
+        super().__setstate__(state)
+
+    def _keep(self, run: VotingRun, folder: Path | None = None) -> None:
         self.run_ = run
         self._pruning_log = (folder / PRUNED).read_bytes() if folder and (folder / PRUNED).exists() else b""
 
@@ -185,9 +196,10 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         chunks = encoded_chunks(FrameTable.of(self._frame(X)), ReadingConfig(), self.run_.encoding, WARNINGS)
         return Rows.joined(*(rows for rows, _ in chunks))
 
-    def _logits(self, X: Any) -> torch.Tensor:
-        rows = self._rows(X)
-        return self.run_.network.in_double().logits(rows.values)  # so that rounding does not depend on the batch
+    def _predictions(self, X: Any) -> Array:
+        rows, run = self._rows(X), self.run_
+        logits = run.network.in_double().logits(rows.values)  # so that rounding does not depend on the batch
+        return run.encoding.objective.link(logits).numpy()
 
 
 class VotenClassifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
@@ -197,13 +209,15 @@ class VotenClassifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
     that look like numbers. `settings` holds any other key of the configuration, as in `{"model.feature_knots": 9}`.
     """
 
+    __module__ = "voten"  # pickles name the class by its public home
+
     def _labels(self, y: Array) -> "pd.Series[Any]":
         check_classification_targets(y)
         self.classes_, numbers = np.unique(y, return_inverse=True)
         return pd.Series(np.array([str(name) for name in self.classes_], object)[numbers])
 
     def predict_proba(self, X: Any) -> Array:
-        return probabilities(self._logits(X)).numpy()
+        return self._predictions(X)
 
     def predict(self, X: Any) -> Array:
         numbers = self.predict_proba(X).argmax(1)
@@ -213,17 +227,18 @@ class VotenClassifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
 class VotenRegressor(RegressorMixin, _Estimator):  # type: ignore[misc]
     """A voting network for a quantity. The options are `VotenClassifier`'s."""
 
+    __module__ = "voten"
+
     def _labels(self, y: Array) -> "pd.Series[Any]":
         return pd.Series(y, dtype="float64")
 
     def predict(self, X: Any) -> Array:
-        return self._logits(X)[:, 0].numpy()
+        return self._predictions(X)[:, 0]
 
 
 def load(folder: Path | str) -> VotenClassifier | VotenRegressor:
     """A voting network's run, from the command line or from `save`, as a fitted estimator."""
-    check_kind(Path(folder), ["voting"])
-    run = load_run(folder)
+    run: VotingRun = open_run(folder, VOTING)
     encoding = run.encoding
     estimator = VotenClassifier() if encoding.classes else VotenRegressor()
     estimator._keep(run, run.path)

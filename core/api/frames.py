@@ -2,23 +2,26 @@
 
 import warnings
 from collections.abc import Mapping
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from voten.config.schema import Config, parse
-from voten.config.sizing import read_conf
-from voten.data.dataset import prepare
+from voten.config.composer import compose_config
+from voten.config.schema import Config
+from voten.data.dataset import row_counts
 from voten.data.files.own import own_source
 from voten.data.files.tables import FrameTable
-from voten.errors import VotenError, unknown
-from voten.fitting.layered import Fitting
+from voten.data.preparing import prepare
+from voten.errors import VotenError
+from voten.fitting.models import fit_model, settled
 from voten.progress import Progress
-from voten.runs.voting_run import Run
-from voten.workflows.train import fitted_run, settled
+from voten.runs.kinds import kind_of
+from voten.runs.manifest import new_manifest
+from voten.runs.voting_run import VotingRun
+from voten.training.loop import Fitting
 
 MOST_REPEATS = 10
 
@@ -32,27 +35,14 @@ WARNINGS = Warnings()
 
 
 def frame_config(settings: Mapping[str, Any]) -> Config:
-    """The config of `voten train FILE`, with these dotted keys set and no rows held out for testing."""
-    base, table = read_conf("config.yaml"), read_conf("dataset/table.yaml")
-    dataset = base["dataset"] | table["dataset"] | {"source": "memory", "test_share": 0}
-    sections = {
-        "dataset": dataset,
-        "model": read_conf("model/voten_auto.yaml"),
-        "train": base["train"] | table["train"],
-    }
-    values = asdict(parse(Config, {**sections, "seed": base["seed"], "device": base["device"]}))
-    for key, value in settings.items():
-        *outer, last = key.split(".")
-        section = values
-        for part in outer:
-            section = section.get(part) or {}
-        if last not in section:
-            raise unknown("setting", key, [".".join([*outer, name]) for name in section])
-        section[last] = value
-    return parse(Config, values | {"overrides": list(settings)})
+    """The config of `voten train FILE` with these settings, and with no rows held out for testing."""
+    config = compose_config(["dataset=table", "dataset.source=memory", "dataset.test_share=0"], settings)
+    if kind_of(config) != "voting":
+        raise VotenError(f"The estimators are voting networks, and {config.model_name} is not. Use `voten train`.")
+    return config
 
 
-def fit_frame(frame: pd.DataFrame, labels: "pd.Series[Any]", weights: Any, config: Config) -> Run:
+def fit_frame(frame: pd.DataFrame, labels: "pd.Series[Any]", weights: Any, config: Config) -> VotingRun:
     """As scikit-learn has it, the rows' order does not matter, and a small whole weight is as many repeats."""
     assert config.dataset.table
     target, options = _free_name(str(labels.name or "target"), frame), config.dataset.table
@@ -77,8 +67,10 @@ def fit_frame(frame: pd.DataFrame, labels: "pd.Series[Any]", weights: Any, confi
             source, groups=keys.to_numpy() + (keys.groupby(keys).cumcount() // MOST_REPEATS).to_numpy("u8")
         )
     data = prepare(source, config.dataset)
-    config, manifest = settled(config, data)
-    return fitted_run(Path(), manifest, config, data, Fitting(progress=WARNINGS))
+    config = settled(config, data, WARNINGS)
+    manifest = new_manifest(config, data.encoding.task, data.fingerprint, row_counts(data.splits))
+    run: VotingRun = fit_model(data, config, Fitting(progress=WARNINGS)).as_run(Path(), manifest, config, data)
+    return run
 
 
 def _free_name(name: str, frame: pd.DataFrame) -> str:

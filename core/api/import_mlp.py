@@ -6,14 +6,14 @@ import pandas as pd
 from torch import nn
 
 from voten.config.schema import Config, DatasetConfig, TrainConfig
-from voten.data.dataset import Source, prepare
+from voten.data.dataset import Source, row_counts
+from voten.data.preparing import prepare
 from voten.errors import VotenError, listed, unknown
+from voten.fitting.trained import Trained
 from voten.runs.folder import start_run
 from voten.runs.manifest import new_manifest
-from voten.runs.voting_run import finish_run
 from voten.voting.conversion import convert_mlp
 from voten.voting.statistics import centre_outputs, measure_votes
-from voten.workflows.train import describe_run
 
 VALID_SHARE = 0.2
 # Only `voten prune --finetune` trains such a run.
@@ -64,7 +64,8 @@ def import_mlp(
     network = convert_mlp(mlp, features=data.encoding.names, classes=data.encoding.classes).float()
     centre_outputs(network)
     measure_votes(network, data.splits["train"].values)
-    manifest = new_manifest(config, data.encoding.task, data.fingerprint, data.splits)
+    manifest = new_manifest(config, data.encoding.task, data.fingerprint, row_counts(data.splits))
     folder = start_run(None if out is None else Path(out), manifest, config)
-    metrics = {"parameters": sum(parameter.numel() for parameter in mlp.parameters()), "seconds": {}}
-    return finish_run(describe_run(folder, manifest, config, data.encoding, data.splits, network, metrics, [])).path
+    trained = Trained(network, sum(parameter.numel() for parameter in mlp.parameters()), seconds=None)
+    trained.as_run(folder, manifest, config, data).finish()
+    return folder

@@ -69,7 +69,8 @@ class Boosted:
             command = [sys.executable, "-P", "-m", "voten.baselines.boosting_worker", str(torch.get_num_threads())]
             self._worker = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
             weakref.finalize(self, _stop, self._worker)
-            requests = [("load", self.text)] * bool(self.text) + requests
+            if self.text:
+                requests.insert(0, ("load", self.text))
         assert self._worker.stdin
         assert self._worker.stdout
         try:

@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 import torch
-import torch.nn.functional as F
 from numba import prange
 from torch import Tensor
 
 from voten.config.schema import TreesConfig
 from voten.data.dataset import Dataset, Rows
+from voten.data.encoding import Encoding
 from voten.jit import follow_torch_threads, kernel
 from voten.metrics import Array
 from voten.progress import Progress
@@ -73,7 +73,7 @@ def grow_forest(data: Dataset, config: TreesConfig, seed: int, progress: Progres
     from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor  # slow to import
 
     rows, classes = data.splits["train"], len(data.encoding.classes)
-    ranks, threads = _level_ranks(rows, [x.level_count for x in data.encoding.features]), torch.get_num_threads()
+    ranks, threads = _level_ranks(rows, data.encoding), torch.get_num_threads()
     forest = (RandomForestClassifier if classes else RandomForestRegressor)(
         max_depth=config.depth,
         min_samples_leaf=config.least_leaf_rows,
@@ -106,9 +106,9 @@ def from_scikit_learn(forest: Any, ranks: Tensor, classes: int) -> Trees:
     return Trees(torch.tensor(roots), *joined, ranks=ranks)  # type: ignore[misc]
 
 
-def _level_ranks(rows: Rows, levels: list[int | None]) -> Tensor:
+def _level_ranks(rows: Rows, encoding: Encoding) -> Tensor:
     """Order each feature's levels by their labels, so that one split can part many levels from many."""
-    labels = rows.labels[:, None].double() if rows.labels.is_floating_point() else F.one_hot(rows.labels).double()
+    levels, labels = encoding.level_counts, encoding.objective.targets(rows.labels)
     labels = labels - labels.mean(0)
     ranks = torch.full((len(levels), max([count or 1 for count in levels])), torch.nan)
     for feature, count in enumerate(levels):

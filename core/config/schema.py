@@ -1,41 +1,31 @@
 """The typed settings of an experiment. Their values live in `conf/`.
 
-A field added after format version 1 needs a default here, so that older runs' configs still load.
+A field that is added needs a default here or a step in `runs/migration.py`, so that older runs' configs still load.
 """
 
+from collections.abc import Iterator
 from dataclasses import field
 from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import (
     ConfigDict,
-    Discriminator,
     Field,
     NonNegativeFloat,
     NonNegativeInt,
     PositiveFloat,
     PositiveInt,
-    Tag,
     TypeAdapter,
     ValidationError,
 )
 from pydantic.dataclasses import dataclass
 
 from voten.errors import VotenError, unknown
+from voten.names import Metric
 
 STRICT = ConfigDict(extra="forbid", coerce_numbers_to_str=True, allow_inf_nan=False)
 
 Share = Annotated[float, Field(gt=0, lt=1)]
 PlainName = Annotated[str, Field(pattern=r"^\w[\w.+-]*$")]  # becomes part of a path
-Metric = Literal["auc", "ap", "accuracy", "log_loss", "r2", "rmse", "mae"]
-METRIC_NAMES = {
-    "accuracy": "accuracy",
-    "auc": "AUC",
-    "ap": "average precision",
-    "log_loss": "log loss",
-    "rmse": "RMSE",
-    "mae": "MAE",
-    "r2": "R²",
-}
 DateOrder = Literal["day_first", "month_first"]
 
 
@@ -121,6 +111,7 @@ class DatasetConfig:
     valid_share: Share
     test_share: Annotated[float, Field(ge=0, lt=1)] = 0.2  # unused when a file has the role "test"
     split_seed: NonNegativeInt = 0
+    format: Literal["plain", "baidu", "alimama", "higgs", "allstate"] = "plain"  # all but plain have synthetic files
     max_rows: Annotated[int, Field(ge=10)] | None = None
     folder: PlainName | None = None  # under $VOTEN_DATA; default: the name
     path: str | None = None
@@ -148,7 +139,7 @@ class DatasetConfig:
 
 @dataclass(frozen=True, config=STRICT)
 class BoostingConfig:
-    name: Literal["lightgbm"]
+    name: PlainName
     rounds: PositiveInt
     patience: PositiveInt  # rounds without a better validation loss
     leaves: Annotated[int, Field(ge=2, le=131_072)]
@@ -156,6 +147,7 @@ class BoostingConfig:
     l2: NonNegativeFloat
     least_leaf_rows: PositiveInt
     feature_share: Annotated[float, Field(gt=0, le=1)]  # used by each tree
+    kind: Literal["lightgbm"] = "lightgbm"
 
 
 @dataclass(frozen=True, config=STRICT)
@@ -186,49 +178,41 @@ class ModelConfig:
     level_scale: PositiveFloat = 1.0  # of grids: how fast the votes of levels learn, against those of knots
     noise: Annotated[float, Field(ge=0, le=1)] = 0.0  # on the table engine: a share of each feature's knots
     teacher: TeacherConfig | None = None
-    by_size: bool = True  # for voten_auto and voten_tuned: whether conf/sizes.yaml applies
+    sizes: list[str] = field(default_factory=list)  # the lists of conf/sizes.yaml that adjust it, in order
+    by_size: bool = True  # whether they do
+    kind: Literal["voting"] = "voting"
 
 
 @dataclass(frozen=True, config=STRICT)
 class TreesConfig:
-    name: Literal["tree", "forest"]
+    name: PlainName
     trees: PositiveInt
     depth: PositiveInt | None
     least_leaf_rows: PositiveInt
     feature_share: Annotated[float, Field(gt=0, le=1)]  # tried at each split
+    kind: Literal["trees"] = "trees"
 
 
 @dataclass(frozen=True, config=STRICT)
 class MlpConfig:
-    name: Literal["mlp"]
+    name: PlainName
     width: PositiveInt
     depth: PositiveInt
     dropout: Annotated[float, Field(ge=0, lt=1)]
-
-
-def model_kind(model: Any) -> str:
-    name = model.get("name") if isinstance(model, dict) else getattr(model, "name", None)
-    return {"tree": "trees", "forest": "trees", "lightgbm": "lightgbm", "mlp": "mlp"}.get(str(name), "voting")
-
-
-AnyModel = Annotated[
-    Annotated[ModelConfig, Tag("voting")]
-    | Annotated[TreesConfig, Tag("trees")]
-    | Annotated[BoostingConfig, Tag("lightgbm")]
-    | Annotated[MlpConfig, Tag("mlp")],
-    Discriminator(model_kind),
-]
+    kind: Literal["mlp"] = "mlp"
 
 
 @dataclass(frozen=True, config=STRICT)
 class CnnConfig:
-    name: Literal["unrestricted", "block", "l1", "l1_plus"]
+    name: PlainName
     stages: list[Annotated[list[PositiveInt], Field(min_length=1)]]  # each convolution's filters
     dense: Annotated[list[PositiveInt], Field(min_length=1)]
     dropout: Annotated[float, Field(ge=0, lt=1)]
     layers: PositiveInt  # the last so many dense layers are structured, the output layer included
+    off_block: Literal["free", "zero", "absolute", "positive"]  # weights between classes: held at 0, or penalised
     penalty: NonNegativeFloat  # λ
     start_from: str | None = None  # an unrestricted run that stands in for pre-training
+    kind: Literal["cnn"] = "cnn"
 
     def __post_init__(self) -> None:
         if self.layers > len(self.dense):
@@ -239,7 +223,7 @@ class CnnConfig:
 
 @dataclass(frozen=True, config=STRICT)
 class CellConfig:
-    name: Literal["shallow", "deep", "conv_deep", "rlstm", "conv_rlstm"]
+    name: PlainName
     slices: PositiveInt  # to a tile
     stem: list[tuple[PositiveInt, Literal[1, 3, 5, 7, 9]]]  # each convolution's filters and size
     encoder: list[PositiveInt]
@@ -247,6 +231,7 @@ class CellConfig:
     state: PositiveInt | None  # None for an R-LSTM
     head: list[PositiveInt]
     dropout: Annotated[float, Field(ge=0, lt=1)]
+    kind: Literal["rnn"] = "rnn"
 
 
 @dataclass(frozen=True, config=STRICT)
@@ -270,16 +255,22 @@ class TrainConfig:
 @dataclass(frozen=True, config=STRICT)
 class Config:
     dataset: DatasetConfig
-    model: AnyModel | None  # None for images, and for a model that was trained elsewhere
+    # None for images, and for a model that was trained elsewhere:
+    model: Annotated[ModelConfig | TreesConfig | BoostingConfig | MlpConfig, Field(discriminator="kind")] | None
     train: TrainConfig
     seed: Annotated[int, Field(ge=0, lt=2**63)]
     device: Annotated[str, Field(pattern=r"^(auto|cpu|mps|cuda(:\d+)?)$")]
-    structure: Annotated[CnnConfig | CellConfig, Field(discriminator="name")] | None = None  # None for a table
+    structure: Annotated[CnnConfig | CellConfig, Field(discriminator="kind")] | None = None  # None for a table
     overrides: list[str] = field(default_factory=list)  # the keys that the user has set
 
     @property
-    def sized_by_data(self) -> bool:
-        return self.model_name in ("voten_auto", "voten_tuned") and getattr(self.model, "by_size", False)
+    def sizes(self) -> list[str]:
+        """The lists of `conf/sizes.yaml` that apply."""
+        return self.model.sizes if isinstance(self.model, ModelConfig) and self.model.by_size else []
+
+    @property
+    def start_from(self) -> str | None:
+        return self.structure.start_from if isinstance(self.structure, CnnConfig) else None
 
     @property
     def model_name(self) -> str:
@@ -288,23 +279,6 @@ class Config:
 
 
 Typed = TypeVar("Typed")
-
-
-def apply_tuning(values: dict[str, Any], tuning: dict[str, Any], overrides: list[str]) -> None:
-    """Change the sections of a config's `values`, except where the user has set a key or chosen a schedule."""
-
-    def merge(section: dict[str, Any], changes: dict[str, Any], path: str) -> None:
-        for key, change in changes.items():
-            if f"{path}.{key}" in overrides:
-                continue
-            if isinstance(change, dict) and section.get(key):
-                merge(section[key], change, f"{path}.{key}")
-            else:
-                section[key] = change
-
-    for name in ("model", "structure", "train"):
-        if name in tuning and (name == "model" or "train" not in overrides):
-            merge(values[name], tuning[name], name)
 
 
 def parse(kind: type[Typed], values: Any) -> Typed:
@@ -319,6 +293,10 @@ def parse(kind: type[Typed], values: Any) -> Typed:
         key = ".".join(parts)
         if problem["type"] == "literal_error" and "'" in problem["ctx"]["expected"]:
             raise unknown(key, str(problem["input"]), problem["ctx"]["expected"].split("'")[1::2]) from None
+        if problem["type"] == "union_tag_invalid":
+            raise unknown(
+                f"{key}.kind", problem["ctx"]["tag"], problem["ctx"]["expected_tags"].split("'")[1::2]
+            ) from None
         if problem["type"] == "missing":
             raise VotenError(f"'{key}' is missing.") from None
         if problem["type"] == "unexpected_keyword_argument":
@@ -328,3 +306,12 @@ def parse(kind: type[Typed], values: Any) -> Typed:
         if key == "device":
             raise unknown(key, str(problem["input"]), ["auto", "cpu", "cuda", "mps"]) from None
         raise VotenError(f"Bad value {problem['input']!r} for '{key}'. {problem['msg']}.") from None
+
+
+def flattened(values: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """Each setting under its dotted key."""
+    for key, value in values.items():
+        if isinstance(value, dict):
+            yield from flattened(value, f"{prefix}{key}.")
+        else:
+            yield f"{prefix}{key}", value

@@ -1,25 +1,40 @@
-"""`model=voten_auto` and `voten_tuned`: the settings that follow from the size of the data."""
+"""Settings that follow from the data: a data set's own for a model, and `conf/sizes.yaml`'s for its size."""
 
 from dataclasses import asdict
-from importlib.resources import files
 from typing import Any
 
-import yaml
-
-from voten.config.schema import Config, apply_tuning, parse
-from voten.data.dataset import Dataset
-
-
-def read_conf(name: str) -> Any:
-    return yaml.safe_load(files("voten.conf").joinpath(name).read_bytes())
+from voten.config.presets import read_conf
+from voten.config.schema import Config, parse
+from voten.errors import unknown
 
 
-def sized(config: Config, data: Dataset) -> Config:
-    """Apply `conf/sizes.yaml`, except to the keys that the user has set."""
-    if not config.sized_by_data:
-        return config
-    values, rows, outputs = asdict(config), len(data.splits["train"]), len(data.encoding.outputs)
-    for tier in read_conf("sizes.yaml"):
-        if rows >= tier["rows"] and outputs >= tier.get("outputs", 1) and tier.get("only") in (None, config.model_name):
-            apply_tuning(values, tier, config.overrides)
+def sized(config: Config, rows: int, outputs: int) -> Config:
+    """For so many training rows and outputs."""
+    values, lists = asdict(config), read_conf("sizes.yaml")
+    for name in config.sizes:
+        if name not in lists:
+            raise unknown("list of sizes", name, lists)
+        for tier in lists[name]:
+            if rows >= tier["rows"] and outputs >= tier.get("outputs", 1):
+                apply_tuning(values, tier)
     return parse(Config, values)
+
+
+def apply_tuning(values: dict[str, Any], tuning: dict[str, Any]) -> None:
+    """Change the sections of a config's `values`, except where the user has set a key or chosen a schedule."""
+    overrides = values["overrides"]
+
+    def merge(section: dict[str, Any], changes: dict[str, Any], path: str) -> None:
+        for key, change in changes.items():
+            if f"{path}.{key}" in overrides:
+                continue
+            if isinstance(change, dict) and section.get(key):
+                merge(section[key], change, f"{path}.{key}")
+            else:
+                section[key] = change
+
+    for name in ("model", "structure", "train"):
+        if name in tuning and (
+            name == "model" or "train" not in overrides
+        ):  # a structure's dropout is part of a schedule
+            merge(values[name], tuning[name], name)

@@ -1,21 +1,15 @@
 """A labelled table, split into training, validation and test rows."""
 
-import hashlib
-from collections.abc import Iterator
-from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
 from typing import Any, Self
 
-import numpy as np
 import pandas as pd
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from voten.config.schema import DatasetConfig
-from voten.data.encoding import DatePart, Decision, Encoding, Feature, natural_order
-from voten.data.splitting import split
-from voten.errors import VotenError, listed
+from voten.data.encoding import DatePart, Decision, Encoding
 
 SPLITS = ("train", "valid", "test")
 
@@ -62,6 +56,9 @@ class Source:
     groups: NDArray[Any] | None = None  # rows with the same number stay in one split
     times: NDArray[Any] | None = None  # later rows go to later splits
 
+    def target(self, name: str) -> "pd.Series[Any]":
+        return self.frame[name] if name in self.frame else self.frame.iloc[:, -1]  # the file may spell it otherwise
+
 
 @dataclass(frozen=True)
 class Dataset:
@@ -70,96 +67,5 @@ class Dataset:
     fingerprint: str  # of the table and of its split
 
 
-def prepare(source: Source, config: DatasetConfig, encoding: Encoding | None = None) -> Dataset:
-    """Split and encode a table. Without `encoding`, one is fitted on the training rows."""
-    frame = source.frame
-    target = frame[config.target] if config.target in frame else frame.iloc[:, -1]  # the file may spell it otherwise
-    if target.isna().any():
-        raise VotenError(f"{target.isna().sum():,} rows of {config.name} have no '{target.name}'. Remove them.")
-    if target.nunique() < 2:
-        raise VotenError(
-            f"'{target.name}' is '{target.iloc[0]}' in every row. With one class or value, there is nothing to learn."
-        )
-    strata = np.zeros(len(target), int) if source.regression else pd.factorize(target)[0]
-    parts = split(strata, source.given_test_rows, config, source.groups, source.times)
-    encoding = encoding or _fit_encoding(source, target, parts["train"], config)
-    values, labels = torch.from_numpy(encoding.encode(frame)), torch.from_numpy(encoding.encode_labels(target))
-    every = Rows(values, labels, labels, weights=_weights(source, labels, parts["train"], encoding, config))
-    splits = {name: replace(every[torch.from_numpy(x)], numbers=torch.arange(len(x))) for name, x in parts.items()}
-    return Dataset(encoding, splits, _fingerprint(frame, parts))
-
-
-def _weights(source: Source, labels: Tensor, train: Any, encoding: Encoding, config: DatasetConfig) -> Tensor | None:
-    """Each row's own weight times its class's, scaled to a mean of 1 over the training rows."""
-    by_class = config.table.class_weights if config.table else None
-    if source.weights is None and not by_class:
-        return None
-    weights = torch.ones(len(labels)).double() if source.weights is None else torch.tensor(source.weights)
-    if by_class and source.regression:
-        raise VotenError(f"Class weights need classes, and '{encoding.target}' is a quantity.")
-    if by_class == "balanced":
-        totals = labels[train].bincount(weights[train], len(encoding.classes))
-        weights = weights / torch.where(totals > 0, totals, totals.max())[labels]
-    elif by_class:
-        for name, weight in by_class.items():
-            weights[labels == encoding.class_number(name)] *= weight
-    return (weights / weights[train].mean()).float()
-
-
-def _fit_encoding(source: Source, target: "pd.Series[Any]", train: Any, config: DatasetConfig) -> Encoding:
-    classes = list(dict.fromkeys(config.classes.values()))
-    if not (classes or source.regression):
-        classes = sorted(map(str, target.unique()), key=natural_order)
-    features = [
-        Feature.fit(name, source.frame[name].iloc[train], source.one_hot.get(name, {}), source.date_parts.get(name))
-        for name in source.frame.columns.drop(str(target.name))
-    ]
-    return Encoding(
-        task="regression" if source.regression else "binary" if len(classes) == 2 else "multiclass",
-        target=str(target.name),
-        classes=classes,
-        features=features,
-        aliases=config.classes,
-        layout=source.layout,
-        missing=config.table.reading.missing if config.table else [],
-        decisions=[_described(decision, {x.name: x for x in features}) for decision in source.decisions],
-        label_type=_label_type(classes),
-    )
-
-
-def _described(decision: Decision, features: dict[str, Feature]) -> Decision:
-    """The decision, with what the training rows hold."""
-    if (feature := features.get(decision.column)) is None:
-        return decision
-    if feature.low is not None and feature.high is not None:
-        holds = f"{feature.show(feature.low)} to {feature.show(feature.high)}"
-    elif feature.pooled:
-        holds = f"{len(feature.levels) - 1:,} levels, and {feature.pooled:,} rare ones pooled"
-    else:
-        holds = listed((level[:20] for level in feature.levels), most=4)
-    missing = f"{feature.missing:,} missing" if feature.missing else ""
-    return replace(decision, note="; ".join(filter(None, [decision.note, holds, missing])))
-
-
-def _label_type(classes: list[str]) -> Any:
-    """The Python type that writes every class as it stands."""
-    if set(classes) == {"False", "True"}:
-        return "bool"
-    for kind in (int, float):
-        with suppress(ValueError):
-            if all(str(kind(name)) == name for name in classes):
-                return kind.__name__
-    return "str"
-
-
-def _fingerprint(frame: pd.DataFrame, parts: dict[str, NDArray[np.intp]]) -> str:
-    digest = hashlib.sha256()
-    for _, column in frame.items():
-        if pd.api.types.is_numeric_dtype(column):
-            digest.update(column.to_numpy("<f4").tobytes())
-        else:
-            codes, levels = pd.factorize(column)
-            digest.update(codes.astype("<i8").tobytes() + "\0".join(map(str, levels)).encode())
-    for rows in parts.values():
-        digest.update(rows.astype("<i8").tobytes() + b"end")
-    return f"sha256:{digest.hexdigest()}"
+def row_counts(splits: Mapping[str, Rows]) -> dict[str, int]:
+    return {name: len(rows) for name, rows in splits.items()}

@@ -14,6 +14,7 @@ from pydantic.dataclasses import dataclass
 
 from voten.config.schema import STRICT, DateOrder
 from voten.errors import VotenError, listed, unknown
+from voten.objectives import Classes, Objective, Quantity
 
 UNSEEN = -1
 # Unless training saw them as levels:
@@ -75,10 +76,6 @@ class Feature:
             levels, sizes = [*levels, RARE], [*sizes, sum(counts.values()) - sum(sizes)]
         return cls(name, "categorical", missing, levels=levels, counts=sizes, one_hot=one_hot, date=date, pooled=pooled)
 
-    @property
-    def level_count(self) -> int | None:
-        return len(self.levels) if self.kind == "categorical" else None
-
     def encode(self, column: "pd.Series[Any]") -> NDArray[np.float32]:
         """Numbers as they are, levels as their numbers, NaN where missing and `UNSEEN` for a new level."""
         if self.kind == "numeric":
@@ -109,6 +106,10 @@ class Encoding:
     label_type: Literal["str", "int", "float", "bool"] = "str"  # in which Python gets the classes back
 
     @property
+    def objective(self) -> Objective:
+        return Quantity() if self.task == "regression" else Classes(len(self.classes))
+
+    @property
     def subjects(self) -> list[str]:
         """What a score can be about, by class number. A quantity counts as the second of two classes."""
         return self.classes or [f"less {self.target}", self.target]
@@ -123,12 +124,21 @@ class Encoding:
         """Of scores and relevance."""
         return {"binary": "log-odds", "multiclass": "centred logit", "regression": self.target}[self.task]
 
+    def outcome(self, number: int) -> str:
+        """What follows "why", for this class."""
+        return self.classes[number] if self.classes else f"this {self.target}"
+
     def output_meaning(self, output: int = 0) -> str:
         return f"predicted {self.target}" if self.task == "regression" else f"{self.unit} of {self.outputs[output]}"
 
     @property
     def names(self) -> list[str]:
         return [feature.name for feature in self.features]
+
+    @property
+    def level_counts(self) -> list[int | None]:
+        """None for a numeric feature."""
+        return [len(x.levels) if x.kind == "categorical" else None for x in self.features]
 
     def keep(self, names: list[str]) -> Self:
         features = [feature for feature in self.features if feature.name in names]

@@ -10,15 +10,15 @@ from voten.data.images.sources import load_images
 from voten.data.published.download import data_folder
 from voten.data.published.synthetic import WRITERS
 from voten.data.published.tables import load_table
-from voten.errors import VotenError, listed
+from voten.errors import VotenError
 from voten.progress import SILENT, Progress
 
 
 def load_data(
     config: DatasetConfig, encoding: Encoding | None, progress: Progress, *, download: bool
 ) -> Dataset | ImageDataset:
-    if config.synthetic and config.source != "memory" and config.name not in WRITERS:
-        raise VotenError(f"dataset.synthetic=true is for {listed(WRITERS)}, not for {config.name}.")
+    if config.synthetic and config.source != "memory" and config.format not in WRITERS:
+        raise VotenError(f"dataset.synthetic=true is for MR, RP, HG, AS, not for {config.name}.")
     if config.images:
         return prepare_images(load_images(config, progress, download=download), config)
     return load_table(config, encoding, progress, download=download)

@@ -8,17 +8,18 @@ from typing import Any
 
 import pandas as pd
 
-from voten.config.schema import METRIC_NAMES
+from voten.config.schema import flattened
 from voten.data.files.markup import MARKUPS
 from voten.data.files.writing import write_table
 from voten.errors import VotenError
-from voten.experiments.sweep import essentials, flattened
+from voten.experiments.sweep import essentials
 from voten.figures.canvas import figure_format
 from voten.figures.comparison import draw_comparison
 from voten.files import write_text
+from voten.names import METRIC_NAMES, score_text
 from voten.progress import Progress
 from voten.runs.folder import check_not_part_of_run
-from voten.runs.manifest import MANIFEST, read_config, read_json, read_manifest, reading, run_folders
+from voten.runs.stored import MANIFEST, StoredRun, reading, run_folders
 
 HEADINGS = METRIC_NAMES | {"ap": "AP"}  # these tables are wide
 KEYS = ["dataset", "model", "settings"]
@@ -35,13 +36,14 @@ def find_runs(places: Sequence[Path], progress: Progress) -> list[Path]:
     folders = []
     for place in places:
         if (place / MANIFEST).exists() or not run_folders(place):
-            if not read_manifest(place).finished:
+            if not StoredRun(place).manifest.finished:
                 raise VotenError(f"{place} is unfinished.")
             folders.append(place)
             continue
         for folder in run_folders(place):
             try:
-                folders += [folder] if read_manifest(folder).finished else []
+                if StoredRun(folder).manifest.finished:
+                    folders.append(folder)
             except VotenError as error:
                 progress.notice(f"Left out: {error}")
     if not folders:
@@ -81,24 +83,21 @@ def compare(folders: Sequence[Path], progress: Progress, split: str = "test") ->
 
     text = numbers[[*KEYS, "seeds"]].astype(str)
     for name in scores:
-        form = ".5g" if name in ("rmse", "mae") else ".4f"
-        text[HEADINGS[name]] = [
-            "" if pd.isna(mean) else f"{mean:{form}}" + f" ± {spread:{form}}" * pd.notna(spread)
-            for mean, spread in zip(numbers[name], numbers[f"{name}_spread"], strict=True)
-        ]
+        pairs = zip(numbers[name], numbers[f"{name}_spread"], strict=True)
+        text[HEADINGS[name]] = [" ± ".join(score_text(name, x) for x in pair if pd.notna(x)) for pair in pairs]
     text["fit (s)"] = ["" if pd.isna(seconds) else f"{seconds:,.1f}" for seconds in numbers.fit_seconds]
     text["size"] = numbers["size"].map("{:,.0f}".format)
     return Comparison(numbers, text if numbers.settings.any() else text.drop(columns="settings"))
 
 
 def _record(folder: Path, split: str) -> dict[str, Any]:
-    manifest, settings = read_manifest(folder), essentials(read_config(folder))
+    stored = StoredRun(folder)
+    manifest, settings, metrics = stored.manifest, essentials(stored.config), stored.json("metrics.json")
     with reading(folder / "metrics.json"):
-        metrics = read_json(folder / "metrics.json")
         del settings["seed"]
         settings["prune"] = {key: x for key, x in metrics.get("pruning", {}).items() if key != "scored_rows"}
         return {
-            "dataset": manifest.dataset + " (synthetic)" * manifest.synthetic,
+            "dataset": manifest.data_title,
             "model": manifest.model,
             **{key: getattr(manifest, key) for key in ("seed", "synthetic", "fingerprint")},
             **metrics[split],

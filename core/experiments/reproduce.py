@@ -1,6 +1,6 @@
 """The experiments in `conf/experiment/`: what each is, and the tables and figures that follow its training."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import field
 from pathlib import Path
 from typing import Literal
@@ -8,21 +8,25 @@ from typing import Literal
 import pandas as pd
 from pydantic.dataclasses import dataclass
 
-from voten.config.schema import STRICT
+from voten.config.composer import compose_config
+from voten.config.presets import options_of, read_conf
+from voten.config.schema import STRICT, parse
 from voten.data.files.markup import markdown
+from voten.data.published.catalogue import status
+from voten.errors import unknown
 from voten.experiments.compare import compare, save_comparison
-from voten.files import replacing, write_text
+from voten.experiments.sweep import Job, make_jobs
+from voten.files import write_bytes, write_text
 from voten.progress import Progress
-from voten.runs.image_run import load_image_run
-from voten.runs.manifest import MANIFEST, read_manifest
+from voten.runs.opening import open_run
 from voten.runs.results import Destination
 from voten.runs.rows import Selection
-from voten.runs.voting_run import load_run
-from voten.structured.explaining import explain
+from voten.runs.stored import MANIFEST, StoredRun
 from voten.structured.heatmaps import METHODS
 from voten.voting.prune.options import PruneOptions
 from voten.workflows import prune
 from voten.workflows.ecd_ecs import measure
+from voten.workflows.explain import explain_images
 
 
 @dataclass(frozen=True, config=STRICT)
@@ -36,13 +40,46 @@ class Experiment:
     published: dict[str, dict[str, float]] = field(default_factory=dict)  # accuracies, by data set and structure
 
 
+def read_experiment(name: str) -> Experiment:
+    if name not in options_of("experiment"):
+        raise unknown("experiment", name, options_of("experiment"))
+    return parse(Experiment, read_conf(f"experiment/{name}.yaml"))
+
+
+def run_sweeps(
+    experiment: Experiment, changes: list[str], launch: Callable[[list[Job]], None]
+) -> tuple[list[Job], list[str]]:
+    """All jobs, and the data sets that were skipped as absent. `changes` replace the words with the same keys."""
+    done: list[Job] = []
+    absent: dict[str, None] = {}
+    for words in experiment.sweeps:
+        by_key = {word.partition("=")[0]: word for word in [*words, *changes]}
+        jobs = make_jobs(list(by_key.values()), compose_config)
+        absent |= {x.config.dataset.name: None for x in jobs if x.config and status(x.config.dataset) == "absent"}
+        jobs = [job for job in jobs if not (job.config and job.config.dataset.name in absent)]
+        for job in jobs:
+            _share_pretraining(job, done)
+        launch(jobs)
+        done += jobs
+    return done, list(absent)
+
+
+def _share_pretraining(job: Job, earlier: list[Job]) -> None:
+    """A CNN starts from an earlier one that has no structure, and otherwise the same settings."""
+    for other in earlier:
+        differing = [word.partition("=")[0] for word in set(other.settings) - set(job.settings)]
+        free = other.config and getattr(other.config.structure, "off_block", None) == "free"
+        if job.config and free and other.status != "failed" and differing == ["structure"]:
+            job.config = compose_config([*job.settings, f"structure.start_from={other.run}"])
+
+
 def conclude(
     experiment: Experiment, runs: list[Path], root: Path, progress: Progress
 ) -> tuple[pd.DataFrame, list[Path]]:
     """The experiment's table as text, and the files written into `root`."""
     by_dataset: dict[str, list[Path]] = {}
     for run in runs:
-        by_dataset.setdefault(read_manifest(run).dataset, []).append(run)
+        by_dataset.setdefault(StoredRun(run).manifest.dataset, []).append(run)
     figures: list[Path] = []
     if experiment.then == "prune":
         runs = runs + [_pruned(same, experiment.keep, root, figures, progress) for same in by_dataset.values()]
@@ -58,15 +95,14 @@ def conclude(
 
 def _pruned(runs: Sequence[Path], keep: float, root: Path, figures: list[Path], progress: Progress) -> Path:
     """Prune the first run, with the second's score as a line."""
-    parent, *others = map(load_run, runs)
+    parent, *others = map(open_run, runs)
     folder, baseline = root / f"{runs[0].name}-pruned", others[0] if others else None
     if not (folder / MANIFEST).exists():
-        prune.prune(parent, PruneOptions.for_run(parent, {"keep": keep}), folder, baseline, progress)
-    elif not read_manifest(folder).finished:
+        prune.prune(parent, PruneOptions.of(parent.encoding.objective, {"keep": keep}), folder, baseline, progress)
+    elif not StoredRun(folder).manifest.finished:
         prune.resume(folder, baseline, progress)
     figures.append(root / f"pruning-{parent.manifest.dataset}.png")
-    with replacing(figures[-1]) as scratch:
-        scratch.write_bytes((folder / "figures" / "pruning.png").read_bytes())
+    write_bytes(figures[-1], (folder / "figures" / "pruning.png").read_bytes())
     return folder
 
 
@@ -76,9 +112,12 @@ def _measured(
     def place(name: str) -> Destination:
         return Destination(root / "values" / f"{name}-{dataset}.csv", root / f"{name}-{dataset}.png")
 
-    runs, name = [load_image_run(folder) for folder in folders], experiment.then
+    runs, name = [open_run(folder) for folder in folders], experiment.then
     result = measure(name, runs, METHODS, None, place(name), progress)
-    figures += [*result.figures.values(), explain(runs, Selection(most=2), METHODS, place("heatmaps"), progress).figure]
+    figures += [
+        *result.figures.values(),
+        explain_images(runs, Selection(most=2), METHODS, place("heatmaps"), progress).figure,
+    ]
     lines = []
     for run, estimates in zip(runs, result.estimates, strict=True):
         published = experiment.published.get(dataset, {}).get(run.manifest.model)

@@ -3,7 +3,7 @@
 import hashlib
 import json
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import suppress
 from dataclasses import asdict, dataclass
@@ -11,12 +11,14 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any, Literal
 
-from voten.config.schema import Config
+from voten.config.schema import Config, flattened
+from voten.config.words import expand_sweep
 from voten.errors import VotenError
 from voten.experiments.launchers import RECORDS, Launcher
 from voten.files import write_text
 from voten.progress import Progress
-from voten.runs.manifest import MANIFEST, Manifest, read_config, read_manifest, run_folders, run_name
+from voten.runs.manifest import Manifest, run_name
+from voten.runs.stored import MANIFEST, StoredRun, run_folders
 
 
 @dataclass
@@ -28,30 +30,40 @@ class Job:
     error: str = ""
 
 
+def make_jobs(words: list[str], compose: Callable[[list[str]], Config]) -> list[Job]:
+    """Settings that do not fit fail their own job. If no job's do, that is a mistake in the command."""
+
+    jobs = [Job(settings) for settings in expand_sweep(words)]
+    for job in jobs:
+        try:
+            job.config = compose(job.settings)
+        except VotenError as error:
+            job.status, job.error = "failed", str(error)
+    if not any(job.config for job in jobs):
+        raise VotenError(jobs[0].error)
+    return jobs
+
+
+def finished_runs(jobs: Sequence[Job]) -> list[Path]:
+    return list(dict.fromkeys(job.run for job in jobs if job.run and job.status != "failed"))
+
+
 def essentials(config: Config) -> dict[str, Any]:
     """The settings that decide what a run becomes."""
     values = asdict(config)
-    if config.sized_by_data:  # the data decides all that the user did not
+    if config.sizes:  # the data decides all that the user did not
         own = tuple(f"{key}." for key in ["model.name", *config.overrides] if key != "model")
         settings = flattened({section: values.pop(section) for section in ("model", "train")})
         values |= {key: x for key, x in settings if f"{key}.".startswith(own)}
     del values["overrides"], values["device"]
     (values["structure"] or {}).pop("start_from", None)  # sharing a pre-training does not change it
+    (values.get("model") or {}).pop("sizes", None)  # they do not apply
     for key in ("files", "paper", "structures", "system_path", "verify"):
         del values["dataset"][key]
     for holder, key in [(values["dataset"], "path"), (values["dataset"]["table"] or {}, "test_path")]:
         if holder.get(key):
             holder[key] = str(Path(holder[key]).expanduser().resolve())
     return values
-
-
-def flattened(values: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    """Each setting under its dotted key."""
-    for key, value in values.items():
-        if isinstance(value, dict):
-            yield from flattened(value, f"{prefix}{key}.")
-        else:
-            yield f"{prefix}{key}", value
 
 
 def _identity(config: Config) -> str:
@@ -63,7 +75,8 @@ def sweep(jobs: Sequence[Job], root: Path, launcher: Launcher, at_once: int, pro
     known = {}
     for folder in run_folders(root):
         with suppress(VotenError):
-            manifest, config = read_manifest(folder), read_config(folder)
+            stored = StoredRun(folder)
+            manifest, config = stored.manifest, stored.config
             if manifest.command == "train" and not _is_stale(manifest, config):
                 known[_identity(config), bool(manifest.finished)] = folder
     twins: dict[Path, list[Job]] = {}
@@ -109,7 +122,7 @@ def _run(job: Job, root: Path, launcher: Launcher) -> str:
     assert job.run
     settings, log = (root / RECORDS / f"{job.run.name}.{suffix}" for suffix in ("json", "log"))
     write_text(settings, json.dumps(asdict(job.config)))
-    code = launcher.run([sys.executable, "-P", "-m", "voten.cli.job", str(settings), str(job.run)], log)
+    code = launcher.run([sys.executable, "-P", "-m", "voten.experiments.worker", str(settings), str(job.run)], log)
     if not code:
         return ""
     lines = log.read_text(errors="replace").strip().splitlines() if log.exists() else []

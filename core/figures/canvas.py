@@ -44,6 +44,7 @@ STYLE: dict[Any, Any] = {
     "svg.fonttype": "none",
     "pdf.fonttype": 42,
 }
+NO_FEATURES = "This model is a constant: it uses no feature."
 
 
 def figure_format(path: Path) -> str:

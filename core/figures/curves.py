@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
-from voten.figures.canvas import SERIES, canvas, shorten
+from voten.figures.canvas import NO_FEATURES, SERIES, canvas, draw_note, shorten
 from voten.voting.explain.curves import Curve
 
 COLUMNS = 4
@@ -16,6 +16,9 @@ DENSITY = "#E3E3E3"
 
 def draw_curves(curves: list[tuple[str, Curve]], unit: str, title: str, path: Path) -> None:
     """One panel for each curve, under its heading."""
+    if not curves:
+        draw_note(NO_FEATURES, title, path)
+        return
     columns = min(len(curves), COLUMNS)
     rows = -(-len(curves) // columns)
     size = (3.7, 3.1) if len(curves) > 2 else (6.5, 4.4)

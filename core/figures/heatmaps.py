@@ -10,6 +10,10 @@ from matplotlib.patches import Rectangle
 
 from voten.figures.canvas import NEUTRAL, PALE, POSITIVE, SERIES, canvas, shorten
 from voten.metrics import Array
+from voten.structured.explaining import ClassHeatmaps
+from voten.structured.measures import by_column
+from voten.structured.network import ImageNetwork
+from voten.structured.recurrent import Recurrent
 
 HEAT = LinearSegmentedColormap.from_list("heat", ["white", POSITIVE, "#4A1500"])
 BARS_HEIGHT = 0.45  # of a heatmap's
@@ -55,7 +59,9 @@ def draw_heatmaps(lines: list[Line], tiles: int, title: str, path: Path) -> None
             axes.set_title(name)
         key = "Under each heatmap: the class and its logit."
         if tiles > 1:
-            key += " Bars: relevance per time step." + " Green: the majority tiles." * any(lines[0].majority)
+            key += " Bars: relevance per time step."
+        if any(lines[0].majority):
+            key += " Green: the majority tiles."
         figure.supxlabel(key, size=8, color=NEUTRAL, wrap=True)
 
 
@@ -79,3 +85,17 @@ def _frame(axes: Axes, caption: str) -> None:
     axes.set(xticks=[], yticks=[])
     axes.set_xlabel(shorten(caption, 22), size=8, labelpad=2)
     axes.spines[:].set(visible=True, color=PALE)
+
+
+def drawn_heatmaps(network: ImageNetwork, classes: list[str], view: ClassHeatmaps, number: int) -> list[Heatmap]:
+    """For one image and each method: a CNN's two classes, or a recurrent network's one with its time steps."""
+    maps = []
+    for method, relevance in view.relevance.items():
+        for rank in range(1 if isinstance(network, Recurrent) else 2):
+            own = relevance[number, rank]
+            steps = None
+            if isinstance(network, Recurrent):
+                steps = by_column(own[None], own.shape[2] // network.slice_width)[0].numpy()
+            caption = f"{classes[view.classes[number, rank]]} ({view.scores[number, rank]:.1f})"
+            maps.append(Heatmap(f"{method}, runner-up" if rank else method, caption, own.sum(0).numpy(), steps))
+    return maps

@@ -1,7 +1,6 @@
 """Decision paths as a layered graph."""
 
 import textwrap
-from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
 
@@ -10,8 +9,9 @@ from matplotlib.collections import LineCollection
 from matplotlib.lines import Line2D
 
 from voten.figures.canvas import NEGATIVE, NEUTRAL, PALE, POSITIVE, canvas
+from voten.voting.explain.nodes import Node
+from voten.voting.explain.trace import Edge
 
-Node = tuple[int, int]  # depth, number
 COLOURS = {1: POSITIVE, -1: NEGATIVE, 0: "#8C8C8C"}
 MEANINGS = {
     "local": {1: "vote above its mean", -1: "vote below its mean"},
@@ -19,14 +19,6 @@ MEANINGS = {
 }
 BOX, GAP = 2.7, 1.4  # inches: a node's width, and the space between layers
 NAME_WIDTH, NOTE_WIDTH = 35, 48  # characters
-
-
-@dataclass(frozen=True)
-class Edge:
-    voter: Node
-    target: Node
-    influence: float
-    sign: int
 
 
 def draw_paths(edges: list[Edge], labels: dict[Node, tuple[str, str]], title: str, path: Path, *, local: bool) -> None:

@@ -18,8 +18,9 @@ def draw_waterfall(
 ) -> None:
     order = np.argsort(-np.abs(relevance), kind="stable")
     shown, rest = order[:MOST], order[MOST:]
-    names = [shorten(labels[n], 52) for n in shown] + [f"{len(rest)} other features"] * bool(len(rest))
-    steps = np.append(relevance[shown], [relevance[rest].sum()] * bool(len(rest)))
+    names, steps = [shorten(labels[n], 52) for n in shown], relevance[shown].astype(float)
+    if len(rest):
+        names, steps = [*names, f"{len(rest)} other features"], np.append(steps, relevance[rest].sum())
     ends = start + np.cumsum(steps)
     with canvas(path, title, 9, 1.7 + 0.3 * len(steps)) as figure:
         axes = figure.subplots()

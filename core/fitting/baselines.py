@@ -1,7 +1,6 @@
 """Fit the baselines, on the same splits as the voting networks."""
 
 import time
-from pathlib import Path
 
 import torch
 from torch import Tensor
@@ -13,60 +12,61 @@ from voten.config.schema import BoostingConfig, Config, MlpConfig, TreesConfig
 from voten.data.dataset import Dataset
 from voten.data.encoding import Encoding
 from voten.fitting.batches import CALIBRATION_ROWS, Target
-from voten.fitting.layered import FITTED_ROWS, Fitting
-from voten.metrics import row_losses, scores
-from voten.progress import Progress
-from voten.runs.baseline_run import BaselineRun, finish_baseline_run
-from voten.runs.folder import take_sample
-from voten.runs.manifest import Manifest
-from voten.training.loop import choose_device, fit, seeded
+from voten.fitting.layered import FITTED_ROWS
+from voten.fitting.trained import Trained
+from voten.training.loop import Fitting, Trainer, choose_device, fit, seeded
 from voten.voting.conversion import convert_mlp
 from voten.voting.direct import DirectBasis
 from voten.voting.network import ROWS_AT_ONCE, Layer, Table, VotingNetwork
 from voten.voting.statistics import centre_outputs, measure_votes, rescale_outputs
 
 
-def train_trees(folder: Path, manifest: Manifest, config: Config, data: Dataset, progress: Progress) -> BaselineRun:
+def fit_tree_model(data: Dataset, config: Config, fitting: Fitting) -> Trained:
+    """A tree, a forest or LightGBM."""
     started, settings = time.perf_counter(), config.model
     assert isinstance(settings, TreesConfig | BoostingConfig)
     model: Trees | Boosted
     if isinstance(settings, TreesConfig):
-        model = fit_trees(data, settings, config.seed, progress)
+        model = fit_trees(data, settings, config.seed, fitting.progress)
     else:
-        model = Boosted.fit(data, settings, config.seed, progress)
-    metrics: dict[str, object] = {"seconds": {"fit": time.perf_counter() - started}, "parameters": model.size}
-    for split in ("valid", "test"):
-        progress.update("Scoring", split == "test", 2)
-        metrics[split] = scores(model.logits(data.splits[split].values), data.splits[split].labels)
-    progress.update("Scoring", 2, 2)
-    sample = {split: take_sample(rows) for split, rows in data.splits.items()}
-    return finish_baseline_run(BaselineRun(folder, manifest, config, sample, metrics, [], data.encoding, model))
+        model = Boosted.fit(data, settings, config.seed, fitting.progress)
+    return Trained(model, model.size, time.perf_counter() - started)
 
 
-def fit_mlp(data: Dataset, config: Config, fitting: Fitting) -> tuple[VotingNetwork, int]:
-    """The trained MLP as a voting network, and how many parameters it has."""
+class MlpTrainer(Trainer):
+    def __init__(self, mlp: Mlp, data: Dataset) -> None:
+        self.model, self.device = mlp, mlp.centre.device
+        self.rows, self.valid = data.splits["train"], data.splits["valid"]
+        self.row_count, self.target = len(self.rows), Target(data.encoding.objective, self.rows)
+
+    def step(self, numbers: Tensor, done: float, share: float) -> Tensor:
+        logits = self.model(self.rows.values[numbers].to(self.device))
+        loss = self.target.losses(logits, self.rows, numbers).mean() * share
+        loss.backward()
+        return loss
+
+    def validate(self) -> dict[str, float]:
+        logits = torch.cat([self.model(part.to(self.device)).cpu() for part in self.valid.values.split(ROWS_AT_ONCE)])
+        return self.target.validation_scores(logits * self.target.scale + self.target.centre, self.valid)
+
+
+def fit_mlp(data: Dataset, config: Config, fitting: Fitting) -> Trained:
+    """The trained MLP comes as a voting network."""
+    started = time.perf_counter() - fitting.state.seconds
     assert isinstance(config.model, MlpConfig)
-    rows, valid, device = data.splits["train"], data.splits["valid"], choose_device(config.device)
-    levels, target = [feature.level_count for feature in data.encoding.features], Target(rows)
+    rows, levels = data.splits["train"], data.encoding.level_counts
     basis = DirectBasis.fit(rows.spread(FITTED_ROWS).values, levels, [], "identity")
     with seeded(config.seed, 0):
-        mlp = Mlp(config.model, levels, basis.centre, basis.scale, len(data.encoding.outputs)).to(device)
+        mlp = Mlp(config.model, levels, basis.centre, basis.scale, len(data.encoding.outputs))
+    trainer = MlpTrainer(mlp.to(choose_device(config.device)), data)
+    state = fit(trainer, config.train, config.seed, fitting)
 
-    def loss(batch: Tensor, done: float) -> Tensor:
-        part = rows[batch]
-        losses = row_losses(mlp(part.values.to(device)), target.standardised(part.labels).to(device))
-        return (losses if part.weights is None else losses * part.weights.to(device)).mean()
-
-    def validate() -> dict[str, float]:
-        logits = torch.cat([mlp(part.to(device)).cpu() for part in valid.values.split(ROWS_AT_ONCE)])
-        return target.validation_scores(logits * target.scale + target.centre, valid)
-
-    fit(mlp, rows=len(rows), loss=loss, validate=validate, config=config.train, seed=config.seed, **vars(fitting))
     network = as_voting_network(mlp.cpu(), basis, data.encoding)
-    rescale_outputs(network, target.scale, target.centre)
+    rescale_outputs(network, trainer.target.scale, trainer.target.centre)
     centre_outputs(network)
     measure_votes(network, rows.spread(CALIBRATION_ROWS).values)  # all rows would take longer than training
-    return network, sum(parameter.numel() for parameter in mlp.parameters())
+    parameters = sum(parameter.numel() for parameter in mlp.parameters())
+    return Trained(network, parameters, time.perf_counter() - started, state.history, state.best_epoch)
 
 
 def as_voting_network(mlp: Mlp, basis: DirectBasis, encoding: Encoding) -> VotingNetwork:

@@ -1,19 +1,20 @@
-"""Put voting networks through the training loop: new ones, and pruned ones that go on learning."""
+"""Put layered voting networks through the training loop: new ones, and pruned ones that go on learning."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+import time
+from dataclasses import dataclass, replace
 
 import torch
 from torch import Tensor
 
-from voten.config.schema import Config, ModelConfig, TrainConfig
+from voten.config.schema import Config, ModelConfig
 from voten.data.dataset import Dataset, Rows
 from voten.fitting.batches import Batches, Target
 from voten.fitting.teaching import lessons
-from voten.progress import SILENT, Progress
-from voten.training.loop import State, choose_device, fit, seeded
+from voten.fitting.trained import Trained
+from voten.objectives import Objective
+from voten.training.loop import Fitting, Trainer, choose_device, fit, seeded
 from voten.voting.learn.adjusting import adjustable
-from voten.voting.learn.legibility import PHASE_IN, penalised_loss, phased_in
+from voten.voting.learn.legibility import PHASE_IN, penalty, phased_in
 from voten.voting.learn.tables import build_network, stacks
 from voten.voting.network import VotingNetwork, output_names
 from voten.voting.statistics import calibrate, centre_outputs, measure_votes, rescale_outputs
@@ -22,91 +23,88 @@ FITTED_ROWS = 1_000_000  # at most, for the knots and the features' standardisat
 
 
 @dataclass
-class Fitting:
-    """Where a fit starts from, and whom it tells how it goes."""
+class VotingTrainer(Trainer):
+    model: VotingNetwork
+    target: Target
+    batches: Batches
+    valid: Rows
+    legibility: float = 0.0
+    teacher_share: float = 0.0  # of the loss, if the batches have lessons
 
-    state: State = field(default_factory=State)
-    save: Callable[[State], None] = lambda state: None
-    progress: Progress = SILENT
-    task: str = "Training"
+    def __post_init__(self) -> None:
+        self.row_count, self.stacks = len(self.batches.rows), stacks(self.model)
+        self.keep_from = PHASE_IN if self.legibility else 0.0
+        self.sample = self.batches.sample()
+
+    def step(self, numbers: Tensor, done: float, share: float) -> Tensor:
+        placed, lesson_numbers = self.batches.take(numbers, done)
+        tallies = list(self.model.tallies(placed, placed=True))
+        logits = tallies[-1].totals
+
+        losses = self.target.losses(logits[: len(numbers)], self.batches.rows, numbers)
+        if lessons := self.batches.lessons:
+            imitation = self.target.losses(logits[len(numbers) :], lessons, lesson_numbers, taught=True)
+            losses = 2 * torch.cat([losses * (1 - self.teacher_share), imitation * self.teacher_share])
+        loss = losses.mean()
+        if self.legibility:
+            loss = loss + phased_in(self.legibility, done) * penalty(tallies, losses)
+
+        loss = loss * share
+        loss.backward()
+        return loss
+
+    def validate(self) -> dict[str, float]:
+        return self.target.validation_scores(self.frozen().logits(self.valid.values), self.valid)
+
+    def frozen(self) -> VotingNetwork:
+        """The network as it would be saved now, in the labels' own units."""
+        network = self.model.frozen()
+        calibrate(network, self.sample)
+        rescale_outputs(network, self.target.scale, self.target.centre)
+        return network
 
 
-def fit_network(data: Dataset, config: Config, fitting: Fitting | None = None) -> tuple[VotingNetwork, int]:
-    """The trained, frozen network with its vote statistics, and how many parameters learned it."""
-    model, encoding, rows, fitting = config.model, data.encoding, data.splits["train"], fitting or Fitting()
+def fit_layered(data: Dataset, config: Config, fitting: Fitting) -> Trained:
+    """The network comes frozen, with its vote statistics."""
+    started = time.perf_counter() - fitting.state.seconds
+    model, encoding, rows = config.model, data.encoding, data.splits["train"]
     assert isinstance(model, ModelConfig)
     fitting.progress.update(fitting.task, 0, None, "starting (the first run compiles its kernels)")
     outputs = output_names(encoding.classes, len(encoding.outputs))
     with seeded(config.seed, 0):
-        levels = [feature.level_count for feature in encoding.features]
-        learner = build_network(model, rows.spread(FITTED_ROWS).values, levels, encoding.names, outputs).to(
-            choose_device(config.device)
-        )
-    learner.layers[-1].constant += _prior(rows, len(outputs)).to(learner.layers[-1].constant)
-    batches = Batches(learner, rows, model.noise)
+        learner = build_network(model, rows.spread(FITTED_ROWS).values, encoding.level_counts, encoding.names, outputs)
+    learner.layers[-1].constant += encoding.objective.prior(rows.labels, rows.weights).float()
+    learner.to(choose_device(config.device))
+
+    taught, share = None, 0.0
     if model.teacher and model.teacher.share:
-        batches.add_lessons(lessons(data, model.teacher, config.seed, fitting.progress), model.teacher.share)
-    network = _fit(learner, batches, data.splits["valid"], config.train, model.legibility, config.seed, fitting)
-    if model.centre_outputs:
-        centre_outputs(network)
-    measure_votes(network, rows.values)
-    return network.cpu(), sum(parameter.numel() for parameter in learner.parameters())
+        taught, share = lessons(data, model.teacher, config.seed, fitting.progress), model.teacher.share
+    target, batches = Target(encoding.objective, rows), Batches(learner, rows, model.noise, taught)
+    trainer = VotingTrainer(learner, target, batches, data.splits["valid"], model.legibility, share)
+    state = fit(trainer, config.train, config.seed, fitting)
+
+    network = _measured(trainer.frozen(), rows, config)
+    parameters = sum(parameter.numel() for parameter in learner.parameters())
+    return Trained(network, parameters, time.perf_counter() - started, state.history, state.best_epoch)
 
 
-def finetune(network: VotingNetwork, splits: dict[str, Rows], config: Config, fitting: Fitting) -> VotingNetwork:
+def finetune(
+    network: VotingNetwork, objective: Objective, splits: dict[str, Rows], config: Config, fitting: Fitting
+) -> VotingNetwork:
     """A copy of a compacted network whose live channels have gone on training."""
-    target = Target(splits["train"])
-    rescale_outputs(network := network.frozen(), 1 / target.scale, -target.centre / target.scale)
+    rows, network = splits["train"], network.frozen()
+    target = Target(objective, rows)
+    rescale_outputs(network, 1 / target.scale, -target.centre / target.scale)
     learner = adjustable(network).to(choose_device("cpu" if config.device == "cpu" else "auto"))
+    trainer = VotingTrainer(learner, target, Batches(learner, rows), splits["valid"])
     # Beside Muon, AdamW's rate is meant for the outputs alone.
     schedule = replace(config.train, learning_rate=config.train.muon_rate or config.train.learning_rate)
-    tuned = _fit(learner, Batches(learner, splits["train"]), splits["valid"], schedule, 0.0, config.seed, fitting)
+    fit(trainer, schedule, config.seed, fitting)
+    return _measured(trainer.frozen(), rows, config)
+
+
+def _measured(network: VotingNetwork, rows: Rows, config: Config) -> VotingNetwork:
     if getattr(config.model, "centre_outputs", True):
-        centre_outputs(tuned)
-    measure_votes(tuned, splits["train"].values)
-    return tuned.cpu()
-
-
-def _prior(rows: Rows, outputs: int) -> Tensor:
-    """The logits of a model that knows only how common each class is. Votes then start from there."""
-    if rows.labels.is_floating_point():
-        return torch.zeros(1)
-    logits = (rows.labels.bincount(rows.weights, max(2, outputs)) + 1.0).log()
-    return logits.diff() if outputs == 1 else logits - logits.mean()
-
-
-def _fit(
-    learner: VotingNetwork,
-    batches: Batches,
-    valid: Rows,
-    config: TrainConfig,
-    legibility: float,
-    seed: int,
-    fitting: Fitting,
-) -> VotingNetwork:
-    target, sample = batches.target, batches.sample()
-
-    def loss(numbers: Tensor, done: float) -> Tensor:
-        return penalised_loss(learner, *batches.take(numbers, done), phased_in(legibility, done))
-
-    def as_saved() -> VotingNetwork:
-        network = learner.frozen()
-        calibrate(network, sample)
-        rescale_outputs(network, target.scale, target.centre)
-        return network
-
-    def validate() -> dict[str, float]:
-        return target.validation_scores(as_saved().logits(valid.values), valid)
-
-    fit(
-        learner,
-        rows=len(batches.rows),
-        loss=loss,
-        validate=validate,
-        config=config,
-        seed=seed,
-        keep_from=PHASE_IN if legibility else 0.0,
-        stacks=stacks(learner),
-        **vars(fitting),
-    )
-    return as_saved()
+        centre_outputs(network)
+    measure_votes(network, rows.values)
+    return network.cpu()

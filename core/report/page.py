@@ -9,7 +9,7 @@ from typing import Any
 
 from torch import Tensor
 
-from voten.runs.manifest import to_json
+from voten.files import to_json
 
 # Each after those that it imports. They are joined into one module, so their top-level names must differ.
 SCRIPTS = ["text", "charts", "model", "explain", "summary", "graph", "details", "paths", "decision", "gallery", "main"]

@@ -6,15 +6,26 @@ import pandas as pd
 import torch
 from torch import Tensor
 
-from voten.metrics import confusion, probabilities
-from voten.runs.folder import PRUNED, BaseRun
-from voten.runs.manifest import reading
+from voten.data.dataset import Rows
+from voten.objectives import Classes
+from voten.runs.base import BaseRun
+from voten.runs.folder import PRUNED
+from voten.runs.stored import reading
 
 BINS, MOST_CLASSES, CURVE_POINTS = 10, 20, 400
 
 
-def summary(run: BaseRun, classes: list[str], logits: Tensor, labels: Tensor) -> dict[str, Any]:
-    """`logits` and `labels` are of the held-out rows."""
+def summary(run: BaseRun, rows: Rows) -> dict[str, Any]:
+    """`rows` are held out."""
+    objective, classes = run.encoding.objective, run.encoding.classes
+    logits, labels = run.network.logits(rows.values), rows.labels
+    checks = dict.fromkeys(["confusion", "calibration", "residuals"])
+    if isinstance(objective, Classes):
+        checks["calibration"] = _calibration(objective.link(logits), labels)
+        if objective.count <= MOST_CLASSES:
+            checks["confusion"] = objective.confusion(logits, labels).tolist()
+    else:
+        checks["residuals"] = _residuals(objective.link(logits)[:, 0], labels.double())
     return {
         "name": run.manifest.model,
         "synthetic": run.manifest.synthetic,
@@ -25,16 +36,13 @@ def summary(run: BaseRun, classes: list[str], logits: Tensor, labels: Tensor) ->
         "history": run.history,
         "bestEpoch": run.metrics.get("best_epoch"),
         "classes": classes,
-        "confusion": confusion(logits, labels).tolist() if 0 < len(classes) <= MOST_CLASSES else None,
-        "calibration": _calibration(logits, labels) if classes else None,
-        "residuals": None if classes else _residuals(logits[:, 0].double(), labels.double()),
+        **checks,
         "pruning": _pruning(run) if (run.path / PRUNED).exists() else None,
     }
 
 
-def _calibration(logits: Tensor, labels: Tensor) -> Any:
+def _calibration(chances: Tensor, labels: Tensor) -> Any:
     """Of the second class's probability if there are two classes, and of the predicted class's if there are more."""
-    chances = probabilities(logits)
     claimed = torch.ones_like(labels) if chances.shape[1] == 2 else chances.argmax(1)
     frame = pd.DataFrame(
         {"claimed": chances.gather(1, claimed[:, None])[:, 0].numpy(), "found": (labels == claimed).numpy()}

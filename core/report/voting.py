@@ -7,10 +7,9 @@ import torch
 from torch import Tensor
 
 from voten.data.dataset import Rows
-from voten.metrics import probabilities
 from voten.progress import Progress
 from voten.report.page import packed
-from voten.runs.voting_run import Run
+from voten.runs.voting_run import VotingRun
 from voten.voting.explain.concepts import CLEAR, Concepts
 from voten.voting.explain.paths import trend_signs
 from voten.voting.explain.stable import feature_halves
@@ -19,7 +18,7 @@ from voten.voting.network import Layer
 OFFERED = 6  # rows of each kind
 
 
-def network_data(run: Run, progress: Progress) -> dict[str, Any]:
+def network_data(run: VotingRun, progress: Progress) -> dict[str, Any]:
     network, encoding, sample = run.network, run.encoding, run.sample["train"].values
     signs = trend_signs(network, sample, [feature.kind == "categorical" for feature in encoding.features])
     describer, concepts = Concepts(network, encoding.features, sample), {}
@@ -55,11 +54,11 @@ def _layer(layer: Layer, signs: Tensor) -> dict[str, Any]:
     }
 
 
-def offered_rows(run: Run, rows: Rows) -> list[dict[str, Any]]:
+def offered_rows(run: VotingRun, rows: Rows) -> list[dict[str, Any]]:
     """A few rows of each kind that a reader asks about."""
     logits = run.network.logits(rows.values)
     if run.encoding.classes:
-        sureness, predicted = probabilities(logits).max(1)
+        sureness, predicted = run.encoding.objective.link(logits).max(1)
         order = sureness.argsort(descending=True, stable=True)
         right, wrong = order[(predicted == rows.labels)[order]], order[(predicted != rows.labels)[order]]
         # Each class's surest row comes before any class's second surest.

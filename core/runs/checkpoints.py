@@ -4,11 +4,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from voten.runs.arrays import Tensors, read_arrays, write_arrays
+from voten.progress import Progress
+from voten.runs.arrays import read_arrays, write_arrays
 from voten.runs.folder import CHECKPOINT
-from voten.runs.manifest import reading
 from voten.runs.networks import pack_network, unpack_network
-from voten.training.loop import State
+from voten.runs.stored import reading
+from voten.training.loop import Fitting, State
+from voten.training.optimiser import Tensors
 from voten.voting.explain.paths import Channel
 from voten.voting.network import VotingNetwork
 from voten.voting.prune.search import Cut, Search
@@ -16,15 +18,13 @@ from voten.voting.prune.search import Cut, Search
 STATE_ARRAYS = ("weights", "best_weights", "optimiser")
 
 
-def save_training(path: Path, state: State) -> None:
-    write_arrays(path, *_pack_state(state))
-
-
-def load_training(path: Path) -> State:
-    if not path.exists():
-        return State()
-    with reading(path):
-        return _unpack_state(*read_arrays(path))
+def checkpointed(path: Path, progress: Progress, task: str = "Training") -> Fitting:
+    """A fit that goes on from this file if it is there, and writes it after each epoch."""
+    state = State()
+    if path.exists():
+        with reading(path):
+            state = _unpack_state(*read_arrays(path))
+    return Fitting(state, lambda state: write_arrays(path, *_pack_state(state)), progress, task)
 
 
 @dataclass

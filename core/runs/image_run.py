@@ -1,18 +1,22 @@
 """The run of a CNN or a recurrent network."""
 
-from dataclasses import asdict, dataclass
-from pathlib import Path
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
 
-from voten.config.schema import parse
+import torch
+
+from voten.data.files.inputs import InputFile
 from voten.data.images.dataset import ImageEncoding, Images
-from voten.runs.arrays import read_arrays, write_arrays
-from voten.runs.folder import BaseRun, open_finished, seal
-from voten.runs.manifest import read_json, reading, write_json
+from voten.data.images.files import find_images, labelled_files, read_images
+from voten.errors import VotenError
+from voten.progress import Progress
+from voten.runs.arrays import from_bytes, to_bytes
+from voten.runs.base import BaseRun, Chunks
+from voten.runs.stored import Files, StoredRun
 from voten.structured.building import build_image_network
 from voten.structured.network import ImageNetwork
 from voten.training.loop import seeded
-
-FILES = ("encoding.json", "weights.safetensors")
 
 
 @dataclass(frozen=True)
@@ -20,19 +24,42 @@ class ImageRun(BaseRun):
     encoding: ImageEncoding
     network: ImageNetwork
 
+    encoding_class, rows_class = ImageEncoding, Images
 
-def finish_image_run(run: ImageRun) -> ImageRun:
-    write_json(run.path / "encoding.json", asdict(run.encoding))
-    write_arrays(run.path / "weights.safetensors", {"network": run.network.state_dict()})
-    return seal(run, FILES)
+    @classmethod
+    def read_model(cls, stored: StoredRun, encoding: ImageEncoding) -> dict[str, Any]:
+        structure = stored.config.structure
+
+        def decode(content: bytes) -> ImageNetwork:
+            assert structure, "config.yaml has no structure"
+            with seeded(0):
+                network = build_image_network(structure, encoding)
+            network.load_state_dict(from_bytes(content)["network"])
+            return network.eval().requires_grad_(False)
+
+        return {"network": stored.read("weights.safetensors", decode)}
+
+    def model_files(self) -> Files:
+        return {"weights.safetensors": to_bytes({"network": self.network.state_dict()})}
+
+    def read_input(
+        self, file: InputFile, progress: Progress, *, labelled: bool = False, keep: Sequence[str] = ()
+    ) -> Chunks:
+        if keep:
+            raise VotenError("--keep copies a table's columns. For images, the column `file` names each.")
+        classes = labelled_files(file.path, progress) if labelled else {}
+        paths = list(classes) if labelled else find_images(file.path, progress)
+        numbers = {name: self.encoding.class_number(name) for name in set(classes.values())}
+        for images in read_images(paths, self.encoding, progress):
+            own = [paths[number] for number in images.numbers]
+            if labelled:
+                images = replace(images, labels=torch.tensor([numbers[classes[path]] for path in own]))
+            yield images, {"file": list(map(str, own))}
 
 
-def load_image_run(folder: Path) -> ImageRun:
-    base = open_finished(folder, FILES, Images)
-    with reading(folder / "encoding.json"):
-        encoding = parse(ImageEncoding, read_json(folder / "encoding.json"))
-    with reading(folder / "weights.safetensors"), seeded(0):
-        assert base.config.structure, "config.yaml has no structure"
-        network = build_image_network(base.config.structure, encoding)
-        network.load_state_dict(read_arrays(folder / "weights.safetensors")[0]["network"])
-    return ImageRun(**vars(base), encoding=encoding, network=network.eval().requires_grad_(False))
+def check_alike(runs: Sequence[ImageRun]) -> None:
+    for run in runs:
+        if run.encoding != runs[0].encoding:
+            raise VotenError(
+                f"{runs[0].path} and {run.path} differ in their images' size or classes. Explain each alone."
+            )

@@ -5,7 +5,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from voten.runs.arrays import Tensors
+from voten.training.optimiser import Tensors
 from voten.voting.basis import Basis
 from voten.voting.direct import DirectBasis
 from voten.voting.knots import ConceptKnots, FeatureKnots

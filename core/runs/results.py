@@ -12,8 +12,8 @@ from voten.data.files.writing import table_format, write_table
 from voten.figures.canvas import figure_format
 from voten.files import replacing
 from voten.progress import Progress
-from voten.runs.folder import BaseRun
-from voten.runs.rows import check_output
+from voten.runs.base import BaseRun
+from voten.runs.folder import check_output
 
 
 @dataclass(frozen=True)
@@ -63,3 +63,10 @@ def _beside(path: Path, name: str) -> Path:
 def slug(name: object) -> str:
     """A user's name as a part of a file's name."""
     return re.sub(r"[^\w-]+", "_", str(name)).strip("_")[:40]
+
+
+@dataclass(frozen=True)
+class Findings:
+    records: list[dict[str, Any]]
+    figures: dict[str, Path]  # the main one first
+    outputs: dict[str, Path]  # likewise

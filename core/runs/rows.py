@@ -2,41 +2,21 @@
 
 import sys
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
-import torch
-
 from voten.data.dataset import Rows
-from voten.data.files.inputs import InputFile, read_rows
-from voten.data.images.files import find_images, labelled_files, read_images
+from voten.data.files.inputs import InputFile
 from voten.data.loading import rebuild_data
 from voten.errors import VotenError
 from voten.progress import Progress
-from voten.runs.baseline_run import BaselineRun
-from voten.runs.folder import check_not_part_of_run
-from voten.runs.image_run import ImageRun
-from voten.runs.voting_run import Run
+from voten.runs.base import BaseRun, TableRun
+from voten.voting.explain.explainer import AnyExplainer, AttributedRows, attribute
 
-TableRun = Run | BaselineRun
-ModelRun = TableRun | ImageRun
 SPLIT_NAMES = {"test": "the test set", "valid": "the validation set"}
 
 
-def file_rows(run: ModelRun, file: InputFile, progress: Progress, *, labelled: bool = False) -> Iterator[Rows]:
-    """A table's rows, or the images of a file or a folder, in chunks."""
-    if isinstance(run, TableRun):
-        yield from read_rows(file, run.encoding, progress, labelled=labelled)
-    elif not labelled:
-        yield from read_images(find_images(file.path, progress), run.encoding, progress)
-    else:
-        files = labelled_files(file.path, progress)
-        numbers = {name: run.encoding.class_number(name) for name in set(files.values())}
-        labels = torch.tensor([numbers[name] for name in files.values()])
-        yield from (replace(x, labels=labels[x.numbers]) for x in read_images(list(files), run.encoding, progress))
-
-
-def own_rows(run: ModelRun, progress: Progress) -> Mapping[str, Rows]:
+def own_rows(run: BaseRun, progress: Progress) -> Mapping[str, Rows]:
     """The run's whole splits if its data is at hand, or else the sample that it carries."""
     if all(len(run.sample[split]) == count for split, count in run.manifest.rows.items()):
         return run.sample
@@ -62,6 +42,13 @@ class Selection:
     def path(self) -> Path | None:
         return self.file.path if self.file else None
 
+    def count(self, run: BaseRun) -> int | None:
+        """How many rows there will be. A file's are not known until it is read."""
+        return None if self.file else len(self.rows) or min(self.most or sys.maxsize, run.manifest.rows[self.split])
+
+    def class_number(self, run: BaseRun) -> int | None:
+        return None if self.label is None else run.encoding.class_number(self.label)
+
     def name_parts(self) -> list[str | None]:
         """Words for file names, so that one selection's results do not replace another's."""
         rows = "row" + "_".join(map(str, self.rows)) if self.rows else None
@@ -75,24 +62,22 @@ class Selection:
         """In words, when `count` of its rows are shown."""
         if self.rows and count == 1:
             return f"row {self.rows[0]} of {self.source}"
-        return (
-            f"{count:,} chosen rows of {self.source}"
-            if self.rows
-            else f"the first {count:,} row{'s' * (count > 1)} of {self.source}"
-        )
+        if self.rows:
+            return f"{count:,} chosen rows of {self.source}"
+        return f"the first {count:,} rows of {self.source}" if count > 1 else f"the first row of {self.source}"
 
 
-def selected_rows(run: ModelRun, selection: Selection, progress: Progress) -> Iterator[Rows]:
+def selected_rows(run: BaseRun, selection: Selection, progress: Progress) -> Iterator[Rows]:
     """The selection's rows in chunks: named rows in the order given, and others in their own."""
-    sample = run.sample[selection.split]
-    wanted = selection.rows or range(min(selection.most or sys.maxsize, run.manifest.rows[selection.split]))
-    chunks: Iterable[Rows]
     if selection.file:
-        chunks = file_rows(run, selection.file, progress)
-    else:
-        chunks = [
-            sample if set(sample.numbers.tolist()).issuperset(wanted) else own_rows(run, progress)[selection.split]
-        ]
+        return picked((rows for rows, _ in run.read_input(selection.file, progress)), selection)
+    rows = run.sample[selection.split]
+    if not set(rows.numbers.tolist()).issuperset(selection.rows or range(selection.count(run) or 0)):
+        rows = own_rows(run, progress)[selection.split]
+    return picked([rows], selection)
+
+
+def picked(chunks: Iterable[Rows], selection: Selection) -> Iterator[Rows]:
     if selection.rows:
         yield _named_rows(chunks, selection)
         return
@@ -117,8 +102,8 @@ def _named_rows(chunks: Iterable[Rows], selection: Selection) -> Rows:
     return Rows.joined(*(found[number] for number in selection.rows))
 
 
-def check_output(output: Path, *inputs: Path | str | None) -> None:
-    """Refuse to write over a file that the command reads or that a model was trained on, or over part of a run."""
-    if output.exists() and any(path and Path(path).exists() and output.samefile(path) for path in inputs):
-        raise VotenError(f"{output} is the input, or the model's own data. Write the result to another file.")
-    check_not_part_of_run(output)
+def attribute_selection(
+    run: TableRun, selection: Selection, explainer: AnyExplainer, progress: Progress
+) -> Iterator[AttributedRows]:
+    chunks = selected_rows(run, selection, progress)
+    return attribute(run, explainer, chunks, selection.label, progress, selection.count(run))

@@ -1,46 +1,51 @@
-"""The run of a voting network."""
+"""The run of a voting network. An MLP and a NAM are saved as such too."""
 
-from dataclasses import asdict, dataclass
-from pathlib import Path
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Self
 
-from voten.config.schema import parse
+from voten.data.dataset import Rows
 from voten.data.encoding import Encoding
-from voten.runs.arrays import read_arrays, write_arrays
-from voten.runs.folder import BaseRun, open_finished, seal
-from voten.runs.manifest import read_json, reading, write_json
+from voten.runs.arrays import from_bytes, to_bytes
+from voten.runs.base import TableRun
 from voten.runs.networks import pack_network, unpack_network
+from voten.runs.stored import Files, StoredRun, json_file
 from voten.voting.network import VotingNetwork
-from voten.voting.statistics import Histograms
+from voten.voting.statistics import Histograms, histograms
 
-FILES = ("encoding.json", "network.json", "weights.safetensors", "histograms.safetensors")
+HISTOGRAM_ROWS = 32_768
 
 
 @dataclass(frozen=True)
-class Run(BaseRun):
-    encoding: Encoding
+class VotingRun(TableRun):
     network: VotingNetwork
     histograms: list[Histograms]  # one per node layer
 
+    @classmethod
+    def assemble(cls, splits: Mapping[str, Rows], metrics: dict[str, Any], **parts: Any) -> Self:
+        network = parts["network"]
+        counted = histograms(network, splits["train"].spread(HISTOGRAM_ROWS).values)
+        return super().assemble(splits, {"channels": network.channels} | metrics, histograms=counted, **parts)
 
-def finish_run(run: Run) -> Run:
-    folder = run.path
-    arrays, layers = pack_network(run.network)
-    write_json(folder / "encoding.json", asdict(run.encoding))
-    write_json(folder / "network.json", {"layers": layers})
-    write_arrays(folder / "weights.safetensors", arrays)
-    write_arrays(folder / "histograms.safetensors", {f"nodes{n}": vars(x) for n, x in enumerate(run.histograms)})
-    return seal(run, FILES)
+    @classmethod
+    def read_model(cls, stored: StoredRun, encoding: Encoding) -> dict[str, Any]:
+        layers = stored.json("network.json")["layers"]
+        network = stored.read("weights.safetensors", lambda content: unpack_network(from_bytes(content), layers))
+        nodes = stored.read("histograms.safetensors", from_bytes)
+        return {"network": network, "histograms": [Histograms(**nodes[f"nodes{n}"]) for n in range(len(nodes))]}
+
+    def model_files(self) -> Files:
+        arrays, layers = pack_network(self.network)
+        return {
+            "network.json": json_file({"layers": layers}),
+            "weights.safetensors": to_bytes(arrays),
+            "histograms.safetensors": to_bytes({f"nodes{n}": vars(x) for n, x in enumerate(self.histograms)}),
+        }
+
+    @property
+    def size(self) -> str:
+        widths = [len(self.network.features), *(len(layer.targets) for layer in self.network.layers)]
+        return f"Nodes by layer: {', '.join(map(str, widths))}. {self.network.channels:,} channels, {super().size}"
 
 
-def load_run(folder: Path | str) -> Run:
-    folder = Path(folder)
-    base = open_finished(folder, FILES)
-    with reading(folder / "encoding.json"):
-        encoding = parse(Encoding, read_json(folder / "encoding.json"))
-    with reading(folder / "weights.safetensors"):
-        layers = read_json(folder / "network.json")["layers"]
-        network = unpack_network(read_arrays(folder / "weights.safetensors")[0], layers)
-    with reading(folder / "histograms.safetensors"):
-        nodes = read_arrays(folder / "histograms.safetensors")[0]
-        histograms = [Histograms(**nodes[f"nodes{depth}"]) for depth in range(len(layers) + 1)]
-    return Run(**vars(base), encoding=encoding, network=network, histograms=histograms)
+Run = VotingRun  # its name in pickles of format 1

@@ -13,6 +13,8 @@ from voten.structured.rules import PLAIN, Rule
 class StructuredCnn(ImageNetwork):
     """Stages of 3×3 convolutions, each stage ending in 2×2 max pooling, and then dense layers."""
 
+    measure = "ecd"
+
     def __init__(self, config: CnnConfig, shape: tuple[int, int, int], classes: int) -> None:
         super().__init__()
         self.config, self.classes = config, classes
@@ -42,7 +44,7 @@ class StructuredCnn(ImageNetwork):
         return outs[:, None] != ins
 
     def penalty(self) -> Tensor | float:
-        size = {"l1": torch.abs, "l1_plus": torch.relu}.get(self.config.name)
+        size = {"absolute": torch.abs, "positive": torch.relu}.get(self.config.off_block)
         if size is None:
             return 0.0
         return self.config.penalty * sum((size(x) * self.off_block(x)).sum() for x in self.structured_weights())
@@ -50,6 +52,6 @@ class StructuredCnn(ImageNetwork):
     @torch.no_grad()
     def constrain(self) -> None:
         super().constrain()
-        if self.config.name == "block":
+        if self.config.off_block == "zero":
             for weight in self.structured_weights():
                 weight.masked_fill_(self.off_block(weight), 0.0)

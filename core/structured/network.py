@@ -14,6 +14,9 @@ IMAGES_AT_ONCE = 128
 class ImageNetwork(nn.Module):
     """Pixels in [−1, 1] `[image, channel, height, width]` in, logits `[image, class]` out."""
 
+    tiles = 1  # side by side in each image
+    measure: str  # of its heatmaps: "ecd" or "ecs"
+
     def forward(self, pixels: Tensor, rule: Rule = PLAIN) -> Tensor:
         raise NotImplementedError
 

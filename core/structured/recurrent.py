@@ -53,8 +53,11 @@ class RLstmCell(nn.Module):
 class Recurrent(ImageNetwork):
     """An encoder that sees each slice alone, a cell, and a head on the cell's last output."""
 
+    measure = "ecs"
+
     def __init__(self, config: CellConfig, shape: tuple[int, int, int], classes: int, tiles: int) -> None:
         super().__init__()
+        self.tiles = tiles
         channels, height, tile = shape[0], shape[1], shape[2] // tiles
         self.slice_width = max(n for n in range(1, max(1, tile // config.slices) + 1) if tile % n == 0)
         width = self.slice_width

@@ -2,6 +2,7 @@
 
 import math
 import time
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -37,34 +38,46 @@ class State:
         return sum(epoch["seconds"] for epoch in self.history)
 
 
-def fit(
-    model: nn.Module,
-    *,
-    rows: int,
-    loss: Callable[[Tensor, float], Tensor],
-    validate: Callable[[], dict[str, float]],
-    config: TrainConfig,
-    seed: int,
-    keep_from: float = 0.0,
-    stacks: Sequence[Stack] = (),
-    constrain: Callable[[], None] = lambda: None,
-    state: State | None = None,
-    save: Callable[[State], None] = lambda state: None,
-    progress: Progress = SILENT,
-    task: str = "Training",
-) -> State:
-    """Train `model`, and leave it with the weights of its best epoch.
+@dataclass
+class Fitting:
+    """Where a fit starts from, and whom it tells how it goes. `save` gets the state after each epoch."""
 
-    `loss` takes a batch's row numbers and the share of all steps that is done. `validate` scores the model on
-    validation rows, in evaluation mode. `save` gets the state after each epoch; pass that as `state` to go on.
-    Epochs before the share `keep_from` of all do not compete for the best: use it if the loss changes until then.
-    `stacks` are the matrices that suit Muon. `constrain` runs after each step.
-    """
+    state: State = field(default_factory=State)
+    save: Callable[[State], None] = lambda state: None
+    progress: Progress = SILENT
+    task: str = "Training"
+
+
+class Trainer(ABC):
+    """A model with its training rows, as the loop sees it."""
+
+    model: nn.Module
+    row_count: int
+    stacks: Sequence[Stack] = ()  # the matrices that suit Muon
+    keep_from: float = 0.0  # until this share of the epochs the loss changes, so none of them competes for the best
+
+    @abstractmethod
+    def step(self, numbers: Tensor, done: float, share: float) -> Tensor:
+        """Return `share` times the mean loss of these rows, and leave its gradients in the parameters' `grad`.
+
+        It may get them by autograd or in any other way. `done` is the share of all steps that is behind.
+        """
+
+    @abstractmethod
+    def validate(self) -> dict[str, float]:
+        """The scores on the validation rows. The model is in evaluation mode."""
+
+    def constrain(self) -> None:  # noqa: B027 (few models need it)
+        """Runs after the optimiser has moved the weights."""
+
+
+def fit(trainer: Trainer, config: TrainConfig, seed: int, fitting: Fitting) -> State:
+    """Train the trainer's model, and leave it with the weights of its best epoch."""
+    model, rows, state, progress = trainer.model, trainer.row_count, fitting.state, fitting.progress
     reuse_freed_memory()
     parameters: list[Tensor] = [parameter for parameter in model.parameters() if parameter.requires_grad]
-    optimiser = Optimiser(parameters, stacks, config)
+    optimiser = Optimiser(parameters, trainer.stacks, config)
     model.zero_grad()
-    state = state or State()
     if state.history:
         model.load_state_dict(state.weights)
         optimiser.load(state.optimiser)
@@ -81,17 +94,16 @@ def fit(
                 torch.manual_seed(torch.initial_seed() + 1 + rank())  # each its own dropout and augmentation
             for step, batch in enumerate(order.tensor_split(batches), (epoch - 1) * batches):
                 done, own = (step + 0.5) / steps, batch.tensor_split(processes())[rank() % processes()]
-                batch_loss = loss(own, done) * (len(own) / len(batch))
-                batch_loss.backward()
-                total += _finite(add_gradients(parameters, batch_loss), "training", epoch)
+                loss = trainer.step(own, done, len(own) / len(batch))
+                total += _finite(add_gradients(parameters, loss), "training", epoch)
                 if config.clip_norm:
                     nn.utils.clip_grad_norm_(parameters, config.clip_norm, foreach=True)
                 optimiser.step(pace(config, done))
-                constrain()
-                progress.update(task, step + 1, steps, f"epoch {epoch}/{config.epochs}{detail}")
+                trainer.constrain()
+                progress.update(fitting.task, step + 1, steps, f"epoch {epoch}/{config.epochs}{detail}")
             model.eval()
             with torch.no_grad():
-                scores = agreed(validate())
+                scores = agreed(trainer.validate())
         _finite(scores.get("loss", 0.0), "validation", epoch)
         seconds = time.perf_counter() - started
         state.history.append({"epoch": epoch, "train_loss": total / batches, **scores, "seconds": seconds})
@@ -100,12 +112,12 @@ def fit(
         best = state.history[state.best_epoch - 1][config.monitor]
         # A score that is not defined, such as the AUC of a single class, keeps the latest weights.
         worse = merit(config.monitor, scores[config.monitor]) < merit(config.monitor, best)
-        if not worse or epoch <= math.ceil(keep_from * config.epochs):
+        if not worse or epoch <= math.ceil(trainer.keep_from * config.epochs):
             state.best_epoch, state.best_weights = epoch, state.weights
-        save(state)
+        fitting.save(state)
         detail = f", validation {config.monitor} {scores[config.monitor]:.4f}"
 
-    progress.update(task, steps, steps, f"kept epoch {state.best_epoch} of {len(state.history)}")
+    progress.update(fitting.task, steps, steps, f"kept epoch {state.best_epoch} of {len(state.history)}")
     model.load_state_dict(state.best_weights)
     model.eval()
     return state

@@ -24,7 +24,7 @@ ADAMW: dict[str, Any] = {
     "fused": True,
 }
 MOMENTUM = 0.85
-COLUMNS_AT_ONCE = 64  # more cost time by their cube, and gained nothing
+COLUMNS_AT_ONCE = 64  # the time grows with their cube
 NEWTON_SCHULZ, ROUNDS = (3.4445, -4.775, 2.0315), 3  # the coefficients are from Jordan et al., 2024
 
 

@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Iterator
-from typing import Self
+from typing import NamedTuple, Self
 
 import torch
 from torch import Tensor, nn
@@ -61,9 +61,14 @@ class Layer(nn.Module):
         self.register_buffer("mean", zeros.clone() if mean is None else mean)
         self.register_buffer("var", zeros.clone() if var is None else var)
 
+    def tally(self, placed: Tensor) -> "Tally":
+        """Cast all votes and add them up. Every pass through a network comes down to this."""
+        table = self.table()
+        return Tally(self, placed, table, self.basis.total(placed, table).add_(self.constant))
+
     def forward(self, values: Tensor) -> Tensor:
         """The voters' values `[row, voter]` to the targets' `[row, target]`."""
-        return self.basis.total(self.basis.place(values), self.table()).add_(self.constant)
+        return self.tally(self.basis.place(values)).totals
 
     def votes(self, values: Tensor) -> Tensor:
         """Every vote on its own: `[row, voter, target]`."""
@@ -93,6 +98,15 @@ class Layer(nn.Module):
         return alone
 
 
+class Tally(NamedTuple):
+    """What one layer did in a pass."""
+
+    layer: Layer
+    placed: Tensor  # [row, voter]
+    table: Tensor  # [slot, target]
+    totals: Tensor  # [row, target]
+
+
 class VotingNetwork(nn.Module):
     """Features `[row, feature]` in, logits `[row, output]` out. A binary task has one output.
 
@@ -117,18 +131,20 @@ class VotingNetwork(nn.Module):
     def channels(self) -> int:
         return sum(int(layer.live.sum()) for layer in self.layers)
 
+    def tallies(self, values: Tensor, start: int = 0, *, placed: bool = False) -> Iterator[Tally]:
+        """The forward pass, from the values of node layer `start`. With `placed`, their basis has placed them."""
+        for layer in self.layers[start:]:
+            tally = layer.tally(values if placed else layer.basis.place(values))
+            yield tally
+            values, placed = tally.totals, False
+
     def forward(self, values: Tensor, start: int = 0) -> Tensor:
         """The logits, given the values of node layer `start`. Layer 0 holds the features."""
-        for layer in self.layers[start:]:
-            values = layer(values)
-        return values
+        return self.trace(values, start)[-1]
 
     def trace(self, values: Tensor, start: int = 0) -> list[Tensor]:
         """The values of every node layer from `start` to the outputs."""
-        nodes = [values]
-        for layer in self.layers[start:]:
-            nodes.append(layer(nodes[-1]))
-        return nodes
+        return [values, *(tally.totals for tally in self.tallies(values, start))]
 
     def batches(self, values: Tensor, size: int = ROWS_AT_ONCE) -> Iterator[Tensor]:
         """`values` in slices, on this network's device and in its precision."""

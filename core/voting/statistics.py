@@ -30,19 +30,16 @@ def calibrate(network: VotingNetwork, rows: Tensor) -> None:
 def measure_votes(network: VotingNetwork, rows: Tensor, depth: int | None = None) -> None:
     """Set each channel's mean and variance over these rows, in the first `depth` layers or in all."""
     layers, seen = network.layers[:depth], 0
-    tables = [layer.table() for layer in layers]
-    exact = [table.double() if table.is_cpu else table for table in tables]
+    exact = [table.double() if table.is_cpu else table for table in (layer.table() for layer in layers)]
     # Updated in place: small tensors kept from every batch would pin the large freed ones between them.
     moments = [table.new_zeros(2, *layer.live.shape) for layer, table in zip(layers, exact, strict=True)]
     for values in network.batches(rows, ROWS_AT_ONCE):
         seen += len(values)
-        for layer, table, exact_table, (mean, var) in zip(layers, tables, exact, moments, strict=True):
-            placed, share = layer.basis.place(values), len(values) / seen
-            own_mean, own_var = layer.basis.moments(placed, exact_table)
+        share = len(values) / seen
+        for table, (mean, var), tally in zip(exact, moments, network.tallies(values), strict=False):
+            own_mean, own_var = tally.layer.basis.moments(tally.placed, table)
             var.lerp_(own_var + (1 - share) * (own_mean - mean).square(), share)
             mean.lerp_(own_mean, share)
-            if layer is not layers[-1]:
-                values = layer.basis.total(placed, table).add_(layer.constant)
     for layer, (mean, var) in zip(layers, moments, strict=True):
         layer.mean.copy_(mean)
         layer.var.copy_(var)

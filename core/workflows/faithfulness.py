@@ -1,22 +1,22 @@
-"""Deletion curves for every relevance rule and for a random order."""
+"""`voten faithfulness`: deletion curves for every relevance rule or heatmap method, and for a random order."""
 
 from dataclasses import dataclass
 from pathlib import Path
 
 import pandas as pd
-import torch
 from torch import Tensor
 
 from voten.figures.faithfulness import draw_deletion
 from voten.progress import SILENT, Progress
-from voten.runs.folder import BaseRun
+from voten.runs.base import BaseRun
+from voten.runs.image_run import ImageRun
 from voten.runs.results import Destination, Saver
-from voten.runs.rows import Selection
-from voten.runs.voting_run import Run
-from voten.voting.explain.explainer import Explainer, explain_rows
-from voten.voting.explain.faithfulness import deletion_falls
-
-MOST_SILENCED = 30
+from voten.runs.rows import Selection, attribute_selection, selected_rows
+from voten.runs.voting_run import VotingRun
+from voten.structured.faithfulness import PERCENTS, check_heatmaps
+from voten.structured.network import to_pixels
+from voten.voting.explain.explainer import Explainer
+from voten.voting.explain.faithfulness import falls_by_rule
 
 
 @dataclass(frozen=True)
@@ -27,26 +27,37 @@ class Faithfulness:
     output: Path
 
 
-def faithfulness(run: Run, selection: Selection, destination: Destination, progress: Progress = SILENT) -> Faithfulness:
-    saver = Saver(run, destination, progress, "faithfulness", *selection.name_parts(), input=selection.path)
-    others = {rule: Explainer(run.network, rule) for rule in ("stable", "paper")}
-    generator = torch.Generator().manual_seed(0)
-    parts: dict[str, list[Tensor]] = {}
-    for part in explain_rows(run, selection, Explainer(run.network, "shapley"), progress):
-        values, classes = part.rows.values, part.classes
-        orders = {rule: explainer(values, classes).values for rule, explainer in others.items()}
-        orders |= {"shapley": part.relevance.values, "random": torch.rand(values.shape, generator=generator)}
-        for rule, order in orders.items():
-            parts.setdefault(rule, []).append(deletion_falls(run.network, values, classes, order, MOST_SILENCED))
-
-    return summarise(parts, None, "most relevant features silenced", run, selection, saver)
+@dataclass(frozen=True)
+class ImageFaithfulness(Faithfulness):
+    percents: list[int]  # of the pixels, at each step of `falls`
+    randomised: dict[str, dict[str, float]]  # by method, and by what was randomised: the heatmaps' rank correlation
 
 
-def summarise(
-    parts: dict[str, list[Tensor]], steps: list[int] | None, step: str, run: BaseRun, selection: Selection, saver: Saver
+def faithfulness(
+    run: VotingRun | ImageRun, selection: Selection, destination: Destination, progress: Progress = SILENT
 ) -> Faithfulness:
-    """Draw and save each order's falls, which come in batches `[row, step]`."""
-    falls = {rule: pd.DataFrame(torch.cat(part).double().numpy(), columns=steps) for rule, part in parts.items()}
+    saver = Saver(run, destination, progress, "faithfulness", *selection.name_parts(), input=selection.path)
+    if isinstance(run, VotingRun):
+        falls = falls_by_rule(
+            run.network, attribute_selection(run, selection, Explainer(run.network, "shapley"), progress)
+        )
+        return _save(falls, None, "most relevant features silenced", run, selection, saver)
+
+    def tell(done: int) -> None:
+        progress.update("Flipping pixels", done, selection.count(run), f"{done:,} images")
+
+    chunks, neutral = selected_rows(run, selection, progress), to_pixels(run.sample["train"].values).mean(0)
+    falls, randomised = check_heatmaps(run.network, chunks, selection.class_number(run), neutral, tell)
+    saver.save(pd.DataFrame(randomised).T.rename_axis("method").reset_index(), "randomised")
+    curves = _save(falls, PERCENTS, "% of pixels set to the mean image, most relevant first", run, selection, saver)
+    return ImageFaithfulness(**vars(curves), percents=PERCENTS, randomised=randomised)
+
+
+def _save(
+    parts: dict[str, Tensor], steps: list[int] | None, step: str, run: BaseRun, selection: Selection, saver: Saver
+) -> Faithfulness:
+    """Draw and save each order's falls `[row, step]`."""
+    falls = {rule: pd.DataFrame(part.double().numpy(), columns=steps) for rule, part in parts.items()}
     samples = len(falls["random"])
     curves = pd.concat(
         pd.DataFrame({"rule": rule, "silenced": fall.columns, "fall": fall.mean(), "error": fall.sem()})

@@ -1,4 +1,4 @@
-"""Prune a run into a new, smaller run."""
+"""`voten prune`: from a run to a new, smaller one."""
 
 import math
 import time
@@ -10,26 +10,28 @@ import pandas as pd
 import torch
 
 from voten.config.schema import parse
-from voten.data.dataset import Rows
+from voten.data.dataset import Rows, row_counts
 from voten.data.files.writing import write_table
 from voten.errors import VotenError
 from voten.figures.pruning import draw_pruning
-from voten.fitting.layered import Fitting, finetune
-from voten.metrics import Merit, merit, row_losses, scores
+from voten.fitting.layered import finetune
+from voten.metrics import merit
 from voten.progress import SILENT, Progress
+from voten.runs.base import BaseRun
 from voten.runs.checkpoints import Pruning, load_pruning, save_pruning
-from voten.runs.folder import PRUNED, BaseRun, check_free, open_unfinished, start_run, working_in
-from voten.runs.manifest import Manifest
+from voten.runs.folder import PRUNED, check_free, start_run, working_in
+from voten.runs.kinds import VOTING
+from voten.runs.manifest import Manifest, new_manifest
+from voten.runs.opening import open_run, open_unfinished
 from voten.runs.rows import own_rows
-from voten.runs.voting_run import Run, finish_run, load_run
-from voten.training.loop import State
+from voten.runs.voting_run import VotingRun
+from voten.training.loop import Fitting, State
 from voten.voting.network import VotingNetwork
-from voten.voting.prune.candidates import Candidates
+from voten.voting.prune.candidates import Candidates, Merit
 from voten.voting.prune.compaction import compact, silence
 from voten.voting.prune.options import PruneOptions
 from voten.voting.prune.search import Goal, Search, greedy, lazy
 from voten.voting.statistics import measure_votes
-from voten.workflows.train import describe_run
 
 SAVE_SECONDS = 3.0
 FEW_ROWS = 500  # validation rows
@@ -38,35 +40,25 @@ LOG_COLUMNS = ["stage", "event", "layer", "from", "to", "score", "channels"]
 
 
 def prune(
-    parent: Run,
+    parent: VotingRun,
     options: PruneOptions,
     out: Path | None = None,
     baseline: BaseRun | None = None,
     progress: Progress = SILENT,
-) -> Run:
+) -> VotingRun:
     started = time.perf_counter()
     check_free(out)
     pruner = Pruner(parent, Pruning(str(parent.path.resolve()), asdict(options), parent.network), progress, started)
-    old = parent.manifest
-    name = old.model.removesuffix("_pruned") + "_pruned"
-    manifest = Manifest(
-        "prune",
-        old.task,
-        old.dataset,
-        name,
-        old.seed,
-        old.synthetic,
-        old.fingerprint,
-        old.rows,
-        parent=str(parent.path),
-    )
+    name = parent.manifest.model.removesuffix("_pruned") + "_pruned"
+    manifest = new_manifest(parent.config, parent.encoding.task, parent.manifest.fingerprint, parent.manifest.rows)
+    manifest = replace(manifest, command="prune", model=name, parent=str(parent.path))
     return pruner.run_in(start_run(out, manifest, parent.config), manifest, baseline)
 
 
-def resume(folder: Path, baseline: BaseRun | None = None, progress: Progress = SILENT) -> Run:
-    manifest, _ = open_unfinished(folder, "prune")
+def resume(folder: Path, baseline: BaseRun | None = None, progress: Progress = SILENT) -> VotingRun:
+    manifest = open_unfinished(folder, "prune").manifest
     pruning = load_pruning(folder)
-    pruner = Pruner(load_run(pruning.parent), pruning, progress, time.perf_counter() - pruning.seconds)
+    pruner = Pruner(open_run(pruning.parent, VOTING), pruning, progress, time.perf_counter() - pruning.seconds)
     return pruner.run_in(folder, manifest, baseline)
 
 
@@ -75,12 +67,13 @@ class Pruner:
 
     folder: Path
 
-    def __init__(self, parent: Run, pruning: Pruning, progress: Progress, started: float) -> None:
+    def __init__(self, parent: VotingRun, pruning: Pruning, progress: Progress, started: float) -> None:
         self.parent, self.pruning, self.progress, self.started = parent, pruning, progress, started
         self.options = parse(PruneOptions, pruning.options)
         self.splits = own_rows(parent, progress)
         self.valid = self.splits["valid"].spread(self.options.max_rows)
-        self.merit = Merit(self.options.metric, self.valid.labels)
+        self.objective = parent.encoding.objective
+        self.merit = Merit(self.objective, self.options.metric, self.valid.labels)
         self.first_score, self.saved_at = self._score(parent.network), 0.0
         if math.isnan(self.first_score):
             raise VotenError(
@@ -90,7 +83,7 @@ class Pruner:
         if len(self.valid) < FEW_ROWS:
             progress.notice(f"Only {len(self.valid)} validation rows guide this prune. Check the test scores after it.")
 
-    def run_in(self, folder: Path, manifest: Manifest, baseline: BaseRun | None) -> Run:
+    def run_in(self, folder: Path, manifest: Manifest, baseline: BaseRun | None) -> VotingRun:
         self.folder, pruning = folder, self.pruning
         with working_in(folder, "prune"):
             self._save()
@@ -117,7 +110,7 @@ class Pruner:
             schedule = replace(config.train, epochs=epochs, monitor=options.metric)
             config = replace(config, train=schedule, seed=config.seed + pruning.stage + 1)
             fitting = Fitting(pruning.training, lambda _: self._save(), self.progress, self._task("Fine-tuning"))
-            network = self._better(network, finetune(network, splits, config, fitting))
+            network = self._better(network, finetune(network, self.objective, splits, config, fitting))
             score = merit(options.metric, self._score(network))
             log.append({"stage": pruning.stage + 1, "event": "finetune", "score": score, "channels": network.channels})
         pruning.network, pruning.log, pruning.stage = network, log, pruning.stage + 1
@@ -132,7 +125,9 @@ class Pruner:
             return pruned
         rows = self._columns(self.valid, pruned)
         return min(
-            pruned, tuned, key=lambda network: float(row_losses(network.logits(rows.values), rows.labels).mean())
+            pruned,
+            tuned,
+            key=lambda network: float(self.objective.losses(network.logits(rows.values), rows.labels).mean()),
         )
 
     def _search(self, network: VotingNetwork) -> None:
@@ -168,20 +163,23 @@ class Pruner:
             )
         return lowest > score
 
-    def _finish(self, manifest: Manifest, baseline: BaseRun | None) -> Run:
+    def _finish(self, manifest: Manifest, baseline: BaseRun | None) -> VotingRun:
         parent, network, metric = self.parent, self.pruning.network, self.options.metric
         before = {
-            name: scores(parent.network.logits(self.splits[name].values), self.splits[name].labels)
+            name: self.objective.scores(parent.network.logits(self.splits[name].values), self.splits[name].labels)
             for name in ("valid", "test")
         }
         metrics = {
             "parameters": sum(int(layer.live[layer.basis.owner].sum()) for layer in network.layers),
             "before": {**before, "channels": parent.network.channels},
-            "pruning": {**self.pruning.options, "scored_rows": {name: len(rows) for name, rows in self.splits.items()}},
+            "pruning": {**self.pruning.options, "scored_rows": row_counts(self.splits)},
         }
         encoding = parent.encoding.keep(network.features)
         splits = {name: self._columns(rows, network) for name, rows in self.splits.items()}
-        run = describe_run(self.folder, manifest, parent.config, encoding, splits, network, metrics, parent.history)
+        inherited = {"config": parent.config, "history": parent.history}
+        run = VotingRun.assemble(
+            splits, metrics, path=self.folder, manifest=manifest, encoding=encoding, network=network, **inherited
+        )
         lines = {"unpruned": merit(metric, self.first_score)}
         if baseline:
             if baseline.manifest.fingerprint != manifest.fingerprint:
@@ -190,7 +188,7 @@ class Pruner:
         log = pd.DataFrame(self.pruning.log, columns=LOG_COLUMNS)
         draw_pruning(log, parent.network.channels, lines, metric, parent.title, self.folder / "figures" / "pruning.png")
         run.metrics["seconds"] = {"prune": time.perf_counter() - self.started}
-        return finish_run(run)
+        return run.finish()
 
     def _log(self) -> list[dict[str, Any]]:
         """Everything done so far, in order."""

@@ -1,4 +1,4 @@
-"""Relevance for one row, several, or a whole file, streamed to a table."""
+"""`voten relevance`: for one row, several, or a whole file, streamed to a table."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -7,33 +7,57 @@ import numpy as np
 import pandas as pd
 import torch
 import torch.nn.functional as F
+from torch import Tensor
 
+from voten.baselines.boosting import Boosted
 from voten.data.files.writing import write_table
 from voten.errors import VotenError
-from voten.figures.canvas import draw_note
+from voten.figures.canvas import NO_FEATURES, draw_note
 from voten.figures.relevance import draw_beeswarm, draw_heatmap, draw_ranking, draw_waterfall
 from voten.progress import SILENT, Progress
+from voten.runs.base import TableRun
 from voten.runs.results import Destination, Saver
-from voten.runs.rows import Selection, TableRun
-from voten.runs.voting_run import Run
-from voten.voting.explain.explainer import Explained, Explainer, TreeShap, explain_rows
-from voten.voting.explain.relevance import global_relevance
+from voten.runs.rows import Selection, attribute_selection
+from voten.voting.explain.explainer import AnyExplainer, AttributedRows, Explainer, gathered
+from voten.voting.explain.relevance import Attribution, class_weights, global_relevance
 
 DRAWN_ROWS = 1000
 OWN_COLUMNS = ["_row", "_class", "_base", "_score"]
-NO_FEATURES = "This model is a constant: it uses no feature."
 
 
-class Tally:
+class TreeShap:
+    """LightGBM's own Shapley values, of the same score."""
+
+    rule, batch_rows = "treeshap", 64
+
+    def __init__(self, model: Boosted) -> None:
+        self.model = model
+
+    def __call__(self, values: Tensor, classes: Tensor) -> Attribution:
+        parts = self.model.contributions(values)
+        parts = torch.einsum("ro,rof->rf", class_weights(classes, parts.shape[1]).to(parts), parts)
+        return Attribution(parts[:, :-1], parts[:, -1], parts.sum(1))
+
+
+def explainer_for(run: TableRun, rule: str, permutations: int, halfway: bool, progress: Progress) -> AnyExplainer:
+    if not isinstance(run.network, Boosted):
+        return Explainer(run.network, rule, permutations, halfway=halfway)
+    if rule == "paper":
+        raise VotenError("The rule `paper` needs a voting network. For LightGBM, leave out --rule.")
+    progress.notice("For LightGBM, relevance is its TreeSHAP values.")
+    return TreeShap(run.network)
+
+
+class Summary:
     """What the summary and the figures need from a stream of explained rows, in bounded memory."""
 
     def __init__(self, features: int) -> None:
         self.rows = self.near_zero = 0
         self.sizes, self.errors = torch.zeros(2, features, dtype=torch.float64)  # sums over the rows
         self.gap = 0.0  # the worst |base + Σ relevance − score|
-        self.first: list[Explained] = []
+        self.first: list[AttributedRows] = []
 
-    def add(self, part: Explained) -> Explained:
+    def add(self, part: AttributedRows) -> AttributedRows:
         found = part.relevance
         if self.rows < DRAWN_ROWS:
             self.first.append(part)
@@ -47,7 +71,7 @@ class Tally:
 
 @dataclass(frozen=True)
 class RelevanceResult:
-    tally: Tally
+    summary: Summary
     overall: dict[str, float]  # by feature: the mean size of its relevance, or the paper's global form
     figures: dict[str, Path]  # the main one first
     output: Path
@@ -56,7 +80,7 @@ class RelevanceResult:
 def relevance(
     run: TableRun,
     selection: Selection,
-    explainer: Explainer | TreeShap,
+    explainer: AnyExplainer,
     destination: Destination,
     progress: Progress = SILENT,
 ) -> RelevanceResult:
@@ -64,41 +88,43 @@ def relevance(
     if taken := set(names) & set(OWN_COLUMNS):
         raise VotenError(f"The feature '{taken.pop()}' has a name that the relevance table uses itself.")
     saver = Saver(run, destination, progress, "relevance", rule, *selection.name_parts(), input=selection.path)
-    tally = Tally(len(names))
+    summary = Summary(len(names))
 
-    def lines(part: Explained) -> pd.DataFrame:
+    def lines(part: AttributedRows) -> pd.DataFrame:
         found = part.relevance
         own = [part.rows.numbers.numpy(), classes[part.classes.numpy()], found.base.numpy(), found.score.numpy()]
         return pd.DataFrame(dict(zip(OWN_COLUMNS + names, [*own, *found.values.numpy().T], strict=True)))
 
-    parts = explain_rows(run, selection, explainer, progress)
-    write_table(saver.output, (lines(tally.add(part)) for part in parts), progress, verbatim=saver.verbatim)
+    parts = attribute_selection(run, selection, explainer, progress)
+    write_table(saver.output, (lines(summary.add(part)) for part in parts), progress, verbatim=saver.verbatim)
 
-    overall, outputs = tally.sizes / tally.rows, len(run.encoding.outputs)
-    if rule == "paper" and isinstance(run, Run):
-        chosen = F.one_hot(tally.first[0].classes[0], outputs) if selection.label and outputs > 1 else None
+    overall, outputs = summary.sizes / summary.rows, len(run.encoding.outputs)
+    if rule == "paper":
+        chosen = F.one_hot(summary.first[0].classes[0], outputs) if selection.label and outputs > 1 else None
         overall = global_relevance(run.network, chosen)[0]
-    figures = _draw(run, selection, rule, tally, overall, saver)
-    return RelevanceResult(tally, dict(zip(names, overall.tolist(), strict=True)), figures, saver.output)
+    figures = _draw(run, selection, rule, summary, overall, saver)
+    return RelevanceResult(summary, dict(zip(names, overall.tolist(), strict=True)), figures, saver.output)
 
 
 def _draw(
-    run: TableRun, selection: Selection, rule: str, tally: Tally, overall: torch.Tensor, saver: Saver
+    run: TableRun, selection: Selection, rule: str, summary: Summary, overall: torch.Tensor, saver: Saver
 ) -> dict[str, Path]:
     encoding, subtitle = run.encoding, f"{run.title}; rule: {rule}"
     if not encoding.features:
         draw_note(NO_FEATURES, run.title, saver.figure)
         return {"note": saver.figure}
     unit = "share of the output" if rule == "paper" else encoding.unit
-    parts = [(part.rows.values, part.classes, part.relevance.values) for part in tally.first]
-    values, classes, found = (torch.cat(part)[:DRAWN_ROWS].numpy() for part in zip(*parts, strict=True))
+    first = gathered(summary.first)
+    values, classes, found = (
+        x[:DRAWN_ROWS].numpy() for x in (first.rows.values, first.classes, first.relevance.values)
+    )
     explained = [encoding.subjects[number] for number in classes]
 
-    if tally.rows == 1:
-        only = tally.first[0].relevance
+    if summary.rows == 1:
+        only = summary.first[0].relevance
         labels = [f"{x.name} = {x.show(value)}" for x, value in zip(encoding.features, values[0], strict=True)]
         error = None if only.error is None else only.error[0].numpy()
-        title = f"Why {'this ' * (not encoding.classes)}{explained[0]}, for {selection.describe()}\n{subtitle}"
+        title = f"Why {encoding.outcome(classes[0])}, for {selection.describe()}\n{subtitle}"
         draw_waterfall(labels, found[0], error, 0.0 if rule == "paper" else float(only.base), unit, title, saver.figure)
         return {"waterfall": saver.figure}
 
@@ -111,7 +137,7 @@ def _draw(
     if rule == "paper":
         measure = "share handed down by the votes' variance over the training rows"
     else:
-        measure = f"mean |relevance| for {aim} over {tally.rows:,} rows ({unit})"
+        measure = f"mean |relevance| for {aim} over {summary.rows:,} rows ({unit})"
     draw_ranking(encoding.names, overall.numpy(), measure, f"Global relevance\n{subtitle}", figures["global"])
     if encoding.task == "binary" and rule != "paper" and not selection.label:
         found, aim = found * (2 * classes[:, None] - 1), encoding.classes[1]  # one direction for all rows

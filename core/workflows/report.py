@@ -1,4 +1,4 @@
-"""`voten report`: one HTML file in which a person can explore a model."""
+"""`voten report`."""
 
 from collections.abc import Sequence
 from dataclasses import asdict
@@ -9,29 +9,33 @@ import torch
 
 from voten.data.dataset import Rows
 from voten.errors import VotenError
+from voten.figures.heatmaps import drawn_heatmaps
 from voten.files import write_text
 from voten.progress import SILENT, Progress
 from voten.report.page import render
 from voten.report.pictures import heatmap_address, image_address
 from voten.report.summary import MOST_CLASSES, summary
 from voten.report.voting import network_data, offered_rows
-from voten.runs.folder import run_names
-from voten.runs.image_run import ImageRun
-from voten.runs.rows import ModelRun, TableRun, check_output, own_rows
-from voten.runs.voting_run import Run
-from voten.structured.explaining import check_alike, drawn_heatmaps, explain_images
+from voten.runs.base import TableRun, run_names
+from voten.runs.folder import check_output
+from voten.runs.image_run import ImageRun, check_alike
+from voten.runs.rows import Selection, own_rows, selected_rows
+from voten.runs.voting_run import VotingRun
+from voten.structured.estimates import estimate
+from voten.structured.explaining import class_heatmaps
 from voten.structured.heatmaps import METHODS
 from voten.structured.measures import EVEN_SPREAD
 from voten.voting.explain.explainer import Explainer, classes_to_explain
-from voten.workflows.ecd_ecs import estimate
 
 RELEVANCE_ROWS, MEASURED_IMAGES, EXAMPLES = 2000, 2000, 2  # the last is for each class
 
 
-def report(runs: Sequence[ModelRun], output: Path | None, *, rows: bool = True, progress: Progress = SILENT) -> Path:
+def report(
+    runs: Sequence[TableRun | ImageRun], output: Path | None, *, rows: bool = True, progress: Progress = SILENT
+) -> Path:
     """Several runs must all be image runs. Without `rows`, the file holds no row or image of the data."""
     first, images = runs[0], [run for run in runs if isinstance(run, ImageRun)]
-    output = output or first.path / f"report{'-compared' * (len(runs) > 1)}.html"
+    output = output or first.path / ("report-compared.html" if len(runs) > 1 else "report.html")
     if output.suffix.lower() not in (".html", ".htm"):
         raise VotenError(f"The report is an HTML file. End the name {output} with .html.")
     if len(runs) > max(1, len(images)):
@@ -53,11 +57,11 @@ def _table(run: TableRun, with_rows: bool, progress: Progress) -> dict[str, Any]
         "columns": list(map(asdict, encoding.decisions)),
     }
     data: dict[str, Any] = {
-        "summary": summary(run, encoding.classes, run.network.logits(held_out.values), held_out.labels),
-        "about": about | {"size": f"{run.metrics['parameters']:,} nodes and leaves"},
+        "summary": summary(run, held_out),
+        "about": about | {"size": run.size},
         "notices": [],
     }
-    if not isinstance(run, Run):
+    if not isinstance(run, VotingRun):
         return data
     some = sample.spread(RELEVANCE_ROWS)
     sizes = Explainer(run.network, "stable")(some.values, classes_to_explain(run, some, None)).values.abs().mean(0)
@@ -79,18 +83,17 @@ def _table(run: TableRun, with_rows: bool, progress: Progress) -> dict[str, Any]
 
 def _images(runs: list[ImageRun], with_rows: bool, progress: Progress) -> dict[str, Any]:
     check_alike(runs)
-    classes, sample, described = runs[0].encoding.classes, runs[0].sample["test"], []
+    sample, described = runs[0].sample["test"], []
     for run, name in zip(runs, run_names(runs), strict=True):
-        estimates = estimate(run, METHODS, MEASURED_IMAGES, progress, f"Measuring {name}")
-        own = run.sample["test"]
+        [images] = selected_rows(run, Selection(most=MEASURED_IMAGES), progress)
+        estimates = estimate(run.network, images, METHODS, progress, f"Measuring {name}")
         described.append(
-            summary(run, classes, run.network.logits(own.values), own.labels)
+            summary(run, run.sample["test"])
             | {"name": name, "estimates": {method: asdict(found) for method, found in estimates.items()}}
         )
     chosen = torch.cat([(sample.labels == n).nonzero()[:EXAMPLES, 0] for n in sample.labels.unique()[:MOST_CLASSES]])
     examples = _examples(runs, sample[chosen]) if with_rows else []
-    mosaic = runs[0].manifest.kind == "rnn"
-    measure = {"measure": "ecs", "even": EVEN_SPREAD} if mosaic else {"measure": "ecd"}
+    measure = {"measure": runs[0].network.measure, "even": EVEN_SPREAD if runs[0].network.tiles > 1 else None}
     notice = f"This report contains {len(examples) or 'no'} sample images of the data."
     return {"images": {"runs": described, "examples": examples, **measure}, "notices": [notice]}
 
@@ -102,7 +105,7 @@ def _examples(runs: list[ImageRun], images: Rows) -> list[dict[str, Any]]:
         for image, label, row in zip(images.values, images.labels, images.numbers, strict=True)
     ]
     for run in runs:
-        view, predicted = explain_images(run, images, METHODS), run.network.logits(images.values).argmax(1)
+        view, predicted = class_heatmaps(run.network, images, METHODS), run.network.logits(images.values).argmax(1)
         for number, example in enumerate(examples):
             heatmaps = [
                 {
@@ -110,7 +113,7 @@ def _examples(runs: list[ImageRun], images: Rows) -> list[dict[str, Any]]:
                     "caption": f"{x.column}: {x.caption}",
                     "steps": None if x.steps is None else x.steps.tolist(),
                 }
-                for x in drawn_heatmaps(run, view, number)
+                for x in drawn_heatmaps(run.network, classes, view, number)
             ]
             example["views"].append({"predicted": classes[predicted[number]], "heatmaps": heatmaps})
     return examples

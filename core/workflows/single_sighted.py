@@ -1,50 +1,33 @@
-"""Single-sighted strengths and functions."""
+"""`voten single-sighted`."""
 
 import pandas as pd
 import torch
-import torch.nn.functional as F
-from torch import Tensor
 
-from voten.figures.canvas import draw_note, shorten
+from voten.figures.canvas import NO_FEATURES, draw_note, shorten
+from voten.figures.curves import draw_curves
 from voten.figures.strengths import draw_strengths
 from voten.progress import SILENT, Progress
-from voten.runs.results import Destination, Saver
+from voten.runs.results import Destination, Findings, Saver
 from voten.runs.rows import SPLIT_NAMES
-from voten.runs.voting_run import Run
+from voten.runs.voting_run import VotingRun
 from voten.voting.explain.concepts import Concepts
-from voten.voting.explain.nodes import Findings, Node, draw_panels, find_node, in_turns, joined, node_curve
-from voten.voting.explain.single_sighted import single_sighted, strengths
-from voten.workflows.relevance import NO_FEATURES
+from voten.voting.explain.curves import joined
+from voten.voting.explain.nodes import Node, find_node, in_turns, node_curve
+from voten.voting.explain.single_sighted import node_strengths, single_sighted
 
 HEATMAP_NODES = 20  # features, and as many concepts
 
 
 def single_sighted_prediction(
-    run: Run, names: list[str], top: int, destination: Destination, progress: Progress = SILENT
+    run: VotingRun, names: list[str], top: int, destination: Destination, progress: Progress = SILENT
 ) -> Findings:
     """Every node's strength on the saved test rows, and the functions of the named or the strongest nodes."""
     network, encoding, rows = run.network, run.encoding, run.sample[run.held_out]
     saver = Saver(run, destination, progress, "single-sighted", *names[:2])
     nodes = [find_node(network, name, range(len(network.layers))) for name in names]
     nodes = nodes or [(depth, n) for depth, layer in enumerate(network.layers) for n in range(len(layer.voters))]
-    classes = encoding.outputs
-    if encoding.task == "regression":
-        truth = rows.labels[:, None]
-    else:
-        truth = F.one_hot(rows.labels, len(encoding.classes))[:, -len(classes) :].bool()
-    values = network.nodes(rows.values)
-
-    measured: dict[Node, Tensor] = {}  # [strength, correlation, raw strength, raw correlation] × class
-    for depth, node in nodes:
-        column = values[depth][:, [node]]
-        unordered = not depth and encoding.features[node].kind == "categorical"
-        raw = (column * torch.nan if unordered else column).expand_as(truth)
-        measured[depth, node] = torch.stack(
-            [*strengths(single_sighted(network, depth, node)(column), truth), *strengths(raw, truth)]
-        )
-        progress.update("Single-sighted prediction", len(measured), len(nodes))
-    ranked = sorted(measured, key=lambda node: -float(measured[node][0].nan_to_num(0.5).mean()))
-    features, concepts = ([node for node in ranked if bool(node[0]) == is_concept] for is_concept in (False, True))
+    classes, measured = encoding.outputs, node_strengths(run, nodes, rows, progress)
+    features, concepts = [node for node in measured if not node[0]], [node for node in measured if node[0]]
 
     def name(node: Node) -> str:
         return network.layers[node[0]].voters[node[1]]
@@ -68,12 +51,8 @@ def single_sighted_prediction(
     unit = shorten(encoding.output_meaning()) if len(classes) == 1 else encoding.unit
     describer = Concepts(network, encoding.features, run.sample["train"].values)
     headings = [shorten(describer.describe(*node).description, 56) if node[0] else "" for node in drawn]
-    draw_panels(
-        list(zip(headings, curves, strict=True)),
-        unit,
-        f"Single-sighted functions\n{run.title}",
-        figures["functions"],
-    )
+    panels = list(zip(headings, curves, strict=True))
+    draw_curves(panels, unit, f"Single-sighted functions\n{run.title}", figures["functions"])
     frames = [curve.frame("class", "score").assign(node=curve.node) for curve in curves]
     outputs = {
         "strengths": saver.save(pd.DataFrame(records, columns=keys)),

@@ -1,5 +1,6 @@
 """The scikit-learn estimators."""
 
+import io
 import pickle
 
 import numpy as np
@@ -95,3 +96,23 @@ def test_they_work_in_a_pipeline_and_a_search(kind, data, least):
 def test_a_mistyped_setting_is_refused():
     with pytest.raises(VotenError, match=r"Did you mean 'model\.feature_knots'"):
         VotenClassifier(settings={"model.knots": 5}).fit(*load_wine(return_X_y=True))
+
+
+def test_a_pickle_holds_the_runs_files_and_names_no_inner_class(fitted):
+    class Recording(pickle.Unpickler):
+        def find_class(self, module, name):
+            named.add((module, name))
+            return super().find_class(module, name)
+
+    model, X, _ = fitted
+    named = set()
+    opened = Recording(io.BytesIO(pickle.dumps(model))).load()
+    assert {name for name in named if not name[0].startswith("numpy")} == {("voten", "VotenClassifier")}
+    assert (opened.run_.config, opened.run_.encoding) == (model.run_.config, model.run_.encoding)
+    pd.testing.assert_frame_equal(opened.relevance(X[:3]).values, model.relevance(X[:3]).values)
+
+
+def test_an_mlp_is_an_estimator_that_pickles_too():
+    X, y = load_wine(return_X_y=True)
+    model = VotenClassifier(settings={"model": "mlp"}).fit(X, y)
+    np.testing.assert_array_equal(pickle.loads(pickle.dumps(model)).predict_proba(X), model.predict_proba(X))

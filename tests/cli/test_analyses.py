@@ -24,6 +24,16 @@ COMMANDS = [
     ["faithfulness"],
     ["explain", "--method", "sa"],
 ]
+NUMBERS = {  # a column of each command's table
+    "paths": "score",
+    "relevance": "_score",
+    "functions": "vote",
+    "single-sighted": "strength",
+    "concepts": "separation",
+    "faithfulness": "fall",
+    "explain": "_score",
+}
+NOTHING_TO_SHOW = {"no hidden layer": ["concepts"], "constant": ["paths", "functions", "single-sighted", "concepts"]}
 
 
 @pytest.fixture(scope="module", params=["direct", "no hidden layer", "mlp", "pruned", "constant"])
@@ -46,13 +56,13 @@ def texts(svg):
 
 
 @pytest.mark.parametrize("command", COMMANDS, ids=lambda words: " ".join(map(str, words)))
-def test_every_analysis_works_on_every_kind_of_run(voten, any_run, command):
+def test_every_analysis_works_on_every_kind_of_run(voten, request, any_run, command):
     summary = voten(*command, any_run, "--figure", "figure.svg", "--output", "numbers.csv").out
     assert "Saved figure.svg" in summary
     assert texts("figure.svg").strip()
-    assert np.isfinite(
-        pd.read_csv("numbers.csv").filter(["score", "_score", "vote", "strength", "fall"]).astype(float)
-    ).all(axis=None)
+    numbers = pd.read_csv("numbers.csv")[NUMBERS[command[0]]].astype(float)
+    assert np.isfinite(numbers).all()
+    assert numbers.empty == (command[0] in NOTHING_TO_SHOW.get(request.node.callspec.params["any_run"], []))
 
 
 @pytest.mark.parametrize("command", COMMANDS, ids=lambda words: " ".join(map(str, words)))

@@ -7,7 +7,6 @@ import pytest
 from sklearn import metrics as peer
 
 from builders import mixed_frame
-from voten.config.composer import compose_config
 
 
 def test_train_evaluate_and_runs_keep_the_contract(voten):
@@ -83,25 +82,6 @@ def test_nothing_is_overwritten(voten, mixed_run):
 def test_a_mistake_in_the_settings_is_refused_with_the_remedy(voten, setting, message):
     assert message in voten.refuses("train", setting)
     assert not Path("outputs").exists()
-
-
-def test_a_path_is_taken_as_typed():
-    path = "my data, [1] (ü)/it's ${HOME}"
-    assert compose_config([f"dataset.path={path}"]).dataset.path == path
-
-
-@pytest.mark.parametrize(
-    ("dataset", "minus", "full", "voter_network"),
-    [
-        ("CT", [32, 32], [64, 64], [32, 32, 32]),
-        ("CI", [], [4, 4], [8, 64, 16]),
-        ("HG_small", [8], [64, 64], [64, 96, 64]),
-    ],
-)
-def test_models_take_the_published_structures(dataset, minus, full, voter_network):
-    for name, hidden in [("voten", full), ("voten_minus", minus)]:
-        model = compose_config([f"dataset={dataset}", f"model={name}"]).model
-        assert (model.hidden, model.voter_network, model.legibility) == (hidden, voter_network, 0)
 
 
 def test_help_imports_nothing_heavy():

@@ -13,7 +13,7 @@ from torch import nn
 from voten import deep_taylor
 from voten.config.composer import compose_config
 from voten.progress import Progress
-from voten.runs.image_run import load_image_run
+from voten.runs.opening import open_run
 from voten.structured.network import to_pixels
 from voten.workflows.train import train
 
@@ -28,7 +28,7 @@ def runs(tmp_path_factory):
         start = f"structure.start_from={made['unrestricted'].path}"
         made[name] = train(compose_config(["dataset=digits", f"structure={name}", start, *QUICK]), folder / name)
     made["rlstm"] = train(compose_config(["dataset=digits_mosaic", *QUICK]), folder / "rlstm")
-    return {name: load_image_run(run.path) for name, run in made.items()}
+    return {name: open_run(run.path) for name, run in made.items()}
 
 
 def test_trained_networks_learn_and_keep_their_rules(runs, voten):
@@ -58,7 +58,7 @@ def test_a_resumed_run_equals_one_that_shared_a_pre_training(runs, voten, phase)
     with pytest.raises(KeyboardInterrupt, match="--resume"):
         train(compose_config(["dataset=digits", "structure=l1", *QUICK]), Path("run"), Interrupting(phase))
     voten("train", "--resume", "run")
-    resumed = load_image_run(Path("run"))
+    resumed = open_run(Path("run"))
     torch.testing.assert_close(resumed.network.state_dict(), runs["l1"].network.state_dict(), rtol=0, atol=0)
     assert [epoch["epoch"] for epoch in resumed.history] == list(range(1, 9))
 
@@ -66,7 +66,7 @@ def test_a_resumed_run_equals_one_that_shared_a_pre_training(runs, voten, phase)
 def test_training_in_bfloat16_learns_and_saves_single_precision(voten):
     done = voten.json("train", "dataset=digits", "train.epochs=2", "train.precision=bfloat16", "structure.stages=[[4]]")
     assert done["test"]["accuracy"] > 0.5
-    assert {x.dtype for x in load_image_run(Path(done["run"])).network.parameters()} == {torch.float32}
+    assert {x.dtype for x in open_run(Path(done["run"])).network.parameters()} == {torch.float32}
 
 
 @pytest.mark.parametrize("name", ["l1", "rlstm"])

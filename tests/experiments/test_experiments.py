@@ -8,6 +8,7 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import redirect_stderr
+from dataclasses import asdict
 from pathlib import Path
 
 import pandas as pd
@@ -15,14 +16,15 @@ import pytest
 import torch
 
 from builders import mixed_frame
-from voten.config.composer import compose_config, expand_sweep, options_of
-from voten.config.schema import parse
-from voten.config.sizing import read_conf
+from voten.config.composer import compose_config
+from voten.config.presets import options_of
+from voten.config.schema import flattened
+from voten.config.words import expand_sweep
 from voten.data.files.markup import latex, markdown
 from voten.data.published.cache import built_once
 from voten.experiments import launchers
-from voten.experiments.reproduce import Experiment
-from voten.runs.voting_run import load_run
+from voten.experiments.reproduce import read_experiment
+from voten.runs.opening import open_run
 
 
 @pytest.fixture
@@ -76,7 +78,7 @@ def test_a_sweep_skips_what_has_finished_and_redoes_it_for_a_changed_file(voten,
 
 def test_a_sweep_goes_on_with_a_job_that_was_cut_off(voten, in_process, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr("voten.workflows.train.finish_run", lambda run: sys.exit(9))
+        patch.setattr("voten.runs.base.BaseRun.finish", lambda run: sys.exit(9))
         assert "exit code 9" in voten("sweep", "train.epochs=1", code=1).out
     assert voten.json("sweep", "train.epochs=1")["finished"] == 1
     assert [run["status"] for run in voten.json("runs")["runs"]] == ["finished"]
@@ -122,11 +124,11 @@ def test_names_stay_text_in_markdown_and_latex():
 
 
 @pytest.mark.parametrize("name", options_of("experiment"))
-def test_every_experiments_settings_compose(name):
-    experiment = parse(Experiment, read_conf(f"experiment/{name}.yaml"))
-    for words in experiment.sweeps:
-        first, *_, last = expand_sweep(words)
-        assert compose_config(first) != compose_config(last)
+def test_every_job_of_an_experiment_gets_the_settings_that_it_names(name):
+    for job in (job for words in read_experiment(name).sweeps for job in expand_sweep(words)):
+        found = dict(flattened(asdict(compose_config(job))))
+        for key, _, value in (word.partition("=") for word in job):
+            assert str(found.get(key, found.get(f"{key}.name"))) == value, job
 
 
 def test_an_experiment_skips_absent_data_and_shares_pretraining(voten, in_process):
@@ -169,7 +171,7 @@ def test_two_processes_write_one_run_with_the_weights_of_one_process(voten):
     )
     assert done.returncode == 0, done.stderr
     assert [run["run"] for run in voten.json("runs")["runs"]] == [json.loads(done.stdout)["run"]]
-    shared, alone = load_run(json.loads(done.stdout)["run"]), load_run(voten.json(*words)["run"])
+    shared, alone = open_run(json.loads(done.stdout)["run"]), open_run(voten.json(*words)["run"])
     rows = alone.sample["test"].values
     torch.testing.assert_close(shared.network.logits(rows), alone.network.logits(rows), atol=1e-3, rtol=1e-3)
     assert shared.history[-1]["train_loss"] == pytest.approx(alone.history[-1]["train_loss"], rel=1e-4)

@@ -11,13 +11,13 @@ from hypothesis import strategies as st
 
 from builders import LEVELS, frame_config, mixed_frame, random_network, random_rows
 from voten.config.composer import compose_config
-from voten.config.sizing import sized
 from voten.data.dataset import Rows
 from voten.experiments.sweep import essentials
-from voten.fitting.batches import Batches
-from voten.fitting.layered import fit_network
+from voten.fitting.batches import Batches, Target
+from voten.fitting.layered import VotingTrainer
+from voten.fitting.models import fit_model, settled
 from voten.fitting.teaching import lessons, swapped
-from voten.metrics import scores
+from voten.objectives import Classes
 from voten.progress import SILENT
 from voten.training.optimiser import Optimiser, orthogonalised
 from voten.voting.knots import FeatureKnots
@@ -74,18 +74,18 @@ def test_swapped_cells_stay_in_their_columns():
     assert (mixed != values).float().mean() == pytest.approx(0.3, abs=0.02)
 
 
-def test_a_batch_mixes_the_loss_on_labels_with_the_loss_against_the_teacher():
+def test_a_step_mixes_the_loss_on_labels_with_the_loss_against_the_teacher():
     network, values = random_network("table")
+    network.layers[-1].constant.requires_grad_()
     rows = Rows(values, torch.arange(len(values)) % 3, torch.arange(len(values)), weights=values[:, 0].abs())
     taught = torch.tensor([[1.0, 0.0, -2.0]], dtype=torch.float64)
-    batches = Batches(network, rows)
-    batches.add_lessons(Rows(values[:1], taught, torch.arange(1)), 0.7)
-    placed, losses = batches.take(numbers := torch.tensor([5, 9, 4]), 0.0)
-    torch.testing.assert_close(placed, network.layers[0].basis.place(values[[5, 9, 4, 0, 0, 0]]))
-    logits = network(values[[5, 9, 4, 0, 0, 0]])
+    batches = Batches(network, rows, lessons=Rows(values[:1], taught, torch.arange(1)))
+    trainer = VotingTrainer(network, Target(Classes(3), rows), batches, rows, teacher_share=0.7)
+    numbers = torch.tensor([5, 9, 4])
+    logits = network(values[[5, 9, 4, 0]])
     own = (F.cross_entropy(logits[:3], rows.labels[numbers], reduction="none") * rows.weights[numbers]).mean()
     imitating = -(taught.softmax(1) * logits[3].log_softmax(0)).sum()
-    torch.testing.assert_close(losses(logits).mean(), 0.3 * own + 0.7 * imitating)
+    torch.testing.assert_close(trainer.step(numbers, done=0.0, share=0.5), 0.5 * (0.3 * own + 0.7 * imitating))
 
 
 @pytest.mark.parametrize("task", ["classes", "quantity"])
@@ -98,7 +98,7 @@ def test_a_network_learns_from_its_teacher_without_the_test_rows(task):
         frame, "model=voten_tuned", "train.learning_rate=0.1", "train.weight_decay=0", *settings
     )
     test = data.splits.pop("test")
-    found = scores(fit_network(data, config)[0].logits(test.values), test.labels)
+    found = data.encoding.objective.scores(fit_model(data, config).network.logits(test.values), test.labels)
     assert found["auc" if task == "classes" else "r2"] > 0.9
 
 
@@ -116,18 +116,18 @@ def test_a_data_sets_teacher_gives_way_to_the_users_keys_one_by_one():
 
 def test_without_settings_of_its_own_a_data_set_sizes_the_model():
     data, config = frame_config(mixed_frame(4000), "model=voten_tuned", "model.teacher.copies=5")
-    model = sized(config, data).model
+    model = settled(config, data, SILENT).model
     assert (model.legibility, model.teacher.share, model.teacher.copies) == (0, 0.5, 5)
-    assert not sized(frame_config(mixed_frame(), "model=voten_auto")[1], data).model.teacher.share
+    assert not settled(frame_config(mixed_frame(), "model=voten_auto")[1], data, SILENT).model.teacher.share
     covertype = compose_config(["dataset=CT", "model=voten_tuned"])
-    assert sized(covertype, data) == covertype
+    assert settled(covertype, data, SILENT) == covertype
 
 
 def test_a_sized_model_still_trains_on_the_direct_engine():
     data, config = frame_config(mixed_frame(4000), "model=voten_auto", "model.engine=direct", "train.epochs=3")
-    config, test = sized(config, data), data.splits["test"]
+    config, test = settled(config, data, SILENT), data.splits["test"]
     assert config.model.noise
-    assert scores(fit_network(data, config)[0].logits(test.values), test.labels)["auc"] > 0.9
+    assert data.encoding.objective.scores(fit_model(data, config).network.logits(test.values), test.labels)["auc"] > 0.9
 
 
 def test_a_sweep_tells_sized_models_apart_by_what_the_user_set():

@@ -66,6 +66,8 @@ def json_keys(value, path=""):
 def choices(hint):
     if isinstance(hint, enum.EnumType):
         return [member.value for member in hint]
+    if typing.get_origin(hint) is typing.Literal:
+        return list(typing.get_args(hint))
     return [choice for inner in typing.get_args(hint) for choice in choices(inner)]
 
 

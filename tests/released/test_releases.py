@@ -6,6 +6,7 @@ Each `<commit>/` was made by that release, on synthetic tables and scikit-learn'
 import json
 import pickle
 import shutil
+from dataclasses import asdict
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +14,10 @@ import pandas as pd
 import pytest
 
 from released import surface
-from voten.config.composer import options_of
+from voten.config.composer import compose_config
+from voten.config.presets import options_of
+from voten.config.schema import flattened
+from voten.runs.opening import open_run
 
 RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("*/surface.json"))
 PICKLES = [path for release in RELEASES for path in sorted(release.glob("*.pickle"))]
@@ -64,3 +68,21 @@ def test_a_pickled_estimator_predicts_and_explains_as_it_did(voten, path):
 def test_a_training_that_a_release_left_unfinished_ends_as_it_would_have(voten):
     run = shutil.copytree(RELEASES[0] / "unfinished", "run")
     assert voten.json("train", "--resume", run)["test"]["log_loss"] == pytest.approx(0.633897, abs=1e-4)
+
+
+@each_release
+def test_no_config_key_has_gone(release):
+    for words, settings in promised(release, "settings").items():
+        found = dict(flattened(json.loads(json.dumps(asdict(compose_config(words.split(), settings))))))
+        assert {key: found[key] for key in settings} == settings, words
+
+
+@pytest.mark.parametrize(
+    "folder", sorted(Path(__file__).parents[1].glob("saved_runs/format1/*/")), ids=lambda x: x.name
+)
+def test_a_config_of_format_1_gains_the_fields_that_its_names_stood_for(folder):
+    config = open_run(folder).config
+    group, saved = ("model", config.model) if config.model else ("structure", config.structure)
+    dataset = {"cnn": "digits", "rnn": "digits_mosaic"}.get(folder.name, "table")
+    preset = getattr(compose_config([f"dataset={dataset}", f"{group}={saved.name}"]), group)
+    assert (type(saved), getattr(saved, "off_block", None)) == (type(preset), getattr(preset, "off_block", None))

@@ -17,14 +17,11 @@ from torch import nn
 
 from builders import mixed_frame, random_rows, train_frame
 from voten import import_mlp
-from voten.metrics import probabilities
 from voten.report.page import packed
-from voten.runs.baseline_run import load_baseline_run
-from voten.runs.image_run import load_image_run
-from voten.runs.voting_run import load_run
+from voten.runs.opening import open_run
 from voten.voting.explain.explainer import Explainer
 from voten.voting.explain.single_sighted import single_sighted
-from voten.workflows.paths import Trace
+from voten.voting.explain.trace import Trace
 from voten.workflows.report import report
 
 QUIET = ["quic", "gpu", "background-networking", "component-update", "sync"]
@@ -87,7 +84,7 @@ def make_run(kind):
         frame = pd.DataFrame(random_rows(90, 0, missing=False).float(), columns=list("abcd")).assign(
             y=["no", "yes"] * 45
         )
-        return load_run(import_mlp(mlp, train=frame[:60], test=frame[60:], target="y"))
+        return open_run(import_mlp(mlp, train=frame[:60], test=frame[60:], target="y"))
     frame, settings = mixed_frame(300), {"additive": ["model.hidden=[]"], "direct": ["model.engine=direct"]}
     if kind == "regression":
         frame = frame.assign(label=frame["size [/cm]"] * 10 + frame.noise * 50)
@@ -119,7 +116,7 @@ def test_predictions_relevance_and_paths_are_pythons(page, mixed_run, kind):
             int(subjects[number]),
         )
         assert shown["outputs"] == pytest.approx(logits[number].tolist(), rel=1e-9)
-        assert shown["chances"] == pytest.approx(probabilities(logits)[number].tolist())
+        assert shown["chances"] == pytest.approx(run.encoding.objective.link(logits)[number].tolist())
         assert shown["relevance"]["values"] == pytest.approx(expected.values[number].tolist(), rel=1e-5, abs=1e-6)
         assert shown["relevance"]["base"] == pytest.approx(float(expected.base[number]))
         assert_paths(channels, run, row, int(subjects[number]) if len(logits.T) > 1 else 0)
@@ -160,7 +157,7 @@ def test_what_if_follows_typed_missing_and_new_values(page, mixed_run):
         find(browser, f"[name=feature{place}]").send_keys(Keys.CONTROL, "a", Keys.NULL, keys)
     find(browser, "[name=feature2]").send_keys(Keys.END)
     row[:3] = torch.tensor([183.5, torch.nan, -1])
-    chance, label = probabilities(mixed_run.network.logits(row[None]))[0].max(0)
+    chance, label = mixed_run.encoding.objective.link(mixed_run.network.logits(row[None]))[0].max(0)
     assert find(browser, ".verdict").text == f"{mixed_run.encoding.classes[label]}, with probability {chance:.1%}"
     assert "colour = a new level" in find(browser, "#one-decision").text
     browser.find_element("xpath", "//button[.='Undo my changes']").click()
@@ -200,11 +197,11 @@ def test_the_layout_holds_on_a_phone(page, mixed_run):
 def test_pruned_constant_and_baseline_runs_get_what_applies(page, mixed_run, voten):
     sections = {}
     for keep in (0.5, 0):
-        browser = page(load_run(voten.json("prune", mixed_run.path, "--keep", keep)["run"]))
+        browser = page(open_run(voten.json("prune", mixed_run.path, "--keep", keep)["run"]))
         assert "channels were removed" in find(browser, "#summary").text
         sections[keep] = find(browser, "nav").text.splitlines()
     assert sections == {0.5: ["Summary", "Decision paths", "One decision"], 0: ["Summary"]}
-    assert "Where it errs" in find(page(load_baseline_run(Path(voten.json("train", "model=tree")["run"]))), "main").text
+    assert "Where it errs" in find(page(open_run(Path(voten.json("train", "model=tree")["run"]))), "main").text
 
 
 @pytest.mark.parametrize(
@@ -214,7 +211,7 @@ def test_pruned_constant_and_baseline_runs_get_what_applies(page, mixed_run, vot
 def test_image_runs_go_side_by_side(page, voten, data, structures, measure, pictures):
     words = ["train", f"dataset={data}", "dataset.max_rows=400", "train.epochs=4"]
     folders = [Path(voten.json(*words, f"structure={name}")["run"]) for name in structures.split()]
-    browser = page(*map(load_image_run, folders))
+    browser = page(*map(open_run, folders))
     assert f"{voten.json(measure, folders[0])[measure]['dtd']:.3f}" in find(browser, f"#{measure}").text
     Select(find(browser, "#heatmaps select")).select_by_visible_text("7")
     assert "Its true class is 7" in find(browser, "#heatmaps").text

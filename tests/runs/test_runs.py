@@ -11,9 +11,10 @@ from torch import nn
 from builders import KINDS, mixed_frame, random_network, random_rows, train_frame
 from voten import VotenError, import_mlp
 from voten.runs.arrays import read_arrays, write_arrays
-from voten.runs.folder import SAMPLE, start_run
+from voten.runs.base import SAMPLE
+from voten.runs.folder import start_run
 from voten.runs.networks import pack_network, unpack_network
-from voten.runs.voting_run import FILES, load_run
+from voten.runs.opening import open_run
 
 
 @pytest.fixture(scope="module")
@@ -37,8 +38,8 @@ def test_a_saved_network_is_the_same_network(kind):
 
 
 def test_a_moved_run_opens_whole_and_holds_nothing_pickled(mixed_run, copied):
-    run = load_run(copied)
-    assert run.manifest.format_version == 1
+    run = open_run(copied)
+    assert run.manifest.format_version == 2
     for part in ("manifest", "config", "encoding", "metrics", "history"):
         assert getattr(run, part) == getattr(mixed_run, part)
     assert [len(nodes.counts) for nodes in run.histograms] == [4, 5, 4, 3]
@@ -51,14 +52,26 @@ def test_a_saved_config_is_never_interpolated_or_instantiated(copied, monkeypatc
     config = copied / "config.yaml"
     text = config.read_text()
     config.write_text(text.replace("path: null", "path: ${oc.env:SECRET}"))
-    assert load_run(copied).config.dataset.path == "${oc.env:SECRET}"
+    assert open_run(copied).config.dataset.path == "${oc.env:SECRET}"
     config.write_text(text.replace("path: null", "path: !!python/object/apply:os.mkdir [ran]"))
     with pytest.raises(VotenError, match="damaged"):
-        load_run(copied)
+        open_run(copied)
     assert not Path("ran").exists()
 
 
-@pytest.mark.parametrize("name", [*FILES, SAMPLE, "manifest.json", "metrics.json", "config.yaml"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        "encoding.json",
+        "network.json",
+        "weights.safetensors",
+        "histograms.safetensors",
+        SAMPLE,
+        "manifest.json",
+        "metrics.json",
+        "config.yaml",
+    ],
+)
 def test_a_damaged_run_is_refused_by_file(voten, copied, name):
     content = (copied / name).read_bytes()
     (copied / name).write_bytes(content[: len(content) // 2])
@@ -77,7 +90,7 @@ def test_runs_that_start_together_get_their_own_folders(mixed_run):
 
 
 def test_a_large_run_carries_a_bounded_sample_and_says_when_it_falls_back_on_it(voten, monkeypatch):
-    monkeypatch.setattr("voten.runs.folder.SAMPLE_ROWS", 100)
+    monkeypatch.setattr("voten.runs.base.SAMPLE_ROWS", 100)
     run = train_frame(mixed_frame(), Path("run"), "train.epochs=1")
     numbers = run.sample["test"].numbers.tolist()
     assert (len(set(numbers)), numbers[:10]) == (100, list(range(10)))
@@ -85,7 +98,7 @@ def test_a_large_run_carries_a_bounded_sample_and_says_when_it_falls_back_on_it(
 
 
 def test_a_run_finds_its_data_again(voten, monkeypatch):
-    monkeypatch.setattr("voten.runs.folder.SAMPLE_ROWS", 100)
+    monkeypatch.setattr("voten.runs.base.SAMPLE_ROWS", 100)
     trained = voten.json("train", "train.epochs=1")
     assert voten.json("evaluate")["test"] == trained["test"]
     config = Path(trained["run"], "config.yaml")

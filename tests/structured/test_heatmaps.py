@@ -56,8 +56,9 @@ def every_layer_type(seed=0):
 
 @cache
 def small_config(name):
-    sizes = ["hidden=4", "slices=2"] + ["encoder=[5]"] * (name != "shallow") + ["state=3"] * ("lstm" not in name)
-    sizes += ["stem=[[2,5],[3,3]]"] * ("conv" in name) + ["head=[4]"] * ("deep" in name)
+    applies = {"hidden=4": True, "slices=2": True, "encoder=[5]": name != "shallow", "state=3": "lstm" not in name}
+    applies |= {"stem=[[2,5],[3,3]]": "conv" in name, "head=[4]": "deep" in name}
+    sizes = [size for size in applies if applies[size]]
     return compose_config(["dataset=digits_mosaic", f"structure={name}", *(f"structure.{x}" for x in sizes)])
 
 

@@ -9,37 +9,67 @@ from pathlib import Path
 
 import pytest
 import torch
-import torch.nn.functional as F
 from torch import nn
 
 from builders import frame_config, mixed_frame
 from voten import VotenError
 from voten.cli.terminal import Terminal
 from voten.config.composer import compose_config
-from voten.fitting.layered import fit_network
-from voten.metrics import scores
-from voten.training.loop import fit, pace, seeded
+from voten.fitting.models import fit_model
+from voten.objectives import Classes
+from voten.training.loop import Fitting, Trainer, fit, pace, seeded
 
 TRAIN = replace(compose_config([]).train, epochs=5, batch_size=16, monitor="log_loss", patience=None)
 MUON_AND_NOISE = "model.curves=grids train.muon_rate=0.02 model.noise=0.01"
 
 
-def fit_images(config=TRAIN, validate=None, **options):
-    """The loop knows no model: here it trains a small CNN with dropout and batch normalisation."""
-    with seeded(1):
-        images = torch.randn(65, 1, 4, 4)
-        model = nn.Sequential(nn.Conv2d(1, 3, 3), nn.BatchNorm2d(3), nn.Dropout(), nn.Flatten(), nn.Linear(12, 2))
-    labels = (images.mean((1, 2, 3)) > 0).long()
-    state = fit(
-        model,
-        rows=65,
-        loss=lambda batch, done: F.cross_entropy(model(images[batch]), labels[batch]),
-        validate=validate or (lambda: scores(model(images), labels)),
-        config=config,
-        seed=0,
-        **options,
-    )
-    return model, state
+class SmallCnn(Trainer):
+    """The loop knows no model: here it trains a CNN with dropout and batch normalisation."""
+
+    row_count = 65
+
+    def __init__(self):
+        with seeded(1):
+            self.images = torch.randn(65, 1, 4, 4)
+            layers = nn.Conv2d(1, 3, 3), nn.BatchNorm2d(3), nn.Dropout(), nn.Flatten(), nn.Linear(12, 1)
+        self.model, self.labels = nn.Sequential(*layers), (self.images.mean((1, 2, 3)) > 0).long()
+
+    def step(self, numbers, done, share):
+        loss = Classes(2).losses(self.model(self.images[numbers]), self.labels[numbers]).mean() * share
+        loss.backward()
+        return loss
+
+    def validate(self):
+        return Classes(2).scores(self.model(self.images), self.labels)
+
+
+def fit_cnn(config=TRAIN, validate=None, **options):
+    trainer = SmallCnn()
+    if validate:
+        trainer.validate = validate
+    return trainer.model, fit(trainer, config, 0, Fitting(**options))
+
+
+def test_a_step_without_autograd_plugs_in():
+    class ByAutograd(SmallCnn):
+        def __init__(self):
+            super().__init__()
+            self.images, self.model = self.images.flatten(1), nn.Linear(16, 1, bias=False)
+            nn.init.zeros_(self.model.weight)
+
+    class ByHand(ByAutograd):
+        @torch.no_grad()
+        def step(self, numbers, done, share):
+            images, labels = self.images[numbers], self.labels[numbers]
+            logits = self.model(images)
+            self.model.weight.grad = Classes(2).gradient(logits, labels).T @ images * share / len(numbers)
+            return Classes(2).losses(logits, labels).mean() * share
+
+    by_hand, by_autograd = ByHand(), ByAutograd()
+    for trainer in (by_hand, by_autograd):
+        fit(trainer, TRAIN, 0, Fitting())
+    assert by_hand.model.weight.mean() > 0.01
+    torch.testing.assert_close(by_hand.model.weight, by_autograd.model.weight)
 
 
 def weights(run):
@@ -48,17 +78,17 @@ def weights(run):
 
 def test_any_model_learns_and_resumes_from_any_epoch():
     saved = []
-    unbroken, state = fit_images(save=lambda state: saved.append(copy.deepcopy(state)))
+    unbroken, state = fit_cnn(save=lambda state: saved.append(copy.deepcopy(state)))
     assert state.history[-1]["log_loss"] < state.history[0]["log_loss"]
     assert len(saved) == 5
     for start in saved:
-        torch.testing.assert_close(fit_images(state=start)[0].state_dict(), unbroken.state_dict(), rtol=0, atol=0)
+        torch.testing.assert_close(fit_cnn(state=start)[0].state_dict(), unbroken.state_dict(), rtol=0, atol=0)
 
 
 @pytest.mark.parametrize(("monitor", "values"), [("log_loss", [3, 1, 2, 2, 0]), ("auc", [0.5, 0.9, 0.8, 0.7, 1])])
 def test_early_stopping_keeps_the_best_weights(monitor, values):
     saved, values = [], iter(values)
-    model, state = fit_images(
+    model, state = fit_cnn(
         replace(TRAIN, monitor=monitor, patience=2),
         lambda: {monitor: next(values)},
         save=lambda state: saved.append(state.weights),
@@ -82,7 +112,7 @@ def test_a_loss_that_is_not_finite_stops_the_run(voten, engine):
 
 def test_a_validation_loss_that_is_not_finite_stops_it_too():
     with pytest.raises(VotenError, match="validation loss became nan in epoch 1"):
-        fit_images(validate=lambda: {"loss": float("nan")})
+        fit_cnn(validate=lambda: {"loss": float("nan")})
 
 
 @pytest.mark.parametrize(
@@ -101,15 +131,17 @@ def test_every_kind_of_network_learns(settings, device):
     if device == "cuda" and not torch.cuda.is_available():
         pytest.skip("no GPU")
     data, config = frame_config(mixed_frame(), *settings, "train.epochs=20", f"device={device}")
-    network, _ = fit_network(data, config)
+    network = fit_model(data, config).network
     test = data.splits["test"]
-    assert scores(network.logits(test.values), test.labels)["auc"] > 0.9
+    assert data.encoding.objective.scores(network.logits(test.values), test.labels)["auc"] > 0.9
 
 
 def test_test_rows_have_no_influence_on_the_model():
     data, config = frame_config(mixed_frame(), "train.epochs=2")
     blind = replace(data, splits={name: data.splits[name] for name in ("train", "valid")})
-    torch.testing.assert_close(fit_network(data, config)[0].state_dict(), fit_network(blind, config)[0].state_dict())
+    torch.testing.assert_close(
+        fit_model(data, config).network.state_dict(), fit_model(blind, config).network.state_dict()
+    )
 
 
 def test_a_seed_repeats_a_run_exactly(voten):

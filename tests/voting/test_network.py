@@ -13,10 +13,9 @@ from torch import nn
 
 from builders import KINDS, LEVELS, SMALL_MODEL, random_network, random_rows
 from voten import VotenError, convert_mlp
-from voten.metrics import row_losses
 from voten.voting.basis import FIRST
 from voten.voting.knots import FeatureKnots, choose_knots
-from voten.voting.learn.legibility import crowding, loudness, penalised_loss
+from voten.voting.learn.legibility import crowding, loudness, penalty
 from voten.voting.learn.tables import build_network
 from voten.voting.statistics import calibrate, centre_outputs, measure_votes
 
@@ -150,9 +149,8 @@ def test_the_penalty_is_taken_on_the_hardest_half_of_a_small_batch():
     losses = F.cross_entropy(network(rows), labels, reduction="none")
     hard = network.trace(rows[losses.argsort()[75:]])
     first, second, last = (x.votes(v).std(0, correction=0) for x, v in zip(network.layers, hard, strict=False))
-    expected = losses.mean() + 0.5 * (crowding(first) + crowding(second) + loudness(last))
-    placed = network.layers[0].basis.place(rows)
-    torch.testing.assert_close(penalised_loss(network, placed, lambda x: row_losses(x, labels), 0.5), expected)
+    expected = crowding(first) + crowding(second) + loudness(last)
+    torch.testing.assert_close(penalty(list(network.tallies(rows)), losses), expected)
     assert loudness(torch.tensor([[0.1], [0.0], [0.3]])) == pytest.approx(0.1 * math.log(2 * 4))
 
 

@@ -7,7 +7,7 @@ import pandas as pd
 
 from voten.config.schema import DateOrder
 from voten.data.encoding import MISSING_WORDS, WEEKDAYS
-from voten.data.files.tables import Table, as_text
+from voten.data.files.tables import RawTable, as_text
 from voten.errors import VotenError
 
 PARTS = ("year", "month", "day", "weekday", "hour")
@@ -34,7 +34,9 @@ def date_part(dates: "pd.Series[Any]", part: str) -> "pd.Series[Any]":
 class DateReader:
     """Reads one column, chunk by chunk. A time keeps its clock reading: its zone is dropped."""
 
-    def __init__(self, table: Table, order: DateOrder | None, usual: DateOrder | None, missing: Sequence[str]) -> None:
+    def __init__(
+        self, table: RawTable, order: DateOrder | None, usual: DateOrder | None, missing: Sequence[str]
+    ) -> None:
         """`order` is the user's word on 01/02/2024. `usual` is the training file's, for when nothing else tells."""
         self.table, self.order, self.usual = table, order, usual
         self.missing = [*MISSING_WORDS, "nat", *(word.lower() for word in missing)]

@@ -15,7 +15,7 @@ from voten.data.encoding import Encoding, describe_surprises, fold_one_hot
 from voten.data.files.compression import is_zipped_file, magic
 from voten.data.files.dates import DateReader, date_part
 from voten.data.files.numbers import NumberReader
-from voten.data.files.tables import ParquetTable, Table, as_text, reading
+from voten.data.files.tables import ParquetTable, RawTable, as_text, reading
 from voten.data.files.text_tables import open_text
 from voten.errors import VotenError
 from voten.progress import SILENT, Progress
@@ -27,7 +27,9 @@ class InputFile:
     reading: ReadingConfig = field(default_factory=ReadingConfig)
 
 
-def open_table(file: InputFile, expected: list[str], layout: Sequence[str] = (), progress: Progress = SILENT) -> Table:
+def open_table(
+    file: InputFile, expected: list[str], layout: Sequence[str] = (), progress: Progress = SILENT
+) -> RawTable:
     """By what the file holds, whatever its name says. `expected` names help to find the header."""
     path = file.path.expanduser()
     if not path.is_file():
@@ -49,7 +51,7 @@ class ColumnReader:
 
     def __init__(
         self,
-        table: Table,
+        table: RawTable,
         options: ReadingConfig,
         *,
         numbers: Sequence[str],
@@ -84,29 +86,24 @@ class ColumnReader:
         return pd.concat([numbers, pd.DataFrame(columns, chunk.index)], axis=1)
 
 
-def open_for(encoding: Encoding, file: InputFile, progress: Progress) -> Table:
+def open_for(encoding: Encoding, file: InputFile, progress: Progress) -> RawTable:
     columns = [column for x in encoding.features for column in (x.date.column if x.date else x.name, *x.one_hot)]
     return open_table(file, [*columns, encoding.target, *encoding.layout, *encoding.unused], encoding.layout, progress)
 
 
-def read_rows(
-    file: InputFile, encoding: Encoding, progress: Progress = SILENT, *, labelled: bool = False
-) -> Iterator[Rows]:
-    table = open_for(encoding, file, progress)
-    return (rows for rows, _ in encoded_chunks(table, file.reading, encoding, progress, labelled=labelled))
-
-
 def encoded_chunks(
-    table: Table, options: ReadingConfig, encoding: Encoding, progress: Progress, *, labelled: bool = False
+    table: RawTable, options: ReadingConfig, encoding: Encoding, progress: Progress, *, labelled: bool = False
 ) -> Iterator[tuple[Rows, pd.DataFrame]]:
     """The table's rows, in order, each chunk with its cells. Values unlike training's are counted in notices."""
     plain = [feature for feature in encoding.features if not feature.date and not feature.one_hot]
-    target, regression = [encoding.target] * labelled, encoding.task == "regression"
+    numeric, texts = [x.name for x in plain if x.kind == "numeric"], [x.name for x in plain if x.kind != "numeric"]
+    if labelled:
+        (texts if encoding.classes else numeric).append(encoding.target)
     reader = ColumnReader(
         table,
         replace(options, missing=[*encoding.missing, *options.missing]),
-        numbers=[x.name for x in plain if x.kind == "numeric"] + target * regression,
-        texts=[x.name for x in plain if x.kind != "numeric"] + target * (not regression),
+        numbers=numeric,
+        texts=texts,
         dates={x.date.column: x.date.order for x in encoding.features if x.date},
         one_hot={x.name: x.one_hot for x in encoding.features if x.one_hot},
     )

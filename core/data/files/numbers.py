@@ -8,7 +8,7 @@ import pandas as pd
 import pyarrow as pa
 
 from voten.data.encoding import MISSING_WORDS
-from voten.data.files.tables import Table
+from voten.data.files.tables import RawTable
 from voten.errors import VotenError
 
 WORDS = {"true": "1", "false": "0"}
@@ -23,7 +23,7 @@ PATTERNS = {
 class NumberReader:
     """Reads one table's numeric columns, chunk by chunk, with one decimal mark for all of it."""
 
-    def __init__(self, table: Table, decimal: str | None, missing: Sequence[str], remedy: str = "") -> None:
+    def __init__(self, table: RawTable, decimal: str | None, missing: Sequence[str], remedy: str = "") -> None:
         self.table, self.decimal, self.missing, self.remedy = table, decimal, missing, remedy
 
     def read(self, frame: pd.DataFrame) -> pd.DataFrame:

@@ -14,7 +14,7 @@ from voten.data.encoding import TRUTH, DatePart, Decision, one_spelling
 from voten.data.files.columns import Groups, decide, is_continuous, one_hot_groups
 from voten.data.files.dates import PARTS, date_part
 from voten.data.files.inputs import ColumnReader, InputFile, open_table
-from voten.data.files.tables import Table, as_text
+from voten.data.files.tables import RawTable, as_text
 from voten.errors import VotenError, listed, unknown
 from voten.progress import Progress
 
@@ -35,7 +35,7 @@ def load_own(config: DatasetConfig, progress: Progress) -> Source:
     return own_source(tables, config, progress)
 
 
-def own_source(tables: list[Table], config: DatasetConfig, progress: Progress) -> Source:
+def own_source(tables: list[RawTable], config: DatasetConfig, progress: Progress) -> Source:
     """The first table decides what the columns are. A second one holds the test rows."""
     options, table = config.table or TableConfig(), tables[0]
     target, weight, group, time = (
@@ -53,13 +53,15 @@ def own_source(tables: list[Table], config: DatasetConfig, progress: Progress) -
     def of_kind(*kinds: str) -> list[str]:
         return [name for name, decision in decisions.items() if decision.kind in kinds]
 
+    numeric, textual = ["numeric"], ["categorical", "boolean"]
+    (numeric if regression else textual).append("target")
     frames, orders = [], dict.fromkeys(of_kind("date"))
     for part, its_cells in zip(tables, cells, strict=True):
         reader = ColumnReader(
             part,
             options.reading,
-            numbers=of_kind("numeric", *["weight"] * (part is table), *["target"] * regression),
-            texts=of_kind("categorical", "boolean", *["target"] * (not regression)),
+            numbers=of_kind(*numeric, "weight") if part is table else of_kind(*numeric),
+            texts=of_kind(*textual),
             dates=orders,
             one_hot=groups,
             remedy=REMEDY,
@@ -87,7 +89,7 @@ def own_source(tables: list[Table], config: DatasetConfig, progress: Progress) -
     )
 
 
-def _column(table: Table, name: str) -> str:
+def _column(table: RawTable, name: str) -> str:
     """The name as the table spells it."""
     if not table.places(name):
         error = unknown("column", name, table.columns)
@@ -95,7 +97,7 @@ def _column(table: Table, name: str) -> str:
     return table.columns[table.match([name])[name]]
 
 
-def _cells(table: Table, progress: Progress) -> pd.DataFrame:
+def _cells(table: RawTable, progress: Progress) -> pd.DataFrame:
     chunks, task = [], f"Reading {Path(table.name).name}"
     for chunk in table.chunks():
         chunks.append(chunk)
@@ -105,7 +107,7 @@ def _cells(table: Table, progress: Progress) -> pd.DataFrame:
 
 
 def _decisions(
-    table: Table, cells: pd.DataFrame, config: DatasetConfig, roles: dict[Any, Any], progress: Progress
+    table: RawTable, cells: pd.DataFrame, config: DatasetConfig, roles: dict[Any, Any], progress: Progress
 ) -> dict[str, Decision]:
     options = config.table or TableConfig()
     if twice := [name for name, count in Counter(table.columns).items() if name and count > 1]:
@@ -167,7 +169,7 @@ def _features(
     return pd.DataFrame(features), parts
 
 
-def _labelled(frame: pd.DataFrame, table: Table, target: str, progress: Progress) -> pd.DataFrame:
+def _labelled(frame: pd.DataFrame, table: RawTable, target: str, progress: Progress) -> pd.DataFrame:
     labels = frame[target]
     if pd.api.types.is_numeric_dtype(labels):
         absent = ~(labels.abs() < np.finfo(np.float32).max)
@@ -186,7 +188,7 @@ def _labelled(frame: pd.DataFrame, table: Table, target: str, progress: Progress
     return frame[~absent]
 
 
-def _weighted(frame: pd.DataFrame, table: Table, weight: str) -> pd.DataFrame:
+def _weighted(frame: pd.DataFrame, table: RawTable, weight: str) -> pd.DataFrame:
     weights = frame[weight]
     if len(wrong := weights[~(np.isfinite(weights) & (weights >= 0))]):
         raise VotenError(f"Weights must be numbers from 0 up, but '{weight}' has {table.cite(wrong)}.")
@@ -213,15 +215,14 @@ def _classes(labels: "pd.Series[Any]", own_rows: int, config: DatasetConfig, pro
     return labels
 
 
-def _times(cells: "pd.Series[Any]", table: Table, options: TableConfig) -> "pd.Series[Any]":
-    name, dated = str(cells.name), decide("", cells).kind == "date"
-    reader = ColumnReader(
-        table, options.reading, numbers=[name] * (not dated), texts=[], dates=dict.fromkeys([name] * dated), one_hot={}
-    )
+def _times(cells: "pd.Series[Any]", table: RawTable, options: TableConfig) -> "pd.Series[Any]":
+    name = str(cells.name)
+    numbers, dates = ([], {name: None}) if decide("", cells).kind == "date" else ([name], {})
+    reader = ColumnReader(table, options.reading, numbers=numbers, texts=[], dates=dates, one_hot={})
     return reader.read(cells.to_frame(table.columns.index(name)))[name]
 
 
-def _keys(values: "pd.Series[Any]", table: Table) -> Any:
+def _keys(values: "pd.Series[Any]", table: RawTable) -> Any:
     """Numbers that keep the values' order and ties."""
     if values.isna().any():
         first = table.where(int(values.index[values.isna()][0]))

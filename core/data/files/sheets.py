@@ -11,12 +11,12 @@ from typing import Any
 import openpyxl
 import pandas as pd
 
-from voten.data.files.tables import HEAD_ROWS, Table, find_header
+from voten.data.files.tables import HEAD_ROWS, RawTable, find_header
 from voten.errors import VotenError, listed, unknown
 
 
 @dataclass(frozen=True)
-class SheetTable(Table):
+class SheetTable(RawTable):
     path: Path
     sheet: str
     skipped_rows: int  # that are not blank
@@ -35,7 +35,7 @@ class SheetTable(Table):
                 yield pd.DataFrame(chunk, dtype="str")
 
 
-def open_sheet(path: Path, sheet: str | None, expected: list[str]) -> Table:
+def open_sheet(path: Path, sheet: str | None, expected: list[str]) -> RawTable:
     """The named sheet, or else the one that has the most `expected` names."""
     with _workbook(path) as book:
         names = [found.title for found in book.worksheets]

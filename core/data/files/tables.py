@@ -23,7 +23,7 @@ CHUNK_CELLS = 1 << 19
 
 
 @dataclass(frozen=True)
-class Table(ABC):
+class RawTable(ABC):
     name: str  # for messages
     columns: list[str]
 
@@ -61,7 +61,7 @@ class Table(ABC):
     def cite(self, cells: "pd.Series[Any]") -> str:
         """The first few cells, each with its place."""
         shown = ", ".join(f"'{str(cells[row])[:40]}' ({self.where(row)})" for row in cells.index[:5])
-        return shown + f" and {len(cells) - 5:,} more" * (len(cells) > 5)
+        return f"{shown} and {len(cells) - 5:,} more" if len(cells) > 5 else shown
 
     def places(self, name: str) -> list[int]:
         """The columns called `name`: to the letter if there is one, or else apart from case and spacing."""
@@ -84,7 +84,7 @@ class Table(ABC):
 
 
 @dataclass(frozen=True)
-class FrameTable(Table):
+class FrameTable(RawTable):
     frame: pd.DataFrame
 
     @classmethod
@@ -96,7 +96,7 @@ class FrameTable(Table):
 
 
 @dataclass(frozen=True)
-class ParquetTable(Table):
+class ParquetTable(RawTable):
     path: Path
 
     def _frames(self) -> Iterator[pd.DataFrame]:

@@ -18,7 +18,7 @@ import pyarrow.csv
 
 from voten.config.schema import ReadingConfig
 from voten.data.files.compression import open_bytes
-from voten.data.files.tables import HEAD_ROWS, Table, find_header
+from voten.data.files.tables import HEAD_ROWS, RawTable, find_header
 from voten.errors import VotenError
 from voten.progress import Progress
 
@@ -29,7 +29,7 @@ WINDOWS = ["cp1251", "cp1253", "cp1255", "cp1256", "cp874", "cp932", "cp949", "c
 
 
 @dataclass(frozen=True)
-class TextTable(Table):
+class TextTable(RawTable):
     path: Path
     separator: str
     encoding: str
@@ -57,8 +57,8 @@ class TextTable(Table):
             ),
             "convert_options": pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
         }
-        gap = re.escape(self.separator)
-        field = re.compile(rf'(?:^|(?<={gap})){" *" * (self.separator != " ")}("(?:[^"]|"")*+("?))', re.MULTILINE)
+        gap, padding = re.escape(self.separator), "" if self.separator == " " else " *"
+        field = re.compile(rf'(?:^|(?<={gap})){padding}("(?:[^"]|"")*+("?))', re.MULTILINE)
         with _open(self.path, self.encoding) as text:
             for _ in range(self.skipped_lines):
                 text.readline()
@@ -83,7 +83,9 @@ class TextTable(Table):
         return block
 
 
-def open_text(path: Path, reading: ReadingConfig, expected: list[str], layout: list[str], progress: Progress) -> Table:
+def open_text(
+    path: Path, reading: ReadingConfig, expected: list[str], layout: list[str], progress: Progress
+) -> RawTable:
     """A file that starts with numbers in place of names is in `layout`, a publisher's format, if it is as wide."""
     encoding = reading.encoding or _find_encoding(path, progress)
     with _open(path, encoding) as text:

@@ -13,6 +13,7 @@ from voten.data.dataset import Rows
 from voten.data.encoding import class_number
 from voten.data.splitting import split
 from voten.errors import VotenError
+from voten.objectives import Classes, Objective
 
 TILES = 3  # in a mosaic
 
@@ -28,6 +29,14 @@ class Images(Rows):
 class ImageEncoding:
     classes: list[str]
     shape: tuple[int, int, int]  # channels, height and width of what the network reads
+
+    @property
+    def task(self) -> str:
+        return "binary" if len(self.classes) == 2 else "multiclass"
+
+    @property
+    def objective(self) -> Objective:
+        return Classes(len(self.classes))
 
     def class_number(self, name: str) -> int:
         return class_number(name, self.classes)

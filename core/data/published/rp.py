@@ -41,7 +41,9 @@ PAIRS = [("user", "item"), ("user", "category"), *((x, y) for x in ("item", "cat
 
 def read_impressions(path: Path, *, labelled: bool = True) -> pa.Table:
     """Ids have up to 19 digits, which only whole numbers hold."""
-    whole = [*IDS.values(), *LEVELS, "context_timestamp", *["is_trade"] * labelled]
+    whole = [*IDS.values(), *LEVELS, "context_timestamp"]
+    if labelled:
+        whole.append("is_trade")
     types = dict.fromkeys(whole, pa.int64()) | dict.fromkeys(NUMBERS, pa.float32())
     return read_columns(path, types | dict.fromkeys(LISTS, pa.large_string()), " ")
 

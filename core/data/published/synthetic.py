@@ -40,7 +40,7 @@ def synthetic_folder(config: DatasetConfig, progress: Progress) -> Path:
             progress.update("Making synthetic files", start + count, config.synthetic_rows)
 
     folder = cache_path(f"synthetic-{config.name}", [], config.synthetic_rows)
-    return built_once(folder, partial(WRITERS[config.name], config, sizes(), RandomState(0)))
+    return built_once(folder, partial(WRITERS[config.format], config, sizes(), RandomState(0)))
 
 
 def _chance(random: RandomState, logit: Any) -> Any:
@@ -152,4 +152,9 @@ def _write_rp(config: DatasetConfig, sizes: Iterator[int], random: RandomState, 
         _append(folder / config.files[0].name, made, separator=" ")
 
 
-WRITERS: dict[str, Callable[..., None]] = {"MR": _write_mr, "RP": _write_rp, "HG": _write_hg, "AS": _write_as}
+WRITERS: dict[str, Callable[..., None]] = {
+    "baidu": _write_mr,
+    "alimama": _write_rp,
+    "higgs": _write_hg,
+    "allstate": _write_as,
+}

@@ -11,10 +11,11 @@ import pyarrow as pa
 import pyarrow.csv
 
 from voten.config.schema import DatasetConfig, FileConfig
-from voten.data.dataset import Dataset, Source, prepare
+from voten.data.dataset import Dataset, Source
 from voten.data.encoding import Encoding, fold_one_hot
 from voten.data.files.compression import UNREADABLE, open_bytes
 from voten.data.files.own import load_own
+from voten.data.preparing import prepare
 from voten.data.published.cache import cache_path
 from voten.data.published.download import obtain, verify
 from voten.data.published.large import load_large
@@ -26,8 +27,7 @@ from voten.errors import VotenError, unknown
 from voten.files import replacing
 from voten.progress import SILENT, Progress
 
-BUILDERS = {"MR": build_mr, "RP": build_rp}
-BUNDLED = {"cancer": "load_breast_cancer"}  # in scikit-learn
+BUILDERS = {"baidu": build_mr, "alimama": build_rp}
 
 
 def load_table(config: DatasetConfig, encoding: Encoding | None, progress: Progress, *, download: bool) -> Dataset:
@@ -44,14 +44,15 @@ def load_source(config: DatasetConfig, progress: Progress = SILENT, *, download:
         return load_own(config, progress)
     if config.source == "bundled":
         return _bundled(config)
-    if config.name in BUILDERS:
+    if config.format in BUILDERS:
         return _built(_paths(config, progress, download=download), config, progress)
     _check_names(config)
     frames, test_rows = [], 0
     reading = config.verify, config.columns, config.target, config.categorical, config.one_hot
     for file, path in zip(config.files, _paths(config, progress, download=download), strict=True):
         frames.append(_cached(partial(_parse, path, file, config), [path], progress, config.name, file, *reading))
-        test_rows += len(frames[-1]) * (file.role == "test")
+        if file.role == "test":
+            test_rows += len(frames[-1])
     table = pd.concat(frames, ignore_index=True).drop(columns=config.ignore)
     return Source(table, test_rows, _one_hot_columns(config), _layout(config))
 
@@ -70,7 +71,7 @@ def _paths(config: DatasetConfig, progress: Progress, *, download: bool) -> list
     try:
         return [obtain(file, config, progress, download=download) for file in config.files]
     except VotenError as error:
-        trial = " To try the pipeline on made-up data, add dataset.synthetic=true." * (config.name in WRITERS)
+        trial = " To try the pipeline on made-up data, add dataset.synthetic=true." if config.format in WRITERS else ""
         raise VotenError(f"{error}{trial}") from error
 
 
@@ -92,7 +93,7 @@ def _built(paths: list[Path], config: DatasetConfig, progress: Progress) -> Sour
     """A competition's rows are in the order of time, and so are its splits."""
     with in_format(paths[0].parent):
         frame = _cached(
-            partial(BUILDERS[config.name], paths, leaky=config.leaky), paths, progress, config.name, config.leaky
+            partial(BUILDERS[config.format], paths, leaky=config.leaky), paths, progress, config.name, config.leaky
         )
     times, test = frame.pop("time").to_numpy(), frame.pop("test")
     if test.all():
@@ -105,9 +106,7 @@ def _built(paths: list[Path], config: DatasetConfig, progress: Progress) -> Sour
 def _bundled(config: DatasetConfig) -> Source:
     from sklearn import datasets  # slow to import, and only needed here
 
-    if config.name not in BUNDLED:
-        raise unknown("bundled data set", config.name, BUNDLED)
-    bundle = getattr(datasets, BUNDLED[config.name])(as_frame=True)
+    bundle = datasets.load_breast_cancer(as_frame=True)
     for name in set(config.ignore) - set(bundle.data):
         raise unknown(f"{config.name} column", name, bundle.data)
     labels = bundle.target_names[bundle.target]

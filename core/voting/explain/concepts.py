@@ -7,7 +7,8 @@ from torch import Tensor
 
 from voten.data.encoding import Feature
 from voten.metrics import Array, auc
-from voten.voting.explain.relevance import variance_shares
+from voten.voting.explain.nodes import find_node, in_turns
+from voten.voting.explain.relevance import global_relevance, variance_shares
 from voten.voting.network import VotingNetwork
 
 EXTREME_ROWS = 100
@@ -31,6 +32,7 @@ class Contrast:
 class Concept:
     name: str
     description: str
+    relevance: float  # by the paper's global rule
     highest: Tensor  # row numbers
     lowest: Tensor
     contrasts: list[Contrast]  # one per feature: those that the concept hears first, each part clearest first
@@ -41,7 +43,7 @@ class Concepts:
 
     def __init__(self, network: VotingNetwork, features: list[Feature], rows: Tensor) -> None:
         self.network, self.features = network, features
-        self.nodes = network.nodes(rows)
+        self.nodes, self.relevance = network.nodes(rows), global_relevance(network)
         self.traits = [_traits(feature, column.numpy()) for feature, column in zip(features, rows.T, strict=True)]
 
     def describe(self, depth: int, node: int) -> Concept:
@@ -57,7 +59,18 @@ class Concepts:
         contrasts.sort(key=lambda contrast: (not loud[contrast.feature], -contrast.separation))
         phrases = [x.phrase for x in contrasts[:WORDS] if loud[x.feature] and x.separation >= CLEAR]
         name = self.network.layers[depth].voters[node]
-        return Concept(name, ", ".join(phrases) or "no single feature stands out", highest, lowest, contrasts)
+        description = ", ".join(phrases) or "no single feature stands out"
+        return Concept(name, description, float(self.relevance[depth][node]), highest, lowest, contrasts)
+
+    def chosen(self, names: list[str], top: int) -> list[Concept]:
+        """The named concepts, or else the `top` most relevant, with each layer in its turn."""
+        depths = range(1, len(self.network.layers))
+        ranked = [
+            [(depth, n) for n in self.relevance[depth].argsort(descending=True, stable=True).tolist()]
+            for depth in reversed(depths)
+        ]
+        nodes = [find_node(self.network, name, depths) for name in names] or in_turns(ranked, top)
+        return [self.describe(*node) for node in nodes]
 
 
 @dataclass(frozen=True)

@@ -66,3 +66,7 @@ def sample_curve(
     inputs = np.linspace(edges[0], edges[-1], POINTS)
     results = function(torch.from_numpy(inputs).float()[:, None]).numpy()
     return Curve(name, series, inputs, results, missing, seen, counts, edges)
+
+
+def joined(frames: list[pd.DataFrame], columns: list[str]) -> pd.DataFrame:
+    return pd.concat(frames)[columns] if frames else pd.DataFrame(columns=columns)

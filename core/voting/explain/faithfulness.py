@@ -1,10 +1,15 @@
 """Does a ranking of features hold? Silence them in its order and watch the score."""
 
+from collections.abc import Iterable
+
 import torch
 from torch import Tensor
 
+from voten.voting.explain.explainer import AttributedRows, Explainer
 from voten.voting.explain.relevance import score_weights
 from voten.voting.network import VotingNetwork
+
+MOST_SILENCED = 30
 
 
 @torch.no_grad()
@@ -17,3 +22,17 @@ def deletion_falls(network: VotingNetwork, values: Tensor, classes: Tensor, rele
         concepts = concepts - deviation[torch.arange(len(values)), feature]
         scores.append((weights * network(concepts, start=1)).sum(1))
     return scores[0][:, None] - torch.stack(scores, 1)
+
+
+def falls_by_rule(network: VotingNetwork, by_shapley: Iterable[AttributedRows]) -> dict[str, Tensor]:
+    """`deletion_falls` for each rule and for a random order, on rows that come with their Shapley values."""
+    others = {rule: Explainer(network, rule) for rule in ("stable", "paper")}
+    generator = torch.Generator().manual_seed(0)
+    falls: dict[str, list[Tensor]] = {}
+    for part in by_shapley:
+        values, classes = part.rows.values, part.classes
+        orders = {rule: explainer(values, classes).values for rule, explainer in others.items()}
+        orders |= {"shapley": part.relevance.values, "random": torch.rand(values.shape, generator=generator)}
+        for rule, order in orders.items():
+            falls.setdefault(rule, []).append(deletion_falls(network, values, classes, order, MOST_SILENCED))
+    return {rule: torch.cat(parts) for rule, parts in falls.items()}

@@ -1,30 +1,30 @@
 """What the analyses of single nodes and channels share."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from pathlib import Path
-from typing import Any, TypeVar
+from typing import Protocol, TypeVar
 
-import pandas as pd
 from torch import Tensor
 
+from voten.data.dataset import Rows
 from voten.errors import unknown
-from voten.figures.canvas import draw_note
-from voten.figures.curves import draw_curves
-from voten.runs.voting_run import Run
 from voten.voting.explain.curves import Curve, sample_curve
+from voten.voting.explain.explainer import Predictor
 from voten.voting.network import VotingNetwork
-from voten.workflows.relevance import NO_FEATURES
+from voten.voting.statistics import Histograms
 
 Node = tuple[int, int]  # depth, number
 Item = TypeVar("Item")
 
 
-@dataclass(frozen=True)
-class Findings:
-    records: list[dict[str, Any]]
-    figures: dict[str, Path]  # the main one first
-    outputs: dict[str, Path]  # likewise
+class Fitted(Predictor, Protocol):
+    """What an explanation needs of a run."""
+
+    @property
+    def network(self) -> VotingNetwork: ...
+    @property
+    def sample(self) -> dict[str, Rows]: ...
+    @property
+    def histograms(self) -> list[Histograms]: ...
 
 
 def in_turns(rankings: list[list[Item]], top: int) -> list[Item]:
@@ -43,20 +43,9 @@ def find_node(network: VotingNetwork, name: str, depths: range) -> Node:
     raise unknown("node", name, sorted(nodes, key=nodes.__getitem__))
 
 
-def node_curve(run: Run, node: Node, function: Callable[[Tensor], Tensor], series: list[str]) -> Curve:
+def node_curve(run: Fitted, node: Node, function: Callable[[Tensor], Tensor], series: list[str]) -> Curve:
     depth, number = node
     feature = None if depth else run.encoding.features[number]
     return sample_curve(
         function, run.network.layers[depth].voters[number], series, feature, run.histograms[depth], number
     )
-
-
-def draw_panels(curves: list[tuple[str, Curve]], unit: str, title: str, path: Path) -> None:
-    if curves:
-        draw_curves(curves, unit, title, path)
-    else:
-        draw_note(NO_FEATURES, title, path)
-
-
-def joined(frames: list[pd.DataFrame], columns: list[str]) -> pd.DataFrame:
-    return pd.concat(frames)[columns] if frames else pd.DataFrame(columns=columns)

@@ -18,7 +18,7 @@ NEAR_ZERO = 0.01  # a divisor of the paper's rule that is this small beside the 
 
 
 @dataclass(frozen=True)
-class Relevance:
+class Attribution:
     values: Tensor  # [row, feature]
     base: Tensor  # [row]: the score when every feature casts its mean votes
     score: Tensor  # [row]
@@ -46,28 +46,30 @@ def base_and_score(network: VotingNetwork, values: Tensor, weights: Tensor) -> t
 
 
 @torch.no_grad()
-def paper(network: VotingNetwork, values: Tensor, classes: Tensor) -> Relevance:
+def paper(network: VotingNetwork, values: Tensor, classes: Tensor) -> Attribution:
     """The published rule (Sun et al., 2021): shares of 1, in proportion to each vote's distance from its mean.
 
     A divisor of exactly zero, which the publication leaves open, hands nothing down.
     """
     nodes, outputs = network.trace(values), len(network.outputs)
-    relevance = F.one_hot(classes * (outputs > 1), outputs).to(values)
+    relevance = F.one_hot(classes if outputs > 1 else torch.zeros_like(classes), outputs).to(values)
     near_zero = torch.zeros(len(values), dtype=torch.bool)
     for layer, voters in reversed(list(zip(network.layers, nodes, strict=False))):
         deviation = layer.votes(voters) - layer.mean  # [row, voter, target]
         divisor = deviation.sum(1)
         near_zero |= ((divisor.abs() <= NEAR_ZERO * deviation.abs().sum(1)) & (relevance != 0)).any(1)
         relevance = torch.einsum("rvt,rt->rv", deviation, torch.where(divisor == 0, 0.0, relevance / divisor))
-    return Relevance(relevance, *base_and_score(network, values, score_weights(network, classes)), near_zero=near_zero)
+    return Attribution(
+        relevance, *base_and_score(network, values, score_weights(network, classes)), near_zero=near_zero
+    )
 
 
 @torch.no_grad()
-def sensitivity(network: VotingNetwork, values: Tensor, classes: Tensor) -> Relevance:
+def sensitivity(network: VotingNetwork, values: Tensor, classes: Tensor) -> Attribution:
     """The score's squared gradient, per unit of each numeric feature. Levels and missing values get 0."""
     weights = score_weights(network, classes)
     gradient = gradient_of(network, values, weights).masked_fill(values.isnan(), 0.0)
-    return Relevance(gradient.square(), *base_and_score(network, values, weights))
+    return Attribution(gradient.square(), *base_and_score(network, values, weights))
 
 
 def gradient_of(module: Layer | VotingNetwork, values: Tensor, weights: Tensor) -> Tensor:

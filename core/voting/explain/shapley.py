@@ -5,7 +5,7 @@ from math import comb
 import torch
 from torch import Tensor
 
-from voten.voting.explain.relevance import Relevance, at_mean_votes, base_and_score, score_weights
+from voten.voting.explain.relevance import Attribution, at_mean_votes, base_and_score, score_weights
 from voten.voting.network import ROWS_AT_ONCE, VotingNetwork
 
 PERMUTATIONS = 32
@@ -18,7 +18,7 @@ def is_exact(features: int, permutations: int) -> bool:
 
 
 @torch.no_grad()
-def shapley(network: VotingNetwork, values: Tensor, classes: Tensor, permutations: int = PERMUTATIONS) -> Relevance:
+def shapley(network: VotingNetwork, values: Tensor, classes: Tensor, permutations: int = PERMUTATIONS) -> Attribution:
     """Exact, or from permutations in opposite pairs. All rows use the same ones, so batches do not matter."""
     first, weights = network.layers[0], score_weights(network, classes)
     rows, features = values.shape
@@ -39,7 +39,7 @@ def shapley(network: VotingNetwork, values: Tensor, classes: Tensor, permutation
             size = member.sum(1, keepdim=True)
             effect = torch.where(member, size_weight[size - 1], -size_weight[size])
             result += (scores(member.to(values) @ deviation) - base[:, None]) @ effect
-        return Relevance(result, base, score, error=torch.zeros_like(result))
+        return Attribution(result, base, score, error=torch.zeros_like(result))
 
     generator, pairs = torch.Generator().manual_seed(0), []
     everyone = deviation.sum(1, keepdim=True)
@@ -50,4 +50,4 @@ def shapley(network: VotingNetwork, values: Tensor, classes: Tensor, permutation
         leaving = torch.cat([score[:, None], scores(everyone - leading), base[:, None]], 1).diff(dim=1)
         pairs.append(((joining - leaving) / 2)[:, order.argsort()])
     samples = torch.stack(pairs)
-    return Relevance(samples.mean(0), base, score, error=samples.std(0) / len(pairs) ** 0.5)
+    return Attribution(samples.mean(0), base, score, error=samples.std(0) / len(pairs) ** 0.5)

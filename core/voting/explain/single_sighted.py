@@ -6,7 +6,10 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from voten.data.dataset import Rows
 from voten.metrics import auc
+from voten.progress import SILENT, Progress
+from voten.voting.explain.nodes import Fitted, Node
 from voten.voting.explain.paths import correlation
 from voten.voting.explain.relevance import at_mean_votes
 from voten.voting.network import VotingNetwork
@@ -32,15 +35,28 @@ def single_sighted(network: VotingNetwork, depth: int, node: int) -> Callable[[T
     return function
 
 
-def strengths(scores: Tensor, truth: Tensor) -> tuple[Tensor, Tensor]:
-    """`max(AUC, 1 − AUC)` and the absolute correlation of each column of `scores` with that of `truth`.
+def strengths(scores: Tensor, truth: Tensor, positive: Tensor) -> tuple[Tensor, Tensor]:
+    """`max(AUC, 1 − AUC)` for the `positive` rows, and the absolute correlation with `truth`, column by column.
 
-    Both are `[row, output]`. Rows whose score is not finite are left out; with no rows the strength is NaN.
-    For a quantity, the AUC is that of telling the rows above its median from the others.
+    All three are `[row, output]`. Rows whose score is not finite are left out; with no rows the strength is NaN.
     """
     usable = scores.isfinite().all(1)
-    scores, truth = scores[usable], truth[usable]
-    positive = truth > truth.median() if truth.is_floating_point() else truth
+    scores, truth, positive = scores[usable], truth[usable], positive[usable]
     columns = zip(scores.T.contiguous().numpy(), positive.T.contiguous().numpy(), strict=True)
     areas = torch.tensor([auc(values, positive) for values, positive in columns], dtype=torch.float64)
     return torch.maximum(areas, 1 - areas), correlation(scores, truth).abs().masked_fill(areas.isnan(), torch.nan)
+
+
+def node_strengths(run: Fitted, nodes: list[Node], rows: Rows, progress: Progress = SILENT) -> dict[Node, Tensor]:
+    """Strongest first, `[measure, output]` for each node: its strength and correlation, and then its raw value's."""
+    encoding, values, measured = run.encoding, run.network.nodes(rows.values), {}
+    truth = encoding.objective.targets(rows.labels)[:, -len(encoding.outputs) :]
+    positive = truth == 1 if encoding.classes else truth > truth.median()
+    for depth, node in nodes:
+        column = values[depth][:, [node]]
+        unordered = not depth and encoding.features[node].kind == "categorical"
+        raw = (column * torch.nan if unordered else column).expand_as(truth)
+        alone = single_sighted(run.network, depth, node)(column)
+        measured[depth, node] = torch.stack([*strengths(alone, truth, positive), *strengths(raw, truth, positive)])
+        progress.update("Single-sighted prediction", len(measured), len(nodes))
+    return dict(sorted(measured.items(), key=lambda item: -float(item[1][0].nan_to_num(0.5).mean())))

@@ -7,7 +7,7 @@ change. So relevance travels down along secants, which are bounded, and none is 
 import torch
 from torch import Tensor
 
-from voten.voting.explain.relevance import Relevance, at_mean_votes, gradient_of, score_weights
+from voten.voting.explain.relevance import Attribution, at_mean_votes, gradient_of, score_weights
 from voten.voting.network import Layer, VotingNetwork
 
 TINY = 1e-7  # below this change, a secant would be rounding noise. It suits float64.
@@ -17,14 +17,13 @@ class _Pass:
     """The network run on from node layer 1, keeping what secants need."""
 
     def __init__(self, network: VotingNetwork, values: Tensor) -> None:
-        self.values, self.placed = [values], []
-        for layer in network.layers[1:]:
-            self.placed.append(layer.basis.place(self.values[-1]))
-            self.values.append(layer.basis.total(self.placed[-1], layer.table()).add_(layer.constant))
+        tallies = list(network.tallies(values, start=1))
+        self.values = [values, *(tally.totals for tally in tallies)]
+        self.placed = [tally.placed for tally in tallies]
 
 
 @torch.no_grad()
-def stable(network: VotingNetwork, values: Tensor, classes: Tensor, *, halfway: bool = True) -> Relevance:
+def stable(network: VotingNetwork, values: Tensor, classes: Tensor, *, halfway: bool = True) -> Attribution:
     """Relevance with `base + Σ relevance = score`, where in the base pass every feature casts its mean votes.
 
     With `halfway`, the way from the base pass to the row leads through a pass in which only half of the features
@@ -35,7 +34,7 @@ def stable(network: VotingNetwork, values: Tensor, classes: Tensor, *, halfway: 
     base, score = ((weights * done.values[-1]).sum(1) for done in (start, end))
     if not halfway or len(network.layers) == 1 or len(network.features) == 1:
         slopes = _secant_slopes(network, start, end, weights)
-        return Relevance(first.weighted(values, slopes) - slopes @ first.mean.T, base, score)
+        return Attribution(first.weighted(values, slopes) - slopes @ first.mean.T, base, score)
 
     halves = feature_halves(first)
     layers = [first.select(half, torch.arange(len(first.targets))) for half in halves]
@@ -45,7 +44,7 @@ def stable(network: VotingNetwork, values: Tensor, classes: Tensor, *, halfway: 
     for half, layer, own, other in zip(halves, layers, only, reversed(only), strict=True):
         slopes = (_secant_slopes(network, start, own, weights) + _secant_slopes(network, other, end, weights)) / 2
         relevance[:, half] = layer.weighted(values[:, half], slopes) - slopes @ layer.mean.T
-    return Relevance(relevance, base, score)
+    return Attribution(relevance, base, score)
 
 
 def feature_halves(first: Layer) -> list[Tensor]:

@@ -268,7 +268,7 @@ def _tile_gradients(
 ) -> None:
     wide, wanted = table.shape[1] % WIDE == 0, len(for_position) > 0
     slot, fraction = _locate(offsets, position, first, end)
-    slopes = np.zeros((len(slot) * wanted, slot.shape[1]), out.dtype)
+    slopes = np.zeros((len(slot) if wanted else 0, slot.shape[1]), out.dtype)
     if wide and wanted:
         for voter in range(len(slot)):
             _by_slot(table, slot[voter], fraction[voter], weights, out, slopes[voter])

@@ -107,7 +107,7 @@ class _Total(torch.autograd.Function):
         table, offsets, position = context.inputs
         wanted, weights = context.needs_input_grad[2], _padded(gradient)
         for_table = gradient.new_zeros(table.shape)
-        for_position = gradient.new_empty(len(position) * wanted, position.shape[1])
+        for_position = gradient.new_empty(len(position) if wanted else 0, position.shape[1])
         threads = follow_torch_threads()
         interpolation.gradients(
             table, offsets.numpy(), position, weights, threads, for_table.numpy(), for_position.numpy()

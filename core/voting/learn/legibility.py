@@ -1,41 +1,31 @@
-"""The training loss, and the sparsity penalty that makes a network's paths short."""
+"""The sparsity penalty that makes a network's paths short."""
 
-from collections.abc import Callable
-
+import torch
 from torch import Tensor
 
-from voten.voting.network import VotingNetwork
+from voten.voting.network import Tally
 
 HARDEST_ROWS = 128  # of each batch, and at most half of it
 PHASE_IN = 0.7  # of training, over which the penalty rises to its full weight
 QUIET = 0.1  # logits
 
 
-def penalised_loss(
-    network: VotingNetwork, placed: Tensor, row_losses: Callable[[Tensor], Tensor], legibility: float
-) -> Tensor:
-    """The mean of `row_losses(logits)` for one batch of placed features, plus `legibility` times the penalty.
+def penalty(tallies: list[Tally], losses: Tensor) -> Tensor:
+    """For one batch's pass, by each channel's spread σ over the rows with the highest `losses`.
 
-    The penalty looks at each channel's spread σ over the batch's hardest rows. Over all rows, a network would
-    meet it by inflating one vote on rows that are settled anyway, while all its other votes still decided.
+    Over all rows, a network would meet it by inflating one vote on rows that are settled anyway, while all its
+    other votes still decided.
     """
-    values, passes = placed, []
-    for depth, layer in enumerate(network.layers):
-        placed, table = layer.basis.place(values) if depth else values, layer.table()
-        values = layer.basis.total(placed, table).add_(layer.constant)
-        passes.append((layer, placed.detach(), table))
-    losses = row_losses(values)
-    loss = losses.mean()
-    if legibility:
-        hardest = losses.detach().topk(min(HARDEST_ROWS, (len(losses) + 1) // 2)).indices
-        for layer, placed, table in passes:
-            last = layer is network.layers[-1]
-            if last and len(layer.targets) > 1:
-                table = table - table.mean(1, keepdim=True)
-            _, variance = layer.basis.moments(placed[hardest], table)
-            spread = (variance + 1e-12).sqrt()  # the addend keeps the root's gradient finite
-            loss = loss + legibility * (loudness(spread) if last else crowding(spread))
-    return loss
+    hardest = losses.detach().topk(min(HARDEST_ROWS, (len(losses) + 1) // 2)).indices
+    terms = []
+    for tally in tallies:
+        table, last = tally.table, tally is tallies[-1]
+        if last and table.shape[1] > 1:
+            table = table - table.mean(1, keepdim=True)
+        _, variance = tally.layer.basis.moments(tally.placed.detach()[hardest], table)
+        spread = (variance + 1e-12).sqrt()  # the addend keeps the root's gradient finite
+        terms.append(loudness(spread) if last else crowding(spread))
+    return torch.stack(terms).sum()
 
 
 def phased_in(legibility: float, done: float) -> float:

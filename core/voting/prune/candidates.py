@@ -5,10 +5,28 @@ from collections.abc import Callable
 import torch
 from torch import Tensor
 
+from voten.metrics import merit, snapped
+from voten.objectives import Objective
 from voten.voting.basis import Basis
 from voten.voting.explain.paths import Channel
 from voten.voting.network import VotingNetwork
 from voten.voting.prune.compaction import Absent, silence, stand_in
+
+
+class Merit:
+    """Scores many sets of logits for the same rows, so that higher is better and ties are true ties.
+
+    Logits that were updated rather than worked out afresh carry rounding noise. It would rank rows that are in
+    truth tied, so they are first snapped to a grid far coarser than that noise.
+    """
+
+    def __init__(self, objective: Objective, metric: str, labels: Tensor) -> None:
+        self.metric, self.score = metric, objective.scorer(metric, labels)
+
+    def __call__(self, logits: Tensor) -> float:
+        if self.metric in ("accuracy", "auc", "ap"):
+            logits = torch.from_numpy(snapped(logits.contiguous().numpy(), torch.finfo(logits.dtype).eps ** 0.5)).T
+        return round(merit(self.metric, self.score(logits)), 12)
 
 
 class Candidates:

@@ -5,10 +5,11 @@ from typing import Any, Literal, Self
 
 from pydantic.dataclasses import dataclass
 
-from voten.config.schema import STRICT, Metric, parse
+from voten.config.schema import STRICT, parse
 from voten.errors import VotenError
-from voten.metrics import LOSSES, check_metric
-from voten.runs.folder import BaseRun
+from voten.metrics import LOSSES
+from voten.names import Metric
+from voten.objectives import Objective
 from voten.voting.prune.compaction import Absent
 from voten.voting.prune.search import Goal
 
@@ -20,7 +21,7 @@ EPSILON = MAX_DROP / STEPS
 @dataclass(frozen=True, config=STRICT)
 class PruneOptions:
     method: Literal["lazy", "greedy"] = "lazy"
-    metric: Metric = "auc"  # `for_run` puts R² in its place for a quantity
+    metric: Metric = "auc"  # `of` puts the objective's main one in its place
     absent: Absent = "mean"
     theta0: float | None = None
     epsilon: float | None = None
@@ -39,9 +40,9 @@ class PruneOptions:
             raise VotenError("With --epsilon 0 the threshold never falls, so --keep may never be met. Add --steps.")
 
     @classmethod
-    def for_run(cls, run: BaseRun, given: dict[str, Any]) -> Self:
-        options = parse(cls, {"metric": "r2" if run.manifest.task == "regression" else "auc"} | given)
-        check_metric(options.metric, run.sample["valid"].labels, "--metric")
+    def of(cls, objective: Objective, given: dict[str, Any]) -> Self:
+        options = parse(cls, {"metric": objective.main_metric} | given)
+        objective.check_metric(options.metric, "--metric")
         return options
 
     @property
@@ -75,7 +76,7 @@ class PruneOptions:
         start = max(floor, score if theta0 is None else theta0)
         if self.epsilon is None:  # equal steps, the last of which lands on the floor
             epsilon = (start - floor) / (steps if theta0 is None else max(steps - 1, 1))
-            return Goal(start - epsilon * (theta0 is None), epsilon, steps, floor, size)
+            return Goal(start - epsilon if theta0 is None else start, epsilon, steps, floor, size)
         if self.steps is None and epsilon:
             steps = math.ceil((start - floor) / epsilon) + 1
         return Goal(start, epsilon, steps, floor, size)

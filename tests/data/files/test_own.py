@@ -10,9 +10,9 @@ import torch
 from sklearn import metrics as peer
 
 from voten.config.composer import compose_config
-from voten.data.dataset import prepare
+from voten.data.preparing import prepare
 from voten.data.published.tables import load_source
-from voten.runs.voting_run import load_run
+from voten.runs.opening import open_run
 from voten.workflows.train import train
 
 AWKWARD = 'fee, "net" [/$_$] ${HOME} 料金'
@@ -240,7 +240,7 @@ def test_weights_move_the_prediction_to_the_weighted_share(voten, options, share
     (frame.assign(w=np.where(frame.label == "b", 3, 0.5)) if "--weight" in options else frame).to_csv(
         "t.csv", index=False
     )
-    run = load_run(voten.json("train", "t.csv", "--target", "label", "train.epochs=5", *options.split())["run"])
+    run = open_run(voten.json("train", "t.csv", "--target", "label", "train.epochs=5", *options.split())["run"])
     assert float(run.network.logits(run.sample["test"].values).sigmoid().mean()) == pytest.approx(share, abs=0.04)
 
 

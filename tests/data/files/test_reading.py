@@ -18,7 +18,7 @@ from voten.config.schema import ReadingConfig
 from voten.data.encoding import Encoding, Feature
 from voten.data.files import text_tables
 from voten.data.files.dates import DateReader
-from voten.data.files.inputs import InputFile, open_table, read_rows
+from voten.data.files.inputs import InputFile, encoded_chunks, open_for, open_table
 from voten.data.files.tables import FrameTable
 from voten.data.files.writing import write_table
 from voten.progress import Progress
@@ -43,10 +43,9 @@ class Notices(Progress, list):
 
 def read(content, notices=None, **options):
     Path("in.csv").write_bytes(content.encode() if isinstance(content, str) else content)
-    chunks = read_rows(
-        InputFile(Path("in.csv"), ReadingConfig(**options)), ENCODING, Notices() if notices is None else notices
-    )
-    return torch.cat([rows.values for rows in chunks]).numpy()
+    file, notices = InputFile(Path("in.csv"), ReadingConfig(**options)), Notices() if notices is None else notices
+    chunks = encoded_chunks(open_for(ENCODING, file, notices), file.reading, ENCODING, notices)
+    return torch.cat([rows.values for rows, _ in chunks]).numpy()
 
 
 def workbook(**sheets):

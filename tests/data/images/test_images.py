@@ -64,7 +64,7 @@ def test_cifar_is_read_as_batches_or_as_the_archive(form):
             member.size = batch.size
             archive.addfile(member, io.BytesIO(batch.tobytes()))
             if form != "archive":
-                Path(name + ".xz" * (form == "xz")).write_bytes(
+                Path(f"{name}.xz" if form == "xz" else name).write_bytes(
                     (lzma.compress if form == "xz" else bytes)(batch.tobytes())
                 )
     found = source("cifar10", "dataset.verify=false")

@@ -7,9 +7,9 @@ import pandas as pd
 import pytest
 
 from voten.config.composer import compose_config
-from voten.data.dataset import prepare
 from voten.data.images.dataset import prepare_images
 from voten.data.images.sources import load_images
+from voten.data.preparing import prepare
 from voten.data.published.tables import load_source
 
 pytestmark = pytest.mark.real_data

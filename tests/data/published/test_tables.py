@@ -13,7 +13,8 @@ from hypothesis import strategies as st
 
 from voten import VotenError
 from voten.config.schema import DatasetConfig, FileConfig, OneHotConfig
-from voten.data.dataset import Source, prepare
+from voten.data.dataset import Source
+from voten.data.preparing import prepare
 from voten.data.published import tables as published
 from voten.data.published.tables import load_source
 from voten.data.splitting import split

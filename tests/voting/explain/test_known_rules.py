@@ -7,8 +7,7 @@ import torch
 
 from builders import frame_config, hand_network
 from voten.data.encoding import Feature
-from voten.fitting.layered import fit_network
-from voten.metrics import scores
+from voten.fitting.models import fit_model
 from voten.voting.explain.concepts import Concepts
 from voten.voting.explain.explainer import Explainer
 from voten.voting.explain.paths import decision_paths, global_influence
@@ -24,7 +23,7 @@ SETTINGS = ["model.hidden=[6]", "train.epochs=15", "train.batch_size=128", "trai
 def trained(rule, *settings):
     frame = pd.DataFrame(np.random.default_rng(0).uniform(-1, 1, (3000, 6)), columns=list("uavbwx"))
     data, config = frame_config(frame.assign(label=rule(frame.a, frame.b).astype(str)), *SETTINGS, *settings)
-    return fit_network(data, config)[0], data
+    return fit_model(data, config).network, data
 
 
 @pytest.mark.parametrize("model", ["voten", "voten_legible"])
@@ -32,7 +31,7 @@ def trained(rule, *settings):
 def test_relevance_and_paths_find_the_true_features(rule, model):
     network, data = trained(RULES[rule], f"model={model}")
     test = data.splits["test"]
-    assert scores(network.logits(test.values), test.labels)["auc"] > 0.98
+    assert data.encoding.objective.scores(network.logits(test.values), test.labels)["auc"] > 0.98
     for name in ("stable", "shapley"):
         sizes = Explainer(network, name)(test.values, test.labels).values.abs().mean(0)
         assert sizes[[1, 3]].min() > 4 * sizes[[0, 2, 4, 5]].max()
@@ -67,5 +66,5 @@ def test_concepts_are_described_by_what_drives_them():
 def test_a_description_names_levels():
     frame = pd.DataFrame({"soil": ["clay", "sand", "peat", "loam"] * 150, "x": np.random.default_rng(0).random(600)})
     data, config = frame_config(frame.assign(label=(frame.soil == "peat").astype(str)), "model.hidden=[1]")
-    concepts = Concepts(fit_network(data, config)[0], data.encoding.features, data.splits["train"].values)
+    concepts = Concepts(fit_model(data, config).network, data.encoding.features, data.splits["train"].values)
     assert concepts.describe(1, 0).description.split(",")[0] in ("soil = peat", "soil ≠ peat")

@@ -2,8 +2,9 @@ import pytest
 import torch
 
 from builders import KINDS, hand_network, random_network
-from voten.figures.paths import Edge, crossings, order_nodes
+from voten.figures.paths import crossings, order_nodes
 from voten.voting.explain.paths import decision_paths, global_influence, local_influence, trends
+from voten.voting.explain.trace import Edge
 
 
 def test_global_paths_by_hand_keep_the_voters_of_both_important_concepts():

@@ -178,5 +178,6 @@ def test_a_single_sighted_concept_by_hand():
 
 def test_strength_does_not_mind_the_direction():
     scores = torch.tensor([[4.0, 1], [3, 1], [2, 1], [1, 1]])
-    strength, correlation = strengths(scores, torch.tensor([[False] * 2, [True] * 2] * 2))
+    truth = torch.tensor([[False] * 2, [True] * 2] * 2)
+    strength, correlation = strengths(scores, truth, truth)
     assert (strength.tolist(), correlation.tolist()) == ([0.75, 0.5], pytest.approx([5**-0.5, 0]))

@@ -13,15 +13,16 @@ from sklearn import metrics as peer
 from builders import KINDS, mixed_frame, random_network, random_rows, train_frame
 from voten.cli.terminal import Terminal
 from voten.data.dataset import Rows
-from voten.fitting.layered import Fitting, finetune
-from voten.metrics import Merit
+from voten.fitting.layered import finetune
+from voten.objectives import Classes
 from voten.progress import SILENT
 from voten.runs.arrays import read_arrays, write_arrays
 from voten.runs.checkpoints import Pruning
 from voten.runs.networks import pack_network, unpack_network
-from voten.runs.voting_run import load_run
+from voten.runs.opening import open_run
+from voten.training.loop import Fitting
 from voten.voting.explain.paths import Channel
-from voten.voting.prune.candidates import Candidates
+from voten.voting.prune.candidates import Candidates, Merit
 from voten.voting.prune.compaction import compact, compacted_channels, live_channels, silence
 from voten.voting.prune.options import PruneOptions
 from voten.voting.prune.search import Goal, Search, greedy, lazy
@@ -117,7 +118,11 @@ def test_the_fast_code_prunes_the_same_channels_in_the_same_order(kind, hidden, 
         (greedy, Goal(theta0, steps=5), plain.greedy(5)),
     ]:
         search = Search()
-        method(Candidates(copy.deepcopy(network), rows, Merit(metric, labels), absent), goal, search)
+        method(
+            Candidates(copy.deepcopy(network), rows, Merit(Classes(max(outputs, 2)), metric, labels), absent),
+            goal,
+            search,
+        )
         assert len(expected) >= 3
         assert [cut.channel for cut in search.cuts] == expected
         assert search.cuts[-1].score == pytest.approx(plain.score(expected), abs=1e-9)
@@ -157,9 +162,9 @@ def test_fine_tuning_after_a_whole_concept_was_cut(engine):
         silence(network, channel, "mean")
     small = compact(network)
     assert small.layers[0].targets == ["L1H1", "L1H3", "L1H4"]
-    tuned = finetune(small, run.sample, run.config, Fitting())
+    tuned = finetune(small, run.encoding.objective, run.sample, run.config, Fitting())
     valid = run.sample["valid"]
-    merit = Merit("log_loss", valid.labels)
+    merit = Merit(run.encoding.objective, "log_loss", valid.labels)
     assert merit(tuned.logits(valid.values)) > merit(small.logits(valid.values))
     assert tuned.channels == small.channels
     assert all(not layer.table()[~layer.live[layer.basis.owner]].any() for layer in tuned.layers)
@@ -197,7 +202,7 @@ def test_a_bare_prune_keeps_the_contract_and_leaves_its_parent_alone(voten, mixe
     assert result["seconds"]["prune"] > 0
     assert pd.read_csv(result["output"]).channels.iloc[-1] == result["channels"]["after"]
     assert Path(result["figure"]).exists()
-    assert load_run(result["run"]).manifest.parent == str(mixed_run.path)
+    assert open_run(result["run"]).manifest.parent == str(mixed_run.path)
     assert (mixed_run.path / "weights.safetensors").read_bytes() == before
 
 

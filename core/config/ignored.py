@@ -1,0 +1,52 @@
+"""Settings that the chosen model has no use for."""
+
+from collections.abc import Iterator
+
+from voten.config.schema import BoostingConfig, CnnConfig, Config, ModelConfig, TreesConfig
+
+FOR_IMAGES = ["train.finetune_share", "train.augment", "train.precision"]
+FOR_GRIDS = ["model.smoothness", "model.level_scale", "train.muon_rate"]
+FOR_TABLES = ["model.curves", "model.feature_knots", "model.concept_knots", "model.noise", *FOR_GRIDS]
+
+
+def ignored_settings(config: Config) -> dict[str, list[str]]:
+    """The keys that the user has set in vain, under the reason."""
+    found: dict[str, list[str]] = {}
+    rules = list(_rules(config))
+    for key in config.overrides:
+        reasons = [reason for reason, idle in rules if any(f"{key}.".startswith(f"{name}.") for name in idle)]
+        if reasons:
+            found.setdefault(reasons[0], []).append(key)
+    return found
+
+
+def _rules(config: Config) -> Iterator[tuple[str, list[str]]]:
+    """Each reason that holds, with the keys or sections that it leaves idle."""
+    model, structure = config.model, config.structure
+    if isinstance(model, TreesConfig | BoostingConfig):
+        yield "trees are not trained in epochs", ["train"]
+    if model:
+        yield "the data is a table", FOR_IMAGES
+    if config.train.schedule == "constant":
+        yield "the rate is constant", ["train.warmup"]
+    if isinstance(model, ModelConfig):
+        yield from _voting_rules(model)
+    else:
+        yield "the model has no grids", FOR_GRIDS
+    if isinstance(structure, CnnConfig) and structure.off_block in ("free", "zero"):
+        yield "the structure has no penalty", ["structure.penalty"]
+    if not (isinstance(structure, CnnConfig) and (structure.off_block != "free" or structure.start_from)):
+        yield "the network is not fine-tuned", ["train.finetune_share"]
+
+
+def _voting_rules(model: ModelConfig) -> Iterator[tuple[str, list[str]]]:
+    if model.engine == "direct":
+        yield "the engine is direct", FOR_TABLES
+    elif model.curves == "grids":
+        yield "the curves are grids", ["model.voter_network"]
+    else:
+        yield "the curves are not grids", FOR_GRIDS
+    if not model.hidden:
+        yield "there is no hidden layer", ["model.concept_knots", "train.muon_rate"]
+    if not (model.teacher and model.teacher.share):
+        yield "the teacher's share is 0", ["model.teacher.copies", "model.teacher.swap", "model.teacher.lightgbm"]

@@ -1,0 +1,26 @@
+"""One job of a sweep: `python -m voten.experiments.worker CONFIG.json FOLDER` trains there, or goes on there."""
+
+import json
+import logging
+import sys
+from pathlib import Path
+
+from voten.config.schema import Config, parse
+from voten.errors import VotenError
+from voten.progress import Lines
+from voten.runs.stored import MANIFEST
+from voten.workflows import train
+
+LOG = logging.getLogger("voten")
+
+if __name__ == "__main__":
+    settings, folder = map(Path, sys.argv[1:])
+    progress = Lines(LOG.warning)  # Python sends a warning to standard error, which is the job's log
+    try:
+        if (folder / MANIFEST).exists():
+            train.resume(folder, progress)
+        else:
+            train.train(parse(Config, json.loads(settings.read_bytes())), folder, progress)
+    except (VotenError, OSError) as error:
+        LOG.error("Error: %s", error)
+        sys.exit(2)

@@ -1,0 +1,30 @@
+"""From a table and a config to a trained model, of whatever kind."""
+
+from voten.config.ignored import ignored_settings
+from voten.config.schema import Config
+from voten.config.sizing import sized
+from voten.data.dataset import Dataset
+from voten.data.images.dataset import ImageDataset
+from voten.errors import listed
+from voten.fitting.baselines import fit_mlp, fit_tree_model
+from voten.fitting.layered import fit_layered
+from voten.fitting.trained import Trained
+from voten.progress import Progress
+from voten.training.loop import Fitting
+
+FITTERS = {"voting": fit_layered, "mlp": fit_mlp, "trees": fit_tree_model, "lightgbm": fit_tree_model}
+
+
+def settled(config: Config, data: Dataset | ImageDataset, progress: Progress) -> Config:
+    """The config with all that the data decides. Settings that will have no effect get a notice."""
+    if isinstance(data, Dataset):
+        config = sized(config, len(data.splits["train"]), len(data.encoding.outputs))
+    data.encoding.objective.check_metric(config.train.monitor, "train.monitor")
+    for reason, keys in ignored_settings(config).items():
+        progress.notice(f"No effect, as {reason}: {listed(keys)}.")
+    return config
+
+
+def fit_model(data: Dataset, config: Config, fitting: Fitting | None = None) -> Trained:
+    assert config.model
+    return FITTERS[config.model.kind](data, config, fitting or Fitting())

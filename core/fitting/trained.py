@@ -1,0 +1,34 @@
+"""What fitting a model of any kind gives."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from voten.baselines.boosting import Boosted
+from voten.baselines.trees import Trees
+from voten.config.schema import Config
+from voten.data.dataset import Dataset
+from voten.data.images.dataset import ImageDataset
+from voten.runs.kinds import KINDS
+from voten.runs.manifest import Manifest
+from voten.structured.network import ImageNetwork
+from voten.voting.network import VotingNetwork
+
+
+@dataclass(frozen=True)
+class Trained:
+    network: VotingNetwork | ImageNetwork | Trees | Boosted
+    parameters: int  # that learned it; of trees, nodes and leaves
+    seconds: float | None  # None for a model that was trained elsewhere
+    history: list[dict[str, float]] = field(default_factory=list)
+    best_epoch: int | None = None
+
+    def as_run(self, folder: Path, manifest: Manifest, config: Config, data: Dataset | ImageDataset) -> Any:
+        """A run of the manifest's kind, not yet written."""
+        metrics: dict[str, Any] = {"parameters": self.parameters}
+        if self.best_epoch:
+            metrics["best_epoch"] = self.best_epoch
+        metrics["seconds"] = {} if self.seconds is None else {"fit": self.seconds}
+        parts = {"encoding": data.encoding, "network": self.network, "history": self.history}
+        run_class = KINDS[manifest.kind].run_class
+        return run_class.assemble(data.splits, metrics, path=folder, manifest=manifest, config=config, **parts)

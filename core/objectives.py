@@ -1,0 +1,164 @@
+"""A task's loss, gradient, link, prior and scores, in one object. `Encoding.objective` gives a model's own.
+
+Shape:
+    logits: `[row, output]`; labels and weights: `[row]`
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from math import nan, sqrt
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from voten.errors import VotenError, listed
+from voten.metrics import auc, average_precision
+
+Scorer = Callable[[Tensor], float]  # of logits
+
+
+class Objective(ABC):
+    subject: str  # for messages
+    metrics: tuple[str, ...]
+    main_metric: str
+
+    @abstractmethod
+    def link(self, logits: Tensor) -> Tensor:
+        """The predictions, in double precision: a column for each class, or one for the quantity."""
+
+    @abstractmethod
+    def targets(self, labels: Tensor) -> Tensor:
+        """What `link` would give if it knew the labels."""
+
+    @abstractmethod
+    def losses(self, logits: Tensor, labels: Tensor) -> Tensor:
+        """Each row's loss."""
+
+    @abstractmethod
+    def imitation_losses(self, logits: Tensor, taught: Tensor) -> Tensor:
+        """Each row's loss against another model's logits."""
+
+    @abstractmethod
+    def prior(self, labels: Tensor, weights: Tensor | None) -> Tensor:
+        """`[output]`: the logits that training starts from, on the scale of `standardisation`."""
+
+    @abstractmethod
+    def scorer(self, metric: str, labels: Tensor) -> Scorer:
+        """What depends only on the labels is worked out once, for those who score many candidates."""
+
+    def gradient(self, logits: Tensor, labels: Tensor) -> Tensor:
+        """Of each row's loss, by its logits. This form holds wherever the link is the loss's natural one."""
+        return (self.link(logits) - self.targets(labels))[:, -logits.shape[1] :].to(logits.dtype)
+
+    def standardisation(self, labels: Tensor) -> tuple[float, float]:
+        """The centre and the scale in which the labels are learned."""
+        return 0.0, 1.0
+
+    def score(self, metric: str, logits: Tensor, labels: Tensor) -> float:
+        return self.scorer(metric, labels)(logits.double()) if len(labels) else nan
+
+    def scores(self, logits: Tensor, labels: Tensor) -> dict[str, float]:
+        return {metric: self.score(metric, logits, labels) for metric in self.metrics}
+
+    def check_metric(self, metric: str, option: str) -> None:
+        if metric not in ("loss", *self.metrics):
+            raise VotenError(
+                f"{metric} does not score {self.subject}. For {option}, choose from: {listed(self.metrics)}."
+            )
+
+
+class Classes(Objective):
+    """Cross-entropy, for class numbers. Two classes may share one output: the second's lead over the first."""
+
+    subject = "classes"
+    metrics = ("accuracy", "auc", "ap", "log_loss")
+    main_metric = "auc"
+
+    def __init__(self, count: int) -> None:
+        self.count = count
+
+    def link(self, logits: Tensor) -> Tensor:
+        return class_logits(logits.double()).softmax(1)
+
+    def targets(self, labels: Tensor) -> Tensor:
+        return F.one_hot(labels, self.count).double()
+
+    def losses(self, logits: Tensor, labels: Tensor) -> Tensor:
+        return F.cross_entropy(class_logits(logits), labels, reduction="none")
+
+    def imitation_losses(self, logits: Tensor, taught: Tensor) -> Tensor:
+        return self.losses(logits, class_logits(taught).softmax(1))
+
+    def prior(self, labels: Tensor, weights: Tensor | None) -> Tensor:
+        logits = (labels.bincount(weights, self.count) + 1.0).log()
+        return logits.diff() if self.count == 2 else logits - logits.mean()
+
+    def scorer(self, metric: str, labels: Tensor) -> Scorer:
+        """AUC and AP are one against the rest, and a mean over the classes that some rows have and others lack."""
+        if metric == "log_loss":
+            return lambda logits: float(self.losses(logits.double(), labels).mean())
+        if metric == "accuracy":
+            return lambda logits: float((class_logits(logits).argmax(1) == labels).double().mean())
+        measure = {"auc": auc, "ap": average_precision}[metric]
+        members = {label: (labels == label).numpy() for label in labels.unique().tolist()}
+
+        def ranking(logits: Tensor) -> float:
+            if len(members) < 2:
+                return nan
+            if self.count == 2:  # the second's lead has its probability's order, and never saturates
+                return measure(class_logits(logits).diff()[:, 0].contiguous().numpy(), members[1])
+            chances = logits.T.contiguous().softmax(0).numpy()
+            return sum(measure(chances[label], positive) for label, positive in members.items()) / len(members)
+
+        return ranking
+
+    def confusion(self, logits: Tensor, labels: Tensor) -> Tensor:
+        """Counts `[true class, predicted class]`."""
+        pairs = labels * self.count + class_logits(logits).argmax(1)
+        return pairs.bincount(minlength=self.count**2).view(self.count, self.count)
+
+
+class Quantity(Objective):
+    """Half the squared error. The one output is the prediction."""
+
+    subject = "a quantity"
+    metrics = ("rmse", "mae", "r2")
+    main_metric = "r2"
+
+    def link(self, logits: Tensor) -> Tensor:
+        return logits.double()
+
+    def targets(self, labels: Tensor) -> Tensor:
+        return labels[:, None].double()
+
+    def losses(self, logits: Tensor, labels: Tensor) -> Tensor:
+        return (logits[:, 0] - labels).square() / 2
+
+    def imitation_losses(self, logits: Tensor, taught: Tensor) -> Tensor:
+        return self.losses(logits, taught[:, 0])
+
+    def prior(self, labels: Tensor, weights: Tensor | None) -> Tensor:
+        return torch.zeros(1)
+
+    def standardisation(self, labels: Tensor) -> tuple[float, float]:
+        return float(labels.double().mean()), float(labels.double().std()) or 1.0
+
+    def scorer(self, metric: str, labels: Tensor) -> Scorer:
+        variance = float(labels.double().var(correction=0))
+
+        def score(logits: Tensor) -> float:
+            errors = logits[:, 0].double() - labels
+            if metric == "mae":
+                return float(errors.abs().mean())
+            squared = float(errors.square().mean())
+            if metric == "rmse":
+                return sqrt(squared)
+            return 1 - squared / variance if variance else nan
+
+        return score
+
+
+def class_logits(logits: Tensor) -> Tensor:
+    """One column per class, also where two classes share one output."""
+    return F.pad(logits, (1, 0)) if logits.shape[1] == 1 else logits

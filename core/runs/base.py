@@ -1,0 +1,137 @@
+"""What runs of every kind have and do. `docs/runs.md` describes their files."""
+
+import json
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import Any, ClassVar, Self
+
+import torch
+
+from voten.config.schema import Config, parse
+from voten.data.dataset import Rows
+from voten.data.encoding import Encoding
+from voten.data.files.inputs import InputFile, encoded_chunks, open_for
+from voten.data.images.dataset import ImageEncoding
+from voten.progress import Progress
+from voten.runs.arrays import from_bytes, to_bytes
+from voten.runs.folder import CHECKPOINT, PRETRAINING, write_files
+from voten.runs.manifest import Manifest, now
+from voten.runs.stored import Files, StoredRun, checksum, heading_files, json_file
+
+SAMPLE = "sample.safetensors"
+SAMPLE_ROWS, SAMPLE_CELLS = 10_000, 1_000_000  # at most, for each split
+
+Chunks = Iterator[tuple[Rows, dict[str, Any]]]  # rows, with the columns by which a user knows them
+
+
+@dataclass(frozen=True)
+class BaseRun(ABC):
+    path: Path
+    manifest: Manifest
+    config: Config
+    sample: dict[str, Rows]  # a bounded part of each split
+    metrics: dict[str, Any]
+    history: list[dict[str, float]]
+    encoding: Encoding | ImageEncoding
+    network: Any  # it has `logits(values)`
+
+    encoding_class: ClassVar[type[Any]]
+    rows_class: ClassVar[type[Rows]]
+
+    @classmethod
+    def assemble(cls, splits: Mapping[str, Rows], metrics: dict[str, Any], **parts: Any) -> Self:
+        """Score a trained model and gather all that its run holds, without writing. `parts` are the other fields."""
+        objective, network = parts["encoding"].objective, parts["network"]
+        scores = {x: objective.scores(network.logits(splits[x].values), splits[x].labels) for x in ("valid", "test")}
+        return cls(sample={x: take_sample(rows) for x, rows in splits.items()}, metrics=scores | metrics, **parts)
+
+    @classmethod
+    def read(cls, stored: StoredRun) -> Self:
+        encoding = stored.read("encoding.json", lambda content: parse(cls.encoding_class, json.loads(content)))
+        sample = stored.read(SAMPLE, lambda x: {name: cls.rows_class(**part) for name, part in from_bytes(x).items()})
+        records = stored.json("metrics.json"), stored.json("history.json")
+        model = cls.read_model(stored, encoding)
+        return cls(stored.folder, stored.manifest, stored.config, sample, *records, encoding, **model)
+
+    def sealed(self) -> tuple[Self, Files]:
+        """The run marked as finished, and its files. The manifest comes last, so a folder is whole or unfinished."""
+        checked = {
+            "encoding.json": json_file(asdict(self.encoding)),
+            **self.model_files(),
+            SAMPLE: to_bytes({split: rows.arrays() for split, rows in self.sample.items()}),
+        }
+        checksums = {name: checksum(name, content) for name, content in checked.items()}
+        manifest = replace(self.manifest, finished=self.manifest.finished or now(), checksums=checksums)
+        records = {"metrics.json": json_file(self.metrics), "history.json": json_file(self.history)}
+        return replace(self, manifest=manifest), checked | records | heading_files(manifest, self.config)
+
+    def finish(self) -> Self:
+        """Write the run into the folder that was started for it."""
+        run, contents = self.sealed()
+        write_files(self.path, contents)
+        for name in (CHECKPOINT, PRETRAINING):
+            (self.path / name).unlink(missing_ok=True)
+        return run
+
+    @classmethod
+    @abstractmethod
+    def read_model(cls, stored: StoredRun, encoding: Any) -> dict[str, Any]:
+        """`network`, and any fields of the subclass's own."""
+
+    @abstractmethod
+    def model_files(self) -> Files: ...
+
+    @abstractmethod
+    def read_input(
+        self, file: InputFile, progress: Progress, *, labelled: bool = False, keep: Sequence[str] = ()
+    ) -> Chunks:
+        """A user's new rows or images, encoded. `keep` names a table's columns to hand on."""
+
+    @property
+    def size(self) -> str:
+        return f"{self.metrics['parameters']:,} parameters"
+
+    @property
+    def held_out(self) -> str:
+        """The split whose rows are shown by default. A run that was fitted in Python has no test rows."""
+        return "test" if self.manifest.rows["test"] else "valid"
+
+    @property
+    def title(self) -> str:
+        return f"{self.manifest.data_title}, {self.manifest.model}"
+
+
+@dataclass(frozen=True)
+class TableRun(BaseRun):
+    encoding: Encoding
+
+    encoding_class, rows_class = Encoding, Rows
+
+    def read_input(
+        self, file: InputFile, progress: Progress, *, labelled: bool = False, keep: Sequence[str] = ()
+    ) -> Chunks:
+        table = open_for(self.encoding, file, progress)
+        places = table.match(list(keep))
+        for rows, cells in encoded_chunks(table, file.reading, self.encoding, progress, labelled=labelled):
+            yield rows, {name: cells[place].astype("str").array for name, place in places.items()}
+
+
+def take_sample(rows: Rows) -> Rows:
+    """The first rows, which people ask for by number, and an even spread of the others."""
+    most = max(100, min(SAMPLE_ROWS, SAMPLE_CELLS // max(1, rows.values.shape[1:].numel())))
+    if len(rows) <= most:
+        return rows
+    leading = most // 10
+    others = leading + torch.arange(most - leading) * (len(rows) - leading) // (most - leading)
+    return rows[torch.cat([torch.arange(leading), others])]
+
+
+def run_names(runs: Sequence[BaseRun]) -> list[str]:
+    """The structures, with the data set if that differs too. If they are not all different, the folders."""
+    mixed = len({run.manifest.dataset for run in runs}) > 1
+    for names in ([run.title if mixed else run.manifest.model for run in runs], [run.path.name for run in runs]):
+        if len(set(names)) == len(runs):
+            return names
+    return [f"{number}. {run.path}" for number, run in enumerate(runs, 1)]

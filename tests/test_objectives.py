@@ -1,0 +1,68 @@
+import math
+
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn import metrics as peer
+
+from voten.objectives import Classes, Quantity
+
+
+@given(outputs=st.sampled_from([1, 3, 5]), distinct=st.sampled_from([9, 200]), seed=st.integers(0, 999))
+def test_scores_equal_scikit_learn(outputs, distinct, seed):
+    torch.manual_seed(seed)
+    classes = max(outputs, 2)
+    labels = torch.arange(200) % classes
+    truth = torch.eye(classes)[labels][:, -outputs:]
+    logits = (torch.randn(200, outputs) + truth)[torch.arange(200) % distinct]  # repeated rows are ties
+    chances = Classes(classes).link(logits)
+    expected = {
+        "accuracy": peer.accuracy_score(labels, chances.argmax(1)),
+        "auc": peer.roc_auc_score(truth, chances[:, -outputs:]),
+        "ap": peer.average_precision_score(truth, chances[:, -outputs:]),
+        "log_loss": peer.log_loss(labels, chances.numpy()),
+    }
+    assert Classes(classes).scores(logits, labels) == pytest.approx(expected, abs=1e-12)
+    assert (
+        Classes(classes).confusion(logits, labels).tolist() == peer.confusion_matrix(labels, chances.argmax(1)).tolist()
+    )
+
+
+def test_classes_without_rows_are_passed_over():
+    logits = torch.tensor([[2.0, 0, 0], [0, 2.0, 0]])
+    assert Classes(3).scores(logits, torch.tensor([0, 1]))["auc"] == 1
+    assert math.isnan(Classes(3).scores(logits, torch.tensor([0, 0]))["auc"])
+
+
+def test_a_quantitys_scores_equal_scikit_learn_even_for_whole_number_labels():
+    labels, logits = torch.tensor([3, 1, 4, 1, 5]), torch.tensor([[2.5], [0.0], [4.0], [2.0], [7.0]])
+    expected = {
+        "rmse": peer.root_mean_squared_error(labels, logits),
+        "mae": peer.mean_absolute_error(labels, logits),
+        "r2": peer.r2_score(labels, logits),
+    }
+    assert Quantity().scores(logits, labels) == pytest.approx(expected)
+
+
+@given(case=st.sampled_from([(Classes(2), 1), (Classes(4), 4), (Quantity(), 1)]), seed=st.integers(0, 999))
+def test_the_gradient_is_that_of_the_loss(case, seed):
+    objective, outputs = case
+    torch.manual_seed(seed)
+    logits = (5 * torch.randn(20, outputs, dtype=torch.float64)).requires_grad_()
+    labels = torch.randint(max(2, outputs), (20,))
+    objective.losses(logits, labels).sum().backward()
+    torch.testing.assert_close(objective.gradient(logits.detach(), labels), logits.grad)
+
+
+@pytest.mark.parametrize(("labels", "shares"), [([0, 1, 1], [3 / 8, 5 / 8]), ([0, 2, 2], [3 / 9, 1 / 9, 5 / 9])])
+def test_the_prior_gives_each_class_its_weight_and_one_more(labels, shares):
+    objective = Classes(len(shares))
+    prior = objective.prior(torch.tensor(labels), torch.tensor([2.0, 1.0, 3.0]))
+    assert objective.link(prior[None])[0].tolist() == pytest.approx(shares)
+
+
+def test_two_classes_score_alike_with_one_logit_or_two():
+    logits = torch.randn(200, 2, generator=torch.Generator().manual_seed(0), dtype=torch.float64)
+    labels, scores = (logits[:, 1] > 1).long(), Classes(2).scores
+    assert scores(logits, labels) == pytest.approx(scores(logits[:, 1:] - logits[:, :1], labels))
