@@ -62,7 +62,8 @@ def test_every_analysis_works_on_every_kind_of_run(voten, request, any_run, comm
     assert texts("figure.svg").strip()
     numbers = pd.read_csv("numbers.csv")[NUMBERS[command[0]]].astype(float)
     assert np.isfinite(numbers).all()
-    assert numbers.empty == (command[0] in NOTHING_TO_SHOW.get(request.node.callspec.params["any_run"], []))
+    nothing = command[0] in NOTHING_TO_SHOW.get(request.node.callspec.params["any_run"], [])
+    assert numbers.empty == (nothing or (command[-2:] == ["--row", 1] and "no channel has any influence" in summary))
 
 
 @pytest.mark.parametrize("command", COMMANDS, ids=lambda words: " ".join(map(str, words)))

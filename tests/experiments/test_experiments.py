@@ -110,8 +110,9 @@ def test_compare_gives_the_mean_and_spread_over_seeds(voten, in_process):
     jobs = voten.json("sweep", "model=forest", "model.trees=2,3", "seed=0,1,2")["jobs"]
     scores = pd.Series([voten.json("evaluate", job["run"])["test"]["auc"] for job in jobs[:3]])
     done = voten.json("compare", "--output", "t.md", "--output", "t.csv", "--output", "t.tex")
-    assert [(row["settings"], row["seeds"]) for row in done["rows"]] == [("model.trees=2", 3), ("model.trees=3", 3)]
-    assert pd.read_csv("t.csv").loc[0, ["auc", "auc_spread"]].tolist() == pytest.approx([scores.mean(), scores.std()])
+    assert {row["settings"]: row["seeds"] for row in done["rows"]} == {"model.trees=2": 3, "model.trees=3": 3}
+    line = pd.read_csv("t.csv", index_col="settings").loc["model.trees=2"]
+    assert line[["auc", "auc_spread"]].tolist() == pytest.approx([scores.mean(), scores.std()])
     assert f"{scores.mean():.4f} ± {scores.std():.4f}" in Path("t.md").read_text()
     assert rf"{scores.mean():.4f} $\pm$" in Path("t.tex").read_text()
     assert Path("t.png").is_file()

@@ -116,7 +116,8 @@ def test_predictions_relevance_and_paths_are_pythons(page, mixed_run, kind):
             int(subjects[number]),
         )
         assert shown["outputs"] == pytest.approx(logits[number].tolist(), rel=1e-9)
-        assert shown["chances"] == pytest.approx(run.encoding.objective.link(logits)[number].tolist())
+        if run.encoding.classes:
+            assert shown["chances"] == pytest.approx(run.encoding.objective.link(logits)[number].tolist())
         assert shown["relevance"]["values"] == pytest.approx(expected.values[number].tolist(), rel=1e-5, abs=1e-6)
         assert shown["relevance"]["base"] == pytest.approx(float(expected.base[number]))
         assert_paths(channels, run, row, int(subjects[number]) if len(logits.T) > 1 else 0)

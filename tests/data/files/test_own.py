@@ -49,14 +49,16 @@ def customers(rows=400, seed=0):
 
 def dataset(frame, target="churned", **table):
     frame.to_csv("table.csv", index=False)
-    config = compose_config(["dataset=table"], {"path": "table.csv", "target": target, "table": table}).dataset
+    config = compose_config(
+        ["dataset=table"], {"dataset": {"path": "table.csv", "target": target, "table": table}}
+    ).dataset
     return prepare(load_source(config), config)
 
 
 def trained(folder, target, other):
     customers().to_csv(path := folder / "my data, [1] (ü) $x.csv", index=False)
     given = {"path": str(path), "target": target, "ignore": [other]}
-    return train(compose_config(["dataset=table", "train.epochs=15", "device=cpu"], given), folder / "run")
+    return train(compose_config(["dataset=table", "train.epochs=15", "device=cpu"], {"dataset": given}), folder / "run")
 
 
 @pytest.fixture(scope="module")
