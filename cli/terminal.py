@@ -1,6 +1,7 @@
 """Progress on standard error, and results on standard output."""
 
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 from types import TracebackType
 from typing import TYPE_CHECKING, Any, Self
 
@@ -11,6 +12,7 @@ from rich.console import Console, RenderableType
 from voten.files import to_json
 from voten.names import METRIC_NAMES, score_text
 from voten.progress import Lines, Progress
+from voten.runs.kinds import ANY
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -75,6 +77,15 @@ class Terminal(Progress):
 
     def notice(self, message: str) -> None:
         self.errors.print(message, soft_wrap=True, style="dim")
+
+    def open(self, folder: Path | None, kinds: Sequence[str] = ANY) -> Any:
+        """The named run, or the newest of these kinds. A wrong one is refused before torch loads."""
+        from voten.runs.opening import open_run
+
+        return open_run(folder, kinds, self)
+
+    def open_all(self, folders: Sequence[Path] | None, kinds: Sequence[str] = ANY) -> list[Any]:
+        return [self.open(folder, kinds) for folder in folders] if folders else [self.open(None, kinds)]
 
     def show(self, record: dict[str, Any], *summary: RenderableType | None) -> None:
         """Print `record` as JSON, or else the parts of the summary that there are."""

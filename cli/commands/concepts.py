@@ -22,10 +22,8 @@ def concepts(
     as_json: JsonFlag = False,
 ) -> None:
     """Show what the important concepts respond to."""
-    from voten.runs.opening import open_run
-
     with Terminal(as_json) as terminal:
-        run = open_run(folder, VOTING, terminal)
+        run = terminal.open(folder, VOTING)
         from voten.workflows import concepts as workflow
 
         found = workflow.concepts(run, names or [], top, saving.destination(), terminal)

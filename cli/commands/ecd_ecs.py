@@ -57,10 +57,8 @@ def _measure(
     target: "Destination",
     as_json: bool,
 ) -> None:
-    from voten.runs.opening import open_runs
-
     with Terminal(as_json) as terminal:
-        runs = open_runs(folders, [kind], terminal)
+        runs = terminal.open_all(folders, [kind])
         from voten.workflows.ecd_ecs import measure
 
         result = measure(name, runs, [x.value for x in dict.fromkeys(methods or HeatmapMethod)], most, target, terminal)

@@ -5,8 +5,6 @@ from typing import Annotated
 
 import typer
 
-from voten.runs.kinds import ANY
-
 from ..options import JsonFlag, Reading, RunArgument, about
 from ..terminal import Terminal, score_table, table
 
@@ -26,10 +24,8 @@ def evaluate(
     as_json: JsonFlag = False,
 ) -> None:
     """Score a run on its test rows, or on a labelled file."""
-    from voten.runs.opening import open_run
-
     with Terminal(as_json) as terminal:
-        run = open_run(folder, ANY, terminal)
+        run = terminal.open(folder)
         from voten.workflows import evaluate as workflow
 
         result = workflow.evaluate(run, reading.file(path) if path else None, terminal)

@@ -57,11 +57,9 @@ def explain(
 
     Several image runs or methods give a comparison grid. For a voting network, dtd runs the stable rule.
     """
-    from voten.runs.opening import open_runs
-
     names = [method.value for method in dict.fromkeys(methods or [HeatmapMethod.dtd])]
     with Terminal(as_json) as terminal:
-        runs = open_runs(folders, IMAGES if len(folders or []) > 1 else VOTING + IMAGES, terminal)
+        runs = terminal.open_all(folders, IMAGES if len(folders or []) > 1 else VOTING + IMAGES)
         if runs[0].manifest.kind in IMAGES:
             chosen = reading.selection(runs[0], path, rows, most or (TABLE_ROWS if path else TEST_IMAGES), label)
             _show_images(runs, chosen, names, saving, terminal)

@@ -22,10 +22,8 @@ def faithfulness(
 
     For images, also check that heatmaps change when the weights are randomised.
     """
-    from voten.runs.opening import open_run
-
     with Terminal(as_json) as terminal:
-        run = open_run(folder, VOTING + IMAGES, terminal)
+        run = terminal.open(folder, VOTING + IMAGES)
         from voten.workflows import faithfulness as workflow
 
         chosen = reading.selection(run, path, None, most, label)

@@ -25,10 +25,8 @@ def functions(
     as_json: JsonFlag = False,
 ) -> None:
     """Draw the curves of the most influential channels, or of chosen ones."""
-    from voten.runs.opening import open_run
-
     with Terminal(as_json) as terminal:
-        run = open_run(folder, VOTING, terminal)
+        run = terminal.open(folder, VOTING)
         from voten.workflows import functions as workflow
 
         found = workflow.functions(run, voters or [], targets or [], top, saving.destination(), terminal)

@@ -38,10 +38,8 @@ def paths(
     as_json: JsonFlag = False,
 ) -> None:
     """Trace the channels that decide a class, or one row."""
-    from voten.runs.opening import open_run
-
     with Terminal(as_json) as terminal:
-        run = open_run(folder, VOTING, terminal)
+        run = terminal.open(folder, VOTING)
         from voten.workflows import paths as workflow
 
         if path and row is None:

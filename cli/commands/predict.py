@@ -5,8 +5,6 @@ from typing import Annotated
 
 import typer
 
-from voten.runs.kinds import ANY
-
 from ..options import JsonFlag, Reading, RunArgument, VerbatimFlag, about
 from ..terminal import Terminal
 
@@ -31,10 +29,8 @@ def predict(
     as_json: JsonFlag = False,
 ) -> None:
     """Write each row's prediction and probabilities."""
-    from voten.runs.opening import open_run
-
     with Terminal(as_json) as terminal:
-        run = open_run(folder, ANY, terminal)
+        run = terminal.open(folder)
         from voten.workflows import predict as workflow
 
         rows = workflow.predict(run, reading.file(path), output, terminal, keep=keep or [], verbatim=verbatim)

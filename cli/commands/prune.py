@@ -7,7 +7,7 @@ import typer
 
 from voten.errors import VotenError, listed
 from voten.names import Metric
-from voten.runs.kinds import ANY, VOTING
+from voten.runs.kinds import VOTING
 
 from ..options import JsonFlag, OutOption, RunArgument, about, given_values, saved
 from ..terminal import Terminal, score_table
@@ -66,8 +66,6 @@ def prune(
 
     With no goal given, the validation AUC or R² may fall by 0.001.
     """
-    from voten.runs.opening import open_run
-
     goals = {"max_drop": max_drop, "keep": keep, "theta0": theta0, "epsilon": epsilon, "steps": steps}
     ways = {"method": method, "metric": metric, "absent": absent, "max_rows": max_rows}
     given = given_values({**goals, **ways, "finetune": finetune or None, "cycles": cycles, "epochs": epochs})
@@ -77,8 +75,8 @@ def prune(
         raise VotenError("--cycles and --epochs belong to --finetune. Add it, or leave them out.")
 
     with Terminal(as_json) as terminal:
-        parent = None if resume else open_run(folder, VOTING, terminal)
-        other = open_run(baseline, ANY, terminal) if baseline else None
+        parent = None if resume else terminal.open(folder, VOTING)
+        other = terminal.open(baseline) if baseline else None
         from voten.runs.folder import PRUNED
         from voten.voting.prune.options import PruneOptions
         from voten.workflows import prune as workflow

@@ -44,10 +44,8 @@ def relevance(
 
     One row gets a waterfall. Several get a beeswarm, a heatmap and the global relevance.
     """
-    from voten.runs.opening import open_run
-
     with Terminal(as_json) as terminal:
-        run = open_run(folder, ["voting", "lightgbm"], terminal)
+        run = terminal.open(folder, ["voting", "lightgbm"])
         from voten.workflows import relevance as workflow
 
         chosen = reading.selection(run, path, rows, most, label)

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from voten.runs.kinds import ANY, IMAGES, VOTING
+from voten.runs.kinds import IMAGES, VOTING
 
 from ..options import JsonFlag, RunsArgument, about
 from ..terminal import Terminal
@@ -21,10 +21,8 @@ def report(
 
     Several image runs go side by side.
     """
-    from voten.runs.opening import open_runs
-
     with Terminal(as_json) as terminal:
-        runs = open_runs(folders, ANY, terminal)
+        runs = terminal.open_all(folders)
         from voten.workflows import report as workflow
 
         path = workflow.report(runs, output, rows=rows, progress=terminal)

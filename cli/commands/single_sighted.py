@@ -24,10 +24,8 @@ def single_sighted(
     as_json: JsonFlag = False,
 ) -> None:
     """Show how well each node predicts when it alone may vote."""
-    from voten.runs.opening import open_run
-
     with Terminal(as_json) as terminal:
-        run = open_run(folder, VOTING, terminal)
+        run = terminal.open(folder, VOTING)
         from voten.workflows.single_sighted import single_sighted_prediction
 
         found = single_sighted_prediction(run, nodes or [], top, saving.destination(), terminal)

@@ -12,7 +12,7 @@ from voten.errors import VotenError, listed, unknown
 from voten.fitting.trained import Trained
 from voten.runs.folder import start_run
 from voten.runs.manifest import new_manifest
-from voten.voting.conversion import convert_mlp
+from voten.voting.conversion import convert_mlp, share_one_output
 from voten.voting.statistics import centre_outputs, measure_votes
 
 VALID_SHARE = 0.2
@@ -62,6 +62,7 @@ def import_mlp(
     data = prepare(Source(frame, given_test_rows=len(test)), dataset)
 
     network = convert_mlp(mlp, features=data.encoding.names, classes=data.encoding.classes).float()
+    share_one_output(network)
     centre_outputs(network)
     measure_votes(network, data.splits["train"].values)
     manifest = new_manifest(config, data.encoding.task, data.fingerprint, row_counts(data.splits))

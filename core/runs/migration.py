@@ -1,4 +1,4 @@
-"""Bringing what an earlier format saved up to date."""
+"""Bringing what an older format saved up to date."""
 
 from dataclasses import is_dataclass
 from typing import Any

@@ -20,10 +20,6 @@ def open_run(folder: Path | str | None, kinds: Sequence[str] = ANY, progress: Pr
     return open_stored(StoredRun(Path(folder)), kinds)
 
 
-def open_runs(folders: Sequence[Path] | None, kinds: Sequence[str], progress: Progress) -> list[Any]:
-    return [open_run(folder, kinds, progress) for folder in folders or []] or [open_run(None, kinds, progress)]
-
-
 def open_stored(stored: StoredRun, kinds: Sequence[str]) -> Any:
     _check_kind(stored, kinds)
     manifest = stored.manifest

@@ -81,3 +81,11 @@ def _linear_steps(mlp: nn.Module) -> Iterator[tuple[nn.Linear, str, dict[str, An
 
 def _flattened(module: nn.Module) -> list[nn.Module]:
     return [leaf for child in module for leaf in _flattened(child)] if type(module) is nn.Sequential else [module]
+
+
+def share_one_output(network: VotingNetwork) -> None:
+    """Give two classes the one output that they have in every run: the second's lead over the first."""
+    last = network.layers[-1]
+    if len(last.targets) == 2:
+        table = Table(last.table.values.diff(), last.table.shares()[:, 1:])
+        network.layers[-1] = network.stack[-1] = Layer(last.basis, table, voters=last.voters, targets=["O"]).eval()

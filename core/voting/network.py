@@ -13,7 +13,7 @@ ROWS_AT_ONCE = 4096  # so that a pass over any number of rows stays in the cache
 
 
 class Table(nn.Module):
-    """A layer's table as it stands. Subclasses in `learning.py` work theirs out from parameters."""
+    """A layer's table as it stands. Subclasses in `learn/tables.py` work theirs out from parameters."""
 
     values: Tensor  # [slot, target]: votes, with the shares already multiplied in
 
@@ -33,7 +33,7 @@ class Table(nn.Module):
 class Layer(nn.Module):
     """All channels from one layer of nodes (the voters) to the next (the targets).
 
-    A channel that is not live votes 0: what it used to add is in its target's `constant`.
+    A channel that is not live votes 0: its mean vote is in its target's `constant`.
     """
 
     constant: Tensor  # [target]

@@ -114,3 +114,11 @@ def test_an_imported_mlp_predicts_as_it_did(voten):
     voten("predict", "--input", "rows.csv", "--output", "out.csv")
     found = torch.tensor(pd.read_csv("out.csv")[["p_9", "p_7", "p_8"]].to_numpy("float32"))
     torch.testing.assert_close(found, mlp(torch.tensor(frame[list("abcd")].to_numpy())).softmax(1))
+
+
+def test_an_mlp_with_a_logit_for_each_of_two_classes_is_imported_with_one(voten):
+    mlp, rows = nn.Sequential(nn.Linear(4, 5), nn.ReLU(), nn.Linear(5, 2)), random_rows(90, 0, missing=False).float()
+    frame = pd.DataFrame(rows, columns=list("abcd")).assign(y=[0, 1] * 45)
+    run = open_run(import_mlp(mlp, train=frame[:60], test=frame[60:], target="y"))
+    torch.testing.assert_close(run.network.logits(rows), mlp(rows).diff())
+    assert voten.json("paths")["channels"][0]["to"] == "O"
