@@ -11,7 +11,8 @@ from harness import fit_strong_lightgbm, load, main, timed, trained, voten
 from voten.cli.commands.data import data
 from voten.voting.explain.explainer import BATCH_ROWS, Explainer, classes_to_explain
 from voten.voting.explain.faithfulness import deletion_falls
-from voten.voting.explain.paths import decision_paths, global_influence, local_influence
+from voten.voting.explain.paths import decision_paths, local_influence
+from voten.voting.explain.relevance import global_influence
 from voten.voting.prune.compaction import live_channels, silence
 
 COMPARED_ROWS, TREESHAP_ROWS = 1000, 60

@@ -10,14 +10,20 @@ from torch import nn
 from voten import convert_mlp
 from voten.config.composer import compose_config
 from voten.config.schema import DatasetConfig
-from voten.data.dataset import Source
+from voten.data.dataset import Source, row_counts
 from voten.data.preparing import prepare
+from voten.fitting.trained import Trained
+from voten.runs.folder import start_run
+from voten.runs.manifest import new_manifest
+from voten.voting.glass import straighten
+from voten.voting.knots import FeatureKnots
 from voten.voting.learn.tables import build_network
-from voten.voting.network import output_names
+from voten.voting.network import Layer, Table, VotingNetwork, concept_names, direct_names, output_names
 from voten.voting.statistics import calibrate, centre_outputs, measure_votes
 from voten.workflows.train import train_on
 
 KINDS = ["table", "direct", "mlp"]
+TASKS = ["binary", "multiclass", "regression"]
 LEVELS = [None, None, 3, None]
 
 
@@ -94,3 +100,49 @@ def hand_network(activation=None):
     network = convert_mlp(nn.Sequential(first, activation or nn.Identity(), second).double(), features=list("abc"))
     measure_votes(network, torch.cartesian_prod(*[torch.tensor([-1.0, 1.0])] * 3))
     return network
+
+
+def random_glass(rows, levels, features, outputs, seed=0, hearing=((0, 1), (1, 2, 3), (0, 1, 2, 3))):
+    """An untrained glass network in the precision of `rows`, with a concept for each group of features in `hearing`."""
+    torch.manual_seed(seed)
+    nodes, count = direct_names(outputs) + concept_names(1, len(hearing)), len(outputs)
+    heard = torch.zeros(len(features), len(nodes), dtype=torch.bool)
+    heard[:, :count] = True
+    for concept, group in enumerate(hearing, count):
+        heard[group, concept] = True
+    voting = torch.cat([torch.eye(count), torch.ones(len(hearing), count)]).bool()
+    places = torch.linspace(-3, 3, 7, dtype=rows.dtype)[:, None].repeat(1, len(nodes))
+    places[:, :count] = places[:, :count].sign().clamp(min=0)  # a line has two knots
+    layers = []
+    for basis, live, voters, targets in [
+        (FeatureKnots.fit(rows, levels, 6), heard, features, nodes),
+        (FeatureKnots.fit(places, [None] * len(nodes), 7), voting, nodes, outputs),
+    ]:
+        table = Table(torch.randn(len(basis.owner), len(targets)) * live[basis.owner], live / live.sum(0))
+        layers.append(
+            Layer(basis, table, voters=voters, targets=targets, live=live, constant=torch.randn(len(targets)))
+        )
+    network = VotingNetwork(layers).to(rows.dtype).eval()
+    straighten(network)
+    centre_outputs(network)
+    measure_votes(network, rows)
+    return network
+
+
+def glass_run(frame, out):
+    """A run of `random_glass` on `mixed_frame`'s columns, whose labels are made the network's own answers."""
+    data, config = frame_config(frame)
+    encoding, outputs = data.encoding, output_names(data.encoding.classes, len(data.encoding.outputs))
+    network = random_glass(data.splits["train"].values, encoding.level_counts, encoding.names, outputs)
+    for name, rows in data.splits.items():
+        answers = encoding.objective.link(network.logits(rows.values))
+        data.splits[name] = replace(rows, labels=answers.argmax(1) if encoding.classes else answers[:, 0].float())
+    manifest = new_manifest(config, encoding.task, data.fingerprint, row_counts(data.splits))
+    run = Trained(network, 0, 0.0).as_run(start_run(out, manifest, config), manifest, config, data)
+    return replace(run, metrics=run.metrics | {"glass": True}).finish()
+
+
+def frame_for(task):
+    frame = mixed_frame(400)
+    labels = {"binary": (frame.label == "top").astype(str), "multiclass": frame.label, "regression": frame.noise}
+    return frame.assign(label=labels[task])

@@ -80,10 +80,10 @@ def path_tree(name: str, channels: list[dict[str, Any]], notes: dict[str, str], 
     most = THICKET_BRANCHES if len(channels) > THICKET else len(channels)
     unfolded = set()
 
-    def unfold(branch: Tree, layer: int, target: str) -> None:
-        incoming = [x for x in channels if (x["layer"], x["to"]) == (layer, target)]
+    def unfold(branch: Tree, target: str) -> None:
+        incoming = [x for x in channels if x["to"] == target]
         for channel in incoming[:most]:
-            voter, (arrow, colour) = channel["from"], SIGNS[channel["sign"]]
+            layer, voter, (arrow, colour) = channel["layer"], channel["from"], SIGNS[channel["sign"]]
             share = f"{channel['score']:+.0%}" if local else f"{channel['score']:.0%} {arrow}"
             note = "(see above)" if (layer, voter) in unfolded else notes.get(voter, "")
             twig = branch.add(
@@ -91,9 +91,9 @@ def path_tree(name: str, channels: list[dict[str, Any]], notes: dict[str, str], 
             )
             if layer and (layer, voter) not in unfolded:
                 unfolded.add((layer, voter))
-                unfold(twig, layer - 1, voter)
+                unfold(twig, voter)
         if len(incoming) > most:
             branch.add(Text(f"and {len(incoming) - most} more", "dim"))
 
-    unfold(tree, top["layer"], top["to"])
+    unfold(tree, top["to"])
     return tree

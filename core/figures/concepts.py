@@ -10,16 +10,17 @@ from voten.figures.canvas import NEGATIVE, PALE, POSITIVE, canvas, shorten
 from voten.metrics import Array
 from voten.voting.explain.concepts import Concept
 
-FEATURES, LEVELS, BINS = 3, 6, 24
+FEATURES, LEVELS, BINS = 4, 6, 24
 GROUPS = {"all rows": PALE, "where the concept is highest": POSITIVE, "where it is lowest": NEGATIVE}
 
 
 def draw_concepts(concepts: list[Concept], features: list[Feature], rows: Array, title: str, path: Path) -> None:
-    columns = min(FEATURES, len(features))
+    columns = min(FEATURES, max(len(concept.contrasts) for concept in concepts))
     with canvas(path, title, max(7, 3.7 * columns), 2.2 * len(concepts) + 0.8) as figure:
         for strip, concept in zip(figure.subfigures(len(concepts), squeeze=False)[:, 0], concepts, strict=True):
             strip.suptitle(f"{concept.name}: {shorten(concept.description, 110)}", x=0.01, ha="left", size=10)
-            for axes, contrast in zip(strip.subplots(1, columns, squeeze=False)[0], concept.contrasts, strict=False):
+            for place, contrast in enumerate(concept.contrasts[:columns], 1):
+                axes = strip.add_subplot(1, columns, place)
                 feature, column = features[contrast.feature], rows[:, contrast.feature]
                 groups = [column, column[concept.highest.numpy()], column[concept.lowest.numpy()]]
                 (_draw_numbers if feature.kind == "numeric" else _draw_levels)(axes, feature, groups)

@@ -13,6 +13,7 @@ from voten.fitting.teaching import lessons
 from voten.fitting.trained import Trained
 from voten.objectives import Objective
 from voten.training.loop import Fitting, Trainer, choose_device, fit, seeded
+from voten.voting.glass import straighten
 from voten.voting.learn.adjusting import adjustable
 from voten.voting.learn.legibility import PHASE_IN, penalty, phased_in
 from voten.voting.learn.tables import build_network, stacks
@@ -100,7 +101,8 @@ def finetune(
     # Beside Muon, AdamW's rate is meant for the outputs alone.
     schedule = replace(config.train, learning_rate=config.train.muon_rate or config.train.learning_rate)
     fit(trainer, schedule, config.seed, fitting)
-    return _measured(trainer.frozen(), rows, config)
+    straighten(tuned := trainer.frozen())
+    return _measured(tuned, rows, config)
 
 
 def _measured(network: VotingNetwork, rows: Rows, config: Config) -> VotingNetwork:

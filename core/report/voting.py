@@ -11,6 +11,7 @@ from voten.progress import Progress
 from voten.report.page import packed
 from voten.runs.voting_run import VotingRun
 from voten.voting.explain.concepts import CLEAR, Concepts
+from voten.voting.explain.nodes import concept_nodes
 from voten.voting.explain.paths import trend_signs
 from voten.voting.explain.stable import feature_halves
 from voten.voting.network import Layer
@@ -22,7 +23,7 @@ def network_data(run: VotingRun, progress: Progress) -> dict[str, Any]:
     network, encoding, sample = run.network, run.encoding, run.sample["train"].values
     signs = trend_signs(network, sample, [feature.kind == "categorical" for feature in encoding.features])
     describer, concepts = Concepts(network, encoding.features, sample), {}
-    nodes = [(depth, n) for depth, layer in enumerate(network.layers) for n in range(len(layer.voters)) if depth]
+    nodes = concept_nodes(network)
     for done, (depth, node) in enumerate(nodes, 1):
         concept = describer.describe(depth, node)
         clear = [[x.phrase, x.separation] for x in concept.contrasts[:4] if x.separation >= CLEAR]
@@ -34,6 +35,7 @@ def network_data(run: VotingRun, progress: Progress) -> dict[str, Any]:
         "layers": [_layer(layer, sign) for layer, sign in zip(network.layers, signs, strict=True)],
         "halves": [half.tolist() for half in feature_halves(network.in_double().layers[0])],
         "concepts": concepts,
+        "direct": network.direct_nodes,
         "histograms": [{"ends": x.edges[:, [0, -1]].tolist(), "counts": x.counts.tolist()} for x in run.histograms],
     }
 

@@ -43,9 +43,18 @@ class VotingRun(TableRun):
         }
 
     @property
+    def glass(self) -> bool:
+        """Whether it was trained to be read in full."""
+        return bool(self.metrics.get("glass"))
+
+    @property
     def size(self) -> str:
-        widths = [len(self.network.features), *(len(layer.targets) for layer in self.network.layers)]
-        return f"Nodes by layer: {', '.join(map(str, widths))}. {self.network.channels:,} channels, {super().size}"
+        network = self.network
+        widths = [len(network.features), *(len(layer.targets) for layer in network.layers)]
+        nodes = f"Nodes by layer: {', '.join(map(str, widths))}"
+        if network.direct_nodes:
+            nodes = f"Features: {len(network.features):,}. Concepts: {len(network.concepts(1)):,}"
+        return f"{nodes}. {network.channels:,} channels, {super().size}"
 
 
 Run = VotingRun  # its name in pickles of format 1

@@ -131,6 +131,17 @@ class VotingNetwork(nn.Module):
     def channels(self) -> int:
         return sum(int(layer.live.sum()) for layer in self.layers)
 
+    @property
+    def direct_nodes(self) -> dict[int, int]:
+        """By output: the node of layer 1 that gathers the features' direct votes and hands their sum on unchanged."""
+        nodes, names = self.layers[0].targets, direct_names(self.outputs)
+        return {output: nodes.index(name) for output, name in enumerate(names) if name in nodes}
+
+    def concepts(self, depth: int) -> list[int]:
+        """The numbers of this hidden layer's nodes, but for those that only gather direct votes."""
+        direct = self.direct_nodes.values()
+        return [node for node in range(len(self.layers[depth].voters)) if node not in direct]
+
     def tallies(self, values: Tensor, start: int = 0, *, placed: bool = False) -> Iterator[Tally]:
         """The forward pass, from the values of node layer `start`. With `placed`, their basis has placed them."""
         for layer in self.layers[start:]:
@@ -183,3 +194,8 @@ def concept_names(depth: int, count: int) -> list[str]:
 
 def output_names(classes: list[str], outputs: int) -> list[str]:
     return ["O"] if outputs == 1 else [f"O:{name}" for name in classes]
+
+
+def direct_names(outputs: list[str]) -> list[str]:
+    """`direct` for the output `O`, and `direct:a` for `O:a`."""
+    return ["direct" + name.removeprefix("O") for name in outputs]

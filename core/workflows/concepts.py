@@ -11,7 +11,7 @@ from voten.runs.results import Destination, Findings, Saver
 from voten.runs.voting_run import VotingRun
 from voten.voting.explain.concepts import Concepts, Contrast
 
-NO_CONCEPTS = "This model has no hidden layer, and so no concepts."
+NO_CONCEPTS = "This model has no concepts: each feature votes by itself."
 
 
 def concepts(

@@ -26,6 +26,7 @@ from voten.runs.opening import open_run, open_unfinished
 from voten.runs.rows import own_rows
 from voten.runs.voting_run import VotingRun
 from voten.training.loop import Fitting, State
+from voten.voting.glass import heard_features, straighten
 from voten.voting.network import VotingNetwork
 from voten.voting.prune.candidates import Candidates, Merit
 from voten.voting.prune.compaction import compact, silence
@@ -100,7 +101,7 @@ class Pruner:
             self._search(network)
             pruning.searched = True
         log = self._log()
-        network = compact(network)
+        straighten(network := compact(network))
         splits = {name: self._columns(rows, network) for name, rows in self.splits.items() if name != "test"}
         measure_votes(network, splits["train"].values)
 
@@ -174,6 +175,11 @@ class Pruner:
             "before": {**before, "channels": parent.network.channels},
             "pruning": {**self.pruning.options, "scored_rows": row_counts(self.splits)},
         }
+        if parent.glass:
+            metrics |= {
+                "glass": True,
+                "concepts": [{"concept": x, "features": y} for x, y in heard_features(network).items()],
+            }
         encoding = parent.encoding.keep(network.features)
         splits = {name: self._columns(rows, network) for name, rows in self.splits.items()}
         inherited = {"config": parent.config, "history": parent.history}

@@ -12,7 +12,7 @@ from voten.runs.rows import SPLIT_NAMES
 from voten.runs.voting_run import VotingRun
 from voten.voting.explain.concepts import Concepts
 from voten.voting.explain.curves import joined
-from voten.voting.explain.nodes import Node, find_node, in_turns, node_curve
+from voten.voting.explain.nodes import Node, concept_nodes, find_node, in_turns, node_curve
 from voten.voting.explain.single_sighted import node_strengths, single_sighted
 
 HEATMAP_NODES = 20  # features, and as many concepts
@@ -25,7 +25,7 @@ def single_sighted_prediction(
     network, encoding, rows = run.network, run.encoding, run.sample[run.held_out]
     saver = Saver(run, destination, progress, "single-sighted", *names[:2])
     nodes = [find_node(network, name, range(len(network.layers))) for name in names]
-    nodes = nodes or [(depth, n) for depth, layer in enumerate(network.layers) for n in range(len(layer.voters))]
+    nodes = nodes or [(0, n) for n in range(len(network.features))] + concept_nodes(network)
     classes, measured = encoding.outputs, node_strengths(run, nodes, rows, progress)
     features, concepts = [node for node in measured if not node[0]], [node for node in measured if node[0]]
 

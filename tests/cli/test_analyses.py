@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 from torch import nn
 
-from builders import mixed_frame, train_frame
+from builders import glass_run, mixed_frame, train_frame
 from voten import import_mlp
 from voten.voting.prune.options import PruneOptions
 from voten.workflows.prune import prune
@@ -36,11 +36,13 @@ NUMBERS = {  # a column of each command's table
 NOTHING_TO_SHOW = {"no hidden layer": ["concepts"], "constant": ["paths", "functions", "single-sighted", "concepts"]}
 
 
-@pytest.fixture(scope="module", params=["direct", "no hidden layer", "mlp", "pruned", "constant"])
+@pytest.fixture(scope="module", params=["direct", "no hidden layer", "mlp", "glass", "pruned", "constant"])
 def any_run(request, mixed_run, tmp_path_factory):
     out, frame = tmp_path_factory.mktemp("run"), mixed_frame(300)
     if request.param in ("pruned", "constant"):
         return prune(mixed_run, PruneOptions(keep=0.2 if request.param == "pruned" else 0), out).path
+    if request.param == "glass":
+        return glass_run(frame, out).path
     binary = frame.assign(label=(frame.label == "top").astype(str))
     if request.param == "mlp":
         mlp, numbers = (

@@ -15,7 +15,7 @@ from selenium.webdriver.support.select import Select
 from selenium.webdriver.support.wait import WebDriverWait
 from torch import nn
 
-from builders import mixed_frame, random_rows, train_frame
+from builders import frame_for, glass_run, mixed_frame, random_rows, train_frame
 from voten import import_mlp
 from voten.report.page import packed
 from voten.runs.opening import open_run
@@ -40,7 +40,7 @@ def browser():
         "no-first-run",
         "window-size=1280,900",
         *(f"disable-{x}" for x in QUIET),
-        *["no-sandbox"] * as_root,
+        *(["no-sandbox"] if as_root else []),
     ]:
         options.add_argument(f"--{flag}")
     options.set_capability("goog:loggingPrefs", {"browser": "ALL", "performance": "ALL"})
@@ -75,6 +75,8 @@ def find(browser, selector):
 
 
 def make_run(kind):
+    if kind.startswith("glass "):
+        return glass_run(frame_for(kind.removeprefix("glass ")), Path("run"))
     if kind == "mlp":
         torch.manual_seed(0)
         activations = [nn.GELU(), nn.GELU("tanh"), nn.ELU(0.5), nn.SiLU(), nn.Softplus(2), nn.Tanh(), nn.LeakyReLU(0.2)]
@@ -97,7 +99,9 @@ def assert_paths(found, run, row, output, theta_s=0.7, theta_r=0.2):
     assert {(x["depth"], x["voter"], x["target"]): x["score"] for x in found} == pytest.approx(expected, abs=1e-6)
 
 
-@pytest.mark.parametrize("kind", ["deep", "additive", "regression", "direct", "mlp"])
+@pytest.mark.parametrize(
+    "kind", ["deep", "additive", "regression", "direct", "mlp", "glass binary", "glass multiclass"]
+)
 def test_predictions_relevance_and_paths_are_pythons(page, mixed_run, kind):
     run = mixed_run if kind == "deep" else make_run(kind)
     browser, rows = page(run), run.sample["test"].values[:5].clone()

@@ -76,8 +76,9 @@ function drawFunction(parent, network, { depth, node, result, yLabel, now }) {
     note(parent, `A missing value gives ${signed(result(Number.NaN))}${feature.missing ? "" : ", the mean"}.`);
 }
 
-export function drawChannel(panel, network, { depth, voter, target, score }, pass) {
-  const [from, to] = [nodeName(network, depth, voter), nodeName(network, depth + 1, target)];
+export function drawChannel(panel, network, { depth, voter, target, score, direct }, pass) {
+  const output = network.outputs.find((_, number) => network.direct[number] === target);
+  const [from, to] = [nodeName(network, depth, voter), direct ? output : nodeName(network, depth + 1, target)];
   panel.append("h3").text(`${from} → ${to}`);
   const share = score === undefined ? "" : ` It has ${percent(Math.abs(score))} of the influence on ${to}.`;
   note(panel, `The vote that ${from} casts, by its own value.${share}`);
@@ -109,7 +110,8 @@ export function drawNode(panel, network, { depth, node }, { output, channels, pa
     const result = singleSighted(network.layers, depth, node, output);
     drawFunction(panel, network, { depth, node, result, yLabel: network.unit, now: pass?.steps[depth].values[node] });
   }
-  const incoming = channels.filter((x) => x.depth === depth - 1 && x.target === node).slice(0, LISTED_CHANNELS);
+  const leadsHere = (x) => (x.direct ? depth === network.layers.length : x.depth === depth - 1 && x.target === node);
+  const incoming = channels.filter(leadsHere).slice(0, LISTED_CHANNELS);
   if (incoming.length) note(panel, "The votes that count most for it:");
   const buttons = panel.append("div").selectAll("button").data(incoming).join("button").attr("type", "button");
   buttons

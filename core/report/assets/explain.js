@@ -11,22 +11,29 @@ function dot(left, right) {
   return sum;
 }
 
-// An influence maps a layer's depth and a target to a share for each voter.
-function shares(sizes) {
-  const total = d3.sum(sizes, Math.abs);
-  return sizes.map((size) => (total ? size / total : 0));
-}
-
-export function globalInfluence(layers) {
+// An influence maps a layer's depth and a target to its channels, each with its share as `score`.
+// The node that gathers an output's direct votes gives way to the channels that lead into it.
+function influenceBy({ layers, direct }, size) {
+  const into = (depth, target) =>
+    layers[depth].voters.map((_, voter) => ({ depth, voter, target, size: size(layers[depth], depth, voter, target) }));
   return (depth, target) => {
-    const { voters, variance, width } = layers[depth];
-    return shares(voters.map((_, voter) => variance[voter * width + target]));
+    let channels = into(depth, target);
+    if (depth && target in direct) {
+      const votes = into(0, direct[target]).map((x) => ({ ...x, direct: true }));
+      channels = [...channels.filter((x) => x.voter !== direct[target]), ...votes];
+    }
+    const total = d3.sum(channels, (x) => Math.abs(x.size));
+    return channels.map((x) => ({ ...x, score: total ? x.size / total : 0 }));
   };
 }
 
-export function localInfluence(layers, { steps }) {
-  return (depth, target) =>
-    shares(steps[depth].votes.map((votes, voter) => votes[target] - layers[depth].meanVotes(voter)[target]));
+export function globalInfluence(network) {
+  return influenceBy(network, ({ variance, width }, _, voter, target) => variance[voter * width + target]);
+}
+
+export function localInfluence(network, { steps }) {
+  const size = (layer, depth, voter, target) => steps[depth].votes[voter][target] - layer.meanVotes(voter)[target];
+  return influenceBy(network, size);
 }
 
 // The kept channels. `flow` is the share of the output's influence that passes through each.
@@ -36,14 +43,13 @@ export function decisionPaths(influence, depths, output, thetaS, thetaR) {
   for (let depth = depths - 1; depth >= 0; depth--) {
     const marked = new Map();
     for (const [target, inflow] of important) {
-      const scores = influence(depth, target);
-      const order = d3.range(scores.length).sort((a, b) => Math.abs(scores[b]) - Math.abs(scores[a]));
+      const channels = d3.sort(influence(depth, target), (x) => -Math.abs(x.score));
       let total = 0;
-      for (const voter of order) {
-        const size = Math.abs(scores[voter]);
-        if (size === 0 || size < thetaR * Math.abs(scores[order[0]]) || total > thetaS) break;
-        kept.push({ depth, voter, target, score: scores[voter], flow: inflow * size });
-        marked.set(voter, (marked.get(voter) ?? 0) + inflow * size);
+      for (const channel of channels) {
+        const size = Math.abs(channel.score);
+        if (size === 0 || size < thetaR * Math.abs(channels[0].score) || total > thetaS) break;
+        kept.push({ ...channel, flow: inflow * size });
+        if (!channel.direct) marked.set(channel.voter, (marked.get(channel.voter) ?? 0) + inflow * size);
         total += size;
       }
     }

@@ -7,6 +7,8 @@ const [BOX, GAP, HIGH, STEP] = [200, 70, 36, 42];
 
 export const nodeKey = (depth, node) => `${depth}:${node}`;
 export const channelKey = ({ depth, voter, target }) => `${depth}:${voter}:${target}`;
+// A box with a negative number stands for a feature that votes directly.
+export const trueNode = ({ depth, node }) => (node < 0 ? { depth: 0, node: -1 - node } : { depth, node });
 
 // From the output leftwards, each node goes to the weighted middle of those that it votes for.
 function arranged(channels, depths, output) {
@@ -29,8 +31,9 @@ function arranged(channels, depths, output) {
 // `label(depth, node)` gives a name and a note. `choose` gets the node or the channel that the reader picks.
 export function drawGraph(svg, { channels, depths, output, label, sign, choose }) {
   const { nodes, heights, tall } = arranged(channels, depths, output);
-  const wide = (depths + 1) * (BOX + GAP) - GAP + 4;
-  const place = (depth, node) => [2 + depth * (BOX + GAP), tall * heights.get(nodeKey(depth, node))];
+  const first = d3.min(nodes, (x) => x.depth);
+  const wide = (depths + 1 - first) * (BOX + GAP) - GAP + 4;
+  const place = (depth, node) => [2 + (depth - first) * (BOX + GAP), tall * heights.get(nodeKey(depth, node))];
   const curve = ({ depth, voter, target }) => {
     const [x, y] = place(depth, voter);
     return d3.linkHorizontal()({ source: [x + BOX, y], target: place(depth + 1, target) });
@@ -47,7 +50,7 @@ export function drawGraph(svg, { channels, depths, output, label, sign, choose }
     .data(d3.sort(channels, (x) => x.flow))
     .join("g")
     .attr("class", "edge");
-  edges.attr("data-key", channelKey).on("click", (_, channel) => choose(channel));
+  edges.attr("data-key", (x) => channelKey(x.channel)).on("click", (_, channel) => choose(channel));
   edges.append("path").attr("class", "reach").attr("d", curve);
   edges
     .append("path")
@@ -60,7 +63,7 @@ export function drawGraph(svg, { channels, depths, output, label, sign, choose }
 
   const boxes = svg.append("g").selectAll("g").data(nodes).join("g").attr("class", "node");
   boxes
-    .attr("data-key", (x) => nodeKey(x.depth, x.node))
+    .attr("data-key", (x) => nodeKey(trueNode(x).depth, trueNode(x).node))
     .attr("transform", (x) => `translate(${place(x.depth, x.node)})`);
   boxes
     .attr("tabindex", 0)

@@ -3,7 +3,7 @@
 import { DOWN, GREY, legend, UP } from "./charts.js";
 import { drawChannel, drawNode, nodeName } from "./details.js";
 import { decisionPaths, globalInfluence, localInfluence } from "./explain.js";
-import { channelKey, drawGraph, nodeKey } from "./graph.js";
+import { channelKey, drawGraph, nodeKey, trueNode } from "./graph.js";
 import { chooser, count, note, section, shownValue } from "./text.js";
 
 const [READABLE, MOST_DRAWN] = [45, 300];
@@ -45,10 +45,10 @@ export class Explorer {
 
   // `pass` is a row's way through the network, for local paths.
   show(output, pass) {
-    const { layers } = this.network;
+    const { network } = this;
     const first = !this.influence;
     if (output !== this.output) this.chosen = null;
-    Object.assign(this, { output, pass, influence: pass ? localInfluence(layers, pass) : globalInfluence(layers) });
+    Object.assign(this, { output, pass, influence: pass ? localInfluence(network, pass) : globalInfluence(network) });
     // A wide model's paths are a thicket at the usual threshold, so start where they can be read.
     while (first && this.thetaS > 0.05 && this.find().length > READABLE)
       this.thetaS = Math.round(this.thetaS * 20 - 1) / 20;
@@ -66,7 +66,13 @@ export class Explorer {
       input.property("value", this[name]);
     }
     this.channels = this.find();
-    const [drawn, cut] = [strongest(this.channels, network.layers.length, output), this.channels.length > MOST_DRAWN];
+    // A feature that votes directly gets a box among the concepts, so that no line passes behind them.
+    const lines = this.channels.map((channel) =>
+      channel.direct
+        ? { ...channel, depth: 1, voter: -1 - channel.voter, target: output, channel }
+        : { ...channel, channel },
+    );
+    const [drawn, cut] = [strongest(lines, network.layers.length, output), lines.length > MOST_DRAWN];
     this.status.text(
       `${count(this.channels.length)} channels${cut ? `, of which the ${drawn.length} strongest are drawn` : ""}. Width shows influence. Choose a line or a box.`,
     );
@@ -80,9 +86,12 @@ export class Explorer {
       channels: drawn,
       depths: network.layers.length,
       output,
-      label: (depth, node) => [nodeName(network, depth, node), remark(depth, node) ?? ""],
-      sign: pass ? (channel) => Math.sign(channel.score) : trend,
-      choose: (item) => this.choose(item),
+      label: (depth, node) =>
+        node < 0
+          ? [nodeName(network, 0, -1 - node), pass ? `${remark(0, -1 - node)} (direct vote)` : "direct vote"]
+          : [nodeName(network, depth, node), remark(depth, node) ?? ""],
+      sign: ({ channel }) => (pass ? Math.sign(channel.score) : trend(channel)),
+      choose: (item) => this.choose(item.channel ?? trueNode(item)),
     });
     const same = this.chosen && this.channels.find((x) => channelKey(x) === channelKey(this.chosen));
     const fallback = d3.greatest(this.channels, (x) => (x.depth ? -1 : x.flow));
@@ -110,8 +119,10 @@ function strongest(channels, depths, output) {
 }
 
 export function drawPaths(network) {
-  const lead =
-    "Each feature votes, by its own value alone, for the concepts in the next column. A concept is the sum of its votes, and votes in turn. These are the channels that carry most of the influence; the weaker ones still count.";
+  const targets = Object.keys(network.direct).length
+    ? "for the outcome directly, and for the concepts that hear it"
+    : "for the concepts in the next column";
+  const lead = `Each feature votes, by its own value alone, ${targets}. A concept is the sum of its votes, and votes in turn. These are the channels that carry most of the influence; the weaker ones still count.`;
   const holder = section("Decision paths", lead).append("div").attr("class", "card");
   const controls = holder.append("div").attr("class", "controls");
   if (network.outputs.length > 1) chooser(controls, "Class", network.outputs, (output) => explorer.show(output));

@@ -8,7 +8,7 @@ from torch import Tensor
 from voten.data.encoding import Feature
 from voten.metrics import Array, auc
 from voten.voting.explain.nodes import find_node, in_turns
-from voten.voting.explain.relevance import global_relevance, variance_shares
+from voten.voting.explain.relevance import global_influence, global_relevance
 from voten.voting.network import VotingNetwork
 
 EXTREME_ROWS = 100
@@ -35,7 +35,7 @@ class Concept:
     relevance: float  # by the paper's global rule
     highest: Tensor  # row numbers
     lowest: Tensor
-    contrasts: list[Contrast]  # one per feature: those that the concept hears first, each part clearest first
+    contrasts: list[Contrast]  # for each feature that it can hear: the loud ones first, each part clearest first
 
 
 class Concepts:
@@ -43,7 +43,11 @@ class Concepts:
 
     def __init__(self, network: VotingNetwork, features: list[Feature], rows: Tensor) -> None:
         self.network, self.features = network, features
-        self.nodes, self.relevance = network.nodes(rows), global_relevance(network)
+        self.nodes, self.influence, self.relevance = (
+            network.nodes(rows),
+            global_influence(network),
+            global_relevance(network),
+        )
         self.traits = [_traits(feature, column.numpy()) for feature, column in zip(features, rows.T, strict=True)]
 
     def describe(self, depth: int, node: int) -> Concept:
@@ -51,11 +55,12 @@ class Concepts:
         count = max(1, min(EXTREME_ROWS, len(order) // 4))
         highest, lowest = order[-count:], order[:count]
 
-        heard = variance_shares(self.network.layers[depth - 1])[:, node]
-        for layer in reversed(self.network.layers[: depth - 1]):
-            heard = variance_shares(layer) @ heard
+        heard = self.influence[depth - 1][:, node]
+        for shares in reversed(self.influence[: depth - 1]):
+            heard = shares @ heard
         loud = ((heard >= HEARD * heard.max()) & (heard > 0)).tolist()
-        contrasts = [_contrast(n, traits, highest.numpy(), lowest.numpy()) for n, traits in enumerate(self.traits)]
+        reaching = self.network.layers[0].live[:, node].nonzero()[:, 0].tolist() if depth == 1 else range(len(heard))
+        contrasts = [_contrast(n, self.traits[n], highest.numpy(), lowest.numpy()) for n in reaching]
         contrasts.sort(key=lambda contrast: (not loud[contrast.feature], -contrast.separation))
         phrases = [x.phrase for x in contrasts[:WORDS] if loud[x.feature] and x.separation >= CLEAR]
         name = self.network.layers[depth].voters[node]
@@ -65,10 +70,10 @@ class Concepts:
     def chosen(self, names: list[str], top: int) -> list[Concept]:
         """The named concepts, or else the `top` most relevant, with each layer in its turn."""
         depths = range(1, len(self.network.layers))
-        ranked = [
-            [(depth, n) for n in self.relevance[depth].argsort(descending=True, stable=True).tolist()]
-            for depth in reversed(depths)
-        ]
+        ranked = []
+        for depth in reversed(depths):
+            relevance = self.relevance[depth].tolist()
+            ranked.append([(depth, n) for n in sorted(self.network.concepts(depth), key=lambda n: -relevance[n])])
         nodes = [find_node(self.network, name, depths) for name in names] or in_turns(ranked, top)
         return [self.describe(*node) for node in nodes]
 

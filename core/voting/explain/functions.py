@@ -8,7 +8,8 @@ from voten.errors import VotenError
 from voten.voting.explain.concepts import Concepts
 from voten.voting.explain.curves import Curve
 from voten.voting.explain.nodes import Fitted, find_node, in_turns, node_curve
-from voten.voting.explain.relevance import global_relevance, variance_shares
+from voten.voting.explain.paths import channels_into, true_target
+from voten.voting.explain.relevance import global_influence, global_relevance
 
 NEGLIGIBLE = 0.005  # of the relevance of the layer's strongest channel: shown only when asked for
 
@@ -29,16 +30,19 @@ def voting_functions(run: Fitted, voters: list[str], targets: list[str], top: in
     network = run.network
     sources = {find_node(network, name, range(len(network.layers))) for name in voters}
     sinks = {find_node(network, name, range(1, len(network.layers) + 1)) for name in targets}
-    relevance, ranked = global_relevance(network), []
+    influence, relevance = global_influence(network), global_relevance(network)
+    shares, weights = {}, {}
     for depth, layer in enumerate(network.layers):
-        weight = (variance_shares(layer) * relevance[depth + 1]).tolist()
-        channels = [
-            (weight[voter][target], depth, voter, target)
-            for voter, target in layer.live.nonzero().tolist()
-            if (not sources or (depth, voter) in sources) and (not sinks or (depth + 1, target) in sinks)
-        ]
-        channels.sort(key=lambda channel: -channel[0])
-        ranked.append([x for x in channels if voters or targets or x[0] >= NEGLIGIBLE * channels[0][0]])
+        for target in network.concepts(depth + 1) if layer is not network.layers[-1] else range(len(layer.targets)):
+            direct = network.direct_nodes.get(target) if depth else None
+            for channel, share in channels_into(influence, depth, target, direct).items():
+                wanted = (not sources or channel[:2] in sources) and (not sinks or (depth + 1, target) in sinks)
+                if wanted and network.layers[channel.layer].live[channel.voter, channel.target]:
+                    shares[channel], weights[channel] = share, share * float(relevance[depth + 1][target])
+    ranked = []
+    for depth in range(len(network.layers)):
+        channels = sorted((x for x in weights if x.layer == depth), key=lambda channel: (-weights[channel], channel))
+        ranked.append([x for x in channels if voters or targets or weights[x] >= NEGLIGIBLE * weights[channels[0]]])
     chosen = in_turns(ranked, top)
     if not chosen and voters and targets:
         raise VotenError(
@@ -48,10 +52,10 @@ def voting_functions(run: Fitted, voters: list[str], targets: list[str], top: in
 
     describer = Concepts(network, run.encoding.features, run.sample["train"].values)
     found = []
-    for weight, depth, voter, target in chosen:
-        layer = network.layers[depth]
-        channel = layer.one_voter(voter).select(torch.tensor([0]), torch.tensor([target]))
-        curve = node_curve(run, (depth, voter), channel, channel.targets)
+    for channel in chosen:
+        (depth, voter, target), (sink_depth, sink) = channel, true_target(network, channel)
+        alone = network.layers[depth].one_voter(voter).select(torch.tensor([0]), torch.tensor([target]))
+        curve = node_curve(run, (depth, voter), alone, [network.layers[sink_depth - 1].targets[sink]])
         description = describer.describe(depth, voter).description if depth else ""
-        found.append(VotingFunction(curve, float(variance_shares(layer)[voter, target]), weight, description))
+        found.append(VotingFunction(curve, shares[channel], weights[channel], description))
     return found

@@ -37,6 +37,9 @@ def find_node(network: VotingNetwork, name: str, depths: range) -> Node:
     """The node of this name in one of these node layers. An output also answers to its class's name."""
     layers = [network.features, *(layer.targets for layer in network.layers)]
     nodes = {known: (depth, number) for depth in reversed(depths) for number, known in enumerate(layers[depth])}
+    nodes = {
+        known: node for known, node in nodes.items() if node[0] != 1 or node[1] not in network.direct_nodes.values()
+    }
     for spelling in (name, f"O:{name}"):
         if spelling in nodes:
             return nodes[spelling]
@@ -49,3 +52,7 @@ def node_curve(run: Fitted, node: Node, function: Callable[[Tensor], Tensor], se
     return sample_curve(
         function, run.network.layers[depth].voters[number], series, feature, run.histograms[depth], number
     )
+
+
+def concept_nodes(network: VotingNetwork) -> list[Node]:
+    return [(depth, node) for depth in range(1, len(network.layers)) for node in network.concepts(depth)]

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from voten.voting.explain.relevance import variance_shares
+from voten.voting.explain.relevance import influence_of
 from voten.voting.network import VotingNetwork
 
 CLEAR_TREND = 0.3  # correlation
@@ -18,40 +18,52 @@ class Channel(NamedTuple):
     target: int
 
 
-def global_influence(network: VotingNetwork) -> list[Tensor]:
-    """For each layer, `[voter, target]`: the channel's share of the variance of its target's votes."""
-    return [variance_shares(layer) for layer in network.layers]
-
-
 @torch.no_grad()
 def local_influence(network: VotingNetwork, row: Tensor) -> list[Tensor]:
-    """The same for one row `[feature]`, signed: the vote's distance from its mean, as a share of all of them."""
-    influence = []
-    for layer, values in zip(network.layers, network.trace(row[None]), strict=False):
-        deviation = layer.votes(values)[0] - layer.mean
-        influence.append((deviation / deviation.abs().sum(0)).nan_to_num(0.0))
-    return influence
+    """As `global_influence`, for one row `[feature]`: the vote's signed distance from its mean, as a share of all."""
+    nodes = zip(network.layers, network.trace(row[None]), strict=False)
+    return influence_of(network, [layer.votes(values)[0] - layer.mean for layer, values in nodes])
 
 
-def decision_paths(influence: list[Tensor], output: int, theta_s: float, theta_r: float) -> dict[Channel, float]:
+def channels_into(influence: list[Tensor], layer: int, target: int, direct: int | None = None) -> dict[Channel, float]:
+    """With their influence. The node `direct` gives way to the channels that lead into it."""
+    shares = {Channel(layer, voter, target): x for voter, x in enumerate(influence[layer][:, target].tolist())}
+    if direct is not None:
+        together = shares.pop(Channel(layer, direct, target))
+        shares |= {channel: x * together for channel, x in channels_into(influence, layer - 1, direct).items()}
+    return shares
+
+
+def decision_paths(
+    influence: list[Tensor], output: int, theta_s: float, theta_r: float, direct: int | None = None
+) -> dict[Channel, float]:
     """The kept channels and their influence, from the output down, and strongest first for each node.
 
     A node keeps its strongest channels until they add up to more than `theta_s`, but none that is weaker than
-    `theta_r` times the strongest. A voter that any important node keeps is important in turn.
+    `theta_r` times the strongest. A voter that any important node keeps is important in turn. `direct` is the node
+    that gathers the output's direct votes, if it has one.
     """
     kept: dict[Channel, float] = {}
     important = [output]
     for layer in reversed(range(len(influence))):
         for target in important:
-            sizes, voters = influence[layer][:, target].abs().sort(descending=True, stable=True)
-            total = 0.0
-            for size, voter in zip(sizes.tolist(), voters.tolist(), strict=True):
-                if size == 0 or size < theta_r * float(sizes[0]) or total > theta_s:
+            shares = channels_into(influence, layer, target, direct if layer else None)
+            total, strongest = 0.0, max(map(abs, shares.values()), default=0)
+            for channel, share in sorted(shares.items(), key=lambda item: -abs(item[1])):
+                if share == 0 or abs(share) < theta_r * strongest or total > theta_s:
                     break
-                kept[Channel(layer, voter, target)] = float(influence[layer][voter, target])
-                total += size
+                kept[channel] = share
+                total += abs(share)
         important = list(dict.fromkeys(channel.voter for channel in kept if channel.layer == layer))
     return kept
+
+
+def true_target(network: VotingNetwork, channel: Channel) -> tuple[int, int]:
+    """The depth and number of the node that a channel votes for. A direct vote is for an output."""
+    outputs = {node: output for output, node in network.direct_nodes.items()}
+    if channel.layer == 0 and channel.target in outputs:
+        return len(network.layers), outputs[channel.target]
+    return channel.layer + 1, channel.target
 
 
 @torch.no_grad()

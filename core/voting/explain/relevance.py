@@ -83,15 +83,26 @@ def gradient_of(module: Layer | VotingNetwork, values: Tensor, weights: Tensor) 
         return torch.autograd.grad((result * weights).sum(), values)[0]
 
 
-def variance_shares(layer: Layer) -> Tensor:
-    """Each channel's global influence `[voter, target]`: its share of the variance of its target's votes."""
-    return (layer.var / layer.var.sum(0)).nan_to_num(0.0)
+def influence_of(network: VotingNetwork, sizes: list[Tensor]) -> list[Tensor]:
+    """Each layer's `sizes` `[voter, target]`, as signed shares of their target's.
+
+    Direct votes count one by one, beside the concepts' votes: the node that gathers them has all their sizes.
+    """
+    sizes = [size.clone() for size in sizes]
+    for output, node in network.direct_nodes.items():
+        sizes[1][node, output] = sizes[0][:, node].abs().sum()
+    return [(size / size.abs().sum(0)).nan_to_num(0.0) for size in sizes]
+
+
+def global_influence(network: VotingNetwork) -> list[Tensor]:
+    """For each layer, `[voter, target]`: the channel's share of the variance of its target's votes."""
+    return influence_of(network, [layer.var for layer in network.layers])
 
 
 def global_relevance(network: VotingNetwork, outputs: Tensor | None = None) -> list[Tensor]:
     """The paper's global rule: each node layer's relevance, handed down from `outputs` (default: all alike)."""
     count = len(network.outputs)
     relevance = [network.layers[-1].var.new_full((count,), 1 / count) if outputs is None else outputs]
-    for layer in reversed(network.layers):
-        relevance.insert(0, variance_shares(layer) @ relevance[0].to(layer.var))
+    for shares in reversed(global_influence(network)):
+        relevance.insert(0, shares @ relevance[0].to(shares))
     return relevance

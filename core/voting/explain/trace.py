@@ -8,7 +8,8 @@ from torch import Tensor
 
 from voten.voting.explain.concepts import Concepts
 from voten.voting.explain.nodes import Fitted, Node
-from voten.voting.explain.paths import Channel, decision_paths, global_influence, local_influence, trend_signs
+from voten.voting.explain.paths import Channel, decision_paths, local_influence, trend_signs, true_target
+from voten.voting.explain.relevance import global_influence
 
 COLUMNS = ["class", "layer", "from", "to", "score", "sign", "note"]
 
@@ -40,7 +41,10 @@ class Trace:
             if encoding.task == "regression":
                 notes = [f"{encoding.output_meaning()}: {float(logits):.6g}"]
         self.outputs = {encoding.outputs[n]: n for n in (outputs if len(network.outputs) > 1 else [0])}
-        self.found = {name: decision_paths(influence, n, theta_s, theta_r) for name, n in self.outputs.items()}
+        self.found = {
+            name: decision_paths(influence, n, theta_s, theta_r, network.direct_nodes.get(n))
+            for name, n in self.outputs.items()
+        }
 
         concepts = Concepts(network, encoding.features, sample)
         self.labels: dict[Node, tuple[str, str]] = {
@@ -61,8 +65,8 @@ class Trace:
         """`layer`, `from`, `to`, `score` and `sign` of each channel that is kept for this class."""
         records = []
         for channel, score in self.found[name].items():
-            layer = self.network.layers[channel.layer]
-            ends = {"from": layer.voters[channel.voter], "to": layer.targets[channel.target]}
+            voter, target = (channel.layer, channel.voter), true_target(self.network, channel)
+            ends = {"from": self.labels[voter][0], "to": self.labels[target][0]}
             records.append({"layer": channel.layer, **ends, "score": score, "sign": self._sign(channel)})
         return records
 
@@ -71,9 +75,13 @@ class Trace:
         return pd.DataFrame(lines, columns=COLUMNS)
 
     def graph(self, names: list[str]) -> tuple[list[Edge], dict[Node, tuple[str, str]]]:
-        channels = {channel: score for name in names for channel, score in self.found[name].items()}
-        edges = [
-            Edge((x.layer, x.voter), (x.layer + 1, x.target), score, self._sign(x)) for x, score in channels.items()
-        ]
-        nodes = [(len(self.network.layers), self.outputs[name]) for name in names] + [edge.voter for edge in edges]
-        return edges, {node: self.labels[node] for node in nodes}
+        """A feature that votes directly gets a box among the concepts, so that no line passes behind them."""
+        labels = {node: self.labels[node] for node in ((len(self.network.layers), self.outputs[x]) for x in names)}
+        edges = {}
+        for channel, score in (item for name in names for item in self.found[name].items()):
+            voter, target = (channel.layer, channel.voter), true_target(self.network, channel)
+            name, note = self.labels[voter]
+            if target[0] > channel.layer + 1:
+                voter, note = (1, -1 - channel.voter), f"{note} (direct vote)" if note else "direct vote"
+            labels[voter], edges[channel] = (name, note), Edge(voter, target, score, self._sign(channel))
+        return list(edges.values()), labels

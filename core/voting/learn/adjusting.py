@@ -4,6 +4,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from voten.voting.glass import straighten
 from voten.voting.knots import ConceptKnots, KnotBasis
 from voten.voting.learn.tables import GridTable, LearnedTable
 from voten.voting.network import Layer, Table, VotingNetwork
@@ -32,11 +33,15 @@ class AdjustedTable(Table):
 def adjustable(network: VotingNetwork) -> VotingNetwork:
     """A copy of a frozen network that computes the same, and can go on training."""
     learner = network.frozen()
+    straighten(learner, margin=1.0)  # room for the votes to grow
     for layer in learner.layers:
         if isinstance(layer.basis, ConceptKnots):
             _refine(layer, layer.basis)
         layer.basis.requires_grad_(True)
         layer.table = AdjustedTable(layer)
+    for node in learner.direct_nodes.values():  # its curve stays a line
+        last = learner.layers[-1]
+        last.table.get_buffer("steps")[last.basis.owner == node] = 0
     return learner
 
 

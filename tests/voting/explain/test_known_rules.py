@@ -10,7 +10,8 @@ from voten.data.encoding import Feature
 from voten.fitting.models import fit_model
 from voten.voting.explain.concepts import Concepts
 from voten.voting.explain.explainer import Explainer
-from voten.voting.explain.paths import decision_paths, global_influence
+from voten.voting.explain.paths import decision_paths
+from voten.voting.explain.relevance import global_influence
 
 RULES = {
     "sum": lambda a, b: a + b > 0,

@@ -3,7 +3,8 @@ import torch
 
 from builders import KINDS, hand_network, random_network
 from voten.figures.paths import crossings, order_nodes
-from voten.voting.explain.paths import decision_paths, global_influence, local_influence, trends
+from voten.voting.explain.paths import decision_paths, local_influence, trends
+from voten.voting.explain.relevance import global_influence
 from voten.voting.explain.trace import Edge
 
 

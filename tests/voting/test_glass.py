@@ -1,0 +1,93 @@
+"""Networks with direct votes, as the explanations and pruning see them."""
+
+from pathlib import Path
+
+import pandas as pd
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+
+from builders import LEVELS, TASKS, frame_for, glass_run, random_glass, random_rows
+from voten.runs.opening import open_run
+from voten.voting.explain.paths import decision_paths
+from voten.voting.explain.relevance import global_influence
+from voten.voting.glass import heard_features, straighten
+from voten.voting.network import output_names
+from voten.voting.statistics import rescale_outputs
+
+
+def glass(outputs, seed=0):
+    rows = random_rows(150, seed)
+    return random_glass(rows, LEVELS, list("abcd"), output_names(list("xyz"), outputs), seed), rows
+
+
+def assert_direct_votes_are_added_as_they_are(network, rows):
+    sums = network.layers[0](rows)
+    for output, node in network.direct_nodes.items():
+        handed_on = network.layers[1].votes(sums)[:, node, output]
+        torch.testing.assert_close(handed_on, sums[:, node], atol=1e-4 * float(sums.abs().max()), rtol=0)
+
+
+@given(outputs=st.sampled_from([1, 3]), seed=st.integers(0, 99), factor=st.floats(0.01, 1e4))
+def test_straightening_keeps_the_predictions_and_gives_direct_votes_the_outputs_units(outputs, seed, factor):
+    network, rows = glass(outputs, seed)
+    rescale_outputs(network, factor, 3.0)
+    expected = network(rows)
+    straighten(network)
+    torch.testing.assert_close(network(rows), expected)
+    assert_direct_votes_are_added_as_they_are(network, rows)
+
+
+def test_a_concepts_curve_goes_on_straight_wherever_its_votes_grow():
+    network, rows = glass(1)
+    curve = network.layers[1].one_voter(1)
+    last, beyond = curve(torch.tensor([[2.0], [3.0]], dtype=torch.float64))
+    network.layers[0].table.values[:, 1] *= 20
+    straighten(network)
+    far = network.layers[0](rows)[:, 1].max()
+    assert far > 20
+    torch.testing.assert_close(network.layers[1].one_voter(1)(far.view(1, 1))[0], last + (far - 2) * (beyond - last))
+
+
+@pytest.mark.parametrize("outputs", [1, 3])
+def test_direct_votes_compete_with_the_concepts_for_the_output(outputs):
+    network, rows = glass(outputs)
+    output, (first, second) = outputs - 1, network.layers
+    direct = first.votes(rows)[:, :, output].var(0, correction=0)
+    concepts = second.votes(first(rows))[:, outputs:, output].var(0, correction=0)
+    expected = {(0, feature, output): x for feature, x in enumerate(direct.tolist())}
+    expected |= {(1, node, output): x for node, x in enumerate(concepts.tolist(), outputs)}
+    total = sum(expected.values())
+    found = decision_paths(global_influence(network), output, 1.0, 0.0, network.direct_nodes[output])
+    assert {x: found[x] for x in expected} == pytest.approx({x: size / total for x, size in expected.items()})
+    assert (1, output, output) not in found
+
+
+@pytest.mark.parametrize("task", TASKS)
+def test_no_command_shows_the_node_that_gathers_direct_votes(voten, task):
+    run = glass_run(frame_for(task), Path("run"))
+    output = run.network.outputs[0]
+    paths = voten.json("paths", "run", "--theta-s", 1, "--theta-r", 0)["channels"]
+    assert {x["from"] for x in paths if x["to"] == output} == {*run.encoding.names, "L1H1", "L1H2", "L1H3"}
+    [function] = voten.json("functions", "run", "--from", "noise", "--to", output)["channels"]
+    [drawn] = [x for x in paths if (x["from"], x["to"]) == ("noise", output)]
+    assert function["score"] == pytest.approx(drawn["score"])
+    concepts = {x["concept"]: {y["feature"] for y in x["features"]} for x in voten.json("concepts", "run")["concepts"]}
+    assert concepts == {name: set(heard) for name, heard in heard_features(run.network).items()}
+    assert concepts["L1H1"] == set(run.encoding.names[:2])
+    for command in ("paths", "functions", "single-sighted"):
+        assert "direct" not in Path(voten.json(command, "run")["output"]).read_text()
+
+
+@pytest.mark.parametrize("task", TASKS)
+@pytest.mark.parametrize("how", [["--finetune", "--cycles", 1], ["--absent", "average"]], ids=lambda words: words[0])
+def test_a_pruned_glass_network_is_still_one(voten, task, how):
+    parent = glass_run(frame_for(task), Path("run"))
+    done = voten.json("prune", "run", "--keep", 0.8, *how)
+    run, cuts = open_run(done["run"]), pd.read_csv(done["output"])
+    assert run.glass
+    assert run.network.direct_nodes
+    assert run.network.channels < parent.network.channels
+    assert_direct_votes_are_added_as_they_are(run.network, run.sample["test"].values)
+    assert run.metrics["valid"][run.encoding.objective.main_metric] == pytest.approx(cuts.score.iloc[-1], abs=0.01)
