@@ -19,7 +19,6 @@ from voten.progress import SILENT
 from voten.runs.opening import open_run
 from voten.runs.stored import StoredRun
 from voten.voting.explain.explainer import classes_to_explain
-from voten.voting.explain.shapley import PERMUTATIONS
 from voten.workflows.relevance import explainer_for
 
 DATASETS, SEEDS = ("CT", "CI", "HG_small"), (0, 1, 2)
@@ -102,7 +101,7 @@ def _explaining_speed(folder):
         forest, ranks = grow_forest(data, run.config.model, run.config.seed, SILENT)
         explainer = shap.TreeExplainer(forest)
         return _rows_a_second(lambda x: explainer(ordinal(x.values, ranks).numpy(), check_additivity=False), rows)
-    explainer = explainer_for(run, "stable", PERMUTATIONS, True, SILENT)
+    explainer = explainer_for(run, "stable")
     return _rows_a_second(lambda some: explainer(some.values, classes_to_explain(run, some, None)), rows)
 
 

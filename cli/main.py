@@ -13,6 +13,7 @@ from .commands.compare import compare
 from .commands.concepts import concepts
 from .commands.data import data
 from .commands.ecd_ecs import ecd, ecs
+from .commands.effects import effects
 from .commands.evaluate import evaluate
 from .commands.explain import explain
 from .commands.faithfulness import faithfulness
@@ -41,6 +42,7 @@ for command in (
     train,
     evaluate,
     predict,
+    effects,
     paths,
     relevance,
     functions,

@@ -154,3 +154,10 @@ def saved(*paths: Path) -> str:
 def files_of(found: "Findings") -> dict[str, Any]:
     figure, output = next(iter(found.figures.values())), next(iter(found.outputs.values()))
     return {"figure": figure, "output": output, "figures": found.figures, "outputs": found.outputs}
+
+
+def sample_words(run: "BaseRun") -> str:
+    kept, rows = len(run.sample["train"]), run.manifest.rows["train"]
+    return (
+        f"the {rows:,} training rows" if kept == rows else f"the run's sample of {kept:,} of the {rows:,} training rows"
+    )

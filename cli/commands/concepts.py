@@ -21,14 +21,14 @@ def concepts(
     saving: Saving,
     as_json: JsonFlag = False,
 ) -> None:
-    """Show what the important concepts respond to."""
+    """Show what the important concepts do to the outcome."""
     with Terminal(as_json) as terminal:
         run = terminal.open(folder, VOTING)
         from voten.workflows import concepts as workflow
 
         found = workflow.concepts(run, names or [], top, saving.destination(), terminal)
     lines = ([x["concept"], x["description"], f"{x['relevance']:.1%}"] for x in found.records)
-    listing = table(f"{run.title}: concepts", ["concept", "highest in rows with", "relevance"], lines, words=2)
+    listing = table(f"{run.title}: concepts", ["concept", "what it does", "relevance"], lines, words=2)
     terminal.show(
         {**about(run), "concepts": found.records, **files_of(found)},
         listing if found.records else workflow.NO_CONCEPTS,

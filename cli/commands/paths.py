@@ -48,7 +48,9 @@ def paths(
         chosen = reading.selection(run, path, None if row is None else [row], None, label)
         result = workflow.paths(run, chosen, theta_s, theta_r, saving.destination(), terminal)
     channels = {(x["layer"], x["from"], x["to"]): x for part in result.by_class.values() for x in part}
-    classes = {name: {"channels": part, "figure": result.class_figures[name]} for name, part in result.by_class.items()}
+    classes = {
+        name: {"channels": part, "figure": result.class_figures.get(name)} for name, part in result.by_class.items()
+    }
     trees = [path_tree(name, part, result.notes, local=row is not None) for name, part in result.by_class.items()]
     crowded = max(map(len, result.by_class.values())) > THICKET
     advice = "The trees are cut short. For fewer channels, lower --theta-s, prune, or raise model.legibility."
@@ -59,11 +61,14 @@ def paths(
             "channels": list(channels.values()),
             "classes": classes,
             "notes": result.notes,
+            "coverage": result.graph.coverage,
+            "unseen_features": result.graph.unseen,
             "figure": result.figure,
             "output": result.output,
         },
         f"{run.title}: decision paths for {'all training rows' if row is None else chosen.describe()}",
         *trees,
+        result.graph.caveat,
         advice if crowded else None,
         saved(result.output, result.figure, *result.class_figures.values()),
     )

@@ -5,6 +5,9 @@ from typing import Annotated
 
 import typer
 
+from voten.errors import VotenError
+from voten.runs.kinds import ANY, BY_FEATURE
+
 from ..options import JsonFlag, Reading, RunArgument, VerbatimFlag, about
 from ..terminal import Terminal
 
@@ -23,17 +26,35 @@ def predict(
     keep: Annotated[
         list[str] | None, typer.Option(metavar="COLUMN", help="Copy this column, such as an id. May be repeated.")
     ] = None,
+    reasons: Annotated[
+        int, typer.Option(min=0, max=100, metavar="N", help="Add the N features that push hardest towards one class.")
+    ] = 0,
+    label: Annotated[
+        str | None,
+        typer.Option("--class", metavar="NAME", help="The class of the reasons. Default: the second of two."),
+    ] = None,
     verbatim: VerbatimFlag = False,
     *,
     reading: Reading,
     as_json: JsonFlag = False,
 ) -> None:
     """Write each row's prediction and probabilities."""
+    if label and not reasons:
+        raise VotenError("--class belongs to --reasons. Add that, or leave it out.")
     with Terminal(as_json) as terminal:
-        run = terminal.open(folder)
+        run = terminal.open(folder, BY_FEATURE if reasons else ANY)
         from voten.workflows import predict as workflow
 
-        rows = workflow.predict(run, reading.file(path), output, terminal, keep=keep or [], verbatim=verbatim)
+        rows = workflow.predict(
+            run,
+            reading.file(path),
+            output,
+            terminal,
+            keep=keep or [],
+            verbatim=verbatim,
+            reason_count=reasons,
+            label=label,
+        )
     terminal.show(
         {**about(run), "output": output, "samples": rows},
         f"{run.title}: wrote {rows:,} predictions to {output}",

@@ -64,7 +64,7 @@ def prune(
 ) -> None:
     """Prune a voting network into a new, smaller run.
 
-    With no goal given, the validation AUC or R² may fall by 0.001.
+    With no goal given, the validation AUC or R² may fall by 0.001, and the loss may rise by 1%.
     """
     goals = {"max_drop": max_drop, "keep": keep, "theta0": theta0, "epsilon": epsilon, "steps": steps}
     ways = {"method": method, "metric": metric, "absent": absent, "max_rows": max_rows}
@@ -94,16 +94,22 @@ def prune(
         for when, side in [("before", before), ("after", after)]
     }
     scored = f"{after['pruning']['scored_rows'][run.held_out]:,} {run.held_out.replace('valid', 'validation')} rows"
+    outcome = (
+        f"Pruned in {after['seconds']['prune']:.1f} s. Features no longer needed: {listed(unused, most=40) or 'none'}."
+    )
+    if not (pruned := after["channels"] < before["channels"]):
+        outcome = "Nothing could be pruned within that goal. The new run is only a copy, and no smaller."
     terminal.show(
         {
             **about(run),
             "parent": run.manifest.parent,
+            "pruned": pruned,
             **changes,
             "seconds": after["seconds"],
             "unused_features": unused,
             **files,
         },
         score_table(f"{run.title}: on {scored}", rows),
-        f"Pruned in {after['seconds']['prune']:.1f} s. Features no longer needed: {listed(unused, most=40) or 'none'}.",
+        outcome,
         saved(*files.values(), run.path),
     )

@@ -1,8 +1,11 @@
 """`voten relevance`."""
 
+from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import typer
+
+from voten.runs.kinds import BY_FEATURE
 
 from ..options import (
     ClassOption,
@@ -14,6 +17,7 @@ from ..options import (
     Saving,
     TableOption,
     about,
+    sample_words,
     saved,
 )
 from ..terminal import Terminal, largest, table
@@ -22,11 +26,16 @@ from ..terminal import Terminal, largest, table
 def relevance(
     folder: RunArgument = None,
     rule: Annotated[
-        Literal["stable", "paper", "shapley"],
+        Literal["exact", "stable", "paper", "shapley"] | None,
         typer.Option(
-            help="stable is fast and adds up to the score; shapley is closest to the truth; paper is as published."
+            help="exact, the default for a glass network, gives its true Shapley values. stable, the default for "
+            "others, is fast and adds up to the score; shapley is closer to the truth; paper is as published."
         ),
-    ] = "stable",
+    ] = None,
+    background: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="For exact and shapley: the rows that each row is compared with."),
+    ] = None,
     path: TableOption = None,
     rows: RowsOption = None,
     most: MostOption = None,
@@ -45,11 +54,12 @@ def relevance(
     One row gets a waterfall. Several get a beeswarm, a heatmap and the global relevance.
     """
     with Terminal(as_json) as terminal:
-        run = terminal.open(folder, ["voting", "lightgbm"])
+        run = terminal.open(folder, BY_FEATURE)
         from voten.workflows import relevance as workflow
 
         chosen = reading.selection(run, path, rows, most, label)
-        explainer = workflow.explainer_for(run, rule, permutations, halfway, terminal)
+        against = reading.file(background) if background else None
+        explainer = workflow.explainer_for(run, rule, against, permutations, halfway, terminal)
         result = workflow.relevance(run, chosen, explainer, saving.destination(), terminal)
     summary, features = result.summary, run.encoding.features
     record: dict[str, Any] = {**about(run), "rule": explainer.rule, "samples": summary.rows, "global": result.overall}
@@ -84,6 +94,8 @@ def relevance(
     else:
         record["largest_gap"] = summary.gap
         check = f"base + Σ relevance is within {summary.gap:.1e} of the score on every row."
+    if background or explainer.rule == "exact":
+        check += f" The base is the mean score of {background or sample_words(run)}."
     if explainer.rule == "shapley":
         errors = (summary.errors / summary.rows).tolist()
         record["standard_error"] = dict(zip(run.encoding.names, errors, strict=True))

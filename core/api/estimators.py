@@ -2,7 +2,7 @@
 
 import tempfile
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -12,12 +12,12 @@ from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, clone
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, check_X_y, column_or_1d, validate_data
 
+from voten.api.explaining import Explaining
 from voten.api.frames import WARNINGS, fit_frame, frame_config
 from voten.config.schema import Config, ReadingConfig
 from voten.data.dataset import Rows
 from voten.data.files.inputs import encoded_chunks
 from voten.data.files.tables import FrameTable
-from voten.errors import VotenError, unknown
 from voten.metrics import Array
 from voten.runs.folder import PRUNED, start_run
 from voten.runs.kinds import VOTING
@@ -25,37 +25,13 @@ from voten.runs.migration import migrated_config, stored_fields
 from voten.runs.opening import open_run, open_stored
 from voten.runs.stored import StoredRun
 from voten.runs.voting_run import VotingRun
-from voten.voting.explain.explainer import Explainer, attribute, gathered
-from voten.voting.explain.shapley import PERMUTATIONS
-from voten.voting.explain.trace import Trace
 from voten.voting.prune.options import PruneOptions
 from voten.workflows import prune as pruning
 
-RULES = ("stable", "paper", "shapley")
 LABEL_TYPES: dict[str, Any] = {"str": str, "int": int, "float": float, "bool": "True".__eq__}
 
 
-@dataclass(frozen=True)
-class Relevance:
-    """What each feature adds to each row's score. Except under `paper`, `base + values.sum(axis=1)` is `score`."""
-
-    values: pd.DataFrame
-    base: "pd.Series[float]"
-    score: "pd.Series[float]"
-    label: "pd.Series[Any]"  # the class that each row's score is about, or the target's name
-    data: pd.DataFrame  # the features as the model read them
-
-    def to_shap(self) -> Any:
-        """A `shap.Explanation`, for shap's plots."""
-        try:
-            import shap
-        except ImportError as error:
-            raise VotenError("to_shap needs the package shap: pip install shap") from error
-        parts = self.values.to_numpy(), self.base.to_numpy(), self.data.to_numpy()
-        return shap.Explanation(*parts, feature_names=list(self.values.columns))
-
-
-class _Estimator(BaseEstimator):  # type: ignore[misc]
+class _Estimator(Explaining, BaseEstimator):  # type: ignore[misc]
     def __init__(
         self,
         *,
@@ -90,38 +66,6 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         frame, labels = self._frame(X), self._labels(column_or_1d(y, warn=True))
         self._keep(fit_frame(frame, labels.rename(name), sample_weight, self._config(frame)))
         return self
-
-    def relevance(
-        self, X: Any, *, rule: str = "stable", label: Any = None, permutations: int = PERMUTATIONS
-    ) -> Relevance:
-        """For the class `label`, or each row's predicted class; or for the quantity, in its units."""
-        if rule not in RULES:
-            raise unknown("rule", rule, RULES)
-        rows, run = self._rows(X), self.run_
-        explainer = Explainer(run.network, rule, permutations)
-        attributed = gathered(attribute(run, explainer, [rows], None if label is None else str(label)))
-        found, subjects = attributed.relevance, np.asarray(getattr(self, "classes_", run.encoding.subjects))
-        index = X.index if isinstance(X, pd.DataFrame) else None
-        shown = {
-            feature.name: column if feature.kind == "numeric" else [feature.show(value) for value in column]
-            for feature, column in zip(run.encoding.features, rows.values.numpy().T, strict=True)
-        }
-        return Relevance(
-            values=pd.DataFrame(found.values.numpy(), index, pd.Index(run.encoding.names)),
-            base=pd.Series(found.base.numpy(), index),
-            score=pd.Series(found.score.numpy(), index),
-            label=pd.Series(subjects[attributed.classes.numpy()], index),
-            data=pd.DataFrame(shown, index),
-        )
-
-    def paths(self, row: Any = None, *, label: Any = None, theta_s: float = 0.8, theta_r: float = 0.1) -> pd.DataFrame:
-        """The channels that decide each class, or with `row`, a table of one row, those that decide that row."""
-        check_is_fitted(self)
-        values = None if row is None else self._rows(row.to_frame().T if isinstance(row, pd.Series) else row).values
-        if values is not None and len(values) != 1:
-            raise VotenError(f"paths traces one row at a time, not {len(values):,}.")
-        name = None if label is None else str(label)
-        return Trace(self.run_, None if values is None else values[0], name, theta_s, theta_r).frame()
 
     def prune(self, **options: Any) -> Self:
         """A new, smaller estimator. The options are those of `voten prune`, such as `keep=0.1, finetune=True`."""

@@ -91,6 +91,12 @@ class Feature:
             return f"{value:.0f}" if 1e4 <= abs(value) < 1e12 else f"{value:.4g}"
         return self.levels[int(value)] if 0 <= value < len(self.levels) else "unseen level"
 
+    def statement(self, value: float) -> str:
+        """As `show`, under the feature's name, and with all the digits that a row's owner would look for."""
+        if self.kind == "numeric" and not np.isnan(value):
+            return f"{self.name} = {np.format_float_positional(np.float32(value), trim='-')}"
+        return f"{self.name} = {self.show(value)}"
+
 
 @dataclass(frozen=True, config=STRICT)
 class Encoding:
@@ -127,6 +133,10 @@ class Encoding:
     def outcome(self, number: int) -> str:
         """What follows "why", for this class."""
         return self.classes[number] if self.classes else f"this {self.target}"
+
+    def outcome_level(self, number: int) -> str:
+        """What a vote raises or lowers, for this class."""
+        return f"the odds of {self.target} = {self.classes[number]}" if self.classes else self.target
 
     def output_meaning(self, output: int = 0) -> str:
         return f"predicted {self.target}" if self.task == "regression" else f"{self.unit} of {self.outputs[output]}"

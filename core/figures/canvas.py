@@ -55,8 +55,8 @@ def figure_format(path: Path) -> str:
 
 
 @contextmanager
-def canvas(path: Path, title: str, width: float, height: float) -> Iterator[Figure]:
-    """A figure, sized in inches, that is saved at `path` when the block ends."""
+def canvas(path: Path | None, title: str, width: float, height: float) -> Iterator[Figure]:
+    """A figure, sized in inches, that is saved at `path`, if there is one, when the block ends."""
     installed = set(font_manager.get_font_names())
     style: dict[Any, Any] = STYLE | {"font.family": [font for font in FONTS if font in installed]}
     with matplotlib.rc_context(style), warnings.catch_warnings():
@@ -64,8 +64,9 @@ def canvas(path: Path, title: str, width: float, height: float) -> Iterator[Figu
         figure = Figure(figsize=(width, height), layout="constrained")
         figure.suptitle(title, fontsize=11, fontweight="bold", wrap=True)
         yield figure
-        with replacing(path) as scratch:
-            figure.savefig(scratch, format=figure_format(path), dpi=130)
+        if path:
+            with replacing(path) as scratch:
+                figure.savefig(scratch, format=figure_format(path), dpi=130)
 
 
 def shorten(text: str, most: int = 36) -> str:
@@ -74,7 +75,8 @@ def shorten(text: str, most: int = 36) -> str:
     return text if len(text) <= most else f"{text[: most // 2]}…{text[-(most - most // 2 - 1) :]}"
 
 
-def draw_note(note: str, title: str, path: Path) -> None:
+def draw_note(note: str, title: str, path: Path | None) -> Figure:
     """Stands in for a figure when there is nothing to draw."""
     with canvas(path, title, 7, 1.5) as figure:
         figure.text(0.5, 0.4, note, ha="center", wrap=True)
+    return figure

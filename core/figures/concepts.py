@@ -5,23 +5,24 @@ from pathlib import Path
 import numpy as np
 from matplotlib.axes import Axes
 
-from voten.data.encoding import Feature
+from voten.data.encoding import Encoding, Feature
 from voten.figures.canvas import NEGATIVE, PALE, POSITIVE, canvas, shorten
 from voten.metrics import Array
 from voten.voting.explain.concepts import Concept
 
 FEATURES, LEVELS, BINS = 4, 6, 24
-GROUPS = {"all rows": PALE, "where the concept is highest": POSITIVE, "where it is lowest": NEGATIVE}
+GROUPS = {"all rows": PALE, "where the concept raises the outcome most": POSITIVE, "where it lowers it most": NEGATIVE}
 
 
-def draw_concepts(concepts: list[Concept], features: list[Feature], rows: Array, title: str, path: Path) -> None:
+def draw_concepts(concepts: list[Concept], encoding: Encoding, rows: Array, title: str, path: Path) -> None:
     columns = min(FEATURES, max(len(concept.contrasts) for concept in concepts))
     with canvas(path, title, max(7, 3.7 * columns), 2.2 * len(concepts) + 0.8) as figure:
         for strip, concept in zip(figure.subfigures(len(concepts), squeeze=False)[:, 0], concepts, strict=True):
-            strip.suptitle(f"{concept.name}: {shorten(concept.description, 110)}", x=0.01, ha="left", size=10)
+            outcome = f" (outcome: {shorten(encoding.outputs[concept.output])})" if len(encoding.outputs) > 1 else ""
+            strip.suptitle(f"{concept.name}{outcome}: {shorten(concept.description, 150)}", x=0.01, ha="left", size=10)
             for place, contrast in enumerate(concept.contrasts[:columns], 1):
                 axes = strip.add_subplot(1, columns, place)
-                feature, column = features[contrast.feature], rows[:, contrast.feature]
+                feature, column = encoding.features[contrast.feature], rows[:, contrast.feature]
                 groups = [column, column[concept.highest.numpy()], column[concept.lowest.numpy()]]
                 (_draw_numbers if feature.kind == "numeric" else _draw_levels)(axes, feature, groups)
                 axes.set_xlabel(f"{shorten(feature.name, 34)} (separation {contrast.separation:.2f})", size=8)
@@ -37,7 +38,7 @@ def _draw_numbers(axes: Axes, feature: Feature, groups: list[Array]) -> None:
         axes.stairs(shares, edges, fill=not number, color=colour, linewidth=1.5, label=label)
     if feature.missing:
         axes.set_title(
-            "missing: {:.0%} of all, {:.0%} of highest, {:.0%} of lowest".format(*(np.isnan(x).mean() for x in groups)),
+            "missing: {:.0%} of all, {:.0%} of raised, {:.0%} of lowered".format(*(np.isnan(x).mean() for x in groups)),
             size=7,
         )
 

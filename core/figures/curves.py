@@ -68,10 +68,14 @@ def _draw_levels(axes: Axes, density: Axes, curve: Curve) -> None:
     width = 0.7 / len(curve.series)
     density.bar(np.arange(len(shown)), curve.counts[shown], 0.95, color=DENSITY, label="training rows")
     density.set_ylim(0, 6 * curve.counts.max(initial=1))
-    for series, heights in enumerate(results.T):
+    assert curve.base is not None
+    for series, (heights, base) in enumerate(zip(results.T, curve.base, strict=True)):
         places = np.arange(len(names)) - 0.35 + (series + 0.5) * width
-        axes.bar(places, heights, width, color=SERIES[series % len(SERIES)], label=_label(curve, series))
-    axes.axhline(0, color="black", linewidth=0.5)
+        axes.use_sticky_edges = False
+        axes.bar(places, heights - base, width, base, color=SERIES[series % len(SERIES)], label=_label(curve, series))
+        axes.axhline(
+            base, color=SERIES[series % len(SERIES)], linewidth=0.6, label="" if series else "base: at the mean votes"
+        )
     axes.set_xticks(range(len(names)), names, rotation=50, ha="right", rotation_mode="anchor", size=7)
     cut = f" ({len(shown)} commonest of {len(curve.inputs):,})" if len(shown) < len(curve.inputs) else ""
     axes.set_xlabel(shorten(curve.node, 28) + cut)

@@ -6,11 +6,12 @@ from pathlib import Path
 
 import numpy as np
 from matplotlib.collections import LineCollection
+from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from voten.figures.canvas import NEGATIVE, NEUTRAL, PALE, POSITIVE, canvas
 from voten.voting.explain.nodes import Node
-from voten.voting.explain.trace import Edge
+from voten.voting.explain.trace import Edge, Graph
 
 COLOURS = {1: POSITIVE, -1: NEGATIVE, 0: "#8C8C8C"}
 MEANINGS = {
@@ -21,8 +22,8 @@ BOX, GAP = 2.7, 1.4  # inches: a node's width, and the space between layers
 NAME_WIDTH, NOTE_WIDTH = 35, 48  # characters
 
 
-def draw_paths(edges: list[Edge], labels: dict[Node, tuple[str, str]], title: str, path: Path, *, local: bool) -> None:
-    """`labels` gives each node, the outputs included, a name and a note."""
+def draw_paths(graph: Graph, title: str, path: Path | None, *, local: bool) -> Figure:
+    edges, labels = graph.edges, graph.labels
     columns = order_nodes(edges, list(labels))
     texts = {
         node: (textwrap.wrap(name, NAME_WIDTH), textwrap.wrap(note, NOTE_WIDTH))
@@ -38,8 +39,9 @@ def draw_paths(edges: list[Edge], labels: dict[Node, tuple[str, str]], title: st
         left = wide - BOX - (len(columns) - 1 - number) * (BOX + GAP)
         places |= {node: (left, bottom) for node, bottom in zip(column, bottoms, strict=True)}
 
-    with canvas(path, title, wide + 0.3, tall + 1.0) as figure:
+    with canvas(path, title, wide + 0.3, tall + 1.4) as figure:
         axes = figure.subplots()
+        axes.set_title(textwrap.fill(graph.caveat, int(14 * wide)), size=9, color=NEUTRAL)
         axes.set(xlim=(-0.05, wide + 0.05), ylim=(0, tall))
         axes.axis("off")
         along = np.linspace(0, 1, 24)
@@ -62,6 +64,7 @@ def draw_paths(edges: list[Edge], labels: dict[Node, tuple[str, str]], title: st
         keys += [(NEUTRAL, _width(share), f"{share:.0%} of the target's influence") for share in (0.1, 0.5)]
         handles = [Line2D([], [], color=colour, linewidth=width, label=text) for colour, width, text in keys]
         figure.legend(handles=handles, loc="outside lower center", ncols=5 if wide > 10 else 3, fontsize=8)
+    return figure
 
 
 def _width(influence: float) -> float:

@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from matplotlib.cm import ScalarMappable
+from matplotlib.figure import Figure
 
 from voten.data.encoding import Feature
 from voten.figures.canvas import DIVERGING, NEGATIVE, NEUTRAL, POSITIVE, SEQUENTIAL, canvas, shorten
@@ -14,8 +15,8 @@ MOST = 20  # features in one figure
 
 
 def draw_waterfall(
-    labels: list[str], relevance: Array, error: Array | None, start: float, unit: str, title: str, path: Path
-) -> None:
+    labels: list[str], relevance: Array, error: Array | None, start: float, unit: str, title: str, path: Path | None
+) -> Figure:
     order = np.argsort(-np.abs(relevance), kind="stable")
     shown, rest = order[:MOST], order[MOST:]
     names, steps = [shorten(labels[n], 52) for n in shown], relevance[shown].astype(float)
@@ -48,6 +49,7 @@ def draw_waterfall(
         axes.invert_yaxis()
         axes.set_xlabel(unit)
         figure.legend(loc="outside lower center", ncols=3)
+    return figure
 
 
 def draw_ranking(names: list[str], sizes: Array, unit: str, title: str, path: Path) -> None:
@@ -80,7 +82,9 @@ def draw_heatmap(names: list[str], relevance: Array, classes: list[str], unit: s
         figure.colorbar(image, label=unit, extend="both", shrink=0.7)
 
 
-def draw_beeswarm(features: list[Feature], values: Array, relevance: Array, unit: str, title: str, path: Path) -> None:
+def draw_beeswarm(
+    features: list[Feature], values: Array, relevance: Array, unit: str, title: str, path: Path | None
+) -> Figure:
     shown = _strongest(relevance)
     with canvas(path, title + _cut(len(features)), 9, 1.8 + 0.38 * max(len(shown), 4)) as figure:
         axes = figure.subplots()
@@ -98,6 +102,7 @@ def draw_beeswarm(features: list[Feature], values: Array, relevance: Array, unit
             ScalarMappable(cmap=colours), ax=axes, label="feature value (grey: a level, or missing)", aspect=40
         )
         bar.set_ticks([0, 1], labels=["low", "high"])
+    return figure
 
 
 def _strongest(relevance: Array) -> Array:

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from voten.data.dataset import Rows
+from voten.errors import listed
 from voten.progress import Progress
 from voten.report.page import packed
 from voten.runs.voting_run import VotingRun
@@ -22,12 +23,18 @@ OFFERED = 6  # rows of each kind
 def network_data(run: VotingRun, progress: Progress) -> dict[str, Any]:
     network, encoding, sample = run.network, run.encoding, run.sample["train"].values
     signs = trend_signs(network, sample, [feature.kind == "categorical" for feature in encoding.features])
-    describer, concepts = Concepts(network, encoding.features, sample), {}
+    describer, concepts = Concepts(network, run.encoding, run.sample["train"]), {}
     nodes = concept_nodes(network)
     for done, (depth, node) in enumerate(nodes, 1):
         concept = describer.describe(depth, node)
         clear = [[x.phrase, x.separation] for x in concept.contrasts[:4] if x.separation >= CLEAR]
-        concepts[f"{depth}:{node}"] = {"description": concept.description, "contrasts": clear}
+        raises = encoding.outcome_level(concept.output if len(encoding.outputs) > 1 else 1)
+        concepts[f"{depth}:{node}"] = {
+            "description": concept.description,
+            "hears": listed(concept.heard, most=4),
+            "contrasts": clear,
+            "raises": raises,
+        }
         progress.update("Describing concepts", done, len(nodes))
     return {
         "features": [asdict(feature) for feature in encoding.features],

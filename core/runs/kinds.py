@@ -36,6 +36,7 @@ KINDS = {
     "lightgbm": Kind("LightGBM model", "tree_runs:BoostedRun", "voten train model=lightgbm", "`voten relevance`"),
 }
 ANY, VOTING, IMAGES = tuple(KINDS), ("voting",), ("cnn", "rnn")
+BY_FEATURE = ("voting", "lightgbm")  # have a relevance for each feature
 
 
 def kind_of(config: "Config") -> str:

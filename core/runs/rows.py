@@ -107,3 +107,8 @@ def attribute_selection(
 ) -> Iterator[AttributedRows]:
     chunks = selected_rows(run, selection, progress)
     return attribute(run, explainer, chunks, selection.label, progress, selection.count(run))
+
+
+def check_held_out(run: BaseRun, split: str, progress: Progress) -> None:
+    if split in run.metrics.get("refit", {}).get("splits", []):
+        progress.notice(f"This model was refitted on {SPLIT_NAMES[split]} too, so its scores there flatter it.")

@@ -10,6 +10,7 @@ from voten.runs.arrays import from_bytes, to_bytes
 from voten.runs.base import TableRun
 from voten.runs.networks import pack_network, unpack_network
 from voten.runs.stored import Files, StoredRun, json_file
+from voten.voting.glass import has_straight_ends
 from voten.voting.network import VotingNetwork
 from voten.voting.statistics import Histograms, histograms
 
@@ -44,8 +45,8 @@ class VotingRun(TableRun):
 
     @property
     def glass(self) -> bool:
-        """Whether it was trained to be read in full."""
-        return bool(self.metrics.get("glass"))
+        """Whether it was trained to be read in full, and pruning has left more than a constant."""
+        return bool(self.metrics.get("glass")) and has_straight_ends(self.network)
 
     @property
     def size(self) -> str:

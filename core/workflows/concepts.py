@@ -18,9 +18,10 @@ def concepts(
     run: VotingRun, names: list[str], top: int, destination: Destination, progress: Progress = SILENT
 ) -> Findings:
     """What the named concepts, or the `top` most relevant ones, respond to."""
-    features, rows = run.encoding.features, run.sample["train"].values
+    describer = Concepts(run.network, run.encoding, run.sample["train"])
+    features, rows = run.encoding.features, describer.rows
     saver = Saver(run, destination, progress, "concepts", *names[:2])
-    found = Concepts(run.network, features, rows).chosen(names, top)
+    found = describer.chosen(names, top)
 
     records, lines = [], []
     for concept in found:
@@ -30,7 +31,7 @@ def concepts(
         lines += [summary | contrast for contrast in contrasts]
     title = f"What the concepts respond to, in {len(rows):,} training rows\n{run.title}"
     if found:
-        draw_concepts(found, features, rows.numpy(), title, saver.figure)
+        draw_concepts(found, run.encoding, rows.numpy(), title, saver.figure)
     else:
         draw_note(NO_CONCEPTS, title, saver.figure)
     columns = ["concept", "description", "relevance", *(field.name for field in fields(Contrast))]

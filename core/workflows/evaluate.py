@@ -9,7 +9,7 @@ from voten.errors import VotenError, listed
 from voten.objectives import Classes
 from voten.progress import SILENT, Progress
 from voten.runs.base import BaseRun
-from voten.runs.rows import own_rows
+from voten.runs.rows import check_held_out, own_rows
 
 
 @dataclass(frozen=True)
@@ -23,6 +23,8 @@ def evaluate(run: BaseRun, file: InputFile | None = None, progress: Progress = S
     """Score the run on a labelled file, or on its own test rows."""
     if not (file or run.manifest.rows["test"]):
         raise VotenError(f"{run.path} was fitted in Python and has no test rows. Give labelled rows with --input.")
+    if not file:
+        check_held_out(run, "test", progress)
     chunks = run.read_input(file, progress, labelled=True) if file else [(own_rows(run, progress)["test"], {})]
     parts = [(run.network.logits(rows.values), rows.labels) for rows, _ in chunks]
     logits, labels = (torch.cat(part) for part in zip(*parts, strict=True))

@@ -1,5 +1,7 @@
 """`voten functions`."""
 
+import textwrap
+
 from voten.figures.canvas import shorten
 from voten.figures.curves import draw_curves
 from voten.progress import SILENT, Progress
@@ -22,7 +24,7 @@ def functions(
     for function in voting_functions(run, voters, targets, top):
         curve, voter, target = function.curve, function.curve.node, function.curve.series[0]
         records.append({"from": voter, "to": target, "score": function.share, "relevance": function.relevance})
-        note = f"\n{voter}: {shorten(function.description, 40)}" if function.description else ""
+        note = f"\n{textwrap.fill(function.description, 52, max_lines=3)}" if function.description else ""
         panels.append((f"{shorten(voter, 30)} → {shorten(target, 22)} ({function.share:.0%}){note}", curve))
         frames.append(curve.frame("to", "vote").assign(**{"from": voter}))
     title = f"Voting functions, each with its share of its target's variance\n{run.title}"

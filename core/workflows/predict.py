@@ -1,6 +1,7 @@
 """`voten predict`."""
 
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,10 @@ from voten.errors import VotenError
 from voten.progress import SILENT, Progress
 from voten.runs.base import BaseRun
 from voten.runs.folder import check_output
+from voten.runs.tree_runs import BoostedRun
+from voten.runs.voting_run import VotingRun
+from voten.voting.explain.reasons import reason_class, reasons
+from voten.workflows.relevance import explainer_for
 
 
 def predict(
@@ -24,18 +29,30 @@ def predict(
     *,
     keep: Sequence[str] = (),
     verbatim: bool = False,
+    reason_count: int = 0,
+    label: str | None = None,
 ) -> int:
-    """Write one line for each row or image of `file`, in order, and return how many. `keep` names columns to copy."""
+    """Write one line for each row or image of `file`, in order, and return how many. `keep` names columns to copy.
+
+    With `reason_count`, each line gets so many reasons for the class `label`.
+    """
     check_output(output, file.path, *run.config.dataset.own_files)
-    classes = run.encoding.classes
+    classes, reasons_of = run.encoding.classes, None
+    if reason_count:
+        assert isinstance(run, VotingRun | BoostedRun)
+        subject = reason_class(run.encoding, label)
+        reasons_of = partial(reasons, explainer_for(run, progress=progress), run.encoding)
+        progress.notice(f"The reasons are the features that raise {run.encoding.outcome_level(subject)} most.")
 
     def lines(rows: Rows, extra: dict[str, Any]) -> pd.DataFrame:
         logits = run.network.logits(rows.values)
-        own = {"prediction": logits[:, 0].numpy()}
+        own: dict[str, Any] = {"prediction": logits[:, 0].numpy()}
         if classes:
             chances = run.encoding.objective.link(logits).numpy()
             own = {"prediction": np.array(classes, object)[chances.argmax(1)]}
             own |= {f"p_{name}": column for name, column in zip(classes, chances.T.astype(np.float32), strict=True)}
+        if reasons_of:
+            own |= {name: pd.array(x, "str") for name, x in reasons_of(rows, subject, reason_count).items()}
         if taken := set(own) & set(extra):
             raise VotenError(f"Cannot keep the column '{taken.pop()}': the predictions use that name.")
         return pd.DataFrame(own | extra)

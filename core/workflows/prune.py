@@ -2,12 +2,14 @@
 
 import math
 import time
+from collections.abc import Callable
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 import torch
+from torch import Tensor
 
 from voten.config.schema import parse
 from voten.data.dataset import Rows, row_counts
@@ -23,12 +25,12 @@ from voten.runs.folder import PRUNED, check_free, start_run, working_in
 from voten.runs.kinds import VOTING
 from voten.runs.manifest import Manifest, new_manifest
 from voten.runs.opening import open_run, open_unfinished
-from voten.runs.rows import own_rows
+from voten.runs.rows import check_held_out, own_rows
 from voten.runs.voting_run import VotingRun
 from voten.training.loop import Fitting, State
 from voten.voting.glass import heard_features, straighten
 from voten.voting.network import VotingNetwork
-from voten.voting.prune.candidates import Candidates, Merit
+from voten.voting.prune.candidates import Candidates, Guard, Merit
 from voten.voting.prune.compaction import compact, silence
 from voten.voting.prune.options import PruneOptions
 from voten.voting.prune.search import Goal, Search, greedy, lazy
@@ -81,6 +83,10 @@ class Pruner:
                 f"The validation rows all have one label, so {self.options.metric} is undefined. "
                 "Use --metric log_loss, or rmse for a quantity."
             )
+        self.judge: Callable[[Tensor], float] = self.merit
+        if self.options.bare:
+            self.judge = Guard(self.merit, self.objective, parent.network.logits(self.valid.values), self.valid.labels)
+        check_held_out(parent, parent.held_out, progress)
         if len(self.valid) < FEW_ROWS:
             progress.notice(f"Only {len(self.valid)} validation rows guide this prune. Check the test scores after it.")
 
@@ -120,7 +126,7 @@ class Pruner:
 
     def _better(self, pruned: VotingNetwork, tuned: VotingNetwork) -> VotingNetwork:
         """The cuts were chosen for the score, which flatters them. So if only a size is asked, loss counts too."""
-        if self._score(tuned) > self._score(pruned):
+        if self.judge(tuned.logits(self._columns(self.valid, tuned).values)) > self._score(pruned):
             return tuned
         if self.options.keep is None or self.options.max_drop is not None or self.options.theta0 is not None:
             return pruned
@@ -150,7 +156,7 @@ class Pruner:
             if time.perf_counter() > self.saved_at + SAVE_SECONDS:
                 self._save()
 
-        candidates = Candidates(network, self._columns(self.valid, network).values, self.merit, options.absent)
+        candidates = Candidates(network, self._columns(self.valid, network).values, self.judge, options.absent)
         {"lazy": lazy, "greedy": greedy}[options.method](candidates, goal, search, pause)
         self.progress.update(task, 1, 1, f"{search.cuts[-1].left if search.cuts else total:,} channels")
 
@@ -175,11 +181,15 @@ class Pruner:
             "before": {**before, "channels": parent.network.channels},
             "pruning": {**self.pruning.options, "scored_rows": row_counts(self.splits)},
         }
+        if "refit" in parent.metrics:
+            metrics["refit"] = parent.metrics["refit"]
         if parent.glass:
             metrics |= {
                 "glass": True,
                 "concepts": [{"concept": x, "features": y} for x, y in heard_features(network).items()],
             }
+        if network.channels == parent.network.channels:  # a mere copy must not pass for a smaller model
+            manifest = replace(manifest, model=parent.manifest.model)
         encoding = parent.encoding.keep(network.features)
         splits = {name: self._columns(rows, network) for name, rows in self.splits.items()}
         inherited = {"config": parent.config, "history": parent.history}

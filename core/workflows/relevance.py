@@ -10,6 +10,8 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from voten.baselines.boosting import Boosted
+from voten.data.dataset import Rows
+from voten.data.files.inputs import InputFile
 from voten.data.files.writing import write_table
 from voten.errors import VotenError
 from voten.figures.canvas import NO_FEATURES, draw_note
@@ -18,8 +20,11 @@ from voten.progress import SILENT, Progress
 from voten.runs.base import TableRun
 from voten.runs.results import Destination, Saver
 from voten.runs.rows import Selection, attribute_selection
-from voten.voting.explain.explainer import AnyExplainer, AttributedRows, Explainer, gathered
+from voten.runs.tree_runs import BoostedRun
+from voten.runs.voting_run import VotingRun
+from voten.voting.explain.explainer import AnyExplainer, AttributedRows, choose_explainer, gathered
 from voten.voting.explain.relevance import Attribution, class_weights, global_relevance
+from voten.voting.explain.shapley import PERMUTATIONS
 
 DRAWN_ROWS = 1000
 OWN_COLUMNS = ["_row", "_class", "_base", "_score"]
@@ -39,11 +44,19 @@ class TreeShap:
         return Attribution(parts[:, :-1], parts[:, -1], parts.sum(1))
 
 
-def explainer_for(run: TableRun, rule: str, permutations: int, halfway: bool, progress: Progress) -> AnyExplainer:
-    if not isinstance(run.network, Boosted):
-        return Explainer(run.network, rule, permutations, halfway=halfway)
-    if rule == "paper":
-        raise VotenError("The rule `paper` needs a voting network. For LightGBM, leave out --rule.")
+def explainer_for(
+    run: VotingRun | BoostedRun,
+    rule: str | None = None,
+    background: InputFile | None = None,
+    permutations: int = PERMUTATIONS,
+    halfway: bool = True,
+    progress: Progress = SILENT,
+) -> AnyExplainer:
+    if isinstance(run, VotingRun):
+        rows = Rows.joined(*(rows for rows, _ in run.read_input(background, progress))) if background else None
+        return choose_explainer(run, rule, rows, permutations, halfway, progress)
+    if rule in ("paper", "exact") or background:
+        raise VotenError("That needs a voting network. For LightGBM, leave out --rule and --background.")
     progress.notice("For LightGBM, relevance is its TreeSHAP values.")
     return TreeShap(run.network)
 

@@ -1,5 +1,7 @@
 """`voten single-sighted`."""
 
+import textwrap
+
 import pandas as pd
 import torch
 
@@ -49,8 +51,10 @@ def single_sighted_prediction(
     drawn = nodes if names else in_turns([features, concepts], top)
     curves = [node_curve(run, node, single_sighted(network, *node), classes) for node in drawn]
     unit = shorten(encoding.output_meaning()) if len(classes) == 1 else encoding.unit
-    describer = Concepts(network, encoding.features, run.sample["train"].values)
-    headings = [shorten(describer.describe(*node).description, 56) if node[0] else "" for node in drawn]
+    describer = Concepts(network, run.encoding, run.sample["train"])
+    headings = [
+        textwrap.fill(describer.describe(*node).description, 52, max_lines=3) if node[0] else "" for node in drawn
+    ]
     panels = list(zip(headings, curves, strict=True))
     draw_curves(panels, unit, f"Single-sighted functions\n{run.title}", figures["functions"])
     frames = [curve.frame("class", "score").assign(node=curve.node) for curve in curves]

@@ -76,14 +76,6 @@ def test_pruning_returns_a_smaller_estimator_and_leaves_this_one(fitted):
     assert (smaller.save() / "pruned.csv").is_file()
 
 
-def test_relevance_converts_for_shap(fitted):
-    shap = pytest.importorskip("shap")
-    model, X, _ = fitted
-    explanation = model.relevance(X[:3]).to_shap()
-    assert isinstance(explanation, shap.Explanation)
-    assert (explanation.shape, explanation.feature_names, explanation.data[0, 2]) == ((3, 4), list(X), X.colour.iloc[0])
-
-
 @pytest.mark.parametrize(
     ("kind", "data", "least"), [(VotenClassifier, load_wine, 0.85), (VotenRegressor, load_diabetes, 0.3)]
 )

@@ -13,6 +13,7 @@ from voten.workflows.prune import prune
 
 FEATURES = ["size [/cm]", "price, $_$", "colour", "noise"]
 COMMANDS = [
+    ["effects"],
     ["paths"],
     ["paths", "--row", 1],
     ["relevance", "--max-rows", 20],
@@ -25,6 +26,7 @@ COMMANDS = [
     ["explain", "--method", "sa"],
 ]
 NUMBERS = {  # a column of each command's table
+    "effects": "effect",
     "paths": "score",
     "relevance": "_score",
     "functions": "vote",
@@ -33,7 +35,10 @@ NUMBERS = {  # a column of each command's table
     "faithfulness": "fall",
     "explain": "_score",
 }
-NOTHING_TO_SHOW = {"no hidden layer": ["concepts"], "constant": ["paths", "functions", "single-sighted", "concepts"]}
+NOTHING_TO_SHOW = {
+    "no hidden layer": ["concepts"],
+    "constant": ["effects", "paths", "functions", "single-sighted", "concepts"],
+}
 
 
 @pytest.fixture(scope="module", params=["direct", "no hidden layer", "mlp", "glass", "pruned", "constant"])

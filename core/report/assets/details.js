@@ -90,11 +90,12 @@ export function drawNode(panel, network, { depth, node }, { output, channels, pa
   const [name, concept] = [nodeName(network, depth, node), network.concepts[nodeKey(depth, node)]];
   panel.append("h3").text(name);
   if (concept) {
+    note(panel, concept.description);
     note(
       panel,
       concept.contrasts.length
-        ? "This concept is highest in rows with (1 is a clean split):"
-        : "No single feature sets this concept's highest rows apart.",
+        ? `It raises ${concept.raises} most in rows with (1 is a clean split):`
+        : "No single feature sets apart the rows that it moves most.",
     );
     bars(
       panel,

@@ -78,7 +78,7 @@ export class Explorer {
     );
     const remark = (depth, node) =>
       depth
-        ? network.concepts[nodeKey(depth, node)]?.description
+        ? network.concepts[nodeKey(depth, node)]?.hears
         : pass && shownValue(network.features[node], pass.steps[0].values[node]);
     const trend = ({ depth, voter, target }) =>
       "-0+".indexOf(network.layers[depth].signs[voter * network.layers[depth].width + target]) - 1;

@@ -1,20 +1,22 @@
-"""What a concept responds to: how the rows where it is highest differ from those where it is lowest."""
+"""What a concept does: how the rows where it raises the outcome most differ from those where it lowers it most."""
 
 from dataclasses import dataclass
 
 import numpy as np
+import torch
 from torch import Tensor
 
-from voten.data.encoding import Feature
+from voten.data.dataset import Rows
+from voten.data.encoding import Encoding, Feature
 from voten.metrics import Array, auc
+from voten.voting.explain.descriptions import true_description
 from voten.voting.explain.nodes import find_node, in_turns
-from voten.voting.explain.relevance import global_influence, global_relevance
+from voten.voting.explain.relevance import across_classes, global_influence, global_relevance
 from voten.voting.network import VotingNetwork
 
-EXTREME_ROWS = 100
-CLEAR = 0.3  # a separation that is worth a word in the description
+SAMPLE_ROWS, EXTREME_ROWS = 4000, 100
+CLEAR = 0.3  # a separation that is worth showing
 HEARD = 0.1  # of the loudest feature's global relevance to the concept; a quieter one is not named
-WORDS = 2
 
 
 @dataclass(frozen=True)
@@ -33,7 +35,9 @@ class Concept:
     name: str
     description: str
     relevance: float  # by the paper's global rule
-    highest: Tensor  # row numbers
+    heard: list[str]  # its loud features, loudest first
+    output: int  # the one that it moves most
+    highest: Tensor  # the rows whose score for that output it raises most
     lowest: Tensor
     contrasts: list[Contrast]  # for each feature that it can hear: the loud ones first, each part clearest first
 
@@ -41,8 +45,9 @@ class Concept:
 class Concepts:
     """Describes a network's concepts from a sample of its training rows."""
 
-    def __init__(self, network: VotingNetwork, features: list[Feature], rows: Tensor) -> None:
-        self.network, self.features = network, features
+    def __init__(self, network: VotingNetwork, encoding: Encoding, sample: Rows) -> None:
+        self.network, self.encoding, self.rows = network, encoding, sample.spread(SAMPLE_ROWS).values
+        features, rows = encoding.features, self.rows
         self.nodes, self.influence, self.relevance = (
             network.nodes(rows),
             global_influence(network),
@@ -51,7 +56,9 @@ class Concepts:
         self.traits = [_traits(feature, column.numpy()) for feature, column in zip(features, rows.T, strict=True)]
 
     def describe(self, depth: int, node: int) -> Concept:
-        order = self.nodes[depth][:, node].argsort(stable=True)
+        pushes = self._pushes(depth, node)
+        output = int(pushes.square().sum(0).argmax())
+        order = pushes[:, output].argsort(stable=True)
         count = max(1, min(EXTREME_ROWS, len(order) // 4))
         highest, lowest = order[-count:], order[:count]
 
@@ -62,10 +69,26 @@ class Concepts:
         reaching = self.network.layers[0].live[:, node].nonzero()[:, 0].tolist() if depth == 1 else range(len(heard))
         contrasts = [_contrast(n, self.traits[n], highest.numpy(), lowest.numpy()) for n in reaching]
         contrasts.sort(key=lambda contrast: (not loud[contrast.feature], -contrast.separation))
-        phrases = [x.phrase for x in contrasts[:WORDS] if loud[x.feature] and x.separation >= CLEAR]
+        by_loudness = [n for n in heard.argsort(descending=True, stable=True).tolist() if loud[n]]
         name = self.network.layers[depth].voters[node]
-        description = ", ".join(phrases) or "no single feature stands out"
-        return Concept(name, description, float(self.relevance[depth][node]), highest, lowest, contrasts)
+        description = true_description(self.network, self.encoding, self.rows, pushes[:, output], output, by_loudness)
+        return Concept(
+            name,
+            description,
+            float(self.relevance[depth][node]),
+            [self.encoding.names[n] for n in by_loudness],
+            output,
+            highest,
+            lowest,
+            contrasts,
+        )
+
+    @torch.no_grad()
+    def _pushes(self, depth: int, node: int) -> Tensor:
+        """`[row, output]`: what each score loses when this concept casts its mean votes."""
+        layer = self.network.layers[depth]
+        change = layer.mean[node] - layer.one_voter(node)(self.nodes[depth][:, [node]])
+        return across_classes(self.nodes[-1] - self.network(self.nodes[depth + 1] + change, start=depth + 1))
 
     def chosen(self, names: list[str], top: int) -> list[Concept]:
         """The named concepts, or else the `top` most relevant, with each layer in its turn."""

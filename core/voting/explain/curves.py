@@ -8,7 +8,7 @@ import pandas as pd
 import torch
 from torch import Tensor
 
-from voten.data.encoding import Feature
+from voten.data.encoding import UNSEEN, Feature
 from voten.metrics import Array
 from voten.voting.statistics import Histograms
 
@@ -23,6 +23,7 @@ class Curve:
     results: Array  # [point, series]
     missing: Array | None  # [series]: the result for a missing value; None for a concept
     missing_seen: bool  # False if training had no missing value, so that it casts the mean vote
+    base: Array | None  # [series]: for levels, the result when the feature casts its mean votes
     counts: Array  # training rows in each level, or in each bin
     edges: Array | None  # of the bins; None for levels
 
@@ -51,21 +52,28 @@ def sample_curve(
     feature: Feature | None,
     histograms: Histograms,
     node: int,
+    bends: Array | None = None,
 ) -> Curve:
-    """`function` maps the node's values `[point, 1]` to `[point, series]`. `feature` is None for a concept."""
+    """`function` maps the node's values `[point, 1]` to `[point, series]`. `feature` is None for a concept.
+
+    It is also sampled at the `bends` within the range, so that no narrow spike is passed over.
+    """
     missing = function(torch.tensor([[torch.nan]])).numpy()[0] if feature else None
     seen = bool(feature and feature.missing)
     if feature and feature.kind == "categorical":
         results = function(torch.arange(len(feature.levels), dtype=torch.float32)[:, None]).numpy()
+        base = function(torch.tensor([[float(UNSEEN)]])).numpy()[0]
         return Curve(
-            name, series, np.array(feature.levels, object), results, missing, seen, np.array(feature.counts), None
+            name, series, np.array(feature.levels, object), results, missing, seen, base, np.array(feature.counts), None
         )
     counts = histograms.counts[node].numpy()
     counts = np.trim_zeros(counts, "b") if counts.any() else counts
     edges = histograms.edges[node, : len(counts) + 1].numpy()
     inputs = np.linspace(edges[0], edges[-1], POINTS)
+    if bends is not None:
+        inputs = np.union1d(inputs, bends[(bends > edges[0]) & (bends < edges[-1])])
     results = function(torch.from_numpy(inputs).float()[:, None]).numpy()
-    return Curve(name, series, inputs, results, missing, seen, counts, edges)
+    return Curve(name, series, inputs, results, missing, seen, None, counts, edges)
 
 
 def joined(frames: list[pd.DataFrame], columns: list[str]) -> pd.DataFrame:

@@ -2,32 +2,27 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Protocol
 
 import torch
 from torch import Tensor
 
 from voten.data.dataset import Rows
-from voten.data.encoding import Encoding
+from voten.errors import VotenError, unknown
 from voten.memory import reuse_freed_memory
 from voten.objectives import class_logits
 from voten.progress import SILENT, Progress
+from voten.voting.explain.exact import ExactShapley
+from voten.voting.explain.nodes import Fitted, Predictor
 from voten.voting.explain.relevance import Attribution, paper, sensitivity
-from voten.voting.explain.shapley import PERMUTATIONS, shapley
+from voten.voting.explain.shapley import PERMUTATIONS, shapley, shapley_against
 from voten.voting.explain.stable import stable
 from voten.voting.network import VotingNetwork
 
 # paper and shapley hold every vote at once.
 BATCH_ROWS = {"stable": 4096, "sa": 4096, "paper": 256, "shapley": 256}
-
-
-class Predictor(Protocol):
-    """A run on a table, of any kind."""
-
-    @property
-    def network(self) -> Any: ...
-    @property
-    def encoding(self) -> Encoding: ...
+RULES = ("exact", "stable", "paper", "shapley")
+SHAPLEY_BACKGROUND_ROWS = 100  # at most: the work grows with them
 
 
 class AnyExplainer(Protocol):
@@ -39,21 +34,59 @@ class AnyExplainer(Protocol):
 
 class Explainer:
     def __init__(
-        self, network: VotingNetwork, rule: str, permutations: int = PERMUTATIONS, *, halfway: bool = True
+        self,
+        network: VotingNetwork,
+        rule: str,
+        permutations: int = PERMUTATIONS,
+        *,
+        halfway: bool = True,
+        background: Tensor | None = None,
     ) -> None:
         reuse_freed_memory()
         # The rules that divide by small differences need double precision.
         self.network = network.in_double() if rule in ("stable", "paper") else network
         self.rule, self.permutations, self.halfway = rule, permutations, halfway
-        self.batch_rows = BATCH_ROWS[rule]
+        self.batch_rows, self.background = BATCH_ROWS[rule], background
 
     def __call__(self, values: Tensor, classes: Tensor) -> Attribution:
         values = values.to(self.network.layers[0].constant)
+        if self.background is not None:
+            return shapley_against(self.network, values, classes, self.background, self.permutations)
         if self.rule == "shapley":
             return shapley(self.network, values, classes, self.permutations)
         if self.rule == "stable":
             return stable(self.network, values, classes, halfway=self.halfway)
         return {"paper": paper, "sa": sensitivity}[self.rule](self.network, values, classes)
+
+
+def choose_explainer(
+    run: Fitted,
+    rule: str | None = None,
+    background: Rows | None = None,
+    permutations: int = PERMUTATIONS,
+    halfway: bool = True,
+    progress: Progress = SILENT,
+) -> AnyExplainer:
+    """By default `exact` for a glass network, against the run's sample of training rows; and `stable` for any other."""
+    rule = rule or ("exact" if run.glass else "stable")
+    if rule not in RULES:
+        raise unknown("rule", rule, RULES)
+    if rule == "exact" and not run.glass:
+        raise VotenError(
+            "The rule `exact` needs a glass network, whose few concepts each hear few features, and this is none. "
+            "Use --rule shapley, or train with model=voten_glass."
+        )
+    if background and rule not in ("exact", "shapley"):
+        raise VotenError(f"The rule `{rule}` starts from the mean votes, and takes no background. Use --rule shapley.")
+    if rule == "exact":
+        return ExactShapley(run.network, (background or run.sample["train"]).values)
+    if not background:
+        return Explainer(run.network, rule, permutations, halfway=halfway)
+    if len(background) > SHAPLEY_BACKGROUND_ROWS:
+        progress.notice(
+            f"shapley takes {SHAPLEY_BACKGROUND_ROWS} evenly spaced rows of the background's {len(background):,}."
+        )
+    return Explainer(run.network, rule, permutations, background=background.spread(SHAPLEY_BACKGROUND_ROWS).values)
 
 
 @dataclass(frozen=True)

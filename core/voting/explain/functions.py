@@ -50,7 +50,7 @@ def voting_functions(run: Fitted, voters: list[str], targets: list[str], top: in
             "and pruning removes some. Leave out --to to see those that there are."
         )
 
-    describer = Concepts(network, run.encoding.features, run.sample["train"].values)
+    describer = Concepts(network, run.encoding, run.sample["train"])
     found = []
     for channel in chosen:
         (depth, voter, target), (sink_depth, sink) = channel, true_target(network, channel)

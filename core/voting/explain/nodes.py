@@ -1,19 +1,28 @@
 """What the analyses of single nodes and channels share."""
 
 from collections.abc import Callable
-from typing import Protocol, TypeVar
+from typing import Any, Protocol, TypeVar
 
 from torch import Tensor
 
 from voten.data.dataset import Rows
+from voten.data.encoding import Encoding
 from voten.errors import unknown
 from voten.voting.explain.curves import Curve, sample_curve
-from voten.voting.explain.explainer import Predictor
 from voten.voting.network import VotingNetwork
 from voten.voting.statistics import Histograms
 
 Node = tuple[int, int]  # depth, number
 Item = TypeVar("Item")
+
+
+class Predictor(Protocol):
+    """A run on a table, of any kind."""
+
+    @property
+    def network(self) -> Any: ...
+    @property
+    def encoding(self) -> Encoding: ...
 
 
 class Fitted(Predictor, Protocol):
@@ -23,6 +32,8 @@ class Fitted(Predictor, Protocol):
     def network(self) -> VotingNetwork: ...
     @property
     def sample(self) -> dict[str, Rows]: ...
+    @property
+    def glass(self) -> bool: ...
     @property
     def histograms(self) -> list[Histograms]: ...
 

@@ -20,7 +20,7 @@ NEAR_ZERO = 0.01  # a divisor of the paper's rule that is this small beside the 
 @dataclass(frozen=True)
 class Attribution:
     values: Tensor  # [row, feature]
-    base: Tensor  # [row]: the score when every feature casts its mean votes
+    base: Tensor  # [row]: the score when every feature casts its mean votes, or the background's mean score
     score: Tensor  # [row]
     error: Tensor | None = None  # [row, feature]: the standard error of sampled values
     near_zero: Tensor | None = None  # [row]: whether one of the paper's divisors was near zero
@@ -106,3 +106,8 @@ def global_relevance(network: VotingNetwork, outputs: Tensor | None = None) -> l
     for shares in reversed(global_influence(network)):
         relevance.insert(0, shares @ relevance[0].to(shares))
     return relevance
+
+
+def across_classes(logits: Tensor) -> Tensor:
+    """Each output's score: its logit less the mean of all, if there are several."""
+    return logits - logits.mean(1, keepdim=True) if logits.shape[1] > 1 else logits

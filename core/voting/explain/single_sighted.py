@@ -11,7 +11,7 @@ from voten.metrics import auc
 from voten.progress import SILENT, Progress
 from voten.voting.explain.nodes import Fitted, Node
 from voten.voting.explain.paths import correlation
-from voten.voting.explain.relevance import at_mean_votes
+from voten.voting.explain.relevance import across_classes, at_mean_votes
 from voten.voting.network import VotingNetwork
 
 
@@ -30,7 +30,7 @@ def single_sighted(network: VotingNetwork, depth: int, node: int) -> Callable[[T
         distinct, back = values.nan_to_num(0.0, torch.inf, -torch.inf).unique(return_inverse=True)
         distinct, back = F.pad(distinct, (0, 1), value=torch.nan), back.masked_fill(values.isnan(), -1)
         logits = torch.cat([network(others + voter(x[:, None]), start=depth + 1) for x in network.batches(distinct)])
-        return (logits - logits.mean(1, keepdim=True) if logits.shape[1] > 1 else logits)[back]
+        return across_classes(logits)[back]
 
     return function
 

@@ -4,14 +4,19 @@ from dataclasses import dataclass
 from typing import Any
 
 import pandas as pd
+import torch
 from torch import Tensor
 
+from voten.errors import listed
 from voten.voting.explain.concepts import Concepts
+from voten.voting.explain.coverage import coverage, unseen_features
+from voten.voting.explain.explainer import choose_explainer
 from voten.voting.explain.nodes import Fitted, Node
 from voten.voting.explain.paths import Channel, decision_paths, local_influence, trend_signs, true_target
 from voten.voting.explain.relevance import global_influence
 
 COLUMNS = ["class", "layer", "from", "to", "score", "sign", "note"]
+MOST_BOXES, SAMPLE_ROWS = 40, 1000  # in a column of a figure; and for its coverage
 
 
 @dataclass(frozen=True)
@@ -20,6 +25,22 @@ class Edge:
     target: Node
     influence: float
     sign: int
+
+
+@dataclass(frozen=True)
+class Graph:
+    edges: list[Edge]
+    labels: dict[Node, tuple[str, str]]  # a name and a note
+    coverage: float
+    unseen: list[str]  # features that matter and are not in it
+    left_out: int  # kept channels for which it has no room
+
+    @property
+    def caveat(self) -> str:
+        text = f"The drawn channels account for {self.coverage:.0%} of the model's score."
+        if self.unseen:
+            text += f" These matter too, but are not drawn: {listed(self.unseen, most=8)}."
+        return f"{text} There is no room for {self.left_out:,} weaker channels." if self.left_out else text
 
 
 class Trace:
@@ -46,7 +67,7 @@ class Trace:
             for name, n in self.outputs.items()
         }
 
-        concepts = Concepts(network, encoding.features, sample)
+        concepts = Concepts(network, run.encoding, run.sample["train"])
         self.labels: dict[Node, tuple[str, str]] = {
             (last, n): (network.outputs[n], notes[n]) for n in self.outputs.values()
         }
@@ -56,6 +77,11 @@ class Trace:
             else:
                 note = "" if row is None else encoding.features[voter].show(float(row[voter]))
             self.labels[depth, voter] = network.layers[depth].voters[voter], note
+        self.names, self.rows = (
+            encoding.names,
+            run.sample["train"].spread(SAMPLE_ROWS).values if row is None else row[None],
+        )
+        self.explainer = choose_explainer(run)
         self.notes = {name: note for name, note in self.labels.values() if note}
 
     def _sign(self, channel: Channel) -> int:
@@ -74,14 +100,25 @@ class Trace:
         lines = [{"class": x, **y, "note": self.notes.get(y["from"], "")} for x in self.found for y in self.records(x)]
         return pd.DataFrame(lines, columns=COLUMNS)
 
-    def graph(self, names: list[str]) -> tuple[list[Edge], dict[Node, tuple[str, str]]]:
-        """A feature that votes directly gets a box among the concepts, so that no line passes behind them."""
-        labels = {node: self.labels[node] for node in ((len(self.network.layers), self.outputs[x]) for x in names)}
+    def graph(self, names: list[str]) -> Graph:
+        """The paths to these classes. A direct vote starts among the concepts, so that no line passes behind them."""
+        outputs, last = [self.outputs[name] for name in names], len(self.network.layers)
+        kept = {channel: score for name in names for channel, score in self.found[name].items()}
+        labels = {(last, output): self.labels[last, output] for output in outputs}
         edges = {}
-        for channel, score in (item for name in names for item in self.found[name].items()):
-            voter, target = (channel.layer, channel.voter), true_target(self.network, channel)
-            name, note = self.labels[voter]
-            if target[0] > channel.layer + 1:
-                voter, note = (1, -1 - channel.voter), f"{note} (direct vote)" if note else "direct vote"
-            labels[voter], edges[channel] = (name, note), Edge(voter, target, score, self._sign(channel))
-        return list(edges.values()), labels
+        for depth in reversed(range(last)):
+            into = [x for x in kept if (target := true_target(self.network, x)) in labels and target[0] == depth + 1]
+            for channel in sorted(into, key=lambda channel: -abs(kept[channel])):
+                name, note = self.labels[channel.layer, channel.voter]
+                voter = (depth, channel.voter)
+                if channel.layer < depth:
+                    voter, note = (depth, -1 - channel.voter), f"{note} (direct vote)" if note else "direct vote"
+                if voter in labels or sum(node[0] == depth for node in labels) < MOST_BOXES:
+                    labels[voter] = name, note
+                    edges[channel] = Edge(voter, true_target(self.network, channel), kept[channel], self._sign(channel))
+
+        subjects = outputs if len(self.network.outputs) > 1 else [1]
+        sizes = sum(self.explainer(self.rows, torch.full((len(self.rows),), x)).values.abs().mean(0) for x in subjects)
+        unseen = [self.names[feature] for feature in unseen_features(torch.as_tensor(sizes), edges)]
+        covered = coverage(self.network, edges, outputs, self.rows)
+        return Graph(list(edges.values()), labels, covered, unseen, len(kept) - len(edges))

@@ -1,5 +1,6 @@
 """Scoring candidates for pruning without running the whole network."""
 
+import math
 from collections.abc import Callable
 
 import torch
@@ -11,6 +12,9 @@ from voten.voting.basis import Basis
 from voten.voting.explain.paths import Channel
 from voten.voting.network import VotingNetwork
 from voten.voting.prune.compaction import Absent, silence, stand_in
+
+LOSS_RISE = 0.01  # of the unpruned model's loss
+MEAN_SHIFT = 0.01  # of the labels' spread, by which the mean prediction may move
 
 
 class Merit:
@@ -27,6 +31,28 @@ class Merit:
         if self.metric in ("accuracy", "auc", "ap"):
             logits = torch.from_numpy(snapped(logits.contiguous().numpy(), torch.finfo(logits.dtype).eps ** 0.5)).T
         return round(merit(self.metric, self.score(logits)), 12)
+
+
+class Guard:
+    """Vetoes candidates that keep the ranking but spoil the predictions themselves.
+
+    Pruning fits the validation labels, so the loss against the unpruned model's answers is held down too.
+    """
+
+    def __init__(self, merit: Merit, objective: Objective, logits: Tensor, labels: Tensor) -> None:
+        self.merit, self.objective, self.logits, self.labels = merit, objective, logits.double(), labels
+        self.losses, self.mean = self._losses(self.logits), objective.link(logits).mean(0)
+        self.allowed_rise = LOSS_RISE * self.losses[0]
+        self.allowed_shift = MEAN_SHIFT * objective.targets(labels).std(0, correction=0) + 1e-4
+
+    def _losses(self, logits: Tensor) -> Tensor:
+        against = self.objective.losses(logits, self.labels), self.objective.imitation_losses(logits, self.logits)
+        return torch.stack(against).mean(1)
+
+    def __call__(self, logits: Tensor) -> float:
+        worse = (self._losses(logits.double()) - self.losses > self.allowed_rise).any()
+        shifted = ((self.objective.link(logits).mean(0) - self.mean).abs() > self.allowed_shift).any()
+        return -math.inf if worse or shifted else self.merit(logits)
 
 
 class Candidates:

@@ -49,6 +49,11 @@ class PruneOptions:
     def stages(self) -> int:
         return self.cycles if self.finetune else 1
 
+    @property
+    def bare(self) -> bool:
+        """Whether no goal is given."""
+        return all(value is None for value in (self.theta0, self.epsilon, self.steps, self.max_drop, self.keep))
+
     def goal(self, stage: int, first_score: float, score: float, channels: int) -> Goal:
         """For one stage, counted from 0, that starts at `score`. The run started at `first_score` with `channels`.
 
@@ -60,7 +65,7 @@ class PruneOptions:
             theta0 = -abs(theta0)
         # An error in the target's units can have any size, so the defaults are shares of it.
         max_drop, unit = self.max_drop, abs(first_score) * 10 if self.metric in ("rmse", "mae") else 1.0
-        if all(value is None for value in (self.theta0, self.epsilon, self.steps, self.max_drop, self.keep)):
+        if self.bare:
             max_drop = MAX_DROP * unit
         floor = -math.inf if max_drop is None else first_score - max_drop
 

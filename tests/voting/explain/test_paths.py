@@ -1,11 +1,15 @@
+from pathlib import Path
+
 import pytest
 import torch
 
 from builders import KINDS, hand_network, random_network
 from voten.figures.paths import crossings, order_nodes
-from voten.voting.explain.paths import decision_paths, local_influence, trends
+from voten.voting.explain.coverage import coverage, unseen_features
+from voten.voting.explain.paths import Channel, decision_paths, local_influence, trends
 from voten.voting.explain.relevance import global_influence
 from voten.voting.explain.trace import Edge
+from voten.voting.prune.compaction import live_channels
 
 
 def test_global_paths_by_hand_keep_the_voters_of_both_important_concepts():
@@ -50,3 +54,26 @@ def test_the_layout_untangles_a_tree():
     tangled = [[(0, n) for n in range(6)], [(1, n) for n in range(3)], [(2, 0)]]
     assert crossings(edges, tangled) == 3
     assert crossings(edges, order_nodes(edges, [node for column in tangled for node in column])) == 0
+
+
+def test_coverage_by_hand():
+    """The output is 3a − b + 4c, whose variance is 26 over all rows of ±1."""
+    network, rows = hand_network(), torch.cartesian_prod(*[torch.tensor([-1.0, 1.0])] * 3).double()
+    only_c = [Channel(1, 1, 0), Channel(0, 2, 1)]
+    assert coverage(network, only_c, [0], rows) == pytest.approx(16 / 26)
+    assert coverage(network, live_channels(network), [0], rows) == pytest.approx(1)
+    assert coverage(network, only_c, [0], torch.ones(1, 3)) == pytest.approx(4 / 6)
+    assert unseen_features(torch.tensor([3.0, 0.1, 4.0]), only_c) == [0]
+
+
+def test_paths_say_what_they_leave_out_and_a_figure_has_a_limit(voten, mixed_run, monkeypatch):
+    words = ["paths", mixed_run.path, "--class", "top", "--theta-r", 0, "--format", "svg"]
+    whole, thin = voten.json(*words, "--theta-s", 1), voten.json(*words, "--theta-s", 0)
+    assert (whole["coverage"], whole["unseen_features"]) == (pytest.approx(1), [])
+    assert thin["coverage"] < 0.9
+    assert "colour" in thin["unseen_features"]
+    assert f"account for {thin['coverage']:.0%}" in Path(thin["figure"]).read_text()
+    monkeypatch.setattr("voten.voting.explain.trace.MOST_BOXES", 2)
+    capped = voten.json(*words, "--theta-s", 1)
+    assert (capped["channels"], len(capped["unseen_features"]) > 0) == (whole["channels"], True)
+    assert "no room for" in Path(capped["figure"]).read_text()

@@ -1,4 +1,5 @@
 import copy
+import math
 from dataclasses import asdict, replace
 from pathlib import Path
 
@@ -22,7 +23,7 @@ from voten.runs.networks import pack_network, unpack_network
 from voten.runs.opening import open_run
 from voten.training.loop import Fitting
 from voten.voting.explain.paths import Channel
-from voten.voting.prune.candidates import Candidates, Merit
+from voten.voting.prune.candidates import Candidates, Guard, Merit
 from voten.voting.prune.compaction import compact, compacted_channels, live_channels, silence
 from voten.voting.prune.options import PruneOptions
 from voten.voting.prune.search import Goal, Search, greedy, lazy
@@ -284,3 +285,25 @@ def test_an_interrupted_prune_goes_on_to_the_same_result(voten, mixed_run, monke
 def test_mistakes_are_refused(voten, mixed_run, words, message):
     assert message in voten.refuses("prune", mixed_run.path, *words)
     assert not Path("outputs").exists()
+
+
+@pytest.mark.parametrize("spoil", [lambda x: x + 1, lambda x: x / 2, lambda x: x * 2], ids=["shifted", "flat", "sharp"])
+def test_a_bare_prune_refuses_what_keeps_the_auc_but_spoils_the_probabilities(spoil):
+    torch.manual_seed(0)
+    logits = 2 * torch.randn(4000, 1)
+    labels = torch.bernoulli(logits[:, 0].sigmoid()).long()
+    merit = Merit(Classes(2), "auc", labels)
+    guard = Guard(merit, Classes(2), logits, labels)
+    assert guard(logits * 1.01) == pytest.approx(merit(spoil(logits)), abs=1e-4)
+    assert guard(spoil(logits)) == -math.inf
+
+
+def test_a_bare_prune_keeps_the_validation_loss(voten, mixed_run):
+    done = voten.json("prune", mixed_run.path)
+    assert done["pruned"]
+    assert done["valid"]["after"]["log_loss"] <= 1.0101 * done["valid"]["before"]["log_loss"]
+
+
+def test_a_copy_does_not_pass_for_a_smaller_model(voten, mixed_run):
+    assert "only a copy" in voten("prune", mixed_run.path, "--theta0", 1, "--out", "copy").out
+    assert open_run("copy").manifest.model == mixed_run.manifest.model

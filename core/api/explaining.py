@@ -1,0 +1,174 @@
+"""The estimators' explanations: the commands' values, as frames and as figures."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+from sklearn.utils.validation import check_is_fitted
+
+from voten.api.frames import WARNINGS
+from voten.data.dataset import Rows
+from voten.errors import VotenError
+from voten.figures.paths import draw_paths
+from voten.figures.relevance import draw_beeswarm, draw_waterfall
+from voten.metrics import Array
+from voten.runs.voting_run import VotingRun
+from voten.voting.explain.effects import model_effects
+from voten.voting.explain.explainer import AnyExplainer, attribute, choose_explainer, gathered
+from voten.voting.explain.reasons import reason_class
+from voten.voting.explain.shapley import PERMUTATIONS
+from voten.voting.explain.trace import Trace
+from voten.workflows import report as reporting
+from voten.workflows.effects import chosen_effects, draw_page, output_for
+
+SAMPLE_ROWS = 2000  # of the training rows give the features' importances
+
+
+@dataclass(frozen=True)
+class Relevance:
+    """What each feature adds to each row's score. Except under `paper`, `base + values.sum(axis=1)` is `score`."""
+
+    values: pd.DataFrame
+    base: "pd.Series[float]"
+    score: "pd.Series[float]"
+    label: "pd.Series[Any]"  # the class that each row's score is about, or the target's name
+    data: pd.DataFrame  # the features as the model read them
+    _encoded: Array | None = field(default=None, repr=False)  # the same, with levels as their numbers
+    _for_shap: Sequence[Callable[[], "Relevance"]] = field(default=(), repr=False)  # each for one class throughout
+
+    def to_shap(self) -> Any:
+        """A `shap.Explanation`: of the class that was named, or the second of two, or with an axis for all classes."""
+        try:
+            import shap
+        except ImportError as error:
+            raise VotenError("to_shap needs the package shap: pip install shap") from error
+        parts = [explain() for explain in self._for_shap] or [self]
+        values, base = np.stack([x.values for x in parts], -1), np.stack([x.base for x in parts], -1)
+        return shap.Explanation(
+            values if len(parts) > 1 else values[..., 0],
+            base if len(parts) > 1 else base[..., 0],
+            self._encoded,
+            self.data.to_numpy(),
+            feature_names=list(self.values.columns),
+            output_names=[str(x.label.iloc[0]) for x in parts] if len(parts) > 1 else None,
+        )
+
+
+class Explaining:
+    run_: VotingRun
+
+    def _rows(self, X: Any) -> Rows:
+        raise NotImplementedError
+
+    def relevance(
+        self,
+        X: Any,
+        *,
+        rule: str | None = None,
+        label: Any = None,
+        permutations: int = PERMUTATIONS,
+        background: Any = None,
+    ) -> Relevance:
+        """For the class `label`, or each row's predicted class; or for the quantity, in its units."""
+        rows, run = self._rows(X), self.run_
+        against = None if background is None else self._rows(background)
+        explainer = choose_explainer(run, rule, against, permutations, progress=WARNINGS)
+        subjects = np.asarray(getattr(self, "classes_", run.encoding.subjects))
+        explain = partial(_relevance, explainer, run, subjects, rows, X.index if isinstance(X, pd.DataFrame) else None)
+        if label is not None or not run.encoding.classes:
+            return explain(_text(label))
+        return replace(explain(None), _for_shap=[partial(explain, name) for name in run.encoding.outputs])
+
+    @property
+    def feature_importances_(self) -> Array:
+        """For each column of X, its share of the mean size of relevance over the training rows."""
+        run = self._run()
+        parts = attribute(run, choose_explainer(run), [run.sample["train"].spread(SAMPLE_ROWS)], None)
+        columns = list(getattr(self, "feature_names_in_", [f"x{n}" for n in range(vars(self)["n_features_in_"])]))
+        sizes = pd.Series(0.0, columns)
+        for feature, size in zip(run.encoding.features, gathered(parts).relevance.values.abs().mean(0), strict=True):
+            own = sizes.index.isin([feature.date.column if feature.date else feature.name, *feature.one_hot])
+            sizes[own] += float(size) / max(1, own.sum())
+        return (sizes / (sizes.sum() or 1)).to_numpy()
+
+    def effects(self, *features: str) -> pd.DataFrame:
+        """The points of these features' effects, or of all, as `voten effects` writes them, and each one's `share`."""
+        found = chosen_effects(self._run(), list(features), [])
+        frame = found.effect_frame().reset_index(drop=True)
+        return frame.assign(share=frame.feature.map({x.curve.node: x.share for x in found.effects}))
+
+    def interactions(self) -> pd.DataFrame:
+        """The points of each interaction's maps, as `voten effects` writes them, and its `share`."""
+        found = model_effects(run := self._run())
+        frame = found.interaction_frame(run.encoding)
+        return frame.assign(share=frame.concept.map({x.name: x.share for x in found.interactions}))
+
+    def paths(self, row: Any = None, *, label: Any = None, theta_s: float = 0.8, theta_r: float = 0.1) -> pd.DataFrame:
+        """The channels that decide each class, or with `row`, a table of one row, those that decide that row."""
+        return self._trace(row, label, theta_s, theta_r).frame()
+
+    def report(self, path: Path | str, *, rows: bool = True) -> Path:
+        """Write the HTML report. Without `rows`, it holds no row of the data."""
+        return reporting.report([self._run()], Path(path), rows=rows)
+
+    def plot_effects(self, *features: str, label: Any = None) -> Figure:
+        """The model on one page, for the class `label`; by default the first that has a page."""
+        run = self._run()
+        output = 0 if label is None else output_for(run.encoding, str(label))
+        return draw_page(run, chosen_effects(run, list(features), []), output, None, whole=not features)
+
+    def plot_relevance(self, X: Any, *, label: Any = None) -> Figure:
+        """A waterfall for one row, or a beeswarm for several. Both are for one class, by default the second of two."""
+        rows, run, encoding = self._rows(X), self.run_, self.run_.encoding
+        subject = reason_class(encoding, _text(label))
+        parts = attribute(run, choose_explainer(run), [rows], encoding.classes[subject] if encoding.classes else None)
+        found, values = gathered(parts).relevance, rows.values.numpy()
+        title = f"What raises {encoding.outcome_level(subject)}"
+        if len(rows) > 1:
+            return draw_beeswarm(encoding.features, values, found.values.numpy(), encoding.unit, title, None)
+        labels = [feature.statement(value) for feature, value in zip(encoding.features, values[0], strict=True)]
+        return draw_waterfall(labels, found.values[0].numpy(), None, float(found.base), encoding.unit, title, None)
+
+    def plot_paths(self, row: Any = None, *, label: Any = None, theta_s: float = 0.8, theta_r: float = 0.1) -> Figure:
+        trace = self._trace(row, label, theta_s, theta_r)
+        return draw_paths(trace.graph(list(trace.found)), "Decision paths", None, local=row is not None)
+
+    def _run(self) -> VotingRun:
+        check_is_fitted(self)
+        return self.run_
+
+    def _trace(self, row: Any, label: Any, theta_s: float, theta_r: float) -> Trace:
+        if row is None:
+            return Trace(self._run(), None, _text(label), theta_s, theta_r)
+        values = self._rows(row.to_frame().T if isinstance(row, pd.Series) else row).values
+        if len(values) != 1:
+            raise VotenError(f"paths traces one row at a time, not {len(values):,}.")
+        return Trace(self.run_, values[0], _text(label), theta_s, theta_r)
+
+
+def _text(label: Any) -> str | None:
+    return None if label is None else str(label)
+
+
+def _relevance(
+    explainer: AnyExplainer, run: VotingRun, subjects: Array, rows: Rows, index: Any, label: str | None
+) -> Relevance:
+    attributed = gathered(attribute(run, explainer, [rows], label))
+    found, encoded = attributed.relevance, rows.values.numpy()
+    shown = {
+        feature.name: column if feature.kind == "numeric" else [feature.show(value) for value in column]
+        for feature, column in zip(run.encoding.features, encoded.T, strict=True)
+    }
+    return Relevance(
+        values=pd.DataFrame(found.values.numpy(), index, pd.Index(run.encoding.names)),
+        base=pd.Series(found.base.numpy(), index),
+        score=pd.Series(found.score.numpy(), index),
+        label=pd.Series(subjects[attributed.classes.numpy()], index),
+        data=pd.DataFrame(shown, index),
+        _encoded=encoded,
+    )

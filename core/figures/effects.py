@@ -1,0 +1,201 @@
+"""A model's effects and interactions for one output, on one page."""
+
+import math
+from pathlib import Path
+
+import numpy as np
+import torch
+from matplotlib.axes import Axes
+from matplotlib.collections import QuadMesh
+from matplotlib.figure import Figure
+
+from voten.data.encoding import Encoding, Feature
+from voten.figures.canvas import (
+    DIVERGING,
+    NEGATIVE,
+    NEUTRAL,
+    NO_FEATURES,
+    PALE,
+    POSITIVE,
+    SERIES,
+    canvas,
+    draw_note,
+    shorten,
+)
+from voten.figures.curves import DENSITY, MOST_LEVELS
+from voten.metrics import Array
+from voten.voting.explain.curves import Curve
+from voten.voting.explain.effects import Effects, Interaction
+
+COLUMNS = 4
+MOST_EFFECTS, MOST_MAPS = 60, 60  # panels on a page
+DOTS, NEAR = 600, 0.1  # rows on a map; and the share of its side within which a row counts as near
+MOST_LINES = 5  # a feature with no more values than this gets a line for each, and not a map's side
+
+
+def draw_effects(found: Effects, encoding: Encoding, output: int, rows: Array, title: str, path: Path | None) -> Figure:
+    """Panels are ordered by their share, and share one scale. Dots on the maps show some of the training `rows`."""
+    effects = sorted(found.effects, key=lambda effect: -effect.shares[output])
+    interactions = sorted(found.interactions, key=lambda interaction: -interaction.shares[output])
+    maps = [(interaction, part) for interaction in interactions for part in interaction.slices]
+    if not (effects or maps):
+        return draw_note(NO_FEATURES, title, path)
+    left_out = [x.shares[output] for x in effects[MOST_EFFECTS:]] + [
+        x.shares[output] / len(x.slices) for x, _ in maps[MOST_MAPS:]
+    ]
+    if left_out:
+        title += f"\n{len(left_out):,} weaker panels, with {sum(left_out):.1%} in all, are not drawn."
+    effects, maps = effects[:MOST_EFFECTS], maps[:MOST_MAPS]
+    columns = min(COLUMNS, max(len(effects), len(maps), 2))
+    heights = [math.ceil(len(panels) / columns) for panels in (effects, maps)]
+
+    with canvas(path, title, 3.9 * columns, 2.9 * sum(heights) + 1.6) as figure:
+        upper, lower = figure.subfigures(2, squeeze=False, height_ratios=[x or 0.001 for x in heights])[:, 0]
+        results = [0.0, *(x for effect in effects for x in _shown(effect.curve)[:, output])]
+        spare = 0.05 * np.ptp(results) or 1.0
+        for place, effect in enumerate(effects, 1):
+            axes = upper.add_subplot(heights[0], columns, place)
+            axes.set_ylim(min(results) - spare, max(results) + spare)
+            axes.set_ylabel(shorten(encoding.unit, 30) if place % columns == 1 else "")
+            axes.set_title(f"{shorten(effect.curve.node, 34)} ({_percent(effect.shares[output])})", weight="bold")
+            _draw_effect(axes, effect.curve, found.base, encoding, output)
+
+        reach = max((float(np.abs(part.values[..., output]).max()) for _, part in maps), default=0.0) or 1.0
+        for place, (interaction, part) in enumerate(maps, 1):
+            axes = lower.add_subplot(heights[1], columns, place)
+            name = f"{interaction.name if found.exact else 'Pair'} ({_percent(interaction.shares[output])})"
+            held = [
+                f"{shorten(encoding.names[x], 22)} = {shorten(encoding.features[x].show(y), 22)}"
+                for x, y in part.held.items()
+            ]
+            axes.set_title(f"{name}, where\n" + "\nand ".join(held) if held else name, size=9)
+            _draw_interaction(axes, interaction, part.values[..., output], encoding, rows, reach)
+        if maps:
+            lower.suptitle("Interactions: what features add together, beyond their own effects", weight="bold")
+        if meshes := lower.findobj(QuadMesh):
+            lower.colorbar(meshes[0], ax=lower.axes, label=shorten(encoding.unit, 30), pad=0.01, aspect=25 * heights[1])
+        figure.supxlabel(_key(found, encoding, output), size=9, color=NEUTRAL, wrap=True)
+    return figure
+
+
+def _percent(share: float) -> str:
+    return f"{share:.0%}" if share >= 0.0995 else f"{share:.1%}"
+
+
+def _key(found: Effects, encoding: Encoding, output: int) -> str:
+    base = f"{found.base[output]:,.5g}" if not encoding.classes else f"{found.base[output]:.2f}"
+    key = f"Each panel adds to the base, {base}, which is the mean {encoding.output_meaning(output)}."
+    if encoding.classes:
+        key += " Right axes: the probability, if all else adds nothing."
+    if len(encoding.outputs) > 1:
+        key += " It is the dotted curve or the dots."
+    return f"{key} Grey: where the training rows lie. Hatched: none is near. Percentages: shares of all variances."
+
+
+def _levels(curve: Curve) -> Array:
+    return np.sort(np.argsort(-curve.counts, kind="stable")[:MOST_LEVELS])
+
+
+def _shown(curve: Curve) -> Array:
+    """`[point, output]`: what the panel draws, with the missing value last if training had any."""
+    results = curve.results if curve.edges is not None else curve.results[_levels(curve)]
+    return np.vstack([results, curve.missing]) if curve.missing is not None and curve.missing_seen else results
+
+
+def _draw_effect(axes: Axes, curve: Curve, base: Array, encoding: Encoding, output: int) -> None:
+    shown, under = _shown(curve), axes.get_xaxis_transform()
+    if curve.edges is None:
+        levels = _levels(curve)
+        names = [shorten(level, 24) for level in curve.inputs[levels]]
+        if curve.missing_seen:
+            names.append("(missing)")
+        places = np.arange(len(names))
+        axes.bar(
+            places[: len(levels)],
+            0.25 * curve.counts[levels] / curve.counts.max(),
+            0.95,
+            color=DENSITY,
+            transform=under,
+        )
+        axes.bar(places, shown[:, output], 0.6, color=[POSITIVE if x > 0 else NEGATIVE for x in shown[:, output]])
+        axes.set_xticks(places, names, rotation=45, ha="right", rotation_mode="anchor", size=7)
+        if len(levels) < len(curve.inputs):
+            axes.set_xlabel(f"the {len(levels)} commonest of {len(curve.inputs):,} levels", size=7)
+    else:
+        places = curve.inputs
+        axes.bar(
+            curve.edges[:-1],
+            0.25 * curve.counts / max(1, curve.counts.max()),
+            np.diff(curve.edges),
+            align="edge",
+            color=DENSITY,
+            transform=under,
+        )
+        axes.plot(places, curve.results[:, output], color=NEGATIVE, linewidth=1.8)
+        axes.locator_params(axis="x", nbins=5)
+        if curve.missing_seen:
+            axes.axhline(shown[-1, output], color=POSITIVE, linestyle="--", linewidth=1, label="missing")
+            axes.legend(fontsize=7)
+    axes.axhline(0, color=NEUTRAL, linewidth=0.5)
+
+    if len(encoding.outputs) > 1:  # a class's probability depends on the other classes' effects too
+        linked = encoding.objective.link(torch.from_numpy(base + shown[: len(places)]))[:, output]
+        right = axes.twinx()
+        right.plot(places, linked, "k." if curve.edges is None else "k:", linewidth=1)
+        right.set_ylim(-0.02, 1.02)
+        right.yaxis.set_major_formatter("{x:.0%}")
+        right.tick_params(labelsize=7, colors=NEUTRAL)
+    elif encoding.classes:
+        chances = np.array([0.001, 0.01, 0.05, 0.2, 0.5, 0.8, 0.95, 0.99, 0.999])
+        if np.ptp(axes.get_ylim()) < 4:
+            chances = np.array([0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.5, 0.7, 0.8, 0.9, 0.95, 0.98, 0.99])
+        scale = axes.secondary_yaxis("right")
+        scale.set_ticks(
+            np.log(chances / (1 - chances)) - base[0], [f"{100 * x:g}%" for x in chances], size=7, color=NEUTRAL
+        )
+
+
+def _draw_interaction(
+    axes: Axes, interaction: Interaction, values: Array, encoding: Encoding, rows: Array, reach: float
+) -> None:
+    """Lines if one of the two features has few values, and else a map."""
+    sides = list(zip(interaction.features, interaction.points, strict=False))
+    if len(sides[0][1]) < len(sides[1][1]):
+        sides, values = sides[::-1], values.T
+    (across, up), places = (encoding.features[number] for number, _ in sides), []
+    for feature, (_, points) in zip((across, up), sides, strict=True):
+        places.append(points if feature.kind == "numeric" else np.arange(len(points)))
+    axes.set_xlabel(shorten(across.name), size=8)
+    if across.kind == "categorical":
+        names = [shorten(across.show(x), 24) for x in sides[0][1]]
+        axes.set_xticks(places[0], names, rotation=35, ha="right", rotation_mode="anchor", size=7)
+    else:
+        axes.locator_params(axis="x", nbins=5)
+
+    if len(sides[1][1]) <= MOST_LINES:
+        style = "o" if across.kind == "categorical" else "-"
+        for point, line, colour in zip(sides[1][1], values.T, SERIES, strict=False):
+            axes.plot(places[0], line, style, color=colour, markersize=4, label=f" {shorten(up.show(point), 20)}")
+        axes.axhline(0, color=NEUTRAL, linewidth=0.5)
+        axes.set(ylim=(-1.05 * reach, 1.05 * reach), ylabel=shorten(encoding.unit, 30))
+        axes.legend(title=shorten(up.name, 24), fontsize=7, title_fontsize=7)
+        return
+    near_across, near_up = (_near(encoding.features[number], points, rows[:, number]) for number, points in sides)
+    seen = np.ma.masked_where(near_across @ near_up.T == 0, values)
+    axes.pcolormesh(*places, seen.T, cmap=DIVERGING, vmin=-reach, vmax=reach, shading="nearest", rasterized=True)
+    axes.patch.set(hatch="////", edgecolor=PALE)
+    axes.set_ylabel(shorten(up.name), size=8)
+    if up.kind == "categorical":
+        axes.set_yticks(places[1], [shorten(up.show(x), 24) for x in sides[1][1]], size=7)
+    elif across.kind == "numeric":
+        axes.set(xlim=axes.get_xlim(), ylim=axes.get_ylim())  # whatever the dots do
+        dotted = rows[:: len(rows) // DOTS + 1]
+        axes.scatter(
+            dotted[:, sides[0][0]], dotted[:, sides[1][0]], 2, NEUTRAL, alpha=0.4, linewidths=0, rasterized=True
+        )
+
+
+def _near(feature: Feature, points: Array, column: Array) -> Array:
+    """`[point, row]`: 1 where the row has the point's level, or a number close to it."""
+    reach = NEAR * np.ptp(points) if feature.kind == "numeric" else 0
+    return np.asarray(np.abs(points[:, None] - column) <= reach, np.float32)

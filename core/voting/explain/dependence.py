@@ -1,0 +1,82 @@
+"""A network's score as effects of single features and interactions of a few. Nothing here is centred yet.
+
+Shape:
+    columns: `[point, feature of the term]`; results: `[point, output]`
+"""
+
+from itertools import combinations
+
+import torch
+from torch import Tensor
+
+from voten.data.dataset import Rows
+from voten.voting.explain.exact import Expectations
+from voten.voting.explain.relevance import global_relevance
+from voten.voting.network import ROWS_AT_ONCE, VotingNetwork
+
+SAMPLED_ROWS = 256  # of the background, where every point must be tried with each
+SAMPLED_FEATURES, PAIRED_FEATURES = 40, 6  # the most relevant
+
+
+class GlassTerms:
+    """Every feature's effect and every concept's interaction. Together they are the whole score."""
+
+    exact = True
+
+    def __init__(self, network: VotingNetwork, background: Rows) -> None:
+        network, self.rows = network.in_double(), background.values.double()
+        self.parts = Expectations(network, self.rows)
+        self.features = list(range(len(network.features)))
+        self.nodes = {network.layers[1].voters[node]: node for node, x in self.parts.heard.items() if len(x) > 1}
+        self.groups = {name: self.parts.heard[node] for name, node in self.nodes.items()}
+
+    def effect(self, feature: int, columns: Tensor) -> Tensor:
+        parts = self.parts
+        votes = parts.first.one_voter(feature).forward(columns)
+        effect = votes.new_zeros(len(columns), len(parts.second.targets))
+        effect[:, list(parts.direct)] = votes[:, list(parts.direct.values())]
+        for node, heard in parts.heard.items():
+            if feature in heard:
+                effect += parts.expected(node, (feature,), votes[:, node])
+        return effect
+
+    def interaction(self, name: str, columns: Tensor) -> Tensor:
+        node, heard = self.nodes[name], self.groups[name]
+        votes = self.parts.votes(node, columns)
+        alone = [self.parts.expected(node, (feature,), votes[:, place]) for place, feature in enumerate(heard)]
+        return self.parts.expected(node, heard, votes.sum(1)) - torch.stack(alone).sum(0)
+
+
+class SampledTerms:
+    """For any network: the partial dependence on its most relevant features, and on pairs of the first few."""
+
+    exact = False
+
+    def __init__(self, network: VotingNetwork, background: Rows, also: list[int]) -> None:
+        self.network, self.rows = network, background.spread(SAMPLED_ROWS).values
+        ranked = global_relevance(network)[0].argsort(descending=True, stable=True).tolist()
+        self.features = sorted({*ranked[:SAMPLED_FEATURES], *also})
+        pairs = combinations(sorted(ranked[:PAIRED_FEATURES]), 2) if len(network.layers) > 1 else []
+        self.groups: dict[str, tuple[int, ...]] = {
+            " × ".join(network.features[x] for x in pair): pair for pair in pairs
+        }
+        self.totals = network.layers[0](self.rows)
+
+    def effect(self, feature: int, columns: Tensor) -> Tensor:
+        return self._mean_logits((feature,), columns)
+
+    def interaction(self, name: str, columns: Tensor) -> Tensor:
+        alone = [self.effect(feature, columns[:, [place]]) for place, feature in enumerate(self.groups[name])]
+        return self._mean_logits(self.groups[name], columns) - torch.stack(alone).sum(0)
+
+    def _mean_logits(self, features: tuple[int, ...], columns: Tensor) -> Tensor:
+        """Over the background rows, with these features set to each point's values."""
+        first = self.network.layers[0]
+        own = first.select(torch.tensor(features), torch.arange(len(first.targets)))
+        others = self.totals - own(self.rows[:, features])
+        distinct, back = own(columns).unique(dim=0, return_inverse=True)
+        means = [
+            self.network((votes[:, None] + others).flatten(0, 1), start=1).view(len(votes), len(others), -1).mean(1)
+            for votes in distinct.split(ROWS_AT_ONCE // SAMPLED_ROWS)
+        ]
+        return torch.cat(means)[back]

@@ -1,0 +1,177 @@
+"""The model on one page: each feature's effect and each interaction, centred on the training rows."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import product
+
+import pandas as pd
+import torch
+from torch import Tensor
+
+from voten.data.encoding import Encoding, Feature
+from voten.metrics import Array
+from voten.progress import SILENT, Progress
+from voten.voting.explain.curves import Curve, joined, sample_curve
+from voten.voting.explain.dependence import GlassTerms, SampledTerms
+from voten.voting.explain.nodes import Fitted
+from voten.voting.explain.relevance import across_classes
+from voten.voting.knots import FeatureKnots
+
+MAP_POINTS, MAP_LEVELS = 48, 8  # along one side of an interaction's map
+RARE_SLICE = 0.01  # of the rows of the commonest
+INTERACTION_COLUMNS = ["concept", "class", "first", "first_value", "second", "second_value", "where", "interaction"]
+
+
+@dataclass(frozen=True)
+class Effect:
+    curve: Curve  # with a series for each output
+    shares: Array  # [output]: of the variances of all terms
+    share: float  # the same, over all outputs
+
+
+@dataclass(frozen=True)
+class Slice:
+    """An interaction over its two main features, with any others held at the values in `held`."""
+
+    held: dict[int, float]
+    values: Array  # [first's point, second's point, output]
+
+
+@dataclass(frozen=True)
+class Interaction:
+    name: str
+    features: list[int]  # those that it depends on most come first
+    shares: Array
+    share: float
+    points: list[Array]  # of the first two features
+    slices: list[Slice]
+
+
+@dataclass(frozen=True)
+class Effects:
+    exact: bool  # whether the base, the effects and the interactions add up to the score
+    base: Array  # [output]: the mean score
+    effects: list[Effect]  # the largest first
+    interactions: list[Interaction]  # likewise
+    unexplained: float  # the share of the score's variance that they leave
+    rows: int  # that they were measured on
+
+    def effect_frame(self) -> pd.DataFrame:
+        frames = [x.curve.frame("class", "effect").assign(feature=x.curve.node) for x in self.effects]
+        return joined(frames, ["feature", "class", "value", "level", "effect"])
+
+    def interaction_frame(self, encoding: Encoding) -> pd.DataFrame:
+        """A line for each point of each map. `where` gives the values of an interaction's further features."""
+        lines = []
+        for interaction, part in ((x, part) for x in self.interactions for part in x.slices):
+            where = ", ".join(encoding.features[feature].statement(value) for feature, value in part.held.items())
+            first, second = (encoding.features[feature] for feature in interaction.features[:2])
+            sides = [map(first.show, interaction.points[0]), map(second.show, interaction.points[1]), encoding.outputs]
+            for (x, y, name), value in zip(product(*sides), part.values.flatten(), strict=True):
+                lines.append((interaction.name, name, first.name, x, second.name, y, where, value))
+        return pd.DataFrame(lines, columns=INTERACTION_COLUMNS)
+
+
+class Terms:
+    """A run's effects and interactions as functions. With several classes, each is of the centred logits."""
+
+    def __init__(self, run: Fitted, also: list[int] | None = None) -> None:
+        sample = run.sample["train"]
+        self.source = GlassTerms(run.network, sample) if run.glass else SampledTerms(run.network, sample, also or [])
+        self.rows = self.source.rows
+        # A term's key is its feature's number or its interaction's name.
+        self.features_of: dict[int | str, tuple[int, ...]] = {feature: (feature,) for feature in self.source.features}
+        self.features_of.update(self.source.groups.items())
+
+    @torch.no_grad()
+    def raw(self, key: int | str, columns: Tensor) -> Tensor:
+        columns = columns.to(self.rows)
+        term = self.source.interaction(key, columns) if isinstance(key, str) else self.source.effect(key, columns)
+        return across_classes(term)
+
+    def centred(self, key: int | str) -> tuple[Callable[[Tensor], Tensor], Tensor]:
+        """The term as a function of its features' columns, and its values on the rows."""
+        on_rows = self.raw(key, self.rows[:, self.features_of[key]])
+        mean = on_rows.mean(0)
+        return lambda columns: self.raw(key, columns) - mean, on_rows - mean
+
+
+def model_effects(run: Fitted, also: list[int] | None = None, progress: Progress = SILENT) -> Effects:
+    """`also` are features whose effects are wanted, however little they matter."""
+    terms, features, outputs = Terms(run, also), run.encoding.features, run.encoding.outputs
+    scores = across_classes(run.network.in_double().logits(terms.rows))
+    rest, functions, variances = scores - scores.mean(0), {}, {}
+    for key in terms.features_of:
+        functions[key], on_rows = terms.centred(key)
+        rest, variances[key] = rest - on_rows, on_rows.square().mean(0).double()
+        progress.update("Measuring effects", len(functions), len(terms.features_of))
+    total = sum(variances.values(), scores.new_zeros(len(outputs))).clamp(min=1e-300)
+
+    effects, interactions = [], []
+    for key in sorted(variances, key=lambda key: -float(variances[key].sum())):
+        shares, share = (variances[key] / total).numpy(), float(variances[key].sum() / total.sum())
+        if isinstance(key, int):
+            bends = basis.knots[key].numpy() if isinstance(basis := run.network.layers[0].basis, FeatureKnots) else None
+            curve = sample_curve(
+                functions[key], features[key].name, outputs, features[key], run.histograms[0], key, bends
+            )
+            effects.append(Effect(curve, shares, share))
+        else:
+            order, points, slices = _sliced(functions[key], terms.features_of[key], features, terms.rows)
+            interactions.append(Interaction(key, order, shares, share, points, slices))
+    unexplained = float(rest.square().mean(0).sum() / scores.var(0, correction=0).sum().clamp(min=1e-300))
+    return Effects(terms.source.exact, scores.mean(0).numpy(), effects, interactions, unexplained, len(scores))
+
+
+def _sliced(
+    function: Callable[[Tensor], Tensor], group: tuple[int, ...], features: list[Feature], rows: Tensor
+) -> tuple[list[int], list[Array], list[Slice]]:
+    """The group's features by how much the interaction changes with each, and its maps over the first two."""
+    columns = rows[:: max(1, len(rows) // 250), group]
+    usual, changes = function(columns), []
+    for place in range(len(group)):
+        shuffled = columns.clone()
+        shuffled[:, place] = columns[:, place].roll(1)
+        changes.append(float((function(shuffled) - usual).square().mean()))
+    order = sorted(group, key=lambda feature: -changes[group.index(feature)])
+    points = [_map_points(features[feature], rows[:, feature]) for feature in order[:2]]
+    grid, slices = torch.cartesian_prod(*points), []
+    for values in _held_values(order[2:], features, rows):
+        every = torch.cat([grid, grid.new_tensor(values).expand(len(grid), -1)], 1)
+        found = function(every[:, [order.index(feature) for feature in group]])
+        slices.append(Slice(dict(zip(order[2:], values, strict=True)), found.view(*map(len, points), -1).numpy()))
+    return order, [x.numpy() for x in points], slices
+
+
+def _map_points(feature: Feature, column: Tensor) -> Tensor:
+    """The commonest levels; or the values that occur, if they are few; or even steps over nearly all of them."""
+    if feature.kind == "categorical":
+        return torch.tensor(feature.counts).argsort(descending=True, stable=True)[:MAP_LEVELS].sort().values.to(column)
+    present = column[column.isfinite()] if column.isfinite().any() else column.new_zeros(1)
+    distinct: Tensor = present.unique()
+    if len(distinct) <= MAP_POINTS:
+        return distinct
+    low, high = present.quantile(present.new_tensor([0.005, 0.995])).tolist()
+    if low == high:
+        low, high = float(distinct[0]), float(distinct[-1])
+    return torch.linspace(low, high, MAP_POINTS).to(column)
+
+
+def _held_values(held: list[int], features: list[Feature], rows: Tensor) -> list[tuple[float, ...]]:
+    """Up to four ways to hold these features, without levels that hardly ever occur together."""
+    levels = torch.tensor([features[feature].kind == "categorical" for feature in held], dtype=torch.bool)
+    ways = list(product(*(_held_points(features[feature], rows[:, feature]) for feature in held)))
+    counts = [int((rows[:, held] == rows.new_tensor(way))[:, levels].all(1).sum()) for way in ways]
+    return [way for way, count in zip(ways, counts, strict=True) if count >= RARE_SLICE * max(counts)][:4]
+
+
+def _held_points(feature: Feature, column: Tensor) -> list[float]:
+    """Two values at which to hold a feature: its commonest levels, or a low and a high number."""
+    if feature.kind == "categorical":
+        return torch.tensor(feature.counts).argsort(descending=True, stable=True)[:2].tolist()
+    present = column[column.isfinite()] if column.isfinite().any() else column.new_zeros(1)
+    for tail in (0.15, 0.01, 0.0):
+        low, high = present.quantile(present.new_tensor([tail, 1 - tail]), interpolation="nearest").tolist()
+        if low < high:
+            return [low, high]
+    return [low]

@@ -1,0 +1,86 @@
+"""`voten effects`."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from matplotlib.figure import Figure
+
+from voten.data.encoding import Encoding
+from voten.errors import VotenError, listed, unknown
+from voten.figures.effects import draw_effects
+from voten.progress import SILENT, Progress
+from voten.runs.results import Destination, Findings, Saver
+from voten.runs.voting_run import VotingRun
+from voten.voting.explain.effects import Effects, model_effects
+from voten.voting.explain.nodes import find_node
+
+MOST_PAGES = 12  # one for each class
+
+
+def effects(
+    run: VotingRun,
+    features: list[str],
+    concepts: list[str],
+    label: str | None,
+    destination: Destination,
+    progress: Progress = SILENT,
+) -> tuple[Effects, Findings]:
+    """Of the named features and concepts, or of all."""
+    saver, encoding = Saver(run, destination, progress, "effects", *features[:2], *concepts[:2], label), run.encoding
+    outputs = list(range(len(encoding.outputs))) if label is None else [output_for(encoding, label)]
+    found = chosen_effects(run, features, concepts, progress)
+    if len(outputs) > MOST_PAGES:
+        progress.notice(f"Only the first {MOST_PAGES} classes are drawn. Name another with --class.")
+
+    figures: dict[str, Path] = {}
+    for output in outputs[:MOST_PAGES]:
+        name = encoding.outputs[output]
+        figures[name] = saver.further_figure(f"{output + 1}-{name}") if figures else saver.figure
+        draw_page(run, found, output, figures[name], whole=not (features or concepts))
+        progress.update("Drawing", len(figures), min(len(outputs), MOST_PAGES))
+    table = found.effect_frame()
+    files = {"effects": saver.save(table[table["class"].isin([encoding.outputs[output] for output in outputs])])}
+    files["interactions"] = saver.save(found.interaction_frame(encoding), "interactions")
+    return found, Findings([], figures, files)
+
+
+def output_for(encoding: Encoding, label: str) -> int:
+    name = encoding.subjects[encoding.class_number(label)]
+    if name not in encoding.outputs:
+        raise VotenError(f"With two classes, effects are on {encoding.outputs[0]}; on {name} they are the opposite.")
+    return encoding.outputs.index(name)
+
+
+def chosen_effects(run: VotingRun, features: list[str], concepts: list[str], progress: Progress = SILENT) -> Effects:
+    if unused := [name for name in features if name in run.encoding.unused]:
+        raise VotenError(f"The model does not use {listed(unused)}, so that has no effect.")
+    if concepts and not run.glass:
+        raise VotenError("--concept needs a glass network: only there is each concept an interaction of its own.")
+    numbers = [find_node(run.network, name, range(1))[1] for name in features]
+    found = model_effects(run, numbers, progress)
+    for name in set(concepts) - {x.name for x in found.interactions}:
+        raise unknown("interaction", name, [x.name for x in found.interactions])
+    if not (features or concepts):
+        return found
+    interactions = [x for x in found.interactions if x.name in concepts or set(x.features) & set(numbers)]
+    return replace(found, effects=[x for x in found.effects if x.curve.node in features], interactions=interactions)
+
+
+def draw_page(run: VotingRun, found: Effects, output: int, path: Path | None, *, whole: bool = True) -> Figure:
+    rows = run.sample["train"].values.numpy()
+    title = f"{run.title}: what adds to the {run.encoding.output_meaning(output)}\n{completeness(found, whole=whole)}"
+    return draw_effects(found, run.encoding, output, rows, title, path)
+
+
+def completeness(found: Effects, *, whole: bool = True) -> str:
+    """What a reader may conclude from the page."""
+    if not whole:
+        return "These are the chosen parts of the model."
+    if not found.exact:
+        return f"Partial dependence and the strongest pairs: they miss {found.unexplained:.0%} of the score's variance."
+    sliced = (
+        "\nAn interaction of over two features is drawn at a few values of the others."
+        if any(len(x.features) > 2 for x in found.interactions)
+        else ""
+    )
+    return f"This is the whole model: the base, these effects and these interactions add up to every score.{sliced}"
