@@ -8,12 +8,11 @@ import pandas as pd
 import torch
 
 from harness import fit_strong_lightgbm, load, main, timed, trained, voten
-from voten.cli.commands.data import data
+from voten.voting.explain.coverage import with_only
 from voten.voting.explain.explainer import BATCH_ROWS, Explainer, classes_to_explain
 from voten.voting.explain.faithfulness import deletion_falls
 from voten.voting.explain.paths import decision_paths, local_influence
 from voten.voting.explain.relevance import global_influence
-from voten.voting.prune.compaction import live_channels, silence
 
 COMPARED_ROWS, TREESHAP_ROWS = 1000, 60
 EVERY_COALITION = 10**6  # permutations: so many that all 4,096 coalitions are tried instead
@@ -103,16 +102,10 @@ def legibility():
 
 def _paths_alone(run):
     """How much of the model its global paths hold: the score when every other channel casts its mean."""
-    network, influence, test = run.network.frozen(), global_influence(run.network), load("dataset=CT")[0].splits["test"]
-    kept = {
-        channel for output in range(len(network.outputs)) for channel in decision_paths(influence, output, 0.8, 0.1)
-    }
-    for channel in set(live_channels(network)) - kept:
-        silence(network, channel, "mean")
-    return {
-        "channels": len(kept),
-        "auc": data.encoding.objective.score("auc", network.logits(test.values), test.labels),
-    }
+    network, influence, test = run.network, global_influence(run.network), load("dataset=CT")[0].splits["test"]
+    kept = {x for output in range(len(network.outputs)) for x in decision_paths(influence, output, 0.8, 0.1)}
+    logits = with_only(network, kept).logits(test.values)
+    return {"channels": len(kept), "auc": run.encoding.objective.score("auc", logits, test.labels)}
 
 
 if __name__ == "__main__":

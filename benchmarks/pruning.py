@@ -7,7 +7,6 @@ import pandas as pd
 from sklearn.metrics import roc_auc_score
 
 from harness import HERE, fresh, load, main, timed, trained, voten
-from voten.cli.commands.data import data
 from voten.figures.canvas import SERIES, canvas
 from voten.voting.explain.paths import Channel
 from voten.voting.prune.candidates import Candidates, Merit
@@ -74,7 +73,7 @@ def orders():
         for share in SHARES:
             while compacted_channels(network) > (1 - share) * len(channels) + 1e-6:
                 silence(network, next(waiting), "mean")
-            results[name][share] = data.encoding.objective.score("auc", network.logits(test.values), test.labels)
+            results[name][share] = run.encoding.objective.score("auc", network.logits(test.values), test.labels)
     _draw_orders(results, run.metrics["test"]["auc"])
     return results
 

@@ -68,7 +68,7 @@ def relevance(
     if summary.rows == 1:
         only = summary.first[0]
         name, found = run.encoding.subjects[int(only.classes)], only.relevance
-        sizes = dict(zip(run.encoding.names, found.values[0].tolist(), strict=True))
+        sizes = run.encoding.by_name(found.values[0].numpy())
         shown = {x.name: x.show(value) for x, value in zip(features, only.rows.values[0].tolist(), strict=True)}
         record |= {"class": name, "base": float(found.base), "score": float(found.score), "relevance": sizes}
         question = f"why {run.encoding.outcome(int(only.classes))}, for {chosen.describe()}"
@@ -76,7 +76,7 @@ def relevance(
         listing = table(
             title,
             ["feature", "value", "relevance"],
-            ([x, shown[x], f"{sizes[x]:+.4f}"] for x in largest(sizes)),
+            ([x, shown.get(x, "(not used)"), f"{sizes[x]:+.4f}"] for x in largest(sizes)),
             words=2,
         )
     else:
@@ -97,7 +97,7 @@ def relevance(
     if background or explainer.rule == "exact":
         check += f" The base is the mean score of {background or sample_words(run)}."
     if explainer.rule == "shapley":
-        errors = (summary.errors / summary.rows).tolist()
-        record["standard_error"] = dict(zip(run.encoding.names, errors, strict=True))
+        errors = (summary.errors / summary.rows).numpy()
+        record["standard_error"] = run.encoding.by_name(errors)
         check += f" Mean standard error: {sum(errors) / len(errors):.2g}." if any(errors) else " The values are exact."
     terminal.show(record, listing, check, saved(result.output, *result.figures.values()))

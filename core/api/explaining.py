@@ -37,7 +37,7 @@ class Relevance:
     base: "pd.Series[float]"
     score: "pd.Series[float]"
     label: "pd.Series[Any]"  # the class that each row's score is about, or the target's name
-    data: pd.DataFrame  # the features as the model read them
+    data: pd.DataFrame  # the features as the model read them; missing for one that it does not use
     _encoded: Array | None = field(default=None, repr=False)  # the same, with levels as their numbers
     _for_shap: Sequence[Callable[[], "Relevance"]] = field(default=(), repr=False)  # each for one class throughout
 
@@ -165,10 +165,10 @@ def _relevance(
         for feature, column in zip(run.encoding.features, encoded.T, strict=True)
     }
     return Relevance(
-        values=pd.DataFrame(found.values.numpy(), index, pd.Index(run.encoding.names)),
+        values=pd.DataFrame(run.encoding.widened(found.values.numpy()), index, pd.Index(run.encoding.explained)),
         base=pd.Series(found.base.numpy(), index),
         score=pd.Series(found.score.numpy(), index),
         label=pd.Series(subjects[attributed.classes.numpy()], index),
-        data=pd.DataFrame(shown, index),
-        _encoded=encoded,
+        data=pd.DataFrame(shown, index, pd.Index(run.encoding.explained)),
+        _encoded=run.encoding.widened(encoded, np.nan),
     )

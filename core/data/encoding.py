@@ -106,10 +106,11 @@ class Encoding:
     features: list[Feature]
     aliases: dict[str, str] = field(default_factory=dict)  # label in the publisher's files -> class
     layout: list[str] = field(default_factory=list)  # the columns of the publisher's files, which have no header
-    unused: list[str] = field(default_factory=list)  # features that pruning has made needless
+    unused: list[str] = field(default_factory=list)  # features that training or pruning has found needless
     missing: list[str] = field(default_factory=list)  # the user's own words for a missing value
     decisions: list[Decision] = field(default_factory=list)  # for a user's own table
     label_type: Literal["str", "int", "float", "bool"] = "str"  # in which Python gets the classes back
+    offered: tuple[str, ...] = ()  # all features in their order, if training has left some out
 
     @property
     def objective(self) -> Objective:
@@ -152,7 +153,22 @@ class Encoding:
 
     def keep(self, names: list[str]) -> Self:
         features = [feature for feature in self.features if feature.name in names]
-        return replace(self, features=features, unused=self.unused + [x for x in self.names if x not in names])
+        unused = self.unused + [name for name in self.names if name not in names]
+        return replace(self, features=features, unused=unused, offered=tuple(self.explained) if unused else ())
+
+    @property
+    def explained(self) -> list[str]:
+        """The features that tables of relevance list. One that training left out has 0 there."""
+        return list(self.offered) or self.names
+
+    def widened(self, values: NDArray[Any], fill: float = 0.0) -> NDArray[Any]:
+        """From `[..., feature]` to a column for each of `explained`."""
+        wide = np.full((*values.shape[:-1], len(self.explained)), fill, values.dtype)
+        wide[..., pd.Index(self.explained).get_indexer(pd.Index(self.names))] = values
+        return wide
+
+    def by_name(self, values: NDArray[Any]) -> dict[str, float]:
+        return dict(zip(self.explained, self.widened(values).tolist(), strict=True))
 
     def encode(self, frame: pd.DataFrame) -> NDArray[np.float32]:
         values = np.empty((len(frame), len(self.features)), np.float32)

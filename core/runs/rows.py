@@ -109,6 +109,11 @@ def attribute_selection(
     return attribute(run, explainer, chunks, selection.label, progress, selection.count(run))
 
 
+def learned_from(run: BaseRun, split: str) -> bool:
+    """Whether `--refit` took these rows in, after they had given the scores."""
+    return split in run.metrics.get("refit", {}).get("splits", [])
+
+
 def check_held_out(run: BaseRun, split: str, progress: Progress) -> None:
-    if split in run.metrics.get("refit", {}).get("splits", []):
+    if learned_from(run, split):
         progress.notice(f"This model was refitted on {SPLIT_NAMES[split]} too, so its scores there flatter it.")

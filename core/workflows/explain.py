@@ -53,7 +53,7 @@ def explain_table(
     saver = Saver(run, destination, progress, "explain", method, *selection.name_parts(), input=selection.path)
     found = gathered(attribute_selection(run, selection, Explainer(run.network, method), progress))
     relevance, score, base = (x.numpy() for x in (found.relevance.values, found.relevance.score, found.relevance.base))
-    names, rows = run.encoding.names, found.rows.numbers.numpy()
+    names, rows, relevance = run.encoding.explained, found.rows.numbers.numpy(), run.encoding.widened(relevance)
     classes = np.array(run.encoding.subjects)[found.classes.numpy()]
 
     values = saver.save_arrays(
@@ -65,8 +65,11 @@ def explain_table(
     unit = "relevance"
     if method == "sa":  # gradients per metre and per degree cannot share a colour scale
         sample = pd.DataFrame(run.sample["train"].values.double().nan_to_num(np.nan, np.nan, np.nan).numpy())
-        relevance, unit = relevance * sample.var().fillna(0).to_numpy(), "squared gradient × the feature's variance"
-    if names:
+        relevance, unit = (
+            relevance * run.encoding.widened(sample.var().fillna(0).to_numpy()),
+            "squared gradient × the feature's variance",
+        )
+    if run.encoding.features:
         title = f"{method}, {selection.describe(min(len(rows), DRAWN_ROWS))}\n{run.title}"
         draw_heatmap(names, relevance[:DRAWN_ROWS], list(classes[:DRAWN_ROWS]), unit, title, saver.figure)
     else:

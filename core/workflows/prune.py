@@ -190,7 +190,7 @@ class Pruner:
             }
         if network.channels == parent.network.channels:  # a mere copy must not pass for a smaller model
             manifest = replace(manifest, model=parent.manifest.model)
-        encoding = parent.encoding.keep(network.features)
+        encoding = replace(parent.encoding.keep(network.features), offered=parent.encoding.offered)
         splits = {name: self._columns(rows, network) for name, rows in self.splits.items()}
         inherited = {"config": parent.config, "history": parent.history}
         run = VotingRun.assemble(

@@ -97,16 +97,18 @@ def relevance(
     destination: Destination,
     progress: Progress = SILENT,
 ) -> RelevanceResult:
-    rule, names, classes = explainer.rule, run.encoding.names, np.array(run.encoding.subjects, object)
+    rule, names, classes = explainer.rule, run.encoding.explained, np.array(run.encoding.subjects, object)
     if taken := set(names) & set(OWN_COLUMNS):
         raise VotenError(f"The feature '{taken.pop()}' has a name that the relevance table uses itself.")
     saver = Saver(run, destination, progress, "relevance", rule, *selection.name_parts(), input=selection.path)
-    summary = Summary(len(names))
+    summary = Summary(len(run.encoding.features))
 
     def lines(part: AttributedRows) -> pd.DataFrame:
         found = part.relevance
         own = [part.rows.numbers.numpy(), classes[part.classes.numpy()], found.base.numpy(), found.score.numpy()]
-        return pd.DataFrame(dict(zip(OWN_COLUMNS + names, [*own, *found.values.numpy().T], strict=True)))
+        return pd.DataFrame(
+            dict(zip(OWN_COLUMNS + names, [*own, *run.encoding.widened(found.values.numpy()).T], strict=True))
+        )
 
     parts = attribute_selection(run, selection, explainer, progress)
     write_table(saver.output, (lines(summary.add(part)) for part in parts), progress, verbatim=saver.verbatim)
@@ -116,7 +118,7 @@ def relevance(
         chosen = F.one_hot(summary.first[0].classes[0], outputs) if selection.label and outputs > 1 else None
         overall = global_relevance(run.network, chosen)[0]
     figures = _draw(run, selection, rule, summary, overall, saver)
-    return RelevanceResult(summary, dict(zip(names, overall.tolist(), strict=True)), figures, saver.output)
+    return RelevanceResult(summary, run.encoding.by_name(overall.numpy()), figures, saver.output)
 
 
 def _draw(

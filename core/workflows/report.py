@@ -19,13 +19,13 @@ from voten.report.voting import network_data, offered_rows
 from voten.runs.base import TableRun, run_names
 from voten.runs.folder import check_output
 from voten.runs.image_run import ImageRun, check_alike
-from voten.runs.rows import Selection, own_rows, selected_rows
+from voten.runs.rows import Selection, learned_from, own_rows, selected_rows
 from voten.runs.voting_run import VotingRun
 from voten.structured.estimates import estimate
 from voten.structured.explaining import class_heatmaps
 from voten.structured.heatmaps import METHODS
 from voten.structured.measures import EVEN_SPREAD
-from voten.voting.explain.explainer import Explainer, classes_to_explain
+from voten.voting.explain.explainer import choose_explainer, classes_to_explain
 
 RELEVANCE_ROWS, MEASURED_IMAGES, EXAMPLES = 2000, 2000, 2  # the last is for each class
 
@@ -61,10 +61,15 @@ def _table(run: TableRun, with_rows: bool, progress: Progress) -> dict[str, Any]
         "about": about | {"size": run.size},
         "notices": [],
     }
+    if learned_from(run, run.held_out):
+        data["notices"].append(
+            "The scores are from before this model was refitted on the held-out rows too. "
+            "The other checks and the sample rows are of rows that it has learned from, and flatter it."
+        )
     if not isinstance(run, VotingRun):
         return data
     some = sample.spread(RELEVANCE_ROWS)
-    sizes = Explainer(run.network, "stable")(some.values, classes_to_explain(run, some, None)).values.abs().mean(0)
+    sizes = choose_explainer(run)(some.values, classes_to_explain(run, some, None)).values.abs().mean(0)
     data["about"] |= {
         "size": f"{run.network.channels:,} channels, each a curve of one variable",
         "relevance": {
