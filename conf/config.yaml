@@ -8,6 +8,7 @@ defaults:
 
 seed: 0
 device: auto
+refit: false
 
 dataset:
   valid_share: 0.1

@@ -33,3 +33,23 @@ accurate:
   - {rows: 300000, model: {hidden: [32, 256]}, train: {epochs: 40, weight_decay: 0.01}}
   - {rows: 0, outputs: 11, model: {teacher: {share: 0.0}}}  # LightGBM grows a tree for each class
   - *huge
+
+# A few rows need few lessons.
+distilled:
+  - {rows: 0, model: {distilling: {lessons: {least: 8000}, student: {steps: 1500}}}}
+  - {rows: 300, model: {distilling: {lessons: {least: 40000}, student: {steps: 6000}}}}
+
+# On top of `distilled`. From a large table, a deeper network may learn what the teacher cannot.
+glass_first:
+  - {rows: 50000, model: {networks: [glass, dense, layered]}}
+
+# On top of `distilled`: a larger teacher and student.
+dense_first:
+  - rows: 300
+    model:
+      distilling:
+        bag: {members: 16, concepts: 47, most_steps: 24000}
+        boosters: {members: 8, learning_rate: 0.05, rounds: 2500, patience: 40}
+        lessons: {per_row: 30, least: 100000, most: 300000, real_share: 0.02}
+        student: {concepts: 127, steps: 12000}
+  - {rows: 50000, model: {networks: [dense, layered]}}

@@ -58,6 +58,10 @@ class Objective(ABC):
     def score(self, metric: str, logits: Tensor, labels: Tensor) -> float:
         return self.scorer(metric, labels)(logits.double()) if len(labels) else nan
 
+    def error(self, logits: Tensor, labels: Tensor) -> float:
+        """One figure by which to compare models as a ratio. It is 0 for a perfect one."""
+        return float(self.losses(logits.double(), labels).mean())
+
     def scores(self, logits: Tensor, labels: Tensor) -> dict[str, float]:
         return {metric: self.score(metric, logits, labels) for metric in self.metrics}
 
@@ -113,6 +117,12 @@ class Classes(Objective):
 
         return ranking
 
+    def error(self, logits: Tensor, labels: Tensor) -> float:
+        """1 − AUC for two classes, if the rows have both, and otherwise the log loss."""
+        if self.count == 2 and len(labels.unique()) == 2:
+            return 1 - self.score("auc", logits, labels)
+        return super().error(logits, labels)
+
     def confusion(self, logits: Tensor, labels: Tensor) -> Tensor:
         """Counts `[true class, predicted class]`."""
         pairs = labels * self.count + class_logits(logits).argmax(1)
@@ -143,6 +153,9 @@ class Quantity(Objective):
 
     def standardisation(self, labels: Tensor) -> tuple[float, float]:
         return float(labels.double().mean()), float(labels.double().std()) or 1.0
+
+    def error(self, logits: Tensor, labels: Tensor) -> float:
+        return self.score("rmse", logits, labels)
 
     def scorer(self, metric: str, labels: Tensor) -> Scorer:
         variance = float(labels.double().var(correction=0))

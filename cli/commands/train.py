@@ -1,16 +1,19 @@
 """`voten train`."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from voten.errors import VotenError
+from voten.errors import VotenError, listed
 from voten.progress import SILENT
 
 from ..column_options import Columns, config_for, split_path
 from ..options import JsonFlag, OutOption, Reading, about
 from ..terminal import Terminal, score_table
+
+if TYPE_CHECKING:
+    from voten.runs.base import BaseRun
 
 
 def train(
@@ -24,6 +27,9 @@ def train(
     *,
     columns: Columns,
     reading: Reading,
+    refit: Annotated[
+        bool, typer.Option("--refit", help="Once the scores are known, learn again from every row of the table.")
+    ] = False,
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Read the data and show the columns, but do not train.")
     ] = False,
@@ -35,18 +41,22 @@ def train(
 
     \b
     Your table:   voten train FILE --target COLUMN
+                  model=voten_auto (the default), voten_glass, voten_tuned
     Your images:  voten train FOLDER, with a subfolder for each class
     Tables:       dataset=cancer (the default, built in), CT, CI, HG_small, MR, RP, HG, AS
                   model=voten (the default), voten_tuned, voten_legible, voten_minus, voten_auto,
-                  or a baseline: tree, forest, lightgbm, mlp, nam
+                  voten_glass, or a baseline: tree, forest, lightgbm, mlp, nam
     Images:       dataset=digits (built in), mnist, fashion_mnist, cifar10
                   structure=unrestricted (the default), block, l1, l1_plus
     Mosaics:      dataset=digits_mosaic (built in), mnist_mosaic, fashion_mosaic
                   structure=rlstm (the default), shallow, deep, conv_deep, conv_rlstm
     """
-    if resume and (words or out or dry_run or columns.given(reading)):
+    if resume and (words or out or refit or dry_run or columns.given(reading)):
         raise VotenError("--resume goes on with the run's own settings, in its own folder. Give nothing else.")
-    config = config_for(*split_path(words or [], columns), columns, reading)
+    path, settings = split_path(words or [], columns)
+    if refit:
+        settings = [*settings, "refit=true"]
+    config = config_for(path, settings, columns, reading)
     from voten.data.dataset import row_counts
     from voten.training.distributed import rank
     from voten.workflows import train as workflow
@@ -62,19 +72,45 @@ def train(
         run = workflow.resume(resume, progress) if resume else workflow.train(config, out, progress)
     if rank():
         return
-    metrics, rows = run.metrics, run.manifest.rows
-    scores = {
-        f"validation ({rows['valid']:,} rows)": metrics["valid"],
-        f"test ({rows['test']:,} rows)": metrics["test"],
-    }
-    kept = f"; kept epoch {metrics['best_epoch']} of {len(run.history)}" if run.history else ""
     terminal.show(
-        {**about(run), "rows": rows, **metrics, "columns": _decisions(run)},
-        score_table(run.title, scores),
+        {**about(run), "rows": run.manifest.rows, **run.metrics, "columns": _decisions(run)},
+        score_table(run.title, _scores(run)),
+        _readability(run),
         f"{run.size}.",
-        f"Fitted on {rows['train']:,} rows in {metrics['seconds']['fit']:.1f} s{kept}.",
+        _effort(run),
         f"Saved {run.path}",
     )
+
+
+def _scores(run: "BaseRun") -> dict[str, dict[str, float]]:
+    """The model's own, and under its validation scores those of whatever it was compared with."""
+    metrics, rows = run.metrics, run.manifest.rows
+    scores = {f"validation ({rows['valid']:,} rows)": metrics["valid"]}
+    if "teacher" in metrics:
+        scores |= {f"  a {name} network": other["valid"] for name, other in metrics["passed_over"].items()}
+        scores |= {"  the teacher": metrics["teacher"]["valid"], "  guessing": metrics["guessing"]["valid"]}
+    return scores | {f"test ({rows['test']:,} rows)": metrics["test"]}
+
+
+def _readability(run: "BaseRun") -> str | None:
+    if not run.metrics.get("glass"):
+        return None
+    concepts = run.metrics["concepts"]
+    lines = [f"  {concept['concept']}: {', '.join(concept['features'])}" for concept in concepts]
+    heading = f"A glass network: direct votes, and {len(concepts)} {'concept' if len(concepts) == 1 else 'concepts'}."
+    if unused := getattr(run.encoding, "unused", []):
+        lines.append(f"Left out, as they gain next to nothing: {listed(unused)}.")
+    return "\n".join([heading, *lines])
+
+
+def _effort(run: "BaseRun") -> str:
+    metrics, rows = run.metrics, run.manifest.rows["train"]
+    seconds = metrics["seconds"]["fit"]
+    if refit := metrics.get("refit"):
+        scored = "scores" if "test" in refit["splits"] else "validation scores"
+        return f"Fitted on {rows:,} rows for the {scored}, and then on all {refit['rows']:,}, in {seconds:.1f} s."
+    kept = f"; kept epoch {metrics['best_epoch']} of {len(run.history)}" if run.history else ""
+    return f"Fitted on {rows:,} rows in {seconds:.1f} s{kept}."
 
 
 def _decisions(holder: Any) -> list[dict[str, str]]:

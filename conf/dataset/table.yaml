@@ -8,7 +8,8 @@ dataset:
   name: table
   source: file
   target: ""
-  valid_share: 0.15
+  valid_share: null
+  valid_needs: {per_root: 7, minority_rows: 100, most_share: 0.1}
   categorical: []
   structures: {voten: [32, 32], voten_minus: [8], voter_network: [16, 16]}
   table:
@@ -28,4 +29,5 @@ train:
   learning_rate: 0.003
 
 tuned:
+  voten_tuned: {model: {networks: [dense], sizes: [layered, accurate, distilled, dense_first]}}
   nam: {train: {learning_rate: 0.02}}

@@ -43,12 +43,14 @@ class _Estimator(Explaining, BaseEstimator):  # type: ignore[misc]
         weight_decay: float | None = None,
         categorical: Sequence[str | int] | None = None,
         settings: Mapping[str, Any] | None = None,
+        refit: bool = False,
         device: str = "auto",
         random_state: int | None = 0,
     ) -> None:
         self.hidden, self.legibility, self.epochs, self.batch_size = hidden, legibility, epochs, batch_size
         self.learning_rate, self.weight_decay, self.categorical = learning_rate, weight_decay, categorical
         self.settings, self.device, self.random_state = settings, device, random_state
+        self.refit = refit
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -56,7 +58,7 @@ class _Estimator(Explaining, BaseEstimator):  # type: ignore[misc]
         return tags
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """A part of the rows is set aside, to keep the best epoch and to prune by."""
+        """A part of the rows is set aside, to score and to prune by. With `refit`, it is then learned from too."""
         name = getattr(y, "name", None)
         if isinstance(X, pd.DataFrame):
             check_X_y(np.zeros((len(X), 1)), y)
@@ -98,7 +100,7 @@ class _Estimator(Explaining, BaseEstimator):  # type: ignore[misc]
             state["run_"] = replace(run, config=migrated_config(stored_fields(run.config), format_version=1))
         elif run:
             state["run_"] = open_stored(StoredRun(Path(run["folder"]), run["files"]), VOTING)
-        super().__setstate__(state)
+        super().__setstate__({"refit": False} | state)  # format 1 had no such option
 
     def _keep(self, run: VotingRun, folder: Path | None = None) -> None:
         self.run_ = run
@@ -119,6 +121,7 @@ class _Estimator(Explaining, BaseEstimator):  # type: ignore[misc]
             "dataset.classes": {str(name): str(name) for name in getattr(self, "classes_", [])},
             "dataset.table.numeric": numbers,  # without names, nothing suggests an id
             "dataset.table.task": "classification" if isinstance(self, ClassifierMixin) else "regression",
+            "refit": self.refit,
             "device": self.device,
             "seed": int(np.random.default_rng().integers(2**31)) if self.random_state is None else self.random_state,
         }
@@ -149,8 +152,9 @@ class _Estimator(Explaining, BaseEstimator):  # type: ignore[misc]
 class VotenClassifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
     """A voting network for classes. It takes a DataFrame of mixed columns with missing values, or an array.
 
-    An option that is None follows from the size of the data. `categorical` names or numbers the columns of levels
-    that look like numbers. `settings` holds any other key of the configuration, as in `{"model.feature_knots": 9}`.
+    It is a glass network, unless that is clearly less accurate. Any option from `hidden` to `weight_decay` selects a
+    layered one, whose other options follow from the size of the data. `categorical` names or numbers the columns of
+    levels that look like numbers. `settings` holds any other key of the configuration, as in `{"model": "voten_glass"}`.
     """
 
     __module__ = "voten"  # pickles name the class by its public home

@@ -15,6 +15,7 @@ from voten.data.dataset import row_counts
 from voten.data.files.own import own_source
 from voten.data.files.tables import FrameTable
 from voten.data.preparing import prepare
+from voten.data.splitting import MOST_REPEATS, repeats
 from voten.errors import VotenError
 from voten.fitting.models import fit_model, settled
 from voten.progress import Progress
@@ -22,8 +23,6 @@ from voten.runs.kinds import kind_of
 from voten.runs.manifest import new_manifest
 from voten.runs.voting_run import VotingRun
 from voten.training.loop import Fitting
-
-MOST_REPEATS = 10
 
 
 class Warnings(Progress):
@@ -62,10 +61,8 @@ def fit_frame(frame: pd.DataFrame, labels: "pd.Series[Any]", weights: Any, confi
     config = replace(config, dataset=replace(config.dataset, target=target, table=options))
     source = own_source([FrameTable.of(frame)], config.dataset, WARNINGS)
     if source.groups is None and source.times is None and len(source.frame) == len(frame):
-        # Repeats stay in one split, so that validation is not on training rows. A very common row is in all.
-        source = replace(
-            source, groups=keys.to_numpy() + (keys.groupby(keys).cumcount() // MOST_REPEATS).to_numpy("u8")
-        )
+        # Repeats stay in one split, so that validation is not on training rows.
+        source = replace(source, groups=repeats(keys))
     data = prepare(source, config.dataset)
     config = settled(config, data, WARNINGS)
     manifest = new_manifest(config, data.encoding.task, data.fingerprint, row_counts(data.splits))

@@ -4,7 +4,8 @@ import pickle
 import subprocess
 import sys
 import weakref
-from collections.abc import Callable
+from collections.abc import Generator, Sequence
+from functools import cached_property
 from typing import Any, Self
 
 import torch
@@ -12,22 +13,69 @@ from torch import Tensor
 
 from voten.config.schema import BoostingConfig
 from voten.data.dataset import Dataset
+from voten.data.encoding import Encoding
 from voten.errors import VotenError
 from voten.progress import Progress
+
+
+class Process:
+    """Our end of `boosting_worker.py`. The process ends when this object does, or with `close`."""
+
+    def __init__(self, threads: int) -> None:
+        command = [sys.executable, "-P", "-m", "voten.baselines.boosting_worker", str(threads)]
+        self._worker = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+        self.close = weakref.finalize(self, _stop, self._worker)
+
+    def fit(
+        self, encoding: Encoding, settings: dict[str, Any], rounds: int, splits: Sequence[Sequence[Any]]
+    ) -> Generator[int, None, str]:
+        """Yield the number of each round, and return the model's text.
+
+        `splits` are the values, labels and weights of the rows to learn from, and of those to stop on.
+        """
+        task = {"objective": encoding.task, "num_class": len(encoding.outputs)}
+        categorical = [number for number, feature in enumerate(encoding.features) if feature.kind == "categorical"]
+        reply = self._reply_to("fit", task | settings, rounds, splits, categorical)
+        while isinstance(reply, int):
+            yield reply
+            reply = self._reply_to()
+        return str(reply)
+
+    def load(self, text: str) -> None:
+        self._reply_to("load", text)
+
+    def predict(self, values: Tensor, *, contributions: bool) -> Tensor:
+        return torch.tensor(self._reply_to("predict", values.numpy(), contributions))
+
+    def _reply_to(self, *request: Any) -> Any:
+        assert self._worker.stdin
+        assert self._worker.stdout
+        try:
+            if request:
+                pickle.dump(request, self._worker.stdin)
+                self._worker.stdin.flush()
+            kind, content = pickle.load(self._worker.stdout)
+        except (EOFError, BrokenPipeError) as error:
+            raise VotenError("LightGBM stopped without a result. It may have run out of memory.") from error
+        if kind == "error":
+            raise VotenError(f"LightGBM says: {content}")
+        return content
+
+
+def _stop(worker: "subprocess.Popen[bytes]") -> None:
+    worker.kill()
+    worker.communicate()
 
 
 class Boosted:
     """A LightGBM model, given as its text."""
 
-    def __init__(self, text: str = "") -> None:
+    def __init__(self, text: str) -> None:
         self.text = text
-        self._worker: subprocess.Popen[bytes] | None = None
 
     @classmethod
     def fit(cls, data: Dataset, config: BoostingConfig, seed: int, progress: Progress) -> Self:
         settings = {
-            "objective": data.encoding.task,
-            "num_class": len(data.encoding.outputs),
             "num_leaves": config.leaves,
             "learning_rate": config.learning_rate,
             "lambda_l2": config.l2,
@@ -40,52 +88,33 @@ class Boosted:
             [x if x is None else x.numpy() for x in (rows.values, rows.labels, rows.weights)]
             for rows in (data.splits["train"], data.splits["valid"])
         ]
-        categorical = [number for number, x in enumerate(data.encoding.features) if x.kind == "categorical"]
-
-        def tell(done: int) -> None:
+        rounds = Process(torch.get_num_threads()).fit(data.encoding, settings, config.rounds, splits)
+        while True:
+            try:
+                done = next(rounds)
+            except StopIteration as end:
+                return cls(end.value)
             progress.update("Boosting", done, config.rounds, f"round {done}")
 
-        model = cls()
-        model.text = model._ask("fit", settings, config.rounds, splits, categorical, tell=tell)
-        return model
+    @cached_property
+    def _process(self) -> Process:
+        process = Process(torch.get_num_threads())
+        process.load(self.text)
+        return process
+
+    @property
+    def leaves(self) -> list[int]:
+        """Of each tree."""
+        return [int(x.removeprefix("num_leaves=")) for x in self.text.splitlines() if x.startswith("num_leaves=")]
 
     @property
     def size(self) -> int:
         """Nodes and leaves."""
-        return sum(
-            2 * int(x.removeprefix("num_leaves=")) - 1 for x in self.text.splitlines() if x.startswith("num_leaves=")
-        )
+        return sum(2 * leaves - 1 for leaves in self.leaves)
 
     def logits(self, values: Tensor) -> Tensor:
-        return torch.tensor(self._ask("predict", values.numpy(), False)).view(len(values), -1)
+        return self._process.predict(values, contributions=False).view(len(values), -1)
 
     def contributions(self, values: Tensor) -> Tensor:
         """TreeSHAP: `[row, output, feature + 1]`, with the base value last."""
-        return torch.tensor(self._ask("predict", values.numpy(), True)).view(len(values), -1, values.shape[1] + 1)
-
-    def _ask(self, *request: Any, tell: Callable[[int], None] = lambda done: None) -> Any:
-        requests = [request]
-        if self._worker is None:
-            command = [sys.executable, "-P", "-m", "voten.baselines.boosting_worker", str(torch.get_num_threads())]
-            self._worker = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
-            weakref.finalize(self, _stop, self._worker)
-            if self.text:
-                requests.insert(0, ("load", self.text))
-        assert self._worker.stdin
-        assert self._worker.stdout
-        try:
-            for message in requests:
-                pickle.dump(message, self._worker.stdin)
-                self._worker.stdin.flush()
-                while (reply := pickle.load(self._worker.stdout))[0] == "progress":
-                    tell(reply[1])
-                if reply[0] == "error":
-                    raise VotenError(f"LightGBM says: {reply[1]}")
-        except (EOFError, BrokenPipeError) as error:
-            raise VotenError("LightGBM stopped without a result. It may have run out of memory.") from error
-        return reply[1]
-
-
-def _stop(worker: "subprocess.Popen[bytes]") -> None:
-    worker.kill()
-    worker.communicate()
+        return self._process.predict(values, contributions=True).view(len(values), -1, values.shape[1] + 1)

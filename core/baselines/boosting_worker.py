@@ -6,7 +6,11 @@ import signal
 import sys
 from typing import Any
 
-import lightgbm
+# LightGBM imports these wherever they are installed, which takes longer than many a fit.
+for needless in ("sklearn", "pandas", "pyarrow", "matplotlib"):
+    sys.modules[needless] = None  # type: ignore[assignment]
+
+import lightgbm  # noqa: E402
 
 
 class Worker:

@@ -7,6 +7,24 @@ from voten.config.schema import BoostingConfig, CnnConfig, Config, ModelConfig, 
 FOR_IMAGES = ["train.finetune_share", "train.augment", "train.precision"]
 FOR_GRIDS = ["model.smoothness", "model.level_scale", "train.muon_rate"]
 FOR_TABLES = ["model.curves", "model.feature_knots", "model.concept_knots", "model.noise", *FOR_GRIDS]
+FOR_LAYERED = [
+    "train",
+    "model.hidden",
+    "model.voter_network",
+    "model.engine",
+    "model.shares",
+    "model.initial_spread",
+    "model.legibility",
+    "model.centre_outputs",
+    "model.volume_rate",
+    "model.teacher",
+    *FOR_TABLES,
+]
+
+
+def is_among(key: str, names: list[str]) -> bool:
+    """Whether a dotted key is one of these keys, or lies in one of these sections."""
+    return any(f"{key}.".startswith(f"{name}.") for name in names)
 
 
 def ignored_settings(config: Config) -> dict[str, list[str]]:
@@ -14,7 +32,7 @@ def ignored_settings(config: Config) -> dict[str, list[str]]:
     found: dict[str, list[str]] = {}
     rules = list(_rules(config))
     for key in config.overrides:
-        reasons = [reason for reason, idle in rules if any(f"{key}.".startswith(f"{name}.") for name in idle)]
+        reasons = [reason for reason, idle in rules if is_among(key, idle)]
         if reasons:
             found.setdefault(reasons[0], []).append(key)
     return found
@@ -40,6 +58,12 @@ def _rules(config: Config) -> Iterator[tuple[str, list[str]]]:
 
 
 def _voting_rules(model: ModelConfig) -> Iterator[tuple[str, list[str]]]:
+    if "layered" not in model.networks:
+        yield "the network is not layered", FOR_LAYERED
+    if model.networks == ["layered"]:
+        yield "the network is layered", ["model.distilling", "model.glass", "model.margin", "model.certainty"]
+    if "glass" not in model.networks:
+        yield "the network is not a glass one", ["model.glass"]
     if model.engine == "direct":
         yield "the engine is direct", FOR_TABLES
     elif model.curves == "grids":

@@ -8,7 +8,6 @@ from dataclasses import field
 from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import (
-    ConfigDict,
     Field,
     NonNegativeFloat,
     NonNegativeInt,
@@ -19,10 +18,10 @@ from pydantic import (
 )
 from pydantic.dataclasses import dataclass
 
+from voten.config.distilling import DistillingConfig, GlassConfig
+from voten.config.strict import STRICT
 from voten.errors import VotenError, unknown
 from voten.names import Metric
-
-STRICT = ConfigDict(extra="forbid", coerce_numbers_to_str=True, allow_inf_nan=False)
 
 Share = Annotated[float, Field(gt=0, lt=1)]
 PlainName = Annotated[str, Field(pattern=r"^\w[\w.+-]*$")]  # becomes part of a path
@@ -104,11 +103,20 @@ class ImagesConfig:
 
 
 @dataclass(frozen=True, config=STRICT)
+class ValidNeeds:
+    """How many validation rows the scores need: the larger of two counts, up to a share of the rows."""
+
+    per_root: PositiveFloat  # times the square root of the number of rows
+    minority_rows: NonNegativeInt  # enough to hold so many that are not of the most common class
+    most_share: Share
+
+
+@dataclass(frozen=True, config=STRICT)
 class DatasetConfig:
     name: PlainName
     source: Literal["bundled", "published", "memory", "file"]
     target: str
-    valid_share: Share
+    valid_share: Share | None  # None leaves it to `valid_needs`
     test_share: Annotated[float, Field(ge=0, lt=1)] = 0.2  # unused when a file has the role "test"
     split_seed: NonNegativeInt = 0
     format: Literal["plain", "baidu", "alimama", "higgs", "allstate"] = "plain"  # all but plain have synthetic files
@@ -131,6 +139,11 @@ class DatasetConfig:
     images: ImagesConfig | None = None  # None for a table
     large: LargeConfig | None = None
     table: TableConfig | None = None  # for a user's own
+    valid_needs: ValidNeeds | None = None
+
+    def __post_init__(self) -> None:
+        if not (self.valid_share or self.valid_needs):
+            raise VotenError(f"{self.name} needs a dataset.valid_share.")
 
     @property
     def own_files(self) -> list[str]:
@@ -181,6 +194,19 @@ class ModelConfig:
     sizes: list[str] = field(default_factory=list)  # the lists of conf/sizes.yaml that adjust it, in order
     by_size: bool = True  # whether they do
     kind: Literal["voting"] = "voting"
+    # The fields above describe the layered network. The glass and the dense one are distilled.
+    networks: Annotated[list[Literal["glass", "dense", "layered"]], Field(min_length=1)] = field(
+        default_factory=lambda: ["layered"]
+    )
+    margin: NonNegativeFloat = 0.0  # the first of them is kept unless it has this share more error than the best,
+    certainty: NonNegativeFloat = 0.0  # and more loss by so many standard errors
+    distilling: DistillingConfig | None = None
+    glass: GlassConfig | None = None
+
+    def __post_init__(self) -> None:
+        distilled = set(self.networks) - {"layered"}
+        if (distilled and not self.distilling) or ("glass" in distilled and not self.glass):
+            raise VotenError(f"{self.name} has no settings for distilling. Start from model=voten_auto.")
 
 
 @dataclass(frozen=True, config=STRICT)
@@ -262,6 +288,11 @@ class Config:
     device: Annotated[str, Field(pattern=r"^(auto|cpu|mps|cuda(:\d+)?)$")]
     structure: Annotated[CnnConfig | CellConfig, Field(discriminator="kind")] | None = None  # None for a table
     overrides: list[str] = field(default_factory=list)  # the keys that the user has set
+    refit: bool = False  # whether a table's model learns again, from every row, once its scores are known
+
+    def __post_init__(self) -> None:
+        if self.refit and self.structure:
+            raise VotenError("--refit is for tables, not for images.")
 
     @property
     def sizes(self) -> list[str]:

@@ -3,8 +3,9 @@
 from dataclasses import asdict
 from typing import Any
 
+from voten.config.ignored import FOR_IMAGES, FOR_LAYERED, is_among
 from voten.config.presets import read_conf
-from voten.config.schema import Config, parse
+from voten.config.schema import Config, ModelConfig, parse
 from voten.errors import unknown
 
 
@@ -17,7 +18,17 @@ def sized(config: Config, rows: int, outputs: int) -> Config:
         for tier in lists[name]:
             if rows >= tier["rows"] and outputs >= tier.get("outputs", 1):
                 apply_tuning(values, tier)
+    if _asks_for_layers(config):
+        values["model"]["networks"] = ["layered"]
     return parse(Config, values)
+
+
+def _asks_for_layers(config: Config) -> bool:
+    """A setting that only a layered network has selects one, unless the user insists on another."""
+    if not isinstance(config.model, ModelConfig) or "model.networks" in config.overrides:
+        return False
+    asked = any(is_among(key, FOR_LAYERED) and not is_among(key, FOR_IMAGES) for key in config.overrides)
+    return asked and config.model.networks != ["glass"]
 
 
 def apply_tuning(values: dict[str, Any], tuning: dict[str, Any]) -> None:

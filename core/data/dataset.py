@@ -1,7 +1,7 @@
 """A labelled table, split into training, validation and test rows."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import pandas as pd
@@ -65,6 +65,15 @@ class Dataset:
     encoding: Encoding
     splits: dict[str, Rows]
     fingerprint: str  # of the table and of its split
+    groups: dict[str, NDArray[Any]] = field(default_factory=dict)  # of each split's rows, if the table has any
+
+    def narrowed(self, features: list[str]) -> Self:
+        """With only these features, which are in the table's order."""
+        if features == self.encoding.names:
+            return self
+        columns = [self.encoding.names.index(name) for name in features]
+        splits = {name: replace(rows, values=rows.values[:, columns]) for name, rows in self.splits.items()}
+        return replace(self, encoding=self.encoding.keep(features), splits=splits)
 
 
 def row_counts(splits: Mapping[str, Rows]) -> dict[str, int]:

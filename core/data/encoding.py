@@ -12,7 +12,8 @@ import pandas as pd
 from numpy.typing import NDArray
 from pydantic.dataclasses import dataclass
 
-from voten.config.schema import STRICT, DateOrder
+from voten.config.schema import DateOrder
+from voten.config.strict import STRICT
 from voten.errors import VotenError, listed, unknown
 from voten.objectives import Classes, Objective, Quantity
 

@@ -12,6 +12,8 @@ from voten.errors import VotenError
 
 Numbers = NDArray[Any]
 
+MOST_REPEATS = 10
+
 
 def split(
     labels: Numbers,
@@ -43,11 +45,39 @@ def split(
         test, rows = np.sort(rows[given]), rows[~given]
     else:
         test, rows = take(rows, config.test_share)
-    valid, train = take(rows, config.valid_share)
+    valid, train = take(rows, _valid_share(labels[rows], config))
     if min(len(train), len(valid)) < 2:
         what = "different times" if times is not None else "groups" if groups is not None else "rows"
         raise VotenError(f"Too few {what} in {config.name} to set some aside for validation and still train.")
     return {"train": train, "valid": valid, "test": test}
+
+
+def _valid_share(labels: Numbers, config: DatasetConfig) -> float:
+    if config.valid_share:
+        return config.valid_share
+    needs, rows = config.valid_needs, max(len(labels), 1)
+    assert needs
+    minority = len(labels) - np.bincount(labels).max(initial=0)  # none for a quantity
+    for_classes = needs.minority_rows / minority if minority else 0
+    return float(min(needs.most_share, max(needs.per_root / math.sqrt(rows), for_classes)))
+
+
+def folds(labels: Numbers, groups: Numbers, count: int, random: np.random.Generator) -> Numbers:
+    """Each row's fold. Every class, or range of a quantity, is dealt out evenly, and a group stays whole.
+
+    With fewer groups than `count` there are fewer folds. A single group is dealt out row by row.
+    """
+    _, firsts, group = np.unique(groups, return_index=True, return_inverse=True)
+    if len(firsts) < 2:
+        firsts = group = np.arange(len(labels))
+    shuffled = random.permutation(len(firsts))
+    order = shuffled[np.argsort(labels[firsts[shuffled]], kind="stable")]
+    return np.asarray((np.argsort(order) % count)[group])
+
+
+def repeats(keys: "pd.Series[int]") -> Numbers:
+    """Groups of the rows with equal hashes. A very common row makes many groups, so that it is in every split."""
+    return np.asarray(keys.to_numpy() + (keys.groupby(keys).cumcount() // MOST_REPEATS).to_numpy("u8"))
 
 
 def _fair(labels: Numbers, count: int, groups: Numbers | None) -> Numbers:

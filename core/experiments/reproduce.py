@@ -10,7 +10,8 @@ from pydantic.dataclasses import dataclass
 
 from voten.config.composer import compose_config
 from voten.config.presets import options_of, read_conf
-from voten.config.schema import STRICT, parse
+from voten.config.schema import parse
+from voten.config.strict import STRICT
 from voten.data.files.markup import markdown
 from voten.data.published.catalogue import status
 from voten.errors import unknown

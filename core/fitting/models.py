@@ -7,12 +7,13 @@ from voten.data.dataset import Dataset
 from voten.data.images.dataset import ImageDataset
 from voten.errors import listed
 from voten.fitting.baselines import fit_mlp, fit_tree_model
-from voten.fitting.layered import fit_layered
+from voten.fitting.distilled import fit_voting
+from voten.fitting.refitting import fit_twice
 from voten.fitting.trained import Trained
 from voten.progress import Progress
 from voten.training.loop import Fitting
 
-FITTERS = {"voting": fit_layered, "mlp": fit_mlp, "trees": fit_tree_model, "lightgbm": fit_tree_model}
+FITTERS = {"voting": fit_voting, "mlp": fit_mlp, "trees": fit_tree_model, "lightgbm": fit_tree_model}
 
 
 def settled(config: Config, data: Dataset | ImageDataset, progress: Progress) -> Config:
@@ -27,4 +28,5 @@ def settled(config: Config, data: Dataset | ImageDataset, progress: Progress) ->
 
 def fit_model(data: Dataset, config: Config, fitting: Fitting | None = None) -> Trained:
     assert config.model
-    return FITTERS[config.model.kind](data, config, fitting or Fitting())
+    fit, fitting = FITTERS[config.model.kind], fitting or Fitting()
+    return fit_twice(fit, data, config, fitting) if config.refit else fit(data, config, fitting)

@@ -22,6 +22,11 @@ class Trained:
     seconds: float | None  # None for a model that was trained elsewhere
     history: list[dict[str, float]] = field(default_factory=list)
     best_epoch: int | None = None
+    facts: dict[str, Any] = field(default_factory=dict)  # further metrics
+
+    def own_data(self, data: Dataset) -> Dataset:
+        """Without the features that the network leaves out."""
+        return data.narrowed(self.network.features) if isinstance(self.network, VotingNetwork) else data
 
     def as_run(self, folder: Path, manifest: Manifest, config: Config, data: Dataset | ImageDataset) -> Any:
         """A run of the manifest's kind, not yet written."""
@@ -29,6 +34,10 @@ class Trained:
         if self.best_epoch:
             metrics["best_epoch"] = self.best_epoch
         metrics["seconds"] = {} if self.seconds is None else {"fit": self.seconds}
+        if isinstance(data, Dataset):
+            data = self.own_data(data)
         parts = {"encoding": data.encoding, "network": self.network, "history": self.history}
         run_class = KINDS[manifest.kind].run_class
-        return run_class.assemble(data.splits, metrics, path=folder, manifest=manifest, config=config, **parts)
+        return run_class.assemble(
+            data.splits, metrics | self.facts, path=folder, manifest=manifest, config=config, **parts
+        )

@@ -1,6 +1,7 @@
 """What runs of every kind have and do. `docs/runs.md` describes their files."""
 
 import json
+import shutil
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
@@ -16,7 +17,7 @@ from voten.data.files.inputs import InputFile, encoded_chunks, open_for
 from voten.data.images.dataset import ImageEncoding
 from voten.progress import Progress
 from voten.runs.arrays import from_bytes, to_bytes
-from voten.runs.folder import CHECKPOINT, PRETRAINING, write_files
+from voten.runs.folder import CHECKPOINT, PRETRAINING, STAGES, write_files
 from voten.runs.manifest import Manifest, now
 from voten.runs.stored import Files, StoredRun, checksum, heading_files, json_file
 
@@ -73,6 +74,7 @@ class BaseRun(ABC):
         write_files(self.path, contents)
         for name in (CHECKPOINT, PRETRAINING):
             (self.path / name).unlink(missing_ok=True)
+        shutil.rmtree(self.path / STAGES, ignore_errors=True)
         return run
 
     @classmethod

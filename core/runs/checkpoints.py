@@ -6,7 +6,7 @@ from typing import Any
 
 from voten.progress import Progress
 from voten.runs.arrays import read_arrays, write_arrays
-from voten.runs.folder import CHECKPOINT
+from voten.runs.folder import CHECKPOINT, STAGES
 from voten.runs.networks import pack_network, unpack_network
 from voten.runs.stored import reading
 from voten.training.loop import Fitting, State
@@ -24,7 +24,7 @@ def checkpointed(path: Path, progress: Progress, task: str = "Training") -> Fitt
     if path.exists():
         with reading(path):
             state = _unpack_state(*read_arrays(path))
-    return Fitting(state, lambda state: write_arrays(path, *_pack_state(state)), progress, task)
+    return Fitting(state, lambda state: write_arrays(path, *_pack_state(state)), progress, task, path.with_name(STAGES))
 
 
 @dataclass

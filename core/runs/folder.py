@@ -20,6 +20,7 @@ from voten.runs.stored import CONFIG, MANIFEST, OUTPUTS, Files, heading_files
 
 CHECKPOINT = "checkpoint.safetensors"
 PRETRAINING = "pretraining.safetensors"  # a checkpoint too
+STAGES = "stages"  # a folder of checkpoints
 PRUNED = "pruned.csv"
 LOCK = ".lock"
 

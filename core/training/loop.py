@@ -6,6 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from pathlib import Path
 
 import numpy as np
 import torch
@@ -46,6 +47,7 @@ class Fitting:
     save: Callable[[State], None] = lambda state: None
     progress: Progress = SILENT
     task: str = "Training"
+    stages: Path | None = None  # a folder in which a fit of several stages keeps the finished ones
 
 
 class Trainer(ABC):

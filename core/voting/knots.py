@@ -63,12 +63,13 @@ class FeatureKnots(KnotBasis):
             raise ValueError("A numeric feature has more slots than knots.")
 
     @classmethod
-    def fit(cls, values: Tensor, levels: list[int | None], most: int) -> Self:
-        knots = torch.full((len(levels), most), torch.inf, dtype=values.dtype)
+    def fit(cls, values: Tensor, levels: list[int | None], most: int, exact: int = 0) -> Self:
+        """A number gets `most` knots, or one for each value if it has no more than `exact` of them."""
+        knots = torch.full((len(levels), max(most, exact)), torch.inf, dtype=values.dtype)
         sizes = []
         for voter, count in enumerate(levels):
             if count is None:
-                chosen = choose_knots(values[:, voter].numpy(), most)
+                chosen = choose_knots(values[:, voter].numpy(), most, exact)
                 knots[voter, : len(chosen)] = torch.from_numpy(chosen)
                 count = len(chosen)
             sizes.append(FIRST + count)
@@ -141,7 +142,7 @@ def _place_features(
                     placed[row, voter] = FIRST + knot + (min(max(value, low), high) - low) / (high - low)
 
 
-def choose_knots(values: NDArray[np.floating], most: int) -> NDArray[np.floating]:
+def choose_knots(values: NDArray[np.floating], most: int, exact: int = 0) -> NDArray[np.floating]:
     """Up to `most` rising knots at quantiles of the finite values, both ends included.
 
     Tied quantiles collapse. The knots that this frees are spread over the other distinct values.
@@ -149,7 +150,7 @@ def choose_knots(values: NDArray[np.floating], most: int) -> NDArray[np.floating
     """
     ordered = np.sort(values[np.isfinite(values)])
     distinct = np.unique(ordered)
-    if len(distinct) <= most:
+    if len(distinct) <= max(most, exact):
         return distinct if len(distinct) else np.zeros(1, values.dtype)
     knots = np.unique(ordered[np.linspace(0, len(ordered) - 1, most).round().astype(int)])
     others, freed = np.setdiff1d(distinct, knots), most - len(knots)

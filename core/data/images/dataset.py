@@ -8,7 +8,8 @@ import pydantic
 import torch
 from torch import Tensor
 
-from voten.config.schema import STRICT, DatasetConfig
+from voten.config.schema import DatasetConfig
+from voten.config.strict import STRICT
 from voten.data.dataset import Rows
 from voten.data.encoding import class_number
 from voten.data.splitting import split

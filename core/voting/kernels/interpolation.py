@@ -47,7 +47,7 @@ def _address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
 
 
 @intrinsic(prefer_literal=True)
-def _zeros(_: Any, array: Any, lanes: Any) -> Any:
+def zeros(_: Any, array: Any, lanes: Any) -> Any:
     if not isinstance(lanes, types.IntegerLiteral):
         return None
     vector = Vector(array.dtype, lanes.literal_value)
@@ -60,7 +60,7 @@ def _lanes(_: Any, vector: Any) -> Any:
 
 
 @intrinsic
-def _load(_: Any, array: Any, cell: Any, like: Any) -> Any:
+def load(_: Any, array: Any, cell: Any, like: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         return builder.load(_address(context, builder, signature, args), align=4)
 
@@ -68,7 +68,7 @@ def _load(_: Any, array: Any, cell: Any, like: Any) -> Any:
 
 
 @intrinsic
-def _store(_: Any, array: Any, cell: Any, vector: Any) -> Any:
+def store(_: Any, array: Any, cell: Any, vector: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
         builder.store(args[2], _address(context, builder, signature, args), align=4)
 
@@ -76,7 +76,7 @@ def _store(_: Any, array: Any, cell: Any, vector: Any) -> Any:
 
 
 @intrinsic
-def _add_product(_: Any, total: Any, factor: Any, vector: Any) -> Any:
+def add_product(_: Any, total: Any, factor: Any, vector: Any) -> Any:
     """`total + factor * vector`, where `factor` is a vector or a number."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
@@ -154,12 +154,12 @@ def _total_block(strips: Array, offsets: Array, position: Array, out: Array, zer
             own = strips[strip]
             for row in range(rows):
                 cell = row * width + strip * lanes
-                low, high = _load(sums, cell, zero) if first else zero, zero  # neither waits for the other
+                low, high = load(sums, cell, zero) if first else zero, zero  # neither waits for the other
                 for voter in range(len(slot)):
                     at, way = np.int64(slot[voter, row]) * lanes, fraction[voter, row]
-                    low = _add_product(low, one - way, _load(own, at, zero))
-                    high = _add_product(high, way, _load(own, at + lanes, zero))
-                _store(sums, cell, _add_product(low, 1, high))
+                    low = add_product(low, one - way, load(own, at, zero))
+                    high = add_product(high, way, load(own, at + lanes, zero))
+                store(sums, cell, add_product(low, 1, high))
     if out.shape[1] < width:
         for target in range(out.shape[1]):
             for row in range(rows):
@@ -175,9 +175,9 @@ def total(strips: Array, offsets: Array, position: Array, out: Array) -> None:
     for block in prange((len(position) + BLOCK - 1) // BLOCK):
         rows = slice(block * BLOCK, (block + 1) * BLOCK)
         if strips.shape[2] == WIDE:
-            _total_block(strips, offsets, position[rows], out[rows], _zeros(strips, WIDE))
+            _total_block(strips, offsets, position[rows], out[rows], zeros(strips, WIDE))
         else:
-            _total_block(strips, offsets, position[rows], out[rows], _zeros(strips, LANES))
+            _total_block(strips, offsets, position[rows], out[rows], zeros(strips, LANES))
 
 
 @kernel()
@@ -188,9 +188,9 @@ def _project_block(table: Array, offsets: Array, position: Array, weights: Array
         for row in range(rows):
             at, way, total = np.int64(slot[voter, row]) * width, fraction[voter, row], zero
             for column in range(0, width, _lanes(zero)):
-                vote = _add_product(zero, one - way, _load(table, at + column, zero))
-                vote = _add_product(vote, way, _load(table, at + width + column, zero))
-                total = _add_product(total, _load(weights, row * width + column, zero), vote)
+                vote = add_product(zero, one - way, load(table, at + column, zero))
+                vote = add_product(vote, way, load(table, at + width + column, zero))
+                total = add_product(total, load(weights, row * width + column, zero), vote)
             out[row, voter] = _sum(total)
 
 
@@ -200,9 +200,9 @@ def project(table: Array, offsets: Array, position: Array, weights: Array, out: 
     for block in prange((len(position) + BLOCK - 1) // BLOCK):
         rows = slice(block * BLOCK, (block + 1) * BLOCK)
         if table.shape[1] % WIDE == 0:
-            _project_block(table, offsets, position[rows], weights[rows], out[rows], _zeros(table, WIDE))
+            _project_block(table, offsets, position[rows], weights[rows], out[rows], zeros(table, WIDE))
         else:
-            _project_block(table, offsets, position[rows], weights[rows], out[rows], _zeros(table, LANES))
+            _project_block(table, offsets, position[rows], weights[rows], out[rows], zeros(table, LANES))
 
 
 @kernel()
@@ -211,37 +211,37 @@ def _by_row(table: Array, slot: Array, fraction: Array, weights: Array, out: Arr
     (rows, width), one = weights.shape, out.dtype.type(1)
     for column in range(0, width, _lanes(zero)):
         for row in range(rows):
-            weight = _load(weights, row * width + column, zero)
+            weight = load(weights, row * width + column, zero)
             for voter in range(len(slot)):
                 at, way = np.int64(slot[voter, row]) * width + column, fraction[voter, row]
-                _store(out, at, _add_product(_load(out, at, zero), one - way, weight))
-                _store(out, at + width, _add_product(_load(out, at + width, zero), way, weight))
+                store(out, at, add_product(load(out, at, zero), one - way, weight))
+                store(out, at + width, add_product(load(out, at + width, zero), way, weight))
                 if len(slopes):
-                    rise = _add_product(_load(table, at + width, zero), -1, _load(table, at, zero))
-                    slopes[voter, row] += _sum(_add_product(zero, weight, rise))
+                    rise = add_product(load(table, at + width, zero), -1, load(table, at, zero))
+                    slopes[voter, row] += _sum(add_product(zero, weight, rise))
 
 
 @kernel()
 def _by_slot(table: Array, slot: Array, fraction: Array, weights: Array, out: Array, slopes: Array) -> None:
     """As `_by_row`, for one voter of a wide table. With the rows sorted by slot, a slot's sums stay in registers."""
-    (rows, width), zero, narrow = weights.shape, _zeros(table, WIDE), _zeros(table, LANES)
+    (rows, width), zero, narrow = weights.shape, zeros(table, WIDE), zeros(table, LANES)
     lowest, ends, order = _sorted(slot[:rows])
     partial = np.zeros((rows, LANES), out.dtype)
     for number in range(len(ends)):
         start, end = np.int64(ends[number - 1]) if number else 0, np.int64(ends[number])
         for column in range(0, width if end > start else 0, WIDE):
             at = (lowest + number) * width + column
-            rise = _add_product(_load(table, at + width, zero), -1, _load(table, at, zero))
+            rise = add_product(load(table, at + width, zero), -1, load(table, at, zero))
             whole = upper = zero
             for place in range(start, end):
                 row = order[np.uint64(place)]
-                weight = _load(weights, np.int64(row) * width + column, zero)
-                whole, upper = _add_product(whole, 1, weight), _add_product(upper, fraction[row], weight)
-                _store(partial, place * LANES, _add_folded(_load(partial, place * LANES, narrow), weight, rise))
-            _store(out, at, _add_product(_load(out, at, zero), 1, _add_product(whole, -1, upper)))
-            _store(out, at + width, _add_product(_load(out, at + width, zero), 1, upper))
+                weight = load(weights, np.int64(row) * width + column, zero)
+                whole, upper = add_product(whole, 1, weight), add_product(upper, fraction[row], weight)
+                store(partial, place * LANES, _add_folded(load(partial, place * LANES, narrow), weight, rise))
+            store(out, at, add_product(load(out, at, zero), 1, add_product(whole, -1, upper)))
+            store(out, at + width, add_product(load(out, at + width, zero), 1, upper))
     for place in range(rows):
-        slopes[order[place]] = _sum(_load(partial, place * LANES, narrow))
+        slopes[order[place]] = _sum(load(partial, place * LANES, narrow))
 
 
 @kernel()
@@ -273,9 +273,9 @@ def _tile_gradients(
         for voter in range(len(slot)):
             _by_slot(table, slot[voter], fraction[voter], weights, out, slopes[voter])
     elif wide:
-        _by_row(table, slot, fraction, weights, out, slopes, _zeros(out, WIDE))
+        _by_row(table, slot, fraction, weights, out, slopes, zeros(out, WIDE))
     else:
-        _by_row(table, slot, fraction, weights, out, slopes, _zeros(out, LANES))
+        _by_row(table, slot, fraction, weights, out, slopes, zeros(out, LANES))
     last, zero = (offsets[first + 1 : end + 1] - offsets[first:end] - 1).astype(out.dtype), out.dtype.type(0)
     for row in range(len(for_position)):
         places, own = position[row, first:end], for_position[row, first:end]

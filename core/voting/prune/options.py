@@ -5,7 +5,8 @@ from typing import Any, Literal, Self
 
 from pydantic.dataclasses import dataclass
 
-from voten.config.schema import STRICT, parse
+from voten.config.schema import parse
+from voten.config.strict import STRICT
 from voten.errors import VotenError
 from voten.metrics import LOSSES
 from voten.names import Metric

@@ -1,0 +1,8 @@
+# Direct votes, and a few concepts that each hear a few features, whatever that costs in accuracy.
+defaults:
+  - voten_auto
+  - _self_
+
+name: voten_glass
+networks: [glass]
+sizes: [layered, distilled]  # `layered` gives the schedule on which a pruned network is fine-tuned

@@ -1,0 +1,84 @@
+"""A bag of small voting networks. Each learns from all folds but one, and stops when that one gains no more."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from voten.config.distilling import BagConfig
+from voten.fitting.course import BAG, Course, place
+from voten.fitting.ensemble import Ensemble, member_rows
+from voten.fitting.side_by_side import Job, side_by_side
+from voten.progress import Progress
+from voten.voting.knots import FeatureKnots
+from voten.voting.learn.fused.curves import Array
+from voten.voting.learn.fused.kernels import Examples
+from voten.voting.learn.fused.learner import Learner, Snapshot
+from voten.voting.learn.fused.links import losses
+
+AGE_PATIENCE = 0.25  # a member also waits for a gain for this share of its age
+MOST_BETWEEN_CHECKS = 400  # steps; up to that, a member is checked once an epoch
+
+
+@dataclass(frozen=True)
+class Bag(Ensemble):
+    members: Sequence[Snapshot]
+    basis: FeatureKnots
+
+    def prepared(self, values: Array) -> Array:
+        return place(self.basis, values)
+
+    def evidence(self, course: Course) -> Array:
+        """`[feature]`: by how many standard errors the held-out loss rises if the feature casts its mean vote.
+
+        The concepts' curves are taken as straight, so that the work does not grow with the square of the features.
+        """
+        rises = np.zeros((course.values.shape[1], len(course)), np.float32)
+        for member, rows in zip(self.members, self.held_out, strict=True):
+            placed, targets = self.prepared(course.values[rows]), course.targets[rows]
+            logits = member.logits(placed)
+            own = losses(course.link, logits, targets)
+            _, slopes = member.concept_votes(member.sums(placed)[:, member.concept_nodes])
+            for feature, rise in enumerate(rises):
+                votes = member.feature_votes(feature, placed)
+                change = votes[:, : member.outputs] + np.einsum("orc,rc->ro", slopes, votes[:, member.concept_nodes])
+                rise[rows] += (losses(course.link, logits - change, targets) - own) * course.weights[rows]
+        rises = rises[:, np.unique(np.concatenate(self.held_out))]
+        errors = rises.std(1, dtype=np.float64) / math.sqrt(rises.shape[1])
+        return np.asarray(np.divide(rises.mean(1), errors, out=np.full(len(rises), -np.inf), where=errors > 0))
+
+
+def fit_bag(course: Course, folds: Array, config: BagConfig, progress: Progress) -> Bag:
+    basis, curves, examples = course.basis(config)
+
+    def member(number: int, rows: Array, held_out: Array) -> Job[Snapshot]:
+        learner = Learner.fresh(config, curves, course.prior, course.random(BAG, number), course.device)
+        return (yield from _stopped_early(learner, examples, rows, held_out, config))
+
+    parts = [member_rows(folds, number) for number in range(config.members)]
+    members = side_by_side([member(number, *part) for number, part in enumerate(parts)], "Training the bag", progress)
+    return Bag(members, [held_out for _, held_out in parts], basis)
+
+
+def _stopped_early(
+    learner: Learner, examples: Examples, rows: Array, held_out: Array, config: BagConfig
+) -> Job[Snapshot]:
+    batch = min(config.batch_size, len(rows))
+    steps = max(config.check_every, min(len(rows) // batch, MOST_BETWEEN_CHECKS))
+    checked, queue = examples.select(held_out), rows[:0]
+    best, least_loss, best_age = learner.snapshot(), math.inf, 0
+    while learner.age < config.most_steps:
+        if (short := steps * batch - len(queue)) > 0:
+            epochs = np.tile(rows, (math.ceil(short / len(rows)), 1))
+            queue = np.append(queue, learner.random.permuted(epochs, axis=1))
+        batches, queue = np.split(queue, [steps * batch])
+        learner.train(examples, batches.reshape(steps, batch), np.ones(steps))
+        snapshot = learner.snapshot()
+        loss = snapshot.loss(checked)
+        if loss < least_loss:
+            best, least_loss, best_age = snapshot, loss, learner.age
+        elif learner.age - best_age >= max(config.patience * steps, AGE_PATIENCE * learner.age):
+            break
+        yield learner.age / config.most_steps
+    return best

@@ -1,0 +1,136 @@
+"""A glass student: first it is thinned to its limits, and then it gives up whatever gains less than its price."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from voten.config.distilling import GlassConfig, StudentConfig
+from voten.fitting.side_by_side import Job
+from voten.fitting.student import Lessons, paces, timetable
+from voten.voting.learn.fused.curves import Array
+from voten.voting.learn.fused.learner import Learner
+from voten.voting.learn.fused.thinning import merged, without_channels, without_concepts, without_features
+
+PRICED_ROWS = 1000
+THINNING_SHARE = 0.7  # of the work, for the progress bar
+FIRST_CUT, LARGEST_CUT = 1 / 6, 1 / 4  # of the parts that are left
+
+
+def glass_student(
+    lessons: Lessons, student: StudentConfig, glass: GlassConfig, for_concepts: Array, teacher_loss: float
+) -> Job[Learner]:
+    """`for_concepts` is a mask of the features that concepts may hear."""
+    concepts = max(student.concepts, glass.concepts) if glass.concepts else 0
+    learner = lessons.new_student(replace(student, concepts=concepts))
+    learner = without_channels(lessons.survey(learner), learner.hears & ~for_concepts[:, None])
+    learner = yield from _thinned(learner, lessons, student, glass)
+
+    # With few rows, more of what the teacher knows is chance, so a part must gain more.
+    search = Search(lessons, glass, unit=teacher_loss * math.sqrt(PRICED_ROWS / len(lessons.course)))
+    learner = yield from search.simplest(learner)
+    lessons.give(learner, glass.mending_pace * paces(glass.polishing_steps, 1.0))
+    return search.tidied(learner)
+
+
+def _thinned(learner: Learner, lessons: Lessons, student: StudentConfig, glass: GlassConfig) -> Job[Learner]:
+    """The fan-in falls geometrically. So does the number of concepts, in the last two thirds of that time."""
+    start, end = glass.thinning
+    fan_in, concepts = learner.hears.sum(0).max(initial=1), learner.concepts
+    for run in timetable(student):
+        way = ((learner.age + len(run)) / student.steps - start) / (end - start)
+        if way > 0 and concepts:
+            late = np.clip(1.5 * way - 0.5, 0, 1)
+            surplus = learner.concepts - round(concepts * (glass.concepts / concepts) ** late)
+            learner = _fewer_concepts(learner, lessons, surplus)
+            learner = _with_fan_in(learner, lessons, round(fan_in * (glass.fan_in / fan_in) ** min(way, 1)))
+        lessons.give(learner, run, glass.thinning_penalty if 0 < way < 1 else None)
+        yield THINNING_SHARE * learner.age / student.steps
+    return learner
+
+
+def _with_fan_in(learner: Learner, lessons: Lessons, most: int) -> Learner:
+    """Each concept keeps its channels of largest variance."""
+    if learner.hears.sum(0).max(initial=0) <= most:
+        return learner
+    snapshot = learner.snapshot()
+    variances = np.where(learner.hears, snapshot.variances[:, snapshot.concept_nodes], -1)
+    ranks = np.argsort(np.argsort(-variances, axis=0, kind="stable"), axis=0)
+    return without_channels(lessons.survey(learner), learner.hears & (ranks >= most))
+
+
+def _fewer_concepts(learner: Learner, lessons: Lessons, count: int) -> Learner:
+    if count <= 0:
+        return learner
+    survey = lessons.survey(learner)
+    return without_concepts(survey, _cheapest(survey.concept_costs(), count))
+
+
+def _fewer_channels(learner: Learner, lessons: Lessons, count: int) -> Learner:
+    survey = lessons.survey(learner)
+    return without_channels(survey, _cheapest(np.where(learner.hears, survey.channel_costs(), np.inf), count))
+
+
+def _fewer_features(learner: Learner, lessons: Lessons, count: int) -> Learner:
+    variances = learner.snapshot().variances[:, : learner.outputs].sum(1)
+    return without_features(learner, _cheapest(np.where(_only_direct(learner), variances, np.inf), count))
+
+
+def _only_direct(learner: Learner) -> Array:
+    return np.asarray(learner.heard & ~learner.hears.any(1))
+
+
+def _cheapest(costs: Array, count: int) -> Array:
+    chosen = np.zeros(costs.size, bool)
+    chosen[np.argsort(costs, axis=None, kind="stable")[:count]] = True
+    return chosen.reshape(costs.shape)
+
+
+# Ways to cut, each with how many parts it could take. One feature always stays.
+CUTS: list[tuple[Callable[[Learner, Lessons, int], Learner], Callable[[Learner], int]]] = [
+    (_fewer_concepts, lambda learner: learner.concepts),
+    (_fewer_channels, lambda learner: learner.hears.sum()),
+    (_fewer_features, lambda learner: min(_only_direct(learner).sum(), learner.heard.sum() - 1)),
+]
+
+
+@dataclass(frozen=True)
+class Search:
+    lessons: Lessons
+    config: GlassConfig
+    unit: float  # of the prices
+
+    def simplest(self, learner: Learner) -> Job[Learner]:
+        """Cut the cheapest parts and train a little. If that does not pay, go back and cut half as many."""
+        learner, least = self._mended(learner)
+        for done, (cut, parts) in enumerate(CUTS):
+            count = math.ceil(FIRST_CUT * parts(learner))
+            while count := min(count, math.ceil(LARGEST_CUT * parts(learner))):
+                smaller, cost = self._mended(cut(learner, self.lessons, count))
+                if cost <= least:
+                    learner, least = smaller, cost
+                else:
+                    count //= 2
+                yield THINNING_SHARE + (1 - THINNING_SHARE) * done / len(CUTS)
+        return learner
+
+    def tidied(self, learner: Learner) -> Learner:
+        """Twins become one, and the concepts come in order of importance."""
+        while twins := (survey := self.lessons.survey(learner)).twins(self.config.twins):
+            learner = merged(survey, *twins)
+        return learner.with_concepts(np.argsort(-survey.concept_costs(), kind="stable"))
+
+    def _mended(self, learner: Learner) -> tuple[Learner, float]:
+        """A copy that has trained a little, and its loss plus the prices of its parts."""
+        config = self.config
+        if (lonely := learner.hears.sum(0) < 2).any():  # a direct vote can say all that such a concept does
+            learner = without_concepts(self.lessons.survey(learner), lonely)
+        learner = self.tidied(learner)
+        self.lessons.give(learner, config.mending_pace * paces(config.mending_steps, 1.0))
+        price = (
+            config.concept_price * learner.concepts
+            + config.channel_price * learner.hears.sum()
+            + config.feature_price * learner.heard.sum()
+        )
+        return learner, self.lessons.loss(learner) + self.unit * price

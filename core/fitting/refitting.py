@@ -1,0 +1,67 @@
+"""Learning from every row, once a first fit has given the scores."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import torch
+
+from voten.baselines.boosting import Boosted
+from voten.config.schema import BoostingConfig, Config, ModelConfig
+from voten.data.dataset import Dataset, Rows
+from voten.fitting.stages import Stages
+from voten.fitting.trained import Trained
+from voten.training.loop import Fitting
+
+Fitter = Callable[[Dataset, Config, Fitting], Trained]
+SCORED_FACTS = ("teacher", "guessing", "passed_over")
+
+
+def fit_twice(fit: Fitter, data: Dataset, config: Config, fitting: Fitting) -> Trained:
+    """The second fit repeats the first one's choices. The scores of the rows that it learns from stay the first's."""
+    stages, learned = Stages(fitting), _own_splits(config)
+
+    def first_fit() -> dict[str, Any]:
+        trained = fit(data, config, stages.fitting("first", "Training"))
+        held_out, objective = trained.own_data(data).splits, data.encoding.objective
+        scores = {
+            x: objective.scores(trained.network.logits(held_out[x].values), held_out[x].labels) for x in learned[1:]
+        }
+        boosted = isinstance(trained.network, Boosted)
+        return {
+            "facts": scores | {name: trained.facts[name] for name in SCORED_FACTS if name in trained.facts},
+            "network": trained.facts.get("network"),
+            "epochs": trained.best_epoch,
+            "rounds": len(trained.network.leaves) // len(data.encoding.outputs) if boosted else None,
+            "seconds": trained.seconds,
+        }
+
+    first = stages.note("scores", first_fit)
+    everything = _with_every_row(data, learned)
+    trained = fit(everything, _repeating(config, first), stages.fitting("second", "Refitting"))
+    facts = trained.facts | first["facts"] | {"refit": {"rows": len(everything.splits["train"]), "splits": learned}}
+    return replace(trained, seconds=first["seconds"] + trained.seconds, facts=facts)
+
+
+def _own_splits(config: Config) -> list[str]:
+    """Test rows that came in a file of their own, or with a published data set, stay test rows."""
+    table = config.dataset.table
+    return ["train", "valid", "test"] if table and not table.test_path else ["train", "valid"]
+
+
+def _with_every_row(data: Dataset, splits: list[str]) -> Dataset:
+    rows = Rows.joined(*(data.splits[name] for name in splits))
+    groups = {"train": np.concatenate([data.groups[name] for name in splits])} if data.groups else {}
+    return replace(data, splits=data.splits | {"train": replace(rows, numbers=torch.arange(len(rows)))}, groups=groups)
+
+
+def _repeating(config: Config, first: dict[str, Any]) -> Config:
+    """Nothing is left to stop on, so the fit is as long as the first one's best."""
+    model = config.model
+    if isinstance(model, ModelConfig):
+        model = replace(model, networks=[first["network"]])
+    if isinstance(model, BoostingConfig):
+        model = replace(model, rounds=first["rounds"], patience=first["rounds"])
+    train = replace(config.train, epochs=first["epochs"] or config.train.epochs, patience=None)
+    return replace(config, model=model, train=train)

@@ -1,0 +1,80 @@
+"""A student imitates the teacher on made-up rows."""
+
+import math
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from voten.config.distilling import DistillingConfig, StudentConfig
+from voten.fitting.course import STUDENT, Course, place
+from voten.fitting.side_by_side import Job
+from voten.fitting.teacher import Teaching
+from voten.voting.knots import FeatureKnots
+from voten.voting.learn.fused.curves import Array, FeatureCurves
+from voten.voting.learn.fused.kernels import Examples
+from voten.voting.learn.fused.learner import Learner
+from voten.voting.learn.fused.links import expected
+from voten.voting.learn.fused.thinning import Survey
+
+STEPS_AT_ONCE = 100
+SURVEYED_ROWS, SCORED_ROWS = 2048, 16_384
+
+
+@dataclass(frozen=True)
+class Lessons:
+    course: Course
+    basis: FeatureKnots
+    curves: FeatureCurves
+    examples: Examples  # the made-up rows in random order, and after them the real ones
+    made_up: int
+    real_share: float  # of each batch
+
+    @classmethod
+    def of(cls, course: Course, teaching: Teaching, features: Array, config: DistillingConfig) -> Self:
+        """For a student that hears the features of this mask."""
+        course = course.with_features(features)
+        basis, curves, real = course.basis(config.student)
+        examples = Examples(
+            placed=np.vstack([place(basis, teaching.made_up.compress(features, axis=1)), real.placed]),
+            targets=np.vstack([expected(course.link, teaching.logits), real.targets]),
+            weights=np.concatenate([course.weights[teaching.sources], real.weights]),
+            link=course.link,
+        )
+        return cls(course, basis, curves, examples, len(teaching.made_up), config.lessons.real_share)
+
+    def new_student(self, config: StudentConfig) -> Learner:
+        course = self.course
+        return Learner.fresh(config, self.curves, course.prior, course.random(STUDENT), course.device)
+
+    def give(self, learner: Learner, paces: Array, channel_penalty: float | None = None) -> None:
+        """Take a step for each of `paces`."""
+        shape, random = (len(paces), learner.config.batch_size), learner.random
+        real = random.integers(self.made_up, len(self.examples.placed), shape)
+        rows = np.where(random.random(shape) < self.real_share, real, random.integers(self.made_up, size=shape))
+        learner.train(self.examples, rows, paces, channel_penalty)
+
+    def loss(self, learner: Learner) -> float:
+        return learner.snapshot().loss(self.examples.select(slice(min(SCORED_ROWS, self.made_up))))
+
+    def survey(self, learner: Learner) -> Survey:
+        return Survey.of(learner, self.examples.select(slice(min(SURVEYED_ROWS, self.made_up))))
+
+
+def paces(steps: int, cooling: float) -> Array:
+    """Each step's share of the full rate, which falls to 0 over the last share `cooling` of the steps."""
+    return np.minimum(1, (1 - np.arange(steps) / steps) / cooling)
+
+
+def timetable(config: StudentConfig) -> list[Array]:
+    """The paces of all steps, in short runs."""
+    return np.array_split(paces(config.steps, config.cooling), math.ceil(config.steps / STEPS_AT_ONCE))
+
+
+def dense_student(lessons: Lessons, config: StudentConfig) -> Job[Learner]:
+    """Every concept hears every feature."""
+    learner = lessons.new_student(config)
+    for run in timetable(config):
+        lessons.give(learner, run)
+        yield learner.age / config.steps
+    return learner

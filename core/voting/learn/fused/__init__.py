@@ -1,0 +1,1 @@
+"""Learning a network of direct votes and one layer of concepts, without autograd."""

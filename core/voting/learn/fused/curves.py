@@ -1,0 +1,81 @@
+"""How parameters become voting curves. Both kinds of curve are linear in their parameters."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from voten.voting.basis import FIRST, MEAN, MISSING
+from voten.voting.knots import FeatureKnots
+
+Array = NDArray[Any]
+
+SLOPE = MEAN  # a centred curve's mean vote is 0, so that slot's parameter is free to be the slope
+REACH = 3.0  # a concept's even knots run from minus this to plus this
+STEP_SCALE, STEP_POWER = 1.5, -0.75  # the more knots, the smaller each step between two
+TRUSTED_ROWS = 50  # a level with so many rows learns at 0.7 of the full speed
+HINGE_SCALE = 0.5
+
+
+class FeatureCurves(NamedTuple):
+    """A number's curve is a slope times a ramp, plus a running sum of steps. A level has a vote of its own.
+
+    Parameters have the shape of the table, `[slot, node]`. Curves are centred on the rows that have a value.
+    """
+
+    offsets: Array  # [feature + 1]: where each feature's slots start
+    ordered: Array  # [feature]: whether it is a number
+    scale: Array  # [slot]: of the slot's own parameter
+    ramp: Array  # [slot]
+    share: Array  # [slot]: of the rows with a value; at MISSING, the share of all rows that have none
+
+
+def feature_curves(basis: FeatureKnots, placed: Array) -> FeatureCurves:
+    """The curves that suit the training rows, given as their positions `[row, feature]` in `basis`."""
+    offsets, ordered = basis.offsets.numpy(), ~basis.categorical.numpy()
+    scale, ramp, share = np.zeros((3, offsets[-1]), np.float32)
+    for feature, start in enumerate(offsets[:-1]):
+        own = slice(start + FIRST, offsets[feature + 1])
+        counts = _rows_per_slot(placed[:, feature], own.stop - start)
+        share[own] = counts[FIRST:] / max(counts[FIRST:].sum(), 1)
+        share[start + MISSING] = counts[MISSING] / len(placed)
+        scale[start : own.stop] = np.sqrt(counts / (counts + TRUSTED_ROWS))
+        scale[start + SLOPE] = 0
+        if ordered[feature]:
+            knots = basis.knots[feature, : own.stop - own.start].double().numpy()
+            ramp[own] = _ramp(knots, share[own])
+            scale[own] = STEP_SCALE * max(len(knots) - 1, 1) ** STEP_POWER
+            scale[own.start] = 0  # no step leads to the first knot
+    return FeatureCurves(offsets, ordered, scale, ramp, share)
+
+
+def _rows_per_slot(positions: Array, slots: int) -> Array:
+    """A row between two slots counts for both, in part."""
+    below = positions.astype(np.int64)
+    upper = positions - below
+    return (np.bincount(below, 1 - upper, slots + 1) + np.bincount(below + 1, upper, slots + 1))[:slots]
+
+
+def _ramp(knots: Array, share: Array) -> Array:
+    """The knots' values with outliers drawn in, at mean 0 and variance 1."""
+    if len(knots) < 2:
+        return np.zeros(len(knots))
+    low, middle, high = np.interp([0.25, 0.5, 0.75], share.cumsum() - share / 2, knots)
+    ramp = (knots - middle) / (high - low or np.ptp(knots))
+    ramp /= np.hypot(1, ramp / 3)
+    ramp -= (share * ramp).sum()
+    return np.asarray(ramp / (np.sqrt((share * ramp**2).sum()) or 1.0))
+
+
+def concept_knots(count: int) -> Array:
+    return np.linspace(-REACH, REACH, count)
+
+
+def concept_shapes(count: int) -> Array:
+    """`[parameter, knot]`: a slope, a kink at 0, and a hinge that opens outwards at each other inner knot.
+
+    `count` is odd. Every shape is 0 at 0, so dropping a concept out does not shift the outputs much.
+    """
+    knots = concept_knots(count)
+    hinges = [np.sign(knot) * (knots - knot) for knot in np.delete(knots, [0, count // 2, count - 1])]
+    return np.array([knots, np.abs(knots), *(HINGE_SCALE * hinge.clip(min=0) for hinge in hinges)], np.float32)

@@ -1,0 +1,397 @@
+"""The fused step on the CPU: build the tables, run forward and backward, and apply Adam. `reference.py` defines it.
+
+No kernel holds the GIL or starts a thread, so several networks learn side by side, and each repeats exactly.
+
+Shape:
+    table: `[slot, node]`; sums: `[row, node]`; curves of concepts: `[output, knot, concept]`. The nodes are one
+    direct node for each output, then the concepts, then idle ones up to a multiple of `LANES`.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from voten.jit import kernel
+from voten.voting.basis import FIRST, MEAN, MISSING
+from voten.voting.kernels.interpolation import add_product, load, store, zeros
+from voten.voting.learn.fused.curves import REACH, SLOPE, Array, FeatureCurves
+
+LANES = 16
+VALUE, MOMENTUM, SQUARE, AVERAGE = range(4)  # what is kept of each parameter
+IDENTITY, LOGISTIC, SOFTMAX = range(3)  # links
+BETA1, BETA2, EPSILON = 0.9, 0.99, 1e-8
+CONCEPT_PACE = 0.1  # of the rate, for the concepts' curves
+BLOCK = 256  # rows that are predicted together
+
+fast = kernel(nogil=True, fastmath={"contract", "reassoc", "nsz", "arcp"})
+single = np.float32
+
+
+class Weights(NamedTuple):
+    """The first axis of the first three is `VALUE`, `MOMENTUM`, `SQUARE` and `AVERAGE`."""
+
+    features: Array  # [4, slot, node]
+    constants: Array  # [4, node]
+    concepts: Array  # [4, output, parameter, concept]
+    gain: Array  # [feature, node]: a fixed factor on each channel, which is 0 if it is not live
+
+
+class Examples(NamedTuple):
+    placed: Array  # [row, feature]: positions among the features' slots
+    targets: Array  # [row, output]: what the link of the logits should be
+    weights: Array  # [row]
+    link: int
+
+    def select(self, rows: Array | slice) -> "Examples":
+        return Examples(self.placed[rows], self.targets[rows], self.weights[rows], self.link)
+
+
+class Draws(NamedTuple):
+    """All that is left to chance in some steps. A row's noise is one of a pool of patterns."""
+
+    rows: Array  # [step, row]
+    patterns: Array  # [step, row]
+    heard: Array  # [pattern, feature]: a feature that is not heard casts its mean vote
+    kept: Array  # [pattern, concept]: a factor on the concept's votes
+
+
+class Pace(NamedTuple):
+    """Penalties are in units of the rate."""
+
+    rates: Array  # [step]
+    age: int  # steps taken before these
+    decay: float
+    step_penalty: float  # draws each step of a number's curve towards 0
+    channel_penalty: float  # draws each channel's standard deviation towards 0
+    averaging: float  # how far the average moves towards the values
+
+
+@fast
+def _build_feature(
+    curves: FeatureCurves, feature: int, values: Array, gain: Array, table: Array, moments: Array
+) -> None:
+    """Write one feature's slots of the table, and its channels' variances into `moments[0]`."""
+    start, end, width = curves.offsets[feature], curves.offsets[feature + 1], table.shape[1]
+    scale, ramp, share = curves.scale, curves.ramp, curves.share
+    zero, carry = zeros(table, LANES), single(curves.ordered[feature])
+    for lane in range(0, width, LANES):
+        slope, factor = load(values, (start + SLOPE) * width + lane, zero), load(gain, feature * width + lane, zero)
+        running, mean, square = zero, zero, zero
+        for slot in range(start + FIRST, end):
+            own = add_product(zero, scale[slot], load(values, slot * width + lane, zero))
+            running = add_product(own, carry, running)
+            vote = add_product(zero, factor, add_product(running, ramp[slot], slope))
+            mean = add_product(mean, share[slot], vote)
+            store(table, slot * width + lane, vote)
+        for slot in range(start + FIRST, end):
+            vote = add_product(load(table, slot * width + lane, zero), -1, mean)
+            square = add_product(square, share[slot], add_product(zero, vote, vote))
+            store(table, slot * width + lane, vote)
+        missing = add_product(zero, scale[start + MISSING], load(values, (start + MISSING) * width + lane, zero))
+        missing = add_product(zero, factor, missing)
+        store(table, (start + MISSING) * width + lane, missing)
+        store(table, (start + MEAN) * width + lane, zero)
+        absent = share[start + MISSING]
+        square = add_product(square, absent, add_product(zero, missing, missing))
+        store(moments, lane, add_product(zero, 1 - absent, square))
+
+
+@fast
+def build_table(curves: FeatureCurves, values: Array, gain: Array, table: Array, variances: Array) -> None:
+    """Fill the table, and each channel's variance `[feature, node]`."""
+    for feature in range(len(gain)):
+        _build_feature(curves, feature, values, gain, table, variances[feature])
+
+
+@fast
+def _mix(matrix: Array, curves: Array, out: Array) -> None:
+    """`out[output, j] = Σ_i matrix[i, j] * curves[output, i]`."""
+    out[:] = 0
+    for output in range(len(curves)):
+        for i in range(matrix.shape[0]):
+            for j in range(matrix.shape[1]):
+                factor = matrix[i, j]
+                if factor:
+                    for concept in range(curves.shape[2]):
+                        out[output, j, concept] += factor * curves[output, i, concept]
+
+
+@fast
+def _locate(offsets: Array, placed: Array, rows: Array, below: Array, upper: Array) -> None:
+    """For each `[row, feature]`: the lower slot among the feature's own, and the way to the next."""
+    for row in range(len(rows)):
+        source = rows[row]
+        for feature in range(placed.shape[1]):
+            position = placed[source, feature]
+            slot = min(np.int32(position), np.int32(offsets[feature + 1] - offsets[feature] - 2))
+            below[row, feature] = slot
+            upper[row, feature] = position - single(slot)
+
+
+@fast
+def _sum_votes(offsets: Array, table: Array, constants: Array, below: Array, upper: Array, sums: Array) -> None:
+    zero, width = zeros(table, LANES), table.shape[1]
+    for row in range(len(sums)):
+        for lane in range(0, width, LANES):
+            low, high = load(constants, lane, zero), zero
+            for feature in range(below.shape[1]):
+                cell, way = (offsets[feature] + below[row, feature]) * width + lane, upper[row, feature]
+                low = add_product(low, single(1) - way, load(table, cell, zero))
+                high = add_product(high, way, load(table, cell + width, zero))
+            store(sums, row * width + lane, add_product(low, 1, high))
+
+
+@fast
+def _locate_concepts(sums: Array, outputs: int, knots: int, cells: Array, ways: Array) -> None:
+    """For each `[row, concept]`: the lower knot's cell in `[knot, concept]`, and the way to the next knot.
+
+    Beyond the ends the way leaves 0 to 1, so the curve goes on straight.
+    """
+    concepts, density, last = cells.shape[1], single((knots - 1) / (2 * REACH)), single(knots - 2)
+    for row in range(len(sums)):
+        for concept in range(concepts):
+            position = (sums[row, np.uint64(outputs + concept)] + single(REACH)) * density
+            inside = position if position > 0 else single(0)  # NaN lands here too
+            knot = np.int32(inside if inside < last else last)
+            cells[row, concept] = knot * np.int32(concepts) + np.int32(concept)
+            ways[row, concept] = position - single(knot)
+
+
+@fast
+def _logits(sums: Array, curves: Array, cells: Array, ways: Array, kept: Array, logits: Array) -> None:
+    concepts = np.uint32(cells.shape[1])
+    for output in range(len(curves)):
+        curve = curves[output].ravel()
+        for row in range(len(sums)):
+            total = sums[row, output]
+            for concept in range(cells.shape[1]):
+                cell = cells[row, concept]
+                low = curve[cell]
+                total += kept[row, concept] * (low + ways[row, concept] * (curve[cell + concepts] - low))
+            logits[row, output] = total
+
+
+@fast
+def apply_link(link: int, logits: Array) -> None:
+    """Turn logits `[row, output]` into expected targets, in place."""
+    if link == IDENTITY:
+        return
+    for row in range(len(logits)):
+        if link == LOGISTIC:
+            logits[row, 0] = 1 / (1 + np.exp(-logits[row, 0]))
+            continue
+        top, total = logits[row, 0], single(0)
+        for output in range(logits.shape[1]):
+            top = max(top, logits[row, output])
+        for output in range(logits.shape[1]):
+            logits[row, output] = np.exp(logits[row, output] - top)
+            total += logits[row, output]
+        for output in range(logits.shape[1]):
+            logits[row, output] /= total
+
+
+@fast
+def _errors(examples: Examples, rows: Array, logits: Array) -> None:
+    """Turn logits into the gradient of the batch's mean loss, in place."""
+    apply_link(examples.link, logits)
+    targets, weights = examples.targets, examples.weights
+    for row in range(len(rows)):
+        weight = weights[rows[row]] / single(len(rows))
+        for output in range(logits.shape[1]):
+            logits[row, output] = weight * (logits[row, output] - targets[rows[row], output])
+
+
+@fast
+def _back_through_concepts(
+    errors: Array, curves: Array, cells: Array, ways: Array, kept: Array, for_curves: Array, for_sums: Array
+) -> None:
+    outputs, concepts = len(curves), np.uint32(cells.shape[1])
+    density = single((curves.shape[1] - 1) / (2 * REACH))
+    for_curves[:] = 0
+    for_sums[:] = 0
+    for output in range(outputs):
+        curve, for_curve = curves[output].ravel(), for_curves[output].ravel()
+        for row in range(len(errors)):
+            error = errors[row, output]
+            for_sums[row, output] = error
+            for concept in range(cells.shape[1]):
+                cell, pull = cells[row, concept], error * kept[row, concept]
+                high = pull * ways[row, concept]
+                for_curve[cell] += pull - high
+                for_curve[cell + concepts] += high
+                for_sums[row, np.uint64(outputs + concept)] += pull * density * (curve[cell + concepts] - curve[cell])
+
+
+@fast
+def _back_through_feature(
+    curves: FeatureCurves, feature: int, gain: Array, below: Array, upper: Array, for_sums: Array, gradient: Array
+) -> None:
+    """Fill the first rows of `gradient` with that of one feature's parameters."""
+    start, width = curves.offsets[feature], gradient.shape[1]
+    slots = curves.offsets[feature + 1] - start
+    scale, ramp, share = curves.scale, curves.ramp, curves.share
+    zero, carry = zeros(gradient, LANES), single(curves.ordered[feature])
+    for cell in range(0, slots * width, LANES):
+        store(gradient, cell, zero)
+    for row in range(len(for_sums)):
+        first, way = below[row, feature] * width, upper[row, feature]
+        for lane in range(0, width, LANES):
+            cell, pull = first + lane, load(for_sums, row * width + lane, zero)
+            store(gradient, cell, add_product(load(gradient, cell, zero), single(1) - way, pull))
+            store(gradient, cell + width, add_product(load(gradient, cell + width, zero), way, pull))
+
+    for lane in range(0, width, LANES):
+        factor = load(gain, feature * width + lane, zero)
+        total, running, slope = zero, zero, zero
+        for slot in range(FIRST, slots):
+            total = add_product(total, 1, load(gradient, slot * width + lane, zero))
+        for slot in range(slots - 1, FIRST - 1, -1):
+            centred = add_product(load(gradient, slot * width + lane, zero), -share[start + slot], total)
+            pull = add_product(zero, factor, centred)
+            running = add_product(pull, carry, running)
+            slope = add_product(slope, ramp[start + slot], pull)
+            store(gradient, slot * width + lane, add_product(zero, scale[start + slot], running))
+        missing = add_product(zero, factor, load(gradient, MISSING * width + lane, zero))
+        store(gradient, MISSING * width + lane, add_product(zero, scale[start + MISSING], missing))
+        store(gradient, SLOPE * width + lane, slope)
+
+
+@fast
+def _adam(state: Array, start: int, gradient: Array, pace: Pace, step: int, speed: float, penalty: float) -> None:
+    """Update the cells of `state[4, cell]` from `start` on, as far as the flat `gradient` reaches."""
+    end, age, rate = start + len(gradient), pace.age + step + 1, pace.rates[step] * speed
+    values, momenta = state[VALUE, start:end], state[MOMENTUM, start:end]
+    squares, averages = state[SQUARE, start:end], state[AVERAGE, start:end]
+    stride = single(rate * np.sqrt(1 - BETA2 ** float(age)) / (1 - BETA1 ** float(age)))
+    keep, threshold = single(1 - rate * pace.decay), single(rate * penalty)
+    averaging = single(max(pace.averaging, 1 / age))
+    for cell in range(len(gradient)):
+        pull = gradient[cell]
+        momentum = single(BETA1) * momenta[cell] + single(1 - BETA1) * pull
+        square = single(BETA2) * squares[cell] + single(1 - BETA2) * (pull * pull + single(EPSILON**2))
+        value = keep * values[cell] - stride * momentum / np.sqrt(square)
+        value -= min(max(value, -threshold), threshold)
+        momenta[cell] = momentum
+        squares[cell] = square
+        values[cell] = value
+        averages[cell] += averaging * (value - averages[cell])
+
+
+@fast
+def _shrink(start: int, end: int, amount: float, variances: Array, values: Array, table: Array) -> None:
+    """Take `amount` off the standard deviation of each channel of the feature with these slots."""
+    zero, width = zeros(table, LANES), table.shape[1]
+    factors = variances
+    for node in range(width):
+        factors[node] = max(single(0), single(1) - single(amount) / np.sqrt(variances[node] + single(EPSILON**2)))
+    for slot in range(start, end):
+        for lane in range(0, width, LANES):
+            cell, factor = slot * width + lane, load(factors, lane, zero)
+            store(values, cell, add_product(zero, factor, load(values, cell, zero)))
+            store(table, cell, add_product(zero, factor, load(table, cell, zero)))
+
+
+@fast
+def _aligned(rows: int, width: int) -> Array:
+    """Zeros that start at a cache line, so that no vector straddles two."""
+    room = np.zeros(rows * width + LANES, np.float32)
+    start = -(np.int64(room.ctypes.data) // 4) % LANES
+    return room[start : start + rows * width].reshape(rows, width)
+
+
+@fast
+def take_steps(
+    curves: FeatureCurves, shapes: Array, weights: Weights, examples: Examples, draws: Draws, pace: Pace
+) -> None:
+    """Train `weights` in place, one step for each of `pace.rates`."""
+    offsets, gain, values = curves.offsets, weights.gain, weights.features[VALUE]
+    batch, (features, width) = draws.rows.shape[1], gain.shape
+    outputs, knots, concepts = weights.concepts.shape[1], shapes.shape[1], weights.concepts.shape[3]
+    table, gradient = _aligned(len(values), width), _aligned(np.diff(offsets).max(), width)
+    sums, for_sums = _aligned(batch, width), _aligned(batch, width)
+    below, upper = np.empty((batch, features), np.int32), np.empty((batch, features), np.float32)
+    cells, ways = np.empty((batch, concepts), np.uint32), np.empty((batch, concepts), np.float32)
+    kept, errors = np.empty_like(ways), np.empty((batch, outputs), np.float32)
+    bends = np.empty((outputs, knots, concepts), np.float32)
+    for_bends, for_concepts = np.empty_like(bends), np.empty_like(weights.concepts[VALUE])
+    variances, for_constants = np.empty_like(gain), np.empty(width, np.float32)
+    flat_features, flat_gradient = weights.features.reshape(4, -1), gradient.ravel()
+    flat_concepts = weights.concepts.reshape(4, for_concepts.size)
+    transposed = shapes.T.copy()
+
+    build_table(curves, values, gain, table, variances)
+    for step in range(len(pace.rates)):
+        _locate(offsets, examples.placed, draws.rows[step], below, upper)
+        _add_noise(draws, step, below, upper, kept)
+        _sum_votes(offsets, table, weights.constants[VALUE], below, upper, sums)
+        _mix(shapes, weights.concepts[VALUE], bends)
+        _locate_concepts(sums, outputs, knots, cells, ways)
+        _logits(sums, bends, cells, ways, kept, errors)
+
+        _errors(examples, draws.rows[step], errors)
+        _back_through_concepts(errors, bends, cells, ways, kept, for_bends, for_sums)
+        _mix(transposed, for_bends, for_concepts)
+        _adam(flat_concepts, 0, for_concepts.ravel(), pace, step, CONCEPT_PACE, 0.0)
+        _sum_rows(for_sums, for_constants)
+        _adam(weights.constants, 0, for_constants, pace, step, 1.0, 0.0)
+
+        # Each feature is finished while its slots are in the cache.
+        for feature in range(features):
+            start, end = offsets[feature], offsets[feature + 1]
+            _back_through_feature(curves, feature, gain, below, upper, for_sums, gradient)
+            head, own = flat_gradient[: FIRST * width], flat_gradient[FIRST * width : (end - start) * width]
+            penalty = pace.step_penalty if curves.ordered[feature] else 0.0
+            _adam(flat_features, start * width, head, pace, step, 1.0, 0.0)
+            _adam(flat_features, (start + FIRST) * width, own, pace, step, 1.0, penalty)
+            _build_feature(curves, feature, values, gain, table, variances[feature])
+            if pace.channel_penalty:
+                _shrink(start, end, pace.channel_penalty * pace.rates[step], variances[feature], values, table)
+
+
+@fast
+def _add_noise(draws: Draws, step: int, below: Array, upper: Array, kept: Array) -> None:
+    patterns, heard, factors = draws.patterns, draws.heard, draws.kept
+    for row in range(len(below)):
+        pattern = patterns[step, row]
+        for feature in range(below.shape[1]):
+            if not heard[pattern, feature]:
+                below[row, feature] = MEAN
+                upper[row, feature] = 0
+        for concept in range(kept.shape[1]):
+            kept[row, concept] = factors[pattern, concept]
+
+
+@fast
+def _sum_rows(rows: Array, total: Array) -> None:
+    zero, width = zeros(rows, LANES), rows.shape[1]
+    for lane in range(0, width, LANES):
+        running = zero
+        for row in range(len(rows)):
+            running = add_product(running, 1, load(rows, row * width + lane, zero))
+        store(total, lane, running)
+
+
+@fast
+def predict(offsets: Array, table: Array, constants: Array, bends: Array, placed: Array, logits: Array) -> None:
+    """Fill `logits[row, output]`."""
+    outputs, knots, concepts = bends.shape
+    below, upper = np.empty((BLOCK, placed.shape[1]), np.int32), np.empty((BLOCK, placed.shape[1]), np.float32)
+    cells, ways = np.empty((BLOCK, concepts), np.uint32), np.empty((BLOCK, concepts), np.float32)
+    kept, block = np.ones_like(ways), _aligned(BLOCK, table.shape[1])
+    for start in range(0, len(placed), BLOCK):
+        rows = np.arange(start, min(start + BLOCK, len(placed)))
+        sums = block[: len(rows)]
+        _locate(offsets, placed, rows, below, upper)
+        _sum_votes(offsets, table, constants, below, upper, sums)
+        _locate_concepts(sums, outputs, knots, cells, ways)
+        _logits(sums, bends, cells, ways, kept, logits[start : start + BLOCK])
+
+
+@fast
+def node_sums(offsets: Array, table: Array, constants: Array, placed: Array) -> Array:
+    """`[row, node]`."""
+    below, upper = np.empty(placed.shape, np.int32), np.empty(placed.shape, np.float32)
+    sums = _aligned(len(placed), table.shape[1])
+    _locate(offsets, placed, np.arange(len(placed)), below, upper)
+    _sum_votes(offsets, table, constants, below, upper, sums)
+    return sums

@@ -1,0 +1,184 @@
+"""A network of direct votes and one layer of concepts, while it learns."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+import torch
+
+from voten.config.distilling import LearnerConfig
+from voten.voting.basis import FIRST
+from voten.voting.learn.fused import kernels, reference
+from voten.voting.learn.fused.curves import REACH, SLOPE, Array, FeatureCurves, concept_shapes
+from voten.voting.learn.fused.kernels import AVERAGE, LANES, VALUE, Draws, Examples, Pace, Weights
+from voten.voting.learn.fused.links import losses
+
+DIRECT_GAIN = 0.5
+CONSTANT_SPREAD, BEND_SPREAD = 0.5, 0.1  # at the start
+PATTERNS = 512  # of noise, drawn anew for each call of `train`
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """The function that a learner's averaged weights make. The shapes are those of `kernels.py`."""
+
+    offsets: Array
+    table: Array
+    variances: Array  # [feature, node]
+    constants: Array
+    bends: Array  # the concepts' curves
+
+    @property
+    def outputs(self) -> int:
+        return len(self.bends)
+
+    @property
+    def concept_nodes(self) -> slice:
+        return slice(self.outputs, self.outputs + self.bends.shape[2])
+
+    def logits(self, placed: Array) -> Array:
+        logits = np.empty((len(placed), self.outputs), np.float32)
+        kernels.predict(self.offsets, self.table, self.constants, self.bends, placed, logits)
+        return logits
+
+    def loss(self, examples: Examples) -> float:
+        each = losses(examples.link, self.logits(examples.placed), examples.targets)
+        return float(np.average(each, weights=examples.weights))
+
+    def sums(self, placed: Array) -> Array:
+        """`[row, node]`."""
+        return kernels.node_sums(self.offsets, self.table, self.constants, placed)
+
+    def feature_votes(self, feature: int, placed: Array) -> Array:
+        """`[row, node]`."""
+        alone = np.ascontiguousarray(placed[:, feature : feature + 1])
+        return kernels.node_sums(self.offsets[feature : feature + 2], self.table, np.zeros_like(self.constants), alone)
+
+    def concept_votes(self, sums: Array) -> tuple[Array, Array]:
+        """Given the concepts' sums `[row, concept]`: their votes and slopes, both `[output, row, concept]`."""
+        knots = self.bends.shape[1]
+        density = (knots - 1) / (2 * REACH)
+        position = (sums + REACH) * density
+        below = position.clip(0, knots - 2).astype(np.int32)
+        concepts = np.arange(sums.shape[1])
+        rise = np.diff(self.bends, axis=1)[:, below, concepts]
+        return self.bends[:, below, concepts] + (position - below.astype(np.float32)) * rise, rise * density
+
+
+@dataclass
+class Learner:
+    config: LearnerConfig
+    curves: FeatureCurves
+    weights: Weights
+    random: np.random.Generator
+    device: torch.device
+    age: int = 0  # in steps
+
+    @classmethod
+    def fresh(
+        cls,
+        config: LearnerConfig,
+        curves: FeatureCurves,
+        prior: Array,
+        random: np.random.Generator,
+        device: torch.device,
+    ) -> Self:
+        """Every channel is live. The outputs start near the logits `prior`."""
+        outputs, features, concepts = len(prior), len(curves.ordered), config.concepts
+        nodes, width = slice(outputs, outputs + concepts), _padded(outputs + concepts)
+        weights = Weights(
+            features=np.zeros((4, curves.offsets[-1], width), np.float32),
+            constants=np.zeros((4, width), np.float32),
+            concepts=np.zeros((4, outputs, config.concept_knots - 1, concepts), np.float32),
+            gain=np.zeros((features, width), np.float32),
+        )
+        weights.gain[:, :outputs] = DIRECT_GAIN
+        weights.gain[:, nodes] = 1
+        for feature, start in enumerate(curves.offsets[:-1]):
+            levels = np.arange(start + FIRST, curves.offsets[feature + 1])
+            slots = [start + SLOPE] if curves.ordered[feature] else levels
+            weights.features[VALUE, slots, nodes] = random.normal(0, features**-0.5, (len(slots), concepts))
+        weights.constants[VALUE, :outputs] = prior
+        weights.constants[VALUE, nodes] = random.normal(0, CONSTANT_SPREAD, concepts)
+        weights.concepts[VALUE, :, :2] = random.normal(0, BEND_SPREAD / max(concepts, 1) ** 0.5, (outputs, 2, concepts))
+        for state in (weights.features, weights.constants, weights.concepts):
+            state[AVERAGE] = state[VALUE]
+        return cls(config, curves, weights, random, device)
+
+    @property
+    def outputs(self) -> int:
+        return int(self.weights.concepts.shape[1])
+
+    @property
+    def concepts(self) -> int:
+        return int(self.weights.concepts.shape[3])
+
+    @property
+    def hears(self) -> Array:
+        """`[feature, concept]`: which channels into concepts are live."""
+        return self.weights.gain[:, self.outputs : self.outputs + self.concepts] > 0
+
+    @property
+    def heard(self) -> Array:
+        """`[feature]`: which have a live channel. Those all vote directly."""
+        return np.asarray(self.weights.gain[:, 0] > 0)
+
+    @property
+    def parameters(self) -> int:
+        slots = np.diff(self.curves.offsets)[:, None] * (self.weights.gain > 0)
+        return int(slots.sum() + self.outputs + self.concepts + self.weights.concepts[VALUE].size)
+
+    def train(self, examples: Examples, rows: Array, paces: Array, channel_penalty: float | None = None) -> None:
+        """Take a step on each batch of `rows[step, row]`, at the share `paces[step]` of the full rate."""
+        config = self.config
+        kept = self.random.random((PATTERNS, self.concepts), np.float32) >= config.concept_dropout
+        draws = Draws(
+            rows=rows,
+            patterns=self.random.integers(PATTERNS, size=rows.shape),
+            heard=self.random.random((PATTERNS, len(self.curves.ordered)), np.float32) >= config.feature_dropout,
+            kept=kept / np.float32(1 - config.concept_dropout),
+        )
+        pace = Pace(
+            rates=config.learning_rate * paces,
+            age=self.age,
+            decay=config.weight_decay,
+            step_penalty=config.step_penalty,
+            channel_penalty=config.channel_penalty if channel_penalty is None else channel_penalty,
+            averaging=config.averaging,
+        )
+        shapes = concept_shapes(config.concept_knots)
+        if self.device.type == "cpu":
+            kernels.take_steps(self.curves, shapes, self.weights, examples, draws, pace)
+        else:
+            reference.take_steps(self.curves, shapes, self.weights, examples, draws, pace, self.device)
+        self.age += len(rows)
+
+    def snapshot(self) -> Snapshot:
+        weights = self.weights
+        table, variances = np.empty_like(weights.features[AVERAGE]), np.empty_like(weights.gain)
+        kernels.build_table(self.curves, weights.features[AVERAGE], weights.gain, table, variances)
+        bends = np.einsum("pk,opc->okc", concept_shapes(self.config.concept_knots), weights.concepts[AVERAGE])
+        constants = weights.constants[AVERAGE].copy()
+        return Snapshot(self.curves.offsets, table, variances, constants, np.ascontiguousarray(bends))
+
+    def with_concepts(self, concepts: Array) -> Self:
+        """A copy with only the concepts of these numbers, in this order. Its steps cost that much less."""
+        nodes = np.concatenate([np.arange(self.outputs), self.outputs + concepts])
+
+        def narrowed(array: Array) -> Array:
+            out = np.zeros((*array.shape[:-1], _padded(len(nodes))), np.float32)
+            out[..., : len(nodes)] = array[..., nodes]
+            return out
+
+        old = self.weights
+        bends = np.ascontiguousarray(old.concepts[..., concepts])
+        return replace(
+            self, weights=Weights(narrowed(old.features), narrowed(old.constants), bends, narrowed(old.gain))
+        )
+
+    def copy(self) -> Self:
+        return self.with_concepts(np.arange(self.concepts))
+
+
+def _padded(nodes: int) -> int:
+    return -(-nodes // LANES) * LANES

@@ -1,0 +1,116 @@
+"""The fused step in plain torch, with autograd. It runs on any device, and the tests hold the kernels to it."""
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from voten.voting.basis import FIRST, MEAN, MISSING
+from voten.voting.kernels import lookup
+from voten.voting.learn.fused.curves import REACH, SLOPE, Array, FeatureCurves
+from voten.voting.learn.fused.kernels import (
+    BETA1,
+    BETA2,
+    CONCEPT_PACE,
+    EPSILON,
+    IDENTITY,
+    LOGISTIC,
+    VALUE,
+    Draws,
+    Examples,
+    Pace,
+    Weights,
+)
+
+
+class Tables:
+    """Builds the features' table from its parameters, as `FeatureCurves` describes."""
+
+    def __init__(self, curves: FeatureCurves, gain: Array, device: torch.device) -> None:
+        self.offsets, ordered, self.scale, self.ramp, self.share = (torch.tensor(x, device=device) for x in curves)
+        self.owner = torch.repeat_interleave(self.offsets.diff())
+        self.start = self.offsets[self.owner]
+        self.place = torch.arange(len(self.owner), device=device) - self.start
+        self.own = (self.place >= FIRST)[:, None]
+        self.steps = self.own & ordered[self.owner, None]
+        self.gain = torch.tensor(gain, device=device)
+
+    def per_feature(self, terms: Tensor) -> Tensor:
+        return torch.zeros_like(self.gain).index_add(0, self.owner, terms)
+
+    def build(self, values: Tensor) -> Tensor:
+        scaled = self.scale[:, None] * values
+        running = (scaled * self.steps).cumsum(0)
+        curve = running - running[self.start] + self.ramp[:, None] * values[self.start + SLOPE]
+        votes = torch.where(self.steps, curve, scaled)
+        means = self.per_feature(self.share[:, None] * self.own * votes)
+        return (votes - self.own * means[self.owner]) * self.gain[self.owner]
+
+    def variances(self, table: Tensor) -> Tensor:
+        present = 1 - self.share[self.offsets[:-1] + MISSING, None]
+        return present * self.per_feature(self.share[:, None] * table.square())
+
+
+def logits_of(sums: Tensor, bends: Tensor, kept: Tensor) -> Tensor:
+    outputs, knots, concepts = bends.shape
+    position = (sums[:, outputs : outputs + concepts] + REACH) * (knots - 1) / (2 * REACH)
+    below = position.detach().nan_to_num(0.0).clamp(0, knots - 2).long()
+    each = torch.arange(concepts, device=sums.device)
+    votes = torch.lerp(bends[:, below, each], bends[:, below + 1, each], position - below)
+    return sums[:, :outputs] + (votes * kept).sum(2).T
+
+
+def losses_of(link: int, logits: Tensor, targets: Tensor) -> Tensor:
+    if link == IDENTITY:
+        return (logits - targets).square().sum(1) / 2
+    if link == LOGISTIC:
+        return F.binary_cross_entropy_with_logits(logits, targets, reduction="none").sum(1)
+    return F.cross_entropy(logits, targets, reduction="none")
+
+
+def take_steps(
+    curves: FeatureCurves,
+    shapes: Array,
+    weights: Weights,
+    examples: Examples,
+    draws: Draws,
+    pace: Pace,
+    device: torch.device,
+) -> None:
+    """As `kernels.take_steps`."""
+
+    def moved(array: Array) -> Tensor:
+        return torch.tensor(array, device=device)
+
+    tables, mixing = Tables(curves, weights.gain, device), moved(shapes)
+    arrays = (weights.features, weights.constants, weights.concepts)
+    features, constants, concepts = states = [moved(array) for array in arrays]
+    heard, kept = moved(draws.heard), moved(draws.kept)
+    for step, (rows, patterns) in enumerate(zip(draws.rows, moved(draws.patterns), strict=True)):
+        leaves = [state[VALUE].clone().requires_grad_() for state in states]
+        with torch.enable_grad():
+            placed = torch.where(heard[patterns], moved(examples.placed[rows]), MEAN)
+            sums = lookup.total_in_torch(tables.build(leaves[0]), tables.offsets, placed) + leaves[1]
+            logits = logits_of(sums, torch.einsum("pk,opc->okc", mixing, leaves[2]), kept[patterns])
+            losses = losses_of(examples.link, logits, moved(examples.targets[rows]))
+            gradients = torch.autograd.grad((losses * moved(examples.weights[rows])).mean(), leaves)
+
+        rate, age = float(pace.rates[step]), pace.age + step + 1
+        _adam(features, gradients[0], pace, age, rate, tables.steps * (rate * pace.step_penalty))
+        _adam(constants, gradients[1], pace, age, rate)
+        _adam(concepts, gradients[2], pace, age, rate * CONCEPT_PACE)
+        if pace.channel_penalty:
+            spreads = (tables.variances(tables.build(features[VALUE])) + EPSILON**2).sqrt()
+            features[VALUE] *= (1 - rate * pace.channel_penalty / spreads).clamp(min=0)[tables.owner]
+    for array, state in zip(arrays, states, strict=True):
+        array[:] = state.cpu().numpy()
+
+
+def _adam(state: Tensor, gradient: Tensor, pace: Pace, age: int, rate: float, threshold: Tensor | None = None) -> None:
+    value, momentum, square, average = state
+    momentum.lerp_(gradient, 1 - BETA1)
+    square.lerp_(gradient.square() + EPSILON**2, 1 - BETA2)
+    value *= 1 - rate * pace.decay
+    value -= rate * (momentum / (1 - BETA1**age)) / (square / (1 - BETA2**age)).sqrt()
+    if threshold is not None:
+        value -= value.clamp(-threshold, threshold)
+    average.lerp_(value, max(pace.averaging, 1 / age))
