@@ -10,8 +10,6 @@ certainty: 1.5
 glass:
   concepts: 24
   fan_in: 4
-  feature_evidence: 0.0
-  concept_evidence: 1.0
   thinning: [0.06, 0.5]
   thinning_penalty: 0.01
   concept_price: 0.0012
@@ -26,6 +24,7 @@ distilling:
   folds: 8
   most_rows: 200000
   most_features: 200
+  weak_evidence: [2.5, 1.5, 0.5, -0.5]
   bag:
     members: 8
     concepts: 31

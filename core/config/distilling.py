@@ -88,6 +88,8 @@ class DistillingConfig:
     folds: Annotated[int, Field(ge=2)]  # each member of the teacher holds one out, to stop on
     most_rows: Annotated[int, Field(ge=100)]
     most_features: PositiveInt  # of a wider table, those are kept that a first LightGBM gains most from
+    # Features that help the bag by fewer standard errors than one of these go, if together they do not help either.
+    weak_evidence: list[float]
     bag: BagConfig
     boosters: BoostersConfig
     lessons: LessonsConfig
@@ -98,9 +100,6 @@ class DistillingConfig:
 class GlassConfig:
     concepts: NonNegativeInt  # at most
     fan_in: Annotated[int, Field(ge=2)]  # the most features that a concept hears
-    # By how many standard errors a feature must help the bag on held-out rows: to be heard, and heard by concepts.
-    feature_evidence: float
-    concept_evidence: float
     thinning: tuple[Chance, Part]  # between these shares of its steps, the student is thinned to the two limits
     thinning_penalty: NonNegativeFloat  # the channel penalty meanwhile
     # What a part must gain to stay: a share of the teacher's loss at 1,000 rows, which falls as 1 / √rows.

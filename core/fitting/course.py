@@ -17,7 +17,7 @@ from voten.voting.learn.fused.kernels import IDENTITY, LOGISTIC, SOFTMAX, Exampl
 from voten.voting.learn.fused.links import losses
 
 LINKS = {"regression": IDENTITY, "binary": LOGISTIC, "multiclass": SOFTMAX}
-FOLDS, BAG, BOOSTERS, MADE_UP, STUDENT = range(5)  # streams of random numbers
+FOLDS, BAG, BOOSTERS, MADE_UP, STUDENT, SHUFFLES = range(6)  # streams of random numbers
 
 
 @dataclass(frozen=True)

@@ -122,15 +122,12 @@ class School:
 
     def _glass(self) -> tuple[VotingNetwork, int]:
         assert self.glass
-        evidence = self.teaching.evidence
-        heard = evidence >= min(self.glass.feature_evidence, evidence.max())
-        lessons = Lessons.of(self.course, self.teaching, heard, self.settings)
-        for_concepts = evidence[heard] >= self.glass.concept_evidence
-        job = glass_student(lessons, self.settings.student, self.glass, for_concepts, self.teaching.loss)
+        lessons = Lessons.of(self.course, self.teaching, self.settings)
+        job = glass_student(lessons, self.settings.student, self.glass, self.teaching.loss)
         return self._graduate(job, lessons, "Training the glass network")
 
     def _dense(self) -> tuple[VotingNetwork, int]:
-        lessons = Lessons.of(self.course, self.teaching, np.ones(len(self.teaching.evidence), bool), self.settings)
+        lessons = Lessons.of(self.course, self.teaching, self.settings)
         return self._graduate(dense_student(lessons, self.settings.student), lessons, "Training the dense network")
 
     def _graduate(self, job: Job[Learner], lessons: Lessons, task: str) -> tuple[VotingNetwork, int]:

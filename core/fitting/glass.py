@@ -18,13 +18,9 @@ THINNING_SHARE = 0.7  # of the work, for the progress bar
 FIRST_CUT, LARGEST_CUT = 1 / 6, 1 / 4  # of the parts that are left
 
 
-def glass_student(
-    lessons: Lessons, student: StudentConfig, glass: GlassConfig, for_concepts: Array, teacher_loss: float
-) -> Job[Learner]:
-    """`for_concepts` is a mask of the features that concepts may hear."""
+def glass_student(lessons: Lessons, student: StudentConfig, glass: GlassConfig, teacher_loss: float) -> Job[Learner]:
     concepts = max(student.concepts, glass.concepts) if glass.concepts else 0
     learner = lessons.new_student(replace(student, concepts=concepts))
-    learner = without_channels(lessons.survey(learner), learner.hears & ~for_concepts[:, None])
     learner = yield from _thinned(learner, lessons, student, glass)
 
     # With few rows, more of what the teacher knows is chance, so a part must gain more.

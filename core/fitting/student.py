@@ -31,12 +31,12 @@ class Lessons:
     real_share: float  # of each batch
 
     @classmethod
-    def of(cls, course: Course, teaching: Teaching, features: Array, config: DistillingConfig) -> Self:
-        """For a student that hears the features of this mask."""
-        course = course.with_features(features)
+    def of(cls, course: Course, teaching: Teaching, config: DistillingConfig) -> Self:
+        """With the useful features alone."""
+        course = course.with_features(teaching.useful)
         basis, curves, real = course.basis(config.student)
         examples = Examples(
-            placed=np.vstack([place(basis, teaching.made_up.compress(features, axis=1)), real.placed]),
+            placed=np.vstack([place(basis, teaching.made_up.compress(teaching.useful, axis=1)), real.placed]),
             targets=np.vstack([expected(course.link, teaching.logits), real.targets]),
             weights=np.concatenate([course.weights[teaching.sources], real.weights]),
             link=course.link,

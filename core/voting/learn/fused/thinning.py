@@ -10,7 +10,7 @@ from voten.voting.learn.fused.learner import DIRECT_GAIN, Learner
 from voten.voting.learn.fused.links import cost_of_change
 
 KEPT = (VALUE, AVERAGE)
-TINY = 1e-12
+TINY, RIDGE = 1e-12, 0.05
 
 
 @dataclass(frozen=True)
@@ -100,7 +100,7 @@ def merged(survey: Survey, stays: int, goes: int) -> Learner:
     way = (sums - knots[below]) / (knots[1] - knots[0])
     shapes = concept_shapes(count)
     design = np.vstack([shapes[:, below] * (1 - way) + shapes[:, below + 1] * way, np.ones(len(sums))])
-    gram = np.einsum("pr,qr->pq", design, design) + np.eye(count)  # a ridge, for knots that no row reaches
+    gram = np.einsum("pr,qr->pq", design, design) + RIDGE * np.eye(count)  # for knots that no row reaches
     solution = np.linalg.solve(gram, np.einsum("pr,or->po", design, survey.bend[:, :, goes])).T
 
     learner = without_concepts(survey, np.arange(survey.learner.concepts) == goes)

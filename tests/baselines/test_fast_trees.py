@@ -1,0 +1,31 @@
+"""Our own evaluation of LightGBM's trees against LightGBM's, on synthetic rows."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+
+from builders import frame_config, mixed_frame
+from voten.baselines.boosting import Boosted
+from voten.baselines.fast_trees import FastTrees
+from voten.progress import SILENT
+
+
+@pytest.mark.parametrize("task", ["multiclass", "binary", "regression", "too few rows to split"])
+def test_the_logits_are_lightgbms_with_missing_values_and_unseen_levels(task):
+    frame = mixed_frame(20 if task.startswith("too few") else 1500)
+    frame["code"] = [f"c{number % 70}" for number in range(len(frame))]
+    frame.loc[frame.code.str.endswith("7"), "label"] = "top"
+    if task == "binary":
+        frame["label"] = frame.label.where(frame.label == "top", "other")
+    if task == "regression":
+        frame["label"] = (frame.label == "top") + frame.noise
+    data, config = frame_config(frame, "model=lightgbm")
+    model = Boosted.fit(data, replace(config.model, rounds=30), 0, SILENT)
+
+    values = data.splits["train"].values.clone()
+    odd = torch.rand(values.shape, generator=torch.Generator().manual_seed(0))
+    for share, value in [(0.2, torch.nan), (0.1, -1.0), (0.06, 500.0), (0.03, torch.inf)]:
+        values[odd < share] = value
+    np.testing.assert_allclose(FastTrees(model.text).logits(values.numpy()), model.logits(values), atol=1e-5)

@@ -1,0 +1,262 @@
+"""Glass and dense networks from end to end, on synthetic tables that follow known rules."""
+
+import json
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+
+from builders import mixed_frame
+from voten import VotenClassifier, VotenRegressor
+from voten.config.composer import compose_config
+from voten.data.dataset import Source
+from voten.data.preparing import prepare
+from voten.fitting import distilled, teacher
+from voten.fitting.choosing import Judge
+from voten.fitting.course import Course
+from voten.fitting.made_up import made_up_rows
+from voten.fitting.models import fit_model, settled
+from voten.fitting.side_by_side import side_by_side
+from voten.progress import SILENT
+from voten.runs.opening import open_run
+
+QUICK = {
+    "model.distilling.bag.members": 4,
+    "model.distilling.bag.most_steps": 1500,
+    "model.distilling.boosters.members": 1,
+    "model.distilling.boosters.rounds": 100,
+    "model.distilling.lessons.least": 10_000,
+    "model.distilling.student.steps": 1500,
+    "model.glass.polishing_steps": 400,
+}
+WORDS = [f"{key}={value}" for key, value in QUICK.items()]
+
+
+def known_rule(rows=2000, seed=0):
+    """The label is a·b, plus an effect each of c and of colour, plus noise with a spread of 0.3."""
+    random = np.random.default_rng(seed)
+    frame = pd.DataFrame(random.uniform(-1, 1, (rows, 7)), columns=[*"abc", *(f"noise{n}" for n in range(4))])
+    frame["colour"] = random.choice(["red", "green", "blue"], rows)
+    frame["noise4"] = random.choice(list("pqrs"), rows)
+    truth = 2 * frame.a * frame.b + np.sin(3 * frame.c) + (frame.colour == "red")
+    return frame.assign(label=truth + random.normal(0, 0.3, rows))
+
+
+def prepared(frame, **settings):
+    config = compose_config(["dataset=table", "dataset.target=label"], QUICK | settings)
+    data = prepare(Source(frame, regression=frame.label.dtype == float), config.dataset)
+    return data, settled(config, data, SILENT)
+
+
+def trained(voten, frame, *words):
+    frame.to_csv("rows.csv", index=False)
+    return voten.json("train", "rows.csv", "--target", "label", *WORDS, *words)
+
+
+def test_the_default_finds_the_interaction_and_leaves_out_the_noise(voten):
+    result = trained(voten, known_rule())
+    assert result["glass"]
+    assert result["test"]["rmse"] < 0.37
+    assert result["teacher"]["valid"]["rmse"] < 0.4 < 1 < result["guessing"]["valid"]["rmse"]
+    assert 1 <= len(result["concepts"]) <= 4
+    assert all({"a", "b"} <= set(concept["features"]) for concept in result["concepts"])
+    run = open_run(result["run"])
+    assert run.network.features == run.encoding.names == ["a", "b", "c", "colour"]
+    assert voten.json("evaluate", result["run"])["test"] == pytest.approx(result["test"])
+    assert not Path(result["run"], "stages").exists()
+
+
+def test_the_terminal_shows_the_price_of_readability(voten):
+    known_rule(500).to_csv("rows.csv", index=False)
+    shown = voten("train", "rows.csv", "--target", "label", *WORDS).out
+    for words in ("the teacher", "guessing", "A glass network", "L1H1: a, b", "Left out"):
+        assert words in shown
+
+
+@pytest.mark.parametrize(("concepts", "fan_in"), [(0, 4), (1, 2), (3, 3)])
+def test_the_limits_hold_where_more_would_help(concepts, fan_in):
+    frame = known_rule(1000)
+    frame["label"] += 3 * np.abs(frame.filter(like="noise").select_dtypes("number").sum(axis=1) + frame.c)
+    limits = {"model.glass.concepts": concepts, "model.glass.fan_in": fan_in}
+    found = fit_model(*prepared(frame, model="voten_glass", **limits)).facts["concepts"]
+    assert len(found) == concepts
+    assert all(2 <= len(concept["features"]) <= fan_in for concept in found)
+
+
+def test_a_rule_that_no_glass_network_can_hold_gets_the_dense_one_and_a_notice(voten):
+    frame = known_rule()
+    frame["label"] += 4 * np.abs(frame.select_dtypes("number").drop(columns="label").sum(axis=1))
+    frame.to_csv("rows.csv", index=False)
+    done = voten("train", "rows.csv", "--target", "label", *WORDS, "model.glass.concepts=2", "--json")
+    result = json.loads(done.out)
+    assert (result["glass"], result["network"]) == (False, "dense")
+    assert "concepts" not in result
+    assert 1.1 * result["valid"]["rmse"] < result["passed_over"]["glass"]["valid"]["rmse"]
+    assert "So this is a dense network" in done.err
+
+
+def test_a_gap_counts_only_beyond_the_margin_and_beyond_chance():
+    data, config = prepared(known_rule(4000))
+    valid = data.splits["valid"]
+    noise = torch.randn(2, len(valid), 1, generator=torch.Generator().manual_seed(0))
+    rival, judge = valid.labels[:, None] + noise[0], Judge(data.encoding.objective, valid, config.model)
+    assert judge.is_behind(rival + 0.2 * noise[0], rival)
+    assert not judge.is_behind(rival + 0.05 * noise[0], rival)
+    one_miss = rival.index_add(0, torch.tensor([0]), torch.tensor([[30.0]]))
+    assert judge.error(one_miss) > 1.5 * judge.error(rival)
+    assert not judge.is_behind(one_miss, rival)
+
+
+@pytest.mark.parametrize("model", ["voten_glass", "voten_tuned"])
+def test_many_classes_with_missing_values_repeat_exactly_on_any_number_of_threads(model):
+    data, config = prepared(mixed_frame(280), model=model)
+    threads, results = torch.get_num_threads(), []
+    try:
+        for count in (1, 3):
+            torch.set_num_threads(count)
+            results.append(fit_model(data, config))
+    finally:
+        torch.set_num_threads(threads)
+    assert results[0].facts["network"] == {"voten_glass": "glass", "voten_tuned": "dense"}[model]
+    torch.testing.assert_close(*(result.network.state_dict() for result in results), rtol=0, atol=0)
+    test = results[0].own_data(data).splits["test"]
+    assert data.encoding.objective.score("auc", results[0].network.logits(test.values), test.labels) > 0.9
+
+
+def test_no_validation_or_test_row_teaches():
+    data, config = prepared(known_rule(500), model="voten_glass")
+    others = {
+        x: replace(data.splits[x], values=-data.splits[x].values, labels=-data.splits[x].labels) for x in data.splits
+    }
+    changed = replace(data, splits=others | {"train": data.splits["train"]})
+    first, second = fit_model(data, config), fit_model(changed, config)
+    torch.testing.assert_close(first.network.state_dict(), second.network.state_dict(), rtol=0, atol=0)
+    assert first.facts["teacher"] != second.facts["teacher"]
+
+
+@pytest.mark.parametrize("words", [[], ["--refit"]])
+def test_a_resumed_run_repeats_no_finished_stage_and_ends_as_it_would_have(voten, monkeypatch, words):
+    frame = known_rule(400)
+    unbroken = trained(voten, frame, *words)
+    students, real_student = [], distilled.glass_student
+
+    def killed_at_last(*arguments):
+        students.append(arguments)
+        if len(students) > len(words):
+            raise KeyboardInterrupt
+        return real_student(*arguments)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(distilled, "glass_student", killed_at_last)
+        voten("train", "rows.csv", "--target", "label", *WORDS, *words, "--out", "run", code=130)
+    monkeypatch.delattr(teacher, "fit_bag")
+    monkeypatch.delattr(teacher, "fit_boosters")
+    assert voten.json("train", "--resume", "run")["valid"] == unbroken["valid"]
+    torch.testing.assert_close(*(open_run(x).network.state_dict() for x in ("run", unbroken["run"])), rtol=0, atol=0)
+
+
+@pytest.mark.parametrize("model", ["model=voten_glass", "train.epochs=3", "model=lightgbm", "model=tree"])
+def test_refitting_keeps_the_first_scores_and_learns_from_every_row(voten, model):
+    known_rule(400).to_csv("rows.csv", index=False)
+    words = ["train", "rows.csv", "--target", "label", model]
+    once, twice = voten.json(*words), voten.json(*words, "--refit")
+    assert (twice["valid"], twice["test"]) == (once["valid"], once["test"])
+    assert twice["refit"] == {"rows": 400, "splits": ["train", "valid", "test"]}
+    assert voten.json("evaluate", twice["run"])["test"]["rmse"] < once["test"]["rmse"]
+
+
+def test_refitting_never_learns_from_a_test_file(voten):
+    known_rule(100, seed=1).to_csv("test.csv", index=False)
+    result = trained(voten, known_rule(400), "--test", "test.csv", "--refit")
+    assert result["refit"] == {"rows": 400, "splits": ["train", "valid"]}
+    assert voten.json("evaluate", result["run"])["test"] == pytest.approx(result["test"])
+    assert "tables" in voten.refuses("train", "dataset=digits", "--refit")
+
+
+def test_weights_decide_between_rows_that_disagree():
+    random = np.random.default_rng(0)
+    x, sign = random.uniform(-1, 1, (600, 1)), random.choice([1.0, -1.0], 600)
+    model = VotenRegressor(settings=QUICK).fit(x, sign * x[:, 0], sample_weight=np.where(sign > 0, 0.9, 0.1))
+    assert model.predict([[-0.75], [0.75]]) == pytest.approx([-0.6, 0.6], abs=0.15)
+
+
+@pytest.mark.parametrize("rows", [6, 30])
+def test_a_handful_of_rows_with_nothing_to_learn_still_gives_a_model(rows):
+    frame = known_rule(rows).drop(columns="label").assign(rare=np.where(np.arange(rows) < 2, 1.0, np.nan))
+    model = VotenClassifier(settings=QUICK).fit(frame, np.arange(rows) % 2)
+    assert model.predict_proba(frame).sum(1) == pytest.approx(1)
+
+
+def test_a_wide_table_keeps_the_features_that_matter():
+    frame = known_rule(600)
+    frame = pd.concat([pd.DataFrame(np.random.default_rng(1).normal(size=(600, 40))).add_prefix("x"), frame], axis=1)
+    features = fit_model(*prepared(frame, **{"model.distilling.most_features": 8})).network.features
+    assert {"c", "colour"} <= set(features)
+    assert len(features) <= 8
+
+
+@pytest.mark.parametrize(
+    ("settings", "networks"),
+    [
+        ({}, ["glass", "dense"]),
+        ({"model.glass.fan_in": 3, "train.augment": True}, ["glass", "dense"]),
+        ({"train.epochs": 3}, ["layered"]),
+        ({"model.hidden": [4]}, ["layered"]),
+        ({"model": "voten_tuned"}, ["dense"]),
+        ({"model": "voten_tuned", "model.teacher.share": 0.5}, ["layered"]),
+        ({"model": "voten_glass", "model.hidden": [4]}, ["glass"]),
+        ({"model.networks": ["dense", "layered"], "train.epochs": 3}, ["dense", "layered"]),
+    ],
+)
+def test_a_setting_that_only_a_layered_network_has_selects_one(settings, networks):
+    assert prepared(known_rule(50), **settings)[1].model.networks == networks
+
+
+@pytest.mark.parametrize(
+    ("word", "message"),
+    [
+        ("model.glass.fan_in=1", "model.glass.fan_in"),
+        ("model.glass.thinning=[0.5,0.2]", "must start before it ends"),
+        ("model.distilling.student.concept_knots=8", "must be odd"),
+        ("model=voten model.networks=[glass]", "no settings for distilling"),
+    ],
+)
+def test_bad_settings_are_refused(voten, word, message):
+    assert message in voten.refuses("train", "model=voten_glass", *word.split())
+
+
+def test_a_layered_setting_beside_voten_glass_gets_a_notice(voten):
+    known_rule(40).to_csv("rows.csv", index=False)
+    done = voten("train", "rows.csv", "--target", "label", "model=voten_glass", "model.hidden=[3]")
+    assert "No effect, as the network is not layered: model.hidden." in done.err
+
+
+@given(st.integers(0, 100), st.sampled_from([0.0, 0.05]), st.sampled_from([0.0, 0.4]))
+def test_made_up_rows_hold_only_values_of_their_columns_and_stay_near_their_sources(seed, jitter, swap):
+    data, config = prepared(mixed_frame(300, seed))
+    course = Course.of(data.splits["train"], data.encoding, seed, torch.device("cpu"))
+    values, sources = made_up_rows(course, replace(config.model.distilling.lessons, jitter=jitter, swap=swap))
+    values, real = np.nan_to_num(values, nan=-9), np.nan_to_num(course.values, nan=-9)
+    assert all(np.isin(values[:, column], real[:, column]).all() for column in range(4))
+    changed = (values != real[sources]).mean(0)
+    assert changed[2] == pytest.approx(swap / 2 * 0.75, abs=0.02)  # one of four levels, which jitter leaves alone
+    assert changed[3] > 0.9 if jitter else changed[3] == pytest.approx(swap / 2, abs=0.02)
+    assert np.corrcoef(values[:, 3], real[sources, 3])[0, 1] > 0.9 - swap / 2
+
+
+def test_an_error_in_one_job_stops_the_others():
+    def endless():
+        while True:
+            yield 0.0
+
+    def failing():
+        yield 0.0
+        raise ZeroDivisionError
+
+    with pytest.raises(ZeroDivisionError):
+        side_by_side([failing(), endless(), endless()], "Working", SILENT)

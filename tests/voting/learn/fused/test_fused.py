@@ -1,0 +1,155 @@
+"""The fused step against autograd, and what thinning and freezing do to a learner. All rows are synthetic."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+
+from builders import LEVELS, random_rows
+from voten.config.composer import compose_config
+from voten.voting.knots import FeatureKnots
+from voten.voting.learn.fused import kernels, reference
+from voten.voting.learn.fused.curves import concept_shapes, feature_curves
+from voten.voting.learn.fused.freezing import freeze
+from voten.voting.learn.fused.kernels import AVERAGE, IDENTITY, LOGISTIC, SOFTMAX, VALUE, Draws, Examples, Pace, Weights
+from voten.voting.learn.fused.learner import Learner
+from voten.voting.learn.fused.links import cost_of_change, expected, losses
+from voten.voting.learn.fused.thinning import Survey, merged, without_channels, without_concepts, without_features
+from voten.voting.network import output_names
+
+BAG = compose_config(["model=voten_glass"]).model.distilling.bag
+OUTPUTS = {IDENTITY: 1, LOGISTIC: 1, SOFTMAX: 3}
+ROWS = 200
+links, seeds = st.sampled_from(list(OUTPUTS)), st.integers(0, 1000)
+DEVICES = ["cpu", pytest.param("cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU"))]
+
+
+def made(link, concepts, seed):
+    """A learner with random weights, its basis, and weighted rows with missing values and a level."""
+    random, values = np.random.default_rng(seed), random_rows(ROWS, seed).float()
+    basis = FeatureKnots.fit(values, LEVELS, 7)
+    placed = basis.place(values).numpy()
+    targets = expected(link, random.normal(size=(ROWS, OUTPUTS[link])))
+    examples = Examples(placed, targets, random.uniform(0.5, 2, ROWS).astype(np.float32), link)
+    config = replace(BAG, concepts=concepts, concept_knots=7)
+    learner = Learner.fresh(config, feature_curves(basis, placed), np.zeros(OUTPUTS[link]), random, torch.device("cpu"))
+    for state in learner.weights[:3]:
+        state[VALUE] = state[AVERAGE] = random.normal(0, 0.6, state[VALUE].shape)
+    return learner, basis, examples
+
+
+def after_steps(take_steps, learner, examples, steps, seed):
+    random = np.random.default_rng(seed)
+    weights = Weights(*(array.copy() for array in learner.weights))
+    kept = (random.random((9, learner.concepts)) > 0.2).astype(np.float32)
+    draws = Draws(
+        random.integers(ROWS, size=(steps, 64)), random.integers(9, size=(steps, 64)), random.random((9, 4)) > 0.1, kept
+    )
+    pace = Pace(np.linspace(0.01, 0.005, steps), 0, decay=0.5, step_penalty=0.3, channel_penalty=0.4, averaging=0.4)
+    take_steps(learner.curves, concept_shapes(7), weights, examples, draws, pace)
+    return weights
+
+
+def in_torch(device):
+    return lambda *arguments: reference.take_steps(*arguments, torch.device(device))
+
+
+@given(links, st.sampled_from([0, 1, 5, 20]), seeds)
+def test_the_kernels_gradients_are_autograds(link, concepts, seed):
+    learner, _, examples = made(link, concepts, seed)
+    learner.weights.gain[1, OUTPUTS[link] :] = 0
+    fused, plain = (after_steps(steps, learner, examples, 1, seed) for steps in (kernels.take_steps, in_torch("cpu")))
+    assert np.abs(plain.features[kernels.MOMENTUM]).max() > 1e-4
+    for ours, theirs in zip(fused[:3], plain[:3], strict=True):  # the first momentum is a tenth of the gradient
+        np.testing.assert_allclose(ours[kernels.MOMENTUM], theirs[kernels.MOMENTUM], rtol=1e-3, atol=2e-6)
+
+
+@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize("link", OUTPUTS)
+def test_several_steps_with_every_penalty_end_where_the_reference_does(link, device):
+    learner, _, examples = made(link, 5, 0)
+    for state in learner.weights[:3]:
+        state[kernels.SQUARE] = 1e-6  # or Adam would blow up the rounding of a gradient near 0
+    fused, plain = (after_steps(steps, learner, examples, 8, 0) for steps in (kernels.take_steps, in_torch(device)))
+    for ours, theirs in zip(fused[:3], plain[:3], strict=True):
+        np.testing.assert_allclose(ours, theirs, rtol=1e-3, atol=2e-5)
+
+
+@given(links, seeds)
+def test_the_losses_and_their_curvature_are_torchs(link, seed):
+    logits, change = np.random.default_rng(seed).normal(size=(2, 20, OUTPUTS[link]))
+    targets = expected(link, logits)
+    torchs = reference.losses_of(link, torch.tensor(logits + change), torch.tensor(targets).double())
+    np.testing.assert_allclose(losses(link, logits + change, targets), torchs, atol=1e-5)
+    both_ways = sum(
+        losses(link, logits + way * change, targets) - losses(link, logits, targets) for way in (0.05, -0.05)
+    )
+    cost = cost_of_change(link, targets, 0.05 * change.T[:, :, None])[:, 0]
+    np.testing.assert_allclose(cost, both_ways / 2, rtol=0.02, atol=1e-7)
+
+
+@given(seeds)
+def test_curves_are_centred_on_the_rows_that_have_a_value(seed):
+    learner, _, examples = made(IDENTITY, 3, seed)
+    snapshot = learner.snapshot()
+    for feature, positions in enumerate(examples.placed.T):
+        votes = snapshot.feature_votes(feature, examples.placed)[positions >= 2, :4]
+        assert np.abs(votes).max() > 0.01
+        np.testing.assert_allclose(votes.mean(0), 0, atol=1e-5)
+
+
+@given(links, st.sampled_from([0, 4]), seeds)
+def test_the_frozen_network_is_the_learners_function_even_at_the_extremes(link, concepts, seed):
+    learner, basis, _ = made(link, concepts, seed)
+    learner.weights.features[AVERAGE] *= 3  # so that sums pass the last even knot
+    values = 4 * random_rows(300, seed + 1).float()  # with levels that training never saw
+    network = freeze(learner, basis, list("abcd"), output_names(list("xyz"), OUTPUTS[link]))
+    ours, theirs = network.logits(values).numpy(), learner.snapshot().logits(basis.place(values).numpy())
+    if link == SOFTMAX:
+        ours, theirs = (logits - logits.mean(1, keepdims=True) for logits in (ours, theirs))
+    np.testing.assert_allclose(ours, theirs, rtol=1e-4, atol=1e-3)
+
+
+def test_a_feature_that_nothing_hears_is_not_in_the_frozen_network():
+    learner, basis, examples = made(SOFTMAX, 2, 0)
+    second = np.arange(4) == 1
+    learner = without_features(without_channels(Survey.of(learner, examples), learner.hears & second[:, None]), second)
+    learner.train(examples, np.arange(ROWS).reshape(5, -1), np.ones(5))
+    first, last = freeze(learner, basis, list("abcd"), output_names(list("xyz"), 3)).layers
+    assert (first.voters, first.targets) == (list("acd"), ["direct:x", "direct:y", "direct:z", "L1H1", "L1H2"])
+    assert last.live.sum(1).tolist() == [1, 1, 1, 3, 3]
+
+
+@given(links, seeds)
+def test_the_direct_votes_take_over_all_that_a_straight_concept_did(link, seed):
+    learner, _, examples = made(link, 3, seed)
+    learner.weights.concepts[:, :, 1:, 1] = 0
+    survey, before = Survey.of(learner, examples), learner.snapshot().logits(examples.placed)
+    assert survey.concept_costs().argmin() == 1
+    np.testing.assert_allclose(survey.channel_costs()[:, 1], 0, atol=1e-8)
+    for smaller in (
+        without_concepts(survey, np.array([False, True, False])),
+        without_channels(survey, np.outer([True, False, True, False], [False, True, False])),
+    ):
+        assert smaller.hears.sum() < learner.hears.sum()
+        np.testing.assert_allclose(smaller.snapshot().logits(examples.placed), before, atol=1e-3)
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_twins_become_one_concept_that_says_what_both_did(sign):
+    learner, _, examples = made(SOFTMAX, 3, 1)
+    assert Survey.of(learner, examples).twins(0.99) is None
+    for state in (learner.weights.features, learner.weights.constants):
+        state[..., 5] = sign * state[..., 3]
+    survey, before = Survey.of(learner, examples), learner.snapshot().logits(examples.placed)
+    assert sorted(survey.twins(0.99)) == [0, 2]
+
+    def change(smaller):
+        return np.abs(smaller.snapshot().logits(examples.placed) - before).mean()
+
+    stays, goes = survey.twins(0.99)
+    assert merged(survey, stays, goes).concepts == 2
+    assert change(merged(survey, stays, goes)) < 0.15 * change(without_concepts(survey, np.arange(3) == goes))
