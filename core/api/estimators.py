@@ -154,7 +154,7 @@ class VotenClassifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
 
     It is a glass network, unless that is clearly less accurate. Any option from `hidden` to `weight_decay` selects a
     layered one, whose other options follow from the size of the data. `categorical` names or numbers the columns of
-    levels that look like numbers. `settings` holds any other key of the configuration, as in `{"model": "voten_glass"}`.
+    levels that look like numbers. `settings` holds any key of the configuration, as in `{"model": "voten_glass"}`.
     """
 
     __module__ = "voten"  # pickles name the class by its public home

@@ -1,48 +1,58 @@
 """Train the networks that a model lists in `networks`, as far as they are needed, and keep one."""
 
-from dataclasses import replace
-from functools import cached_property
+import math
+from dataclasses import dataclass, replace
 from typing import Any
 
-import numpy as np
-import torch
 from torch import Tensor
 
 from voten.config.schema import Config, ModelConfig
 from voten.data.dataset import Dataset
-from voten.errors import VotenError
-from voten.fitting.boosters import feature_gains
-from voten.fitting.choosing import Judge
-from voten.fitting.course import Course
-from voten.fitting.glass import glass_student
 from voten.fitting.layered import fit_layered
-from voten.fitting.side_by_side import Job, side_by_side
+from voten.fitting.school import School
 from voten.fitting.stages import Stages
-from voten.fitting.student import Lessons, dense_student
-from voten.fitting.teacher import Teaching, teach
 from voten.fitting.trained import Trained
-from voten.training.loop import Fitting, choose_device
-from voten.voting.learn.fused.curves import Array
-from voten.voting.learn.fused.freezing import freeze
-from voten.voting.learn.fused.learner import Learner
-from voten.voting.network import VotingNetwork, output_names
-from voten.voting.statistics import measure_votes, rescale_outputs
+from voten.objectives import Objective
+from voten.training.loop import Fitting
+
+
+@dataclass(frozen=True)
+class Judge:
+    """Compares models by their logits for the validation rows."""
+
+    objective: Objective
+    labels: Tensor
+    config: ModelConfig
+
+    def scores(self, logits: Tensor) -> dict[str, Any]:
+        return {"valid": self.objective.scores(logits, self.labels)}
+
+    def error(self, logits: Tensor) -> float:
+        return self.objective.error(logits, self.labels)
+
+    def is_behind(self, logits: Tensor, rival: Tensor) -> bool:
+        """Whether the error is over the margin above the rival's, and the rows are enough to be sure of a gap."""
+        own, theirs = (self.objective.losses(x.double(), self.labels) for x in (logits, rival))
+        standard_error = float((own - theirs).std()) / math.sqrt(len(own))
+        sure = float((own - theirs).mean()) > self.config.certainty * standard_error
+        return sure and self.error(logits) > (1 + self.config.margin) * self.error(rival)
 
 
 def fit_voting(data: Dataset, config: Config, fitting: Fitting) -> Trained:
-    """The first network listed is kept, unless it is clearly behind the teacher or a later one, and that one is better."""
-    model, valid = config.model, data.splits["valid"]
+    """The first network listed is kept. If it is behind the teacher or another network, the best network is."""
+    model = config.model
     assert isinstance(model, ModelConfig)
     if model.networks == ["layered"]:
         return replace(fit_layered(data, config, fitting), facts={"network": "layered", "glass": False})
 
-    school, judge = School(data, config, Stages(fitting)), Judge(data.encoding.objective, valid, model)
-    teacher, first = school.teacher_logits(), model.networks[0]
+    school = School(data, config, Stages(fitting))
+    judge = Judge(data.encoding.objective, data.splits["valid"].labels, model)
+    teacher, first = school.teacher_logits(), str(model.networks[0])
     trained: dict[str, Trained] = {}
     logits: dict[str, Tensor] = {}
     for name in model.networks:
         if name == "dense" and name != first and not judge.is_behind(logits[first], teacher):
-            continue  # it would only come near the teacher
+            continue  # at best it would be as good as the teacher
         trained[name] = school.train(name)
         logits[name] = trained[name].network.logits(trained[name].own_data(data).splits["valid"].values)
 
@@ -50,102 +60,16 @@ def fit_voting(data: Dataset, config: Config, fitting: Fitting) -> Trained:
     if any(judge.is_behind(logits[first], rival) for rival in (teacher, *logits.values())):
         kept = min(logits, key=lambda name: judge.error(logits[name]))
     if first == "glass" and kept != first:
-        best = min(judge.error(rival) for rival in (teacher, logits[kept]))
+        best = min(judge.error(teacher), judge.error(logits[kept]))
         fitting.progress.notice(
             f"On validation rows the glass network has an error of {judge.error(logits[first]):.4g}, and the best has "
             f"{best:.4g}. So this is a {kept} network, which cannot be read in full. model=voten_glass keeps to glass."
         )
-
-    def scores(logits: Tensor) -> dict[str, Any]:
-        return {"valid": data.encoding.objective.scores(logits, valid.labels)}
-
     facts = trained[kept].facts | {
         "network": kept,
         "glass": kept == "glass",
-        "teacher": scores(teacher),
-        "guessing": scores(school.in_units(np.tile(school.course.prior, (len(valid), 1)))),
-        "passed_over": {name: scores(own) for name, own in logits.items() if name != kept},
+        "teacher": judge.scores(teacher),
+        "guessing": judge.scores(school.guessing_logits()),
+        "passed_over": {name: judge.scores(own) for name, own in logits.items() if name != kept},
     }
     return replace(trained[kept], seconds=school.stages.seconds + school.earlier_seconds, facts=facts)
-
-
-class School:
-    """One teacher, and the networks that are compared with it."""
-
-    def __init__(self, data: Dataset, config: Config, stages: Stages) -> None:
-        assert isinstance(config.model, ModelConfig)
-        assert config.model.distilling
-        self.data, self.config, self.stages, self.progress = data, config, stages, stages.progress
-        self.settings, self.glass = config.model.distilling, config.model.glass
-        self.earlier_seconds = 0.0  # that an interrupted process gave the layered network
-
-        self.progress.update("Training the bag", 0, None, "starting (the first run compiles its kernels)")
-        rows = data.splits["train"].spread(self.settings.most_rows)
-        # On a GPU this step is slower than the fused one on a CPU, so it goes there only if asked to.
-        device = choose_device("cpu" if config.device == "auto" else config.device)
-        course = Course.of(rows, data.encoding, config.seed, device)
-        grouped = config.dataset.table and config.dataset.table.group
-        groups = data.groups["train"][rows.numbers.numpy()] if grouped else None
-        self.folds = course.folds(self.settings.folds, groups)
-        self.course = self._narrowed(course)
-
-    def _narrowed(self, course: Course) -> Course:
-        most = self.settings.most_features
-        if len(course.encoding.features) <= most:
-            return course
-        gains = self.stages.arrays(
-            "features", lambda: {"gains": feature_gains(course, self.folds, self.settings.boosters, self.progress)}
-        )["gains"]
-        return course.with_features(np.argsort(np.argsort(-gains, kind="stable")) < most)
-
-    @cached_property
-    def teaching(self) -> Teaching:
-        valid = self.data.narrowed(self.course.encoding.names).splits["valid"].values.contiguous().numpy()
-        return teach(self.course, self.folds, valid, self.settings, self.stages, self.progress)
-
-    def teacher_logits(self) -> Tensor:
-        return self.in_units(self.teaching.valid_logits)
-
-    def in_units(self, logits: Array) -> Tensor:
-        return torch.from_numpy(logits).double() * self.course.scale + self.course.centre
-
-    def train(self, name: str) -> Trained:
-        if name == "layered":
-            fitting = self.stages.fitting(name, "Training the layered network")
-            self.earlier_seconds = fitting.state.seconds
-            return fit_layered(self.data, self.config, fitting)
-        network, parameters = self.stages.network(name, self._glass if name == "glass" else self._dense)
-        facts: dict[str, Any] = {"best_epoch": None}  # a student has no epochs
-        if name == "glass":
-            facts["concepts"] = _concepts(network)
-        return Trained(network, parameters, None, facts=facts)
-
-    def _glass(self) -> tuple[VotingNetwork, int]:
-        assert self.glass
-        lessons = Lessons.of(self.course, self.teaching, self.settings)
-        job = glass_student(lessons, self.settings.student, self.glass, self.teaching.loss)
-        return self._graduate(job, lessons, "Training the glass network")
-
-    def _dense(self) -> tuple[VotingNetwork, int]:
-        lessons = Lessons.of(self.course, self.teaching, self.settings)
-        return self._graduate(dense_student(lessons, self.settings.student), lessons, "Training the dense network")
-
-    def _graduate(self, job: Job[Learner], lessons: Lessons, task: str) -> tuple[VotingNetwork, int]:
-        """The frozen network in the labels' own units, and how many parameters learned it."""
-        [learner] = side_by_side([job], task, self.progress)
-        if not np.isfinite(lessons.loss(learner)):
-            raise VotenError("Training stopped: the loss is not finite. Try a lower learning_rate in model.distilling.")
-        encoding = lessons.course.encoding
-        network = freeze(learner, lessons.basis, encoding.names, output_names(encoding.classes, len(encoding.outputs)))
-        rescale_outputs(network, self.course.scale, self.course.centre)
-        measure_votes(network, self.data.narrowed(network.features).splits["train"].values)
-        return network, learner.parameters
-
-
-def _concepts(network: VotingNetwork) -> list[dict[str, Any]]:
-    first = network.layers[0]
-    return [
-        {"concept": name, "features": [first.voters[voter] for voter in first.live[:, node].nonzero()[:, 0].tolist()]}
-        for node, name in enumerate(first.targets)
-        if node >= len(network.outputs)
-    ]

@@ -27,7 +27,7 @@ def glass_student(lessons: Lessons, student: StudentConfig, glass: GlassConfig, 
     search = Search(lessons, glass, unit=teacher_loss * math.sqrt(PRICED_ROWS / len(lessons.course)))
     learner = yield from search.simplest(learner)
     lessons.give(learner, glass.mending_pace * paces(glass.polishing_steps, 1.0))
-    return search.tidied(learner)
+    return search.without_twins(learner)
 
 
 def _thinned(learner: Learner, lessons: Lessons, student: StudentConfig, glass: GlassConfig) -> Job[Learner]:
@@ -111,18 +111,17 @@ class Search:
                 yield THINNING_SHARE + (1 - THINNING_SHARE) * done / len(CUTS)
         return learner
 
-    def tidied(self, learner: Learner) -> Learner:
-        """Twins become one, and the concepts come in order of importance."""
+    def without_twins(self, learner: Learner) -> Learner:
         while twins := (survey := self.lessons.survey(learner)).twins(self.config.twins):
             learner = merged(survey, *twins)
-        return learner.with_concepts(np.argsort(-survey.concept_costs(), kind="stable"))
+        return learner
 
     def _mended(self, learner: Learner) -> tuple[Learner, float]:
         """A copy that has trained a little, and its loss plus the prices of its parts."""
         config = self.config
         if (lonely := learner.hears.sum(0) < 2).any():  # a direct vote can say all that such a concept does
             learner = without_concepts(self.lessons.survey(learner), lonely)
-        learner = self.tidied(learner)
+        learner = self.without_twins(learner.copy())
         self.lessons.give(learner, config.mending_pace * paces(config.mending_steps, 1.0))
         price = (
             config.concept_price * learner.concepts

@@ -28,18 +28,19 @@ def fit_twice(fit: Fitter, data: Dataset, config: Config, fitting: Fitting) -> T
         scores = {
             x: objective.scores(trained.network.logits(held_out[x].values), held_out[x].labels) for x in learned[1:]
         }
-        boosted = isinstance(trained.network, Boosted)
         return {
             "facts": scores | {name: trained.facts[name] for name in SCORED_FACTS if name in trained.facts},
             "network": trained.facts.get("network"),
             "epochs": trained.best_epoch,
-            "rounds": len(trained.network.leaves) // len(data.encoding.outputs) if boosted else None,
+            "trees": len(trained.network.leaves) if isinstance(trained.network, Boosted) else None,
             "seconds": trained.seconds,
         }
 
     first = stages.note("scores", first_fit)
     everything = _with_every_row(data, learned)
-    trained = fit(everything, _repeating(config, first), stages.fitting("second", "Refitting"))
+    trained = fit(
+        everything, _repeating(config, first, len(data.encoding.outputs)), stages.fitting("second", "Refitting")
+    )
     facts = trained.facts | first["facts"] | {"refit": {"rows": len(everything.splits["train"]), "splits": learned}}
     return replace(trained, seconds=first["seconds"] + trained.seconds, facts=facts)
 
@@ -56,12 +57,13 @@ def _with_every_row(data: Dataset, splits: list[str]) -> Dataset:
     return replace(data, splits=data.splits | {"train": replace(rows, numbers=torch.arange(len(rows)))}, groups=groups)
 
 
-def _repeating(config: Config, first: dict[str, Any]) -> Config:
+def _repeating(config: Config, first: dict[str, Any], outputs: int) -> Config:
     """Nothing is left to stop on, so the fit is as long as the first one's best."""
     model = config.model
     if isinstance(model, ModelConfig):
         model = replace(model, networks=[first["network"]])
     if isinstance(model, BoostingConfig):
-        model = replace(model, rounds=first["rounds"], patience=first["rounds"])
+        rounds = first["trees"] // outputs
+        model = replace(model, rounds=rounds, patience=rounds)
     train = replace(config.train, epochs=first["epochs"] or config.train.epochs, patience=None)
     return replace(config, model=model, train=train)

@@ -16,9 +16,9 @@ from voten import VotenClassifier, VotenRegressor
 from voten.config.composer import compose_config
 from voten.data.dataset import Source
 from voten.data.preparing import prepare
-from voten.fitting import distilled, teacher
-from voten.fitting.choosing import Judge
+from voten.fitting import school, teacher
 from voten.fitting.course import Course
+from voten.fitting.distilled import Judge
 from voten.fitting.made_up import made_up_rows
 from voten.fitting.models import fit_model, settled
 from voten.fitting.side_by_side import side_by_side
@@ -104,7 +104,7 @@ def test_a_gap_counts_only_beyond_the_margin_and_beyond_chance():
     data, config = prepared(known_rule(4000))
     valid = data.splits["valid"]
     noise = torch.randn(2, len(valid), 1, generator=torch.Generator().manual_seed(0))
-    rival, judge = valid.labels[:, None] + noise[0], Judge(data.encoding.objective, valid, config.model)
+    rival, judge = valid.labels[:, None] + noise[0], Judge(data.encoding.objective, valid.labels, config.model)
     assert judge.is_behind(rival + 0.2 * noise[0], rival)
     assert not judge.is_behind(rival + 0.05 * noise[0], rival)
     one_miss = rival.index_add(0, torch.tensor([0]), torch.tensor([[30.0]]))
@@ -143,7 +143,7 @@ def test_no_validation_or_test_row_teaches():
 def test_a_resumed_run_repeats_no_finished_stage_and_ends_as_it_would_have(voten, monkeypatch, words):
     frame = known_rule(400)
     unbroken = trained(voten, frame, *words)
-    students, real_student = [], distilled.glass_student
+    students, real_student = [], school.glass_student
 
     def killed_at_last(*arguments):
         students.append(arguments)
@@ -152,7 +152,7 @@ def test_a_resumed_run_repeats_no_finished_stage_and_ends_as_it_would_have(voten
         return real_student(*arguments)
 
     with monkeypatch.context() as patch:
-        patch.setattr(distilled, "glass_student", killed_at_last)
+        patch.setattr(school, "glass_student", killed_at_last)
         voten("train", "rows.csv", "--target", "label", *WORDS, *words, "--out", "run", code=130)
     monkeypatch.delattr(teacher, "fit_bag")
     monkeypatch.delattr(teacher, "fit_boosters")

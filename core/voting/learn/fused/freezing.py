@@ -11,12 +11,7 @@ from voten.voting.basis import FIRST
 from voten.voting.knots import FeatureKnots
 from voten.voting.learn.fused.curves import REACH, Array, concept_knots
 from voten.voting.learn.fused.learner import Learner, Snapshot
-from voten.voting.network import Layer, Table, VotingNetwork, concept_names
-
-
-def direct_names(outputs: list[str]) -> list[str]:
-    """`direct` for the output `O`, and `direct:a` for `O:a`."""
-    return ["direct" + name.removeprefix("O") for name in outputs]
+from voten.voting.network import Layer, Table, VotingNetwork, concept_names, direct_names
 
 
 def freeze(learner: Learner, basis: FeatureKnots, features: list[str], outputs: list[str]) -> VotingNetwork:

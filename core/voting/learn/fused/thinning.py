@@ -50,7 +50,7 @@ class Survey:
         """`[feature, concept]`: the same for each channel into a concept."""
         snapshot, sensitivity = self.learner.snapshot(), self._costs(self.turn)
         costs = np.zeros(self.learner.hears.shape)
-        for feature in np.flatnonzero(self.learner.hears.any(1)):
+        for feature in np.flatnonzero(self.learner.hears.any(1)).tolist():
             votes = snapshot.feature_votes(feature, self.examples.placed)[:, snapshot.concept_nodes]
             costs[feature] = np.einsum("rc,rc,rc->c", sensitivity, votes, votes) / len(votes)
         return costs
@@ -108,6 +108,23 @@ def merged(survey: Survey, stays: int, goes: int) -> Learner:
         learner.weights.concepts[part, :, :, stays - int(goes < stays)] += solution[:, :-1]
         learner.weights.constants[part, : learner.outputs] += solution[:, -1]
     return learner
+
+
+def arranged(survey: Survey) -> Learner:
+    """The same function, with the concepts in order of importance.
+
+    Each is turned so that its vote, for the output that it moves most, rises with it on the whole.
+    """
+    learner = survey.learner.copy()
+    weights, strongest = learner.weights, np.abs(survey.line).argmax(0)
+    falling = np.flatnonzero(survey.line[strongest, np.arange(learner.concepts)] < 0)
+    slope, kink, *hinges = range(weights.concepts.shape[2])
+    weights.concepts[..., falling] = weights.concepts[:, :, [slope, kink, *reversed(hinges)]][..., falling]
+    for part in (*KEPT, MOMENTUM):
+        weights.concepts[part, :, slope, falling] *= -1
+        weights.features[part, :, learner.outputs + falling] *= -1
+        weights.constants[part, learner.outputs + falling] *= -1
+    return learner.with_concepts(np.argsort(-survey.concept_costs(), kind="stable"))
 
 
 def without_features(learner: Learner, features: Array) -> Learner:

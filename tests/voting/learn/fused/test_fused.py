@@ -17,7 +17,14 @@ from voten.voting.learn.fused.freezing import freeze
 from voten.voting.learn.fused.kernels import AVERAGE, IDENTITY, LOGISTIC, SOFTMAX, VALUE, Draws, Examples, Pace, Weights
 from voten.voting.learn.fused.learner import Learner
 from voten.voting.learn.fused.links import cost_of_change, expected, losses
-from voten.voting.learn.fused.thinning import Survey, merged, without_channels, without_concepts, without_features
+from voten.voting.learn.fused.thinning import (
+    Survey,
+    arranged,
+    merged,
+    without_channels,
+    without_concepts,
+    without_features,
+)
 from voten.voting.network import output_names
 
 BAG = compose_config(["model=voten_glass"]).model.distilling.bag
@@ -153,3 +160,12 @@ def test_twins_become_one_concept_that_says_what_both_did(sign):
     stays, goes = survey.twins(0.99)
     assert merged(survey, stays, goes).concepts == 2
     assert change(merged(survey, stays, goes)) < 0.15 * change(without_concepts(survey, np.arange(3) == goes))
+
+
+@given(links, seeds)
+def test_arranging_keeps_the_function_and_lets_every_concept_rise(link, seed):
+    learner, _, examples = made(link, 5, seed)
+    after = Survey.of(arranged(Survey.of(learner, examples)), examples)
+    np.testing.assert_allclose(*(x.snapshot().logits(examples.placed) for x in (after.learner, learner)), atol=1e-4)
+    assert (after.line.max(0) >= -after.line.min(0)).all()
+    assert (np.diff(after.concept_costs()) <= 1e-6).all()

@@ -1,0 +1,105 @@
+"""One teacher, and the networks that learn from it or are compared with it."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from voten.config.schema import Config, ModelConfig
+from voten.data.dataset import Dataset
+from voten.errors import VotenError
+from voten.fitting.boosters import feature_gains
+from voten.fitting.course import Course
+from voten.fitting.glass import glass_student
+from voten.fitting.layered import fit_layered
+from voten.fitting.side_by_side import Job, side_by_side
+from voten.fitting.stages import Stages
+from voten.fitting.student import Lessons, dense_student
+from voten.fitting.teacher import Teaching, teach
+from voten.fitting.trained import Trained
+from voten.training.loop import choose_device
+from voten.voting.glass import heard_features, straighten
+from voten.voting.learn.fused.curves import Array
+from voten.voting.learn.fused.freezing import freeze
+from voten.voting.learn.fused.learner import Learner
+from voten.voting.learn.fused.thinning import arranged
+from voten.voting.network import VotingNetwork, output_names
+from voten.voting.statistics import measure_votes, rescale_outputs
+
+
+class School:
+    def __init__(self, data: Dataset, config: Config, stages: Stages) -> None:
+        assert isinstance(config.model, ModelConfig)
+        assert config.model.distilling
+        self.data, self.config, self.stages, self.progress = data, config, stages, stages.progress
+        self.settings, self.glass = config.model.distilling, config.model.glass
+        self.earlier_seconds = 0.0  # that an interrupted process gave the layered network
+
+        self.progress.update("Training the bag", 0, None, "starting (the first run compiles its kernels)")
+        rows = data.splits["train"].spread(self.settings.most_rows)
+        # On a GPU this step is slower than the fused one on a CPU, so it goes there only if asked to.
+        device = choose_device("cpu" if config.device == "auto" else config.device)
+        course = Course.of(rows, data.encoding, config.seed, device)
+        grouped = config.dataset.table and config.dataset.table.group
+        groups = data.groups["train"][rows.numbers.numpy()] if grouped else None
+        self.folds = course.folds(self.settings.folds, groups)
+        self.course = self._narrowed(course)
+
+    def _narrowed(self, course: Course) -> Course:
+        most = self.settings.most_features
+        if len(course.encoding.features) <= most:
+            return course
+        gains = self.stages.arrays(
+            "features", lambda: {"gains": feature_gains(course, self.folds, self.settings.boosters, self.progress)}
+        )["gains"]
+        return course.with_features(np.argsort(np.argsort(-gains, kind="stable")) < most)
+
+    @cached_property
+    def teaching(self) -> Teaching:
+        valid = self.data.narrowed(self.course.encoding.names).splits["valid"].values.contiguous().numpy()
+        return teach(self.course, self.folds, valid, self.settings, self.stages, self.progress)
+
+    def teacher_logits(self) -> Tensor:
+        """For the validation rows, as are `guessing_logits`."""
+        return self._in_units(self.teaching.valid_logits)
+
+    def guessing_logits(self) -> Tensor:
+        return self._in_units(np.tile(self.course.prior, (len(self.data.splits["valid"]), 1)))
+
+    def _in_units(self, logits: Array) -> Tensor:
+        return torch.from_numpy(logits).double() * self.course.scale + self.course.centre
+
+    def train(self, name: str) -> Trained:
+        if name == "layered":
+            fitting = self.stages.fitting(name, "Training the layered network")
+            self.earlier_seconds = fitting.state.seconds
+            return fit_layered(self.data, self.config, fitting)
+        network, parameters = self.stages.network(name, self._glass if name == "glass" else self._dense)
+        facts: dict[str, Any] = {"best_epoch": None}  # a student has no epochs
+        if name == "glass":
+            facts["concepts"] = [{"concept": x, "features": heard} for x, heard in heard_features(network).items()]
+        return Trained(network, parameters, None, facts=facts)
+
+    def _glass(self) -> tuple[VotingNetwork, int]:
+        assert self.glass
+        lessons = Lessons.of(self.course, self.teaching, self.settings)
+        job = glass_student(lessons, self.settings.student, self.glass, self.teaching.loss)
+        return self._graduate(job, lessons, "Training the glass network")
+
+    def _dense(self) -> tuple[VotingNetwork, int]:
+        lessons = Lessons.of(self.course, self.teaching, self.settings)
+        return self._graduate(dense_student(lessons, self.settings.student), lessons, "Training the dense network")
+
+    def _graduate(self, job: Job[Learner], lessons: Lessons, task: str) -> tuple[VotingNetwork, int]:
+        """The frozen network in the labels' own units, and how many parameters learned it."""
+        [learner] = side_by_side([job], task, self.progress)
+        if not np.isfinite(lessons.loss(learner)):
+            raise VotenError("Training stopped: the loss is not finite. Try a lower learning_rate in model.distilling.")
+        learner, encoding = arranged(lessons.survey(learner)), lessons.course.encoding
+        network = freeze(learner, lessons.basis, encoding.names, output_names(encoding.classes, len(encoding.outputs)))
+        rescale_outputs(network, self.course.scale, self.course.centre)
+        straighten(network)
+        measure_votes(network, self.data.narrowed(network.features).splits["train"].values)
+        return network, learner.parameters
