@@ -48,8 +48,8 @@ dense_first:
   - rows: 300
     model:
       distilling:
-        bag: {members: 16, concepts: 47, most_steps: 24000}
-        boosters: {members: 8, learning_rate: 0.05, rounds: 2500, patience: 40}
-        lessons: {per_row: 30, least: 100000, most: 300000, real_share: 0.02}
-        student: {concepts: 127, steps: 12000}
+        bag: {members: 16, most_steps: 24000}
+        boosters: {members: 6, learning_rate: 0.05, rounds: 2500, patience: 40}
+        lessons: {per_row: 20, least: 80000, most: 240000, real_share: 0.04}
+        student: {concepts: 95, steps: 10000}
   - {rows: 50000, model: {networks: [dense, layered]}}

@@ -12,9 +12,10 @@ glass:
   fan_in: 4
   thinning: [0.06, 0.5]
   thinning_penalty: 0.01
-  concept_price: 0.0012
-  channel_price: 0.0003
-  feature_price: 0.00015
+  concept_price: 0.00022
+  channel_price: 0.00008
+  feature_price: 0.00003
+  few_rows: 6000
   twins: 0.95
   mending_steps: 200
   polishing_steps: 1200
@@ -24,7 +25,8 @@ distilling:
   folds: 8
   most_rows: 200000
   most_features: 200
-  weak_evidence: [2.5, 1.5, 0.5, -0.5]
+  weak_evidence: [2.5, 1.5]
+  group_evidence: 1.5
   bag:
     members: 8
     concepts: 31
@@ -75,7 +77,7 @@ distilling:
     most: 120000
     swap: 0.25
     jitter: 0.01
-    real_share: 0.12
+    real_share: 0.1
   student:
     concepts: 47
     feature_knots: 64

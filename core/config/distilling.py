@@ -88,8 +88,8 @@ class DistillingConfig:
     folds: Annotated[int, Field(ge=2)]  # each member of the teacher holds one out, to stop on
     most_rows: Annotated[int, Field(ge=100)]
     most_features: PositiveInt  # of a wider table, those are kept that a first LightGBM gains most from
-    # Features that help the bag by fewer standard errors than one of these go, if together they do not help either.
-    weak_evidence: list[float]
+    weak_evidence: list[float]  # features that help the bag by fewer standard errors than one of these form a group,
+    group_evidence: float  # which is left out unless it helps the teacher by more than so many
     bag: BagConfig
     boosters: BoostersConfig
     lessons: LessonsConfig
@@ -102,10 +102,11 @@ class GlassConfig:
     fan_in: Annotated[int, Field(ge=2)]  # the most features that a concept hears
     thinning: tuple[Chance, Part]  # between these shares of its steps, the student is thinned to the two limits
     thinning_penalty: NonNegativeFloat  # the channel penalty meanwhile
-    # What a part must gain to stay: a share of the teacher's loss at 1,000 rows, which falls as 1 / √rows.
+    # What a part must gain to stay: a share of the teacher's loss, times 1 + few_rows / rows.
     concept_price: NonNegativeFloat
     channel_price: NonNegativeFloat
     feature_price: NonNegativeFloat
+    few_rows: NonNegativeInt
     twins: Part  # two concepts that correlate so much become one
     mending_steps: PositiveInt  # after each cut below the limits
     polishing_steps: PositiveInt  # at the end

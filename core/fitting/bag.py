@@ -15,7 +15,6 @@ from voten.voting.knots import FeatureKnots
 from voten.voting.learn.fused.curves import Array
 from voten.voting.learn.fused.kernels import Examples
 from voten.voting.learn.fused.learner import Learner, Snapshot
-from voten.voting.learn.fused.links import losses
 
 AGE_PATIENCE = 0.25  # a member also waits for a gain for this share of its age
 MOST_BETWEEN_CHECKS = 400  # steps; up to that, a member is checked once an epoch
@@ -36,14 +35,14 @@ class Bag(Ensemble):
         """
         rises = np.zeros((course.values.shape[1], len(course)), np.float32)
         for member, rows in zip(self.members, self.held_out, strict=True):
-            placed, targets = self.prepared(course.values[rows]), course.targets[rows]
+            placed = self.prepared(course.values[rows])
             logits = member.logits(placed)
-            own = losses(course.link, logits, targets)
+            own = course.losses(logits, rows)
             _, slopes = member.concept_votes(member.sums(placed)[:, member.concept_nodes])
             for feature, rise in enumerate(rises):
                 votes = member.feature_votes(feature, placed)
                 change = votes[:, : member.outputs] + np.einsum("orc,rc->ro", slopes, votes[:, member.concept_nodes])
-                rise[rows] += (losses(course.link, logits - change, targets) - own) * course.weights[rows]
+                rise[rows] += course.losses(logits - change, rows) - own
         rises = rises[:, np.unique(np.concatenate(self.held_out))]
         errors = rises.std(1, dtype=np.float64) / math.sqrt(rises.shape[1])
         return np.asarray(np.divide(rises.mean(1), errors, out=np.full(len(rises), -np.inf), where=errors > 0))

@@ -69,9 +69,9 @@ class Course:
     def random(self, *stream: int) -> np.random.Generator:
         return np.random.default_rng([self.seed, *stream])
 
-    def loss(self, logits: Array, rows: Array) -> float:
-        """The mean loss of `logits`, which are for the training rows of these numbers."""
-        return float(np.average(losses(self.link, logits, self.targets[rows]), weights=self.weights[rows]))
+    def losses(self, logits: Array, rows: Array) -> Array:
+        """The weighted losses of `logits`, which are for the training rows of these numbers."""
+        return np.asarray(losses(self.link, logits, self.targets[rows]) * self.weights[rows])
 
     def folds(self, count: int, groups: Array | None) -> Array:
         """Each row's fold. A group stays whole. So do equal rows if most have a twin: they then stand for weights."""

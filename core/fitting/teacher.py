@@ -1,5 +1,6 @@
 """The teacher: a blend of a bag of networks and of boosted trees. Only its answers are kept."""
 
+import math
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -56,12 +57,13 @@ def teach(
         return share * bag[answer] + (1 - share) * boosters[answer]
 
     both = np.flatnonzero(np.isfinite(blend("held_out", 0.5)).all(1))
-    loss, share = min((course.loss(blend("held_out", share)[both], both), share) for share in BAG_SHARES.tolist())
+    loss, share = min((course.losses(blend("held_out", x)[both], both).mean(), x) for x in BAG_SHARES.tolist())
 
-    # Many weak features may matter together, so the largest group goes that the teacher is no worse without.
+    # Many weak features may matter together, so the largest group goes that the teacher is not clearly worse without.
     useful = np.ones(course.values.shape[1], bool)
     for group, logits in zip(bag["weak"], blend("without_weak", share), strict=True):
-        if course.loss(logits[both], both) <= loss:
+        rises = course.losses(logits[both], both) - course.losses(blend("held_out", share)[both], both)
+        if rises.mean() <= config.group_evidence * rises.std() / math.sqrt(len(rises)):
             useful &= ~group
     return Teaching(made_up, sources, blend("made_up", share), blend("valid", share), loss, useful)
 

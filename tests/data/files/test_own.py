@@ -227,7 +227,7 @@ def test_a_test_file_gives_the_test_rows(voten):
     customers().to_csv("table.csv", index=False)
     customers(50, seed=1).iloc[:, ::-1].to_excel("later.xlsx", index=False)
     done = voten.json("train", "table.csv", "--target", "churned", "--test", "later.xlsx", "train.epochs=1")
-    assert done["rows"] == {"train": 340, "valid": 60, "test": 50}
+    assert done["rows"] == {"train": 360, "valid": 40, "test": 50}
     assert voten.json("evaluate", "--input", "later.xlsx")["test"] == done["test"]
     customers(50).assign(churned="TRUE.").to_csv("later.csv")
     assert "Did you mean 'TRUE'" in voten.refuses("train", "table.csv", "--target", "churned", "--test", "later.csv")
