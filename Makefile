@@ -5,7 +5,9 @@ BIOME := npx --yes @biomejs/biome@2.6.11
 .PHONY: demo test lint format
 
 demo: .venv/ready
-	$(BIN)/voten train
+	$(BIN)/voten train model=voten_glass
+	$(BIN)/voten effects
+	$(BIN)/voten relevance --row 0
 	$(BIN)/voten prune --metric log_loss --keep 0.5
 	$(BIN)/voten explain --method dtd
 	$(BIN)/voten report

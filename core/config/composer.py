@@ -20,7 +20,7 @@ _DELETED = object()
 def compose_config(words: Sequence[str] = (), values: Mapping[str, Any] | None = None) -> Config:
     """`words` are `key=value` in Hydra's grammar. `values` have dotted keys, are taken as they are, and win."""
     overrides = [parse_word(word) for word in words]
-    settings = {x.key_or_group: x.value() for x in overrides if not x.is_delete()}
+    settings = {x.key_or_group: _DELETED if x.is_delete() else x.value() for x in overrides}
     for key, value in _verbatim(values or {}).items():
         whole_section = key in GROUPS and isinstance(value, dict)
         settings |= {f"{key}.{name}": item for name, item in value.items()} if whole_section else {key: value}
@@ -39,9 +39,6 @@ def compose_config(words: Sequence[str] = (), values: Mapping[str, Any] | None =
             raise _unknown_key(key, known)
         if key not in choices:
             _set(composed, key, value)
-    for override in overrides:
-        if override.is_delete():
-            _set(composed, override.key_or_group, _DELETED)
     return _resolved(composed)
 
 
@@ -49,7 +46,7 @@ def _choices(settings: dict[str, Any]) -> dict[str, str]:
     """The file chosen in each group. `model.name=nam` chooses too; beside `model=`, it only names the variant."""
     choices = {}
     for key, value in settings.items():
-        if key in GROUPS:
+        if key in GROUPS and value is not _DELETED:
             choices[key] = str(value)
         elif key in ("model.name", "structure.name"):
             choices.setdefault(key.removesuffix(".name"), str(value))

@@ -12,7 +12,7 @@ from matplotlib import pyplot
 from matplotlib.figure import Figure
 
 from builders import frame_for, glass_run
-from voten import VotenClassifier, load
+from voten import VotenClassifier, VotenRegressor, load
 
 matplotlib.use("agg")
 
@@ -71,3 +71,15 @@ def test_importances_are_by_column_of_the_input():
     assert (constant, noise + joined) == (0, pytest.approx(1))
     assert joined > 0.9
     assert not hasattr(VotenClassifier(), "feature_importances_")
+
+
+def test_a_feature_that_training_leaves_out_keeps_its_column_with_a_relevance_of_0(voten):
+    X = pd.DataFrame(np.random.default_rng(0).normal(size=(250, 3)), columns=["idle", "a", "b"])
+    model = VotenRegressor(settings={"model": "voten_glass"}).fit(X, X.a - X.b + np.sin(np.arange(250)))
+    assert model.run_.encoding.unused == ["idle"]
+    found = model.relevance(X[:20])
+    assert (list(found.values), found.values.idle.abs().max(), found.to_shap().shape) == (list(X), 0, (20, 3))
+    assert np.corrcoef(found.values.b, X.b[:20])[0, 1] < -0.9
+    told = voten.json("relevance", model.save("run"), "--row", 0)
+    assert (told["relevance"]["idle"], list(pd.read_csv(told["output"]))[4:]) == (0, list(X))
+    assert "idle" in np.load(voten.json("explain", "run", "--method", "sa")["values"])["features"]

@@ -73,6 +73,7 @@ def test_nothing_is_overwritten(voten, mixed_run):
         ("train.epochs=0", "greater than 0"),
         ("model.hidden=[4,0]", "model.hidden.1"),
         ("+train.extra=1", "Unknown key 'train.extra'"),
+        ("~sed", "Did you mean 'seed'"),
         ("seed=1,2", "several values"),
         ("CT", "key=value"),
         ("dataset=CT", "covtype.data.gz at "),
@@ -91,3 +92,13 @@ def test_help_imports_nothing_heavy():
     assert "train" in result.stdout
     assert "typer" in imported
     assert not imported & {"torch", "numpy", "pandas", "hydra", "pydantic"}
+
+
+def test_scores_on_rows_that_a_refit_has_learned_from_get_a_notice(voten):
+    voten("train", "train.epochs=2", "--refit", "--out", "published")  # its test rows stay test rows
+    assert "flatter" not in voten("evaluate", "published").err
+    mixed_frame(100).to_csv("rows.csv", index=False)
+    voten("train", "rows.csv", "--target", "label", "train.epochs=2", "--refit", "--out", "own")
+    assert "flatter" in voten("evaluate", "own").err
+    assert "flatter" in Path(voten.json("report", "own")["output"]).read_text()
+    assert "flatter" in voten("evaluate", voten.json("prune", "own")["run"]).err

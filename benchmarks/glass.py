@@ -1,0 +1,121 @@
+"""Glass networks' explanations and pruning, on the tables in $VOTEN_DATA/tables. `speed` needs the extra `.[peers]`."""
+
+import warnings
+
+import lightgbm
+import numpy as np
+import pandas as pd
+import shap
+import torch
+from woodelf import WoodelfExplainer
+
+from harness import main, timed
+from suite import error, split_table, suite_tables
+from voten import VotenClassifier, VotenRegressor
+from voten.voting.explain.exact import ExactShapley
+from voten.voting.explain.explainer import choose_explainer
+
+REASONS = 4
+TIMED_ROWS, TREESHAP_ROWS = 100_000, 2000
+COMPARED_ROWS, BACKGROUND_ROWS = 20, 100
+
+
+def fitted(name, seed=0):
+    """A glass network on the suite's first split, with the table's entry, and its training and test rows."""
+    [table] = [table for table in suite_tables() if table["name"] == name]
+    train, test = split_table(table, 1)
+    kind = VotenRegressor if table["task"] == "regression" else VotenClassifier
+    model = kind(settings={"model": "voten_glass"}, random_state=seed, device="cpu")
+    return model.fit(train.drop(columns=table["target"]), train[table["target"]]), table, train, test
+
+
+def accuracy():
+    """The largest difference from shap's brute force, as a share of the score's standard deviation."""
+    results = {}
+    for name in ("airfoil", "california_housing", "phoneme", "adult"):
+        run = fitted(name)[0].run_
+        network, rows = run.network.in_double(), run.sample["valid"].values.double()
+        background, explained = run.sample["train"].spread(BACKGROUND_ROWS).values.double(), rows[:COMPARED_ROWS]
+        peer = shap.explainers.Exact(lambda x: network.logits(torch.tensor(x))[:, 0].numpy(), background.numpy())
+        expected = peer(explained.numpy(), silent=True).values
+        found = ExactShapley(network, background)(explained, torch.ones(len(explained)).long()).values
+        results[name] = float(np.abs(found.numpy() - expected).max() / network.logits(rows).std())
+    return results
+
+
+def speed():
+    """Rows a second, beside the model's own predictions and the TreeSHAP of a LightGBM that stops early."""
+    results = {}
+    for name in ("adult", "heloc", "california_housing"):
+        model, table, train, test = fitted(name)
+        run, target, task = model.run_, table["target"], table["task"]
+        rows = run.sample["train"].values
+        rows = rows.repeat(TIMED_ROWS // len(rows) + 1, 1)[:TIMED_ROWS]
+        explainer = choose_explainer(run)
+        batches = [(part, torch.ones(len(part)).long()) for part in rows.split(explainer.batch_rows)]
+        speeds = {
+            "exact": TIMED_ROWS / timed(lambda: [explainer(*batch) for batch in batches], repeats=5)[1],
+            "predict": TIMED_ROWS / timed(lambda: run.network.logits(rows), repeats=5)[1],
+        }
+
+        coded = pd.concat([train, test]).drop(columns=target)
+        coded = coded.assign(**{x: pd.factorize(coded[x])[0] for x in coded.select_dtypes("str")}).astype(float)
+        booster = _early_stopped(coded[: len(train)], train[target], task)
+        few, many = coded[:TREESHAP_ROWS], coded.sample(TIMED_ROWS, replace=True, random_state=0, ignore_index=True)
+        speeds["lightgbm"] = len(few) / timed(lambda: booster.predict(few, pred_contrib=True))[1]
+        speeds["woodelf"] = len(many) / timed(lambda: WoodelfExplainer(booster).shap_values(many))[1]
+
+        theirs, classes = booster.predict(coded[len(train) :]), np.unique(train[target])
+        ours = model.predict(test) if task == "regression" else model.predict_proba(test)
+        theirs = theirs if task == "regression" else np.c_[1 - theirs, theirs]
+        results[name] = {
+            "rows_a_second": speeds,
+            "against_predicting": speeds["exact"] / speeds["predict"],
+            "against_treeshap": speeds["exact"] / max(speeds["lightgbm"], speeds["woodelf"]),
+            "error_against_lightgbm": error(task, test[target], ours, classes)
+            / error(task, test[target], theirs, classes),
+        }
+    return results
+
+
+def _early_stopped(frame, labels, task):
+    labels = labels if task == "regression" else labels == np.unique(labels)[1]
+    cut = len(frame) * 9 // 10
+    train, valid = lightgbm.Dataset(frame[:cut], labels[:cut]), lightgbm.Dataset(frame[cut:], labels[cut:])
+    settings = {"objective": task, "learning_rate": 0.05, "early_stopping_round": 50, "verbose": -1}
+    return lightgbm.train(settings | {"num_threads": torch.get_num_threads()}, train, 3000, [valid])
+
+
+def stability():
+    """On heloc, for the test rows that two seeds both decline: how often they give the same reasons."""
+    fits = [fitted("heloc", seed) for seed in (0, 1)]
+    test = fits[0][3]
+    declined = test[np.all([model.predict(test) == "Bad" for model, *_ in fits], axis=0)]
+    first, second = (np.argsort(-x.relevance(declined, label="Bad").values.to_numpy())[:, :REASONS] for x, *_ in fits)
+    return {
+        "rows": len(declined),
+        "same_reasons": float((np.sort(first) == np.sort(second)).all(1).mean()),
+        "same_first": float((first[:, 0] == second[:, 0]).mean()),
+    }
+
+
+def pruning():
+    """A prune with no goal: the share of channels left, and the test log loss or RMSE as a multiple of the model's."""
+    results = {}
+    for name in (table["name"] for table in suite_tables()):
+        model, table, train, test = fitted(name)
+        smaller, labels, classes = model.prune(), test[table["target"]], np.unique(train[table["target"]])
+        if table["task"] == "regression":
+            before, after = (error("regression", labels, x.predict(test), classes) for x in (model, smaller))
+        else:
+            before, after = (error("multiclass", labels, x.predict_proba(test), classes) for x in (model, smaller))
+        results[name] = {
+            "channels": smaller.run_.network.channels / model.run_.network.channels,
+            "loss": after / before,
+        }
+    return results
+
+
+if __name__ == "__main__":
+    warnings.simplefilter("ignore")
+    main([accuracy, speed, stability, pruning])
