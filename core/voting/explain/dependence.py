@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from voten.data.dataset import Rows
-from voten.voting.explain.exact import Expectations
+from voten.voting.explain.expectations import Expectations
 from voten.voting.explain.relevance import global_relevance
 from voten.voting.network import ROWS_AT_ONCE, VotingNetwork
 

@@ -1,132 +1,130 @@
-"""The rule `exact`: a glass network's Shapley values against background rows, at a few look-ups a concept.
+"""The rule `exact`: a glass network's Shapley values against background rows, at a few look-ups a concept."""
 
-When only some of a concept's features are known, and the others come from a background row, its expected vote is a
-function of one number: the sum of the known features' votes. That function is tabulated once for each such subset.
-"""
+from typing import Any
 
-from itertools import combinations
-
+import numpy as np
 import torch
-import torch.nn.functional as F
+from numba import prange
 from torch import Tensor
 
-from voten.errors import VotenError
-from voten.voting.basis import FIRST
+from voten.jit import follow_torch_threads, kernel
+from voten.metrics import Array
+from voten.voting.explain.expectations import MOST_HEARD, POINTS, Expectations
 from voten.voting.explain.relevance import Attribution, score_weights
 from voten.voting.explain.shapley import shapley_weights
-from voten.voting.glass import vote_ranges
-from voten.voting.kernels import lookup
-from voten.voting.knots import FeatureKnots
-from voten.voting.network import Layer, VotingNetwork
-from voten.voting.statistics import measure_votes
+from voten.voting.network import VotingNetwork
 
-POINTS = 1025  # in each table
-MOST_HEARD = 8  # features to a concept: each further one doubles its tables
-
-Subset = tuple[int, tuple[int, ...]]  # a concept's node, and some of its features
-
-
-class Expectations:
-    """The tables, for a network and a background in double precision. `known` lists their subsets."""
-
-    def __init__(self, network: VotingNetwork, background: Tensor) -> None:
-        self.first, self.second = first, second = network.layers
-        self.direct = network.direct_nodes
-        self.heard = {node: tuple(first.live[:, node].nonzero()[:, 0].tolist()) for node in network.concepts(1)}
-        if max(map(len, self.heard.values()), default=0) > MOST_HEARD:
-            raise VotenError(f"A concept hears over {MOST_HEARD} features, too many for `exact`. Use --rule shapley.")
-        self.known: list[Subset] = [
-            (node, some)
-            for node, heard in self.heard.items()
-            for size in range(1, len(heard))
-            for some in combinations(heard, size)
-        ]
-        measure_votes(measured := network.frozen(), background)
-        self.mean_votes = [layer.mean for layer in measured.layers]
-
-        least, greatest = vote_ranges(first)
-        self.starts = torch.tensor([least[some, node].sum() for node, some in self.known], dtype=torch.float64)
-        ends = torch.tensor([greatest[some, node].sum() for node, some in self.known], dtype=torch.float64)
-        self.steps = (ends - self.starts).clamp(min=1e-9) / (POINTS - 1)
-        self.tables = first.constant.new_zeros(len(self.known), POINTS, len(second.targets))
-        for node, heard in self.heard.items():
-            votes = self.votes(node, background[:, heard])
-            for number in (n for n, subset in enumerate(self.known) if subset[0] == node):
-                others = [place for place, feature in enumerate(heard) if feature not in self.known[number][1]]
-                sums = self.starts[number] + self.steps[number] * torch.arange(POINTS)
-                shifts = first.constant[node] + votes[:, others].sum(1)
-                self.tables[number] = _mean_over_shifts(second.one_voter(node), sums, shifts)
-
-    def votes(self, node: int, columns: Tensor) -> Tensor:
-        """From the values of a concept's features to their votes for it: both `[row, feature heard]`."""
-        return self.first.select(torch.tensor(self.heard[node]), torch.tensor([node])).votes(columns)[..., 0]
-
-    def expected(self, node: int, some: tuple[int, ...], sums: Tensor) -> Tensor:
-        """The concept's mean vote `[row, output]`, when these features' votes add up to `sums` `[row]`."""
-        if some == self.heard[node]:
-            return self.second.one_voter(node).forward((self.first.constant[node] + sums)[:, None])
-        number = self.known.index((node, some))
-        position = (sums - self.starts[number]) / self.steps[number]
-        return lookup.total(self.tables[number], torch.tensor([0, POINTS]), position[:, None])
-
-
-def _mean_over_shifts(curve: Layer, sums: Tensor, shifts: Tensor) -> Tensor:
-    """`[sum, output]`: the mean of `curve(sum + shift)` over the shifts, without trying each.
-
-    A broken line is a sum of hinges, and a hinge's mean needs only the count and the total of the shifts beyond it.
-    """
-    assert isinstance(curve.basis, FeatureKnots)
-    votes = curve.table()[FIRST:]
-    knots = curve.basis.knots[0, : len(votes)]
-    slopes = F.pad(votes.diff(dim=0) / knots.diff()[:, None], (0, 0, 1, 1))  # flat beyond the ends
-    shifts = shifts.sort().values
-    totals_from = F.pad(shifts.flip(0).cumsum(0).flip(0), (0, 1))
-    needed = knots - sums[:, None]  # [sum, knot]: the shift that reaches the knot
-    beyond = torch.searchsorted(shifts, needed)
-    hinges = (totals_from[beyond] - (len(shifts) - beyond) * needed) / len(shifts)
-    return torch.addmm(votes[0], hinges, slopes.diff(dim=0))
+BLOCK = 512  # rows that go through one table together, while it is in the cache
 
 
 class ExactShapley:
-    """Shapley's formula for each concept alone, as matrices, plus each direct vote's distance from its mean."""
+    """Shapley's formula for each concept alone, plus each direct vote's distance from its mean."""
 
-    rule, batch_rows = "exact", 4096
+    rule, batch_rows = "exact", 8192
 
     @torch.no_grad()
     def __init__(self, network: VotingNetwork, background: Tensor) -> None:
         self.network = network.in_double()
         self.parts = parts = Expectations(self.network, background.double())
-        first, features, nodes = parts.first, len(parts.first.voters), len(parts.first.targets)
-        # What each feature gets of a concept's vote when some, all or none of its features are known.
-        self.of_some = first.constant.new_zeros(len(parts.known), features)
-        self.of_all = first.constant.new_zeros(nodes, features)
-        members = torch.zeros(features, len(parts.known), dtype=torch.bool)
-        for number, (node, some) in enumerate(parts.known):
-            members[some, number] = True
-            self.of_some[number, parts.heard[node]] = shapley_weights(members[parts.heard[node], number][None])[0]
+        nodes, features = len(parts.first.targets), len(parts.first.voters)
+        self.base = parts.second.constant + parts.mean_votes[1].sum(0)
+
+        # What each feature gets of a concept's vote when all of its features are known, or none, or some.
+        self.of_all = torch.zeros(nodes, features, dtype=torch.float64)
+        self.heard = torch.full((nodes, MOST_HEARD), -1)
         for node, heard in parts.heard.items():
             self.of_all[node, heard] = 1 / len(heard)
-        self.to_direct = first.constant.new_zeros(len(network.outputs), nodes)
+            self.heard[node, : len(heard)] = torch.tensor(heard)
+        self.to_direct = torch.zeros(len(network.outputs), nodes, dtype=torch.float64)
         for output, node in parts.direct.items():
             self.to_direct[output, node] = 1
         self.of_none = self.to_direct @ parts.mean_votes[0].T + parts.mean_votes[1].T @ self.of_all
-        self.base = parts.second.constant + parts.mean_votes[1].sum(0)
+        self.of_some = torch.zeros(len(parts.known), MOST_HEARD)
+        for number, (node, some) in enumerate(parts.known):
+            member = torch.tensor([[feature in some for feature in parts.heard[node]]])
+            self.of_some[number, : member.shape[1]] = shapley_weights(member)[0]
 
-        # One layer gives every subset's position in its table, from only the features that some concept hears.
-        self.heard = members.any(1).nonzero()[:, 0]
-        self.basis = first.basis.select(self.heard)
-        votes = first.table()[:, [node for node, _ in parts.known]] * members[first.basis.owner] / parts.steps
-        self.positions = votes[torch.isin(first.basis.owner, self.heard)]
-        self.offsets = POINTS * torch.arange(len(parts.known) + 1)
+        self.owners = torch.tensor([node for node, _ in parts.known], dtype=torch.int64)
+        self.tables = parts.tables.mT.float().contiguous()
 
     @torch.no_grad()
     def __call__(self, values: Tensor, classes: Tensor) -> Attribution:
         parts, weights = self.parts, score_weights(self.network, classes)
         features, concepts = self.network.tallies(values.double())
         relevance = parts.first.basis.weighted(features.placed, features.table, weights @ self.to_direct)
-        relevance += parts.second.basis.weighted(concepts.placed, concepts.table, weights) @ self.of_all
-        relevance -= weights @ self.of_none
-        if parts.known:
-            position = self.basis.total(features.placed[:, self.heard], self.positions) - parts.starts / parts.steps
-            relevance += lookup.weighted(parts.tables.flatten(0, 1), self.offsets, position, weights) @ self.of_some
+        relevance.addmm_(parts.second.basis.weighted(concepts.placed, concepts.table, weights), self.of_all)
+        relevance.addmm_(weights, self.of_none, alpha=-1)
+        votes = features.table, parts.first.basis.offsets, self.heard
+        subsets = self.owners, self.of_some, parts.starts, parts.steps, self.tables
+        follow_torch_threads()
+        _add_subsets(
+            relevance.numpy(), features.placed.numpy(), weights.float().numpy(), _arrays(votes), _arrays(subsets)
+        )
         return Attribution(relevance, weights @ self.base, (weights * concepts.totals).sum(1))
+
+
+def _arrays(tensors: tuple[Tensor, ...]) -> tuple[Array, ...]:
+    return tuple(tensor.numpy() for tensor in tensors)
+
+
+@kernel(parallel=True)
+def _add_subsets(relevance: Array, placed: Array, weights: Array, votes: Any, subsets: Any) -> None:
+    """Add the terms of Shapley's formula in which some but not all of a concept's features are known."""
+    table, offsets, heard = votes
+    owners, of_some, starts, steps, tables = subsets
+    for block in prange((len(placed) + BLOCK - 1) // BLOCK):
+        rows = slice(block * BLOCK, (block + 1) * BLOCK)
+        by_output = np.ascontiguousarray(weights[rows].T)
+        for node in np.unique(owners):
+            features = heard[node][heard[node] >= 0]
+            cast = _votes(placed[rows], table, offsets, features, node)
+            shares = np.zeros_like(cast)
+            for subset in np.flatnonzero(owners == node):
+                _add_subset(shares, cast, by_output, of_some[subset], starts[subset], steps[subset], tables[subset])
+            own = relevance[rows]
+            for row in range(len(own)):
+                # These terms add up to 0. Taking off their rounding keeps the sum exact in double precision.
+                rounding = 0.0
+                for place in range(len(features)):
+                    rounding += shares[place, row] / len(features)
+                for place in range(len(features)):
+                    own[row, features[place]] += shares[place, row] - rounding
+
+
+@kernel()
+def _votes(placed: Array, table: Array, offsets: Array, features: Array, node: int) -> Array:
+    """`[feature, row]`: these features' votes for one node."""
+    cast = np.empty((len(features), len(placed)), np.float32)
+    for place, feature in enumerate(features):
+        curve = np.append(table[offsets[feature] : offsets[feature + 1], node], 0)
+        for row in range(len(placed)):
+            below = np.uint32(placed[row, feature])
+            cast[place, row] = curve[below] + (placed[row, feature] - below) * (curve[below + 1] - curve[below])
+    return cast
+
+
+@kernel(fastmath=True)
+def _add_subset(
+    shares: Array, cast: Array, weights: Array, of_some: Array, start: float, step: float, table: Array
+) -> None:
+    """Each loop runs over the rows, so that it takes whole vectors. A subset's members have the positive weights."""
+    count, scale, last = cast.shape[1], np.float32(1 / step), np.float32(POINTS - 1)
+    position, scores = np.full(count, np.float32(-start / step)), np.zeros(count, np.float32)
+    for place in range(len(cast)):
+        if of_some[place] > 0:
+            for row in range(count):
+                position[row] += scale * cast[place, row]
+    below = np.empty(count, np.uint32)
+    for row in range(count):
+        inside = min(max(position[row], np.float32(0)), last)
+        below[row] = np.uint32(min(inside, last - np.float32(1)))
+        position[row] = inside - np.float32(below[row])
+    for output in range(len(table)):
+        curve, later = table[output], table[output, 1:]
+        for row in range(count):
+            low = curve[below[row]]
+            scores[row] += weights[output, row] * (low + position[row] * (later[below[row]] - low))
+    for place in range(len(cast)):
+        weight = of_some[place]
+        for row in range(count):
+            shares[place, row] += weight * scores[row]
