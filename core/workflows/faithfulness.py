@@ -38,7 +38,9 @@ def faithfulness(
 ) -> Faithfulness:
     saver = Saver(run, destination, progress, "faithfulness", *selection.name_parts(), input=selection.path)
     if isinstance(run, VotingRun):
-        falls = falls_by_rule(run, attribute_selection(run, selection, Explainer(run.network, "shapley"), progress))
+        falls = falls_by_rule(
+            run.network, attribute_selection(run, selection, Explainer(run.network, "shapley"), progress)
+        )
         return _save(falls, None, "most relevant features silenced", run, selection, saver)
 
     def tell(done: int) -> None:

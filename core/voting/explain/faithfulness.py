@@ -5,8 +5,7 @@ from collections.abc import Iterable
 import torch
 from torch import Tensor
 
-from voten.voting.explain.explainer import AttributedRows, choose_explainer
-from voten.voting.explain.nodes import Fitted
+from voten.voting.explain.explainer import AttributedRows, Explainer
 from voten.voting.explain.relevance import score_weights
 from voten.voting.network import VotingNetwork
 
@@ -25,10 +24,9 @@ def deletion_falls(network: VotingNetwork, values: Tensor, classes: Tensor, rele
     return scores[0][:, None] - torch.stack(scores, 1)
 
 
-def falls_by_rule(run: Fitted, by_shapley: Iterable[AttributedRows]) -> dict[str, Tensor]:
+def falls_by_rule(network: VotingNetwork, by_shapley: Iterable[AttributedRows]) -> dict[str, Tensor]:
     """`deletion_falls` for each rule and for a random order, on rows that come with their Shapley values."""
-    rules = ("exact", "stable", "paper") if run.glass else ("stable", "paper")
-    network, others = run.network, {rule: choose_explainer(run, rule) for rule in rules}
+    others = {rule: Explainer(network, rule) for rule in ("stable", "paper")}
     generator = torch.Generator().manual_seed(0)
     falls: dict[str, list[Tensor]] = {}
     for part in by_shapley:
