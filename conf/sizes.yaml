@@ -34,10 +34,11 @@ accurate:
   - {rows: 0, outputs: 11, model: {teacher: {share: 0.0}}}  # LightGBM grows a tree for each class
   - *huge
 
-# A few rows need few lessons.
+# A few rows need few lessons, and with many rows the members differ less.
 distilled:
   - {rows: 0, model: {distilling: {lessons: {least: 8000}, student: {steps: 1500}}}}
   - {rows: 300, model: {distilling: {lessons: {least: 40000}, student: {steps: 6000}}}}
+  - {rows: 25000, model: {distilling: {bag: {members: 4}, boosters: {members: 2, learning_rate: 0.1}}}}
 
 # On top of `distilled`. From a large table, a deeper network may learn what the teacher cannot.
 glass_first:
@@ -53,3 +54,11 @@ dense_first:
         lessons: {per_row: 20, least: 80000, most: 240000, real_share: 0.04}
         student: {concepts: 95, steps: 10000}
   - {rows: 50000, model: {networks: [dense, layered]}}
+
+# Last of all. Boosting costs rows times classes.
+costly:
+  - {rows: 50000, model: &brief {distilling: {boosters: {members: 2, rounds: 600, learning_rate: 0.1}}}}
+  - {rows: 0, outputs: 8, model: *brief}
+  - rows: 50000
+    outputs: 3
+    model: {distilling: {most_rows: 100000, boosters: {rounds: 200, learning_rate: 0.12}}}

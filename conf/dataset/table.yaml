@@ -29,5 +29,5 @@ train:
   learning_rate: 0.003
 
 tuned:
-  voten_tuned: {model: {networks: [dense], sizes: [layered, accurate, distilled, dense_first]}}
+  voten_tuned: {model: {networks: [dense], sizes: [layered, accurate, distilled, dense_first, costly]}}
   nam: {train: {learning_rate: 0.02}}

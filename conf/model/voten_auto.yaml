@@ -2,10 +2,10 @@
 # ../sizes.yaml adjusts it once the rows are counted.
 name: voten_auto
 kind: voting
-sizes: [layered, distilled, glass_first]
+sizes: [layered, distilled, glass_first, costly]
 networks: [glass, dense]
 margin: 0.1
-certainty: 1.5
+certainty: 2.5
 
 glass:
   concepts: 24

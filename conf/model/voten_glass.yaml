@@ -5,4 +5,4 @@ defaults:
 
 name: voten_glass
 networks: [glass]
-sizes: [layered, distilled]  # `layered` gives the schedule on which a pruned network is fine-tuned
+sizes: [layered, distilled, costly]  # `layered` gives the schedule on which a pruned network is fine-tuned

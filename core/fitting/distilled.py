@@ -43,7 +43,7 @@ def fit_voting(data: Dataset, config: Config, fitting: Fitting) -> Trained:
     model = config.model
     assert isinstance(model, ModelConfig)
     if model.networks == ["layered"]:
-        return replace(fit_layered(data, config, fitting), facts={"network": "layered", "glass": False})
+        return replace(fit_layered(data, config, fitting), facts={"network": "layered"})
 
     school = School(data, config, Stages(fitting))
     judge = Judge(data.encoding.objective, data.splits["valid"].labels, model)

@@ -24,10 +24,10 @@ def fit_twice(fit: Fitter, data: Dataset, config: Config, fitting: Fitting) -> T
 
     def first_fit() -> dict[str, Any]:
         trained = fit(data, config, stages.fitting("first", "Training"))
-        held_out, objective = trained.own_data(data).splits, data.encoding.objective
-        scores = {
-            x: objective.scores(trained.network.logits(held_out[x].values), held_out[x].labels) for x in learned[1:]
-        }
+        scores = {}
+        for split in learned[1:]:
+            rows = trained.own_data(data).splits[split]
+            scores[split] = data.encoding.objective.scores(trained.network.logits(rows.values), rows.labels)
         return {
             "facts": scores | {name: trained.facts[name] for name in SCORED_FACTS if name in trained.facts},
             "network": trained.facts.get("network"),
@@ -37,10 +37,8 @@ def fit_twice(fit: Fitter, data: Dataset, config: Config, fitting: Fitting) -> T
         }
 
     first = stages.note("scores", first_fit)
-    everything = _with_every_row(data, learned)
-    trained = fit(
-        everything, _repeating(config, first, len(data.encoding.outputs)), stages.fitting("second", "Refitting")
-    )
+    everything, again = _with_every_row(data, learned), _repeating(config, first, len(data.encoding.outputs))
+    trained = fit(everything, again, stages.fitting("second", "Refitting"))
     facts = trained.facts | first["facts"] | {"refit": {"rows": len(everything.splits["train"]), "splits": learned}}
     return replace(trained, seconds=first["seconds"] + trained.seconds, facts=facts)
 

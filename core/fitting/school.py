@@ -39,7 +39,7 @@ class School:
 
         self.progress.update("Training the bag", 0, None, "starting (the first run compiles its kernels)")
         rows = data.splits["train"].spread(self.settings.most_rows)
-        # On a GPU this step is slower than the fused one on a CPU, so it goes there only if asked to.
+        # The steps are many and tiny, which suits the fused kernel, so a GPU is used only if it is named.
         device = choose_device("cpu" if config.device == "auto" else config.device)
         course = Course.of(rows, data.encoding, config.seed, device)
         grouped = config.dataset.table and config.dataset.table.group

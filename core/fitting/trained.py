@@ -30,7 +30,7 @@ class Trained:
 
     def as_run(self, folder: Path, manifest: Manifest, config: Config, data: Dataset | ImageDataset) -> Any:
         """A run of the manifest's kind, not yet written."""
-        metrics: dict[str, Any] = {"parameters": self.parameters}
+        metrics: dict[str, Any] = {"parameters": self.parameters, "glass": False}
         if self.best_epoch:
             metrics["best_epoch"] = self.best_epoch
         metrics["seconds"] = {} if self.seconds is None else {"fit": self.seconds}

@@ -195,7 +195,8 @@ def test_a_handful_of_rows_with_nothing_to_learn_still_gives_a_model(rows):
 def test_a_wide_table_keeps_the_features_that_matter():
     frame = known_rule(600)
     frame = pd.concat([pd.DataFrame(np.random.default_rng(1).normal(size=(600, 40))).add_prefix("x"), frame], axis=1)
-    features = fit_model(*prepared(frame, **{"model.distilling.most_features": 8})).network.features
+    settings = {"model.distilling.most_features": 8, "model.distilling.weak_evidence": []}
+    features = fit_model(*prepared(frame, **settings)).network.features
     assert {"c", "colour"} <= set(features)
     assert len(features) <= 8
 
