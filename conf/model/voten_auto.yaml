@@ -26,7 +26,8 @@ distilling:
   most_rows: 200000
   most_features: 200
   weak_evidence: [2.5, 1.5]
-  group_evidence: 1.5
+  group_evidence: 0.5
+  group_gain: 0.01
   bag:
     members: 8
     concepts: 31
@@ -76,7 +77,6 @@ distilling:
     least: 40000
     most: 120000
     swap: 0.25
-    jitter: 0.01
     real_share: 0.1
   student:
     concepts: 47

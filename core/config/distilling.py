@@ -73,7 +73,6 @@ class LessonsConfig:
     least: PositiveInt
     most: PositiveInt
     swap: Chance  # each row draws, up to this, the chance that a cell comes from another row
-    jitter: Chance  # moves a number among its column's ranks, by about this share of them
     real_share: Chance  # of a student's rows are real ones, with their own labels
 
 
@@ -89,7 +88,8 @@ class DistillingConfig:
     most_rows: Annotated[int, Field(ge=100)]
     most_features: PositiveInt  # of a wider table, those are kept that a first LightGBM gains most from
     weak_evidence: list[float]  # features that help the bag by fewer standard errors than one of these form a group,
-    group_evidence: float  # which is left out unless it helps the teacher by more than so many
+    group_evidence: float  # which is left out unless it helps the teacher by more than so many,
+    group_gain: NonNegativeFloat  # or by more than this share of its loss
     bag: BagConfig
     boosters: BoostersConfig
     lessons: LessonsConfig

@@ -19,20 +19,7 @@ def made_up_rows(course: Course, config: LessonsConfig) -> tuple[Array, Array]:
     sources = random.permutation(np.resize(random.permutation(rows), count))
     chances = random.uniform(0, config.swap, count)
     values = np.empty((count, features), np.float32)
-    for number, feature in enumerate(course.encoding.features):
-        column = course.values[:, number]
+    for feature, column in enumerate(course.values.T):
         donors = np.where(random.random(count) < chances, random.integers(rows, size=count), sources)
-        if config.jitter and feature.kind == "numeric":
-            donors = _of_nearby_rank(donors, column, config.jitter, random)
-        values[:, number] = column[donors]
+        values[:, feature] = column[donors]
     return values, sources
-
-
-def _of_nearby_rank(rows: Array, column: Array, spread: float, random: np.random.Generator) -> Array:
-    """For each of `rows`, one whose value is near in rank. A common value has many ranks, so it mostly stays."""
-    shuffled = random.permutation(len(column))
-    order = shuffled[np.argsort(column[shuffled], kind="stable")]  # missing values come last, and stay missing
-    ranks, present = np.argsort(order)[rows], np.count_nonzero(~np.isnan(column))
-    moved = np.abs(ranks + 0.5 + random.normal(0, spread * present, len(rows)))
-    moved = present - np.abs(present - moved)  # mirrored at both ends
-    return np.where(ranks < present, order[moved.astype(np.int64).clip(0, len(order) - 1)], rows)

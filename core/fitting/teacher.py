@@ -16,7 +16,7 @@ from voten.progress import Progress
 from voten.voting.learn.fused.curves import Array
 
 BAG_SHARES = np.linspace(0.1, 0.9, 9)  # in the blend. Neither part goes: held-out rows underrate what both add
-DRAWS = 4  # of other rows' values, for the mean logits without some features
+DRAWS = 8  # of other rows' values, for the mean logits without some features
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,8 @@ def teach(
     useful = np.ones(course.values.shape[1], bool)
     for group, logits in zip(bag["weak"], blend("without_weak", share), strict=True):
         rises = course.losses(logits[both], both) - course.losses(blend("held_out", share)[both], both)
-        if rises.mean() <= config.group_evidence * rises.std() / math.sqrt(len(rises)):
+        standard_error = rises.std() / math.sqrt(len(rises))
+        if rises.mean() <= min(config.group_evidence * standard_error, config.group_gain * loss):
             useful &= ~group
     return Teaching(made_up, sources, blend("made_up", share), blend("valid", share), loss, useful)
 

@@ -59,7 +59,8 @@ def trained(voten, frame, *words):
 
 
 def test_the_default_finds_the_interaction_and_leaves_out_the_noise(voten):
-    result = trained(voten, known_rule())
+    known_rule().to_csv("rows.csv", index=False)
+    result = voten.json("train", "rows.csv", "--target", "label")
     assert result["glass"]
     assert result["test"]["rmse"] < 0.37
     assert result["teacher"]["valid"]["rmse"] < 0.4 < 1 < result["guessing"]["valid"]["rmse"]
@@ -237,17 +238,16 @@ def test_a_layered_setting_beside_voten_glass_gets_a_notice(voten):
     assert "No effect, as the network is not layered: model.hidden." in done.err
 
 
-@given(st.integers(0, 100), st.sampled_from([0.0, 0.05]), st.sampled_from([0.0, 0.4]))
-def test_made_up_rows_hold_only_values_of_their_columns_and_stay_near_their_sources(seed, jitter, swap):
+@given(st.integers(0, 100), st.sampled_from([0.0, 0.4]))
+def test_made_up_rows_hold_only_values_of_their_columns_and_stay_near_their_sources(seed, swap):
     data, config = prepared(mixed_frame(300, seed))
     course = Course.of(data.splits["train"], data.encoding, seed, torch.device("cpu"))
-    values, sources = made_up_rows(course, replace(config.model.distilling.lessons, jitter=jitter, swap=swap))
+    values, sources = made_up_rows(course, replace(config.model.distilling.lessons, swap=swap))
     values, real = np.nan_to_num(values, nan=-9), np.nan_to_num(course.values, nan=-9)
     assert all(np.isin(values[:, column], real[:, column]).all() for column in range(4))
     changed = (values != real[sources]).mean(0)
-    assert changed[2] == pytest.approx(swap / 2 * 0.75, abs=0.02)  # one of four levels, which jitter leaves alone
-    assert changed[3] > 0.9 if jitter else changed[3] == pytest.approx(swap / 2, abs=0.02)
-    assert np.corrcoef(values[:, 3], real[sources, 3])[0, 1] > 0.9 - swap / 2
+    assert changed[2] == pytest.approx(swap / 2 * 0.75, abs=0.02)  # one of four levels
+    assert changed[3] == pytest.approx(swap / 2, abs=0.02)
 
 
 def test_an_error_in_one_job_stops_the_others():
