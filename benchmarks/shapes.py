@@ -106,7 +106,7 @@ def higgs():
 
 
 def census():
-    return compared(published("CI"), "binary", AND_LAYERED, fit_catboost)
+    return compared(published("CI"), "binary", AND_LAYERED)
 
 
 def covertype():
