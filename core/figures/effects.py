@@ -46,7 +46,8 @@ def draw_effects(found: Effects, encoding: Encoding, output: int, rows: Array, t
     if left_out:
         title += f"\n{len(left_out):,} weaker panels, with {sum(left_out):.1%} in all, are not drawn."
     effects, maps = effects[:MOST_EFFECTS], maps[:MOST_MAPS]
-    columns = min(COLUMNS, max(len(effects), len(maps), 2))
+    most = max(len(effects), len(maps), 2)
+    columns = math.ceil(most / math.ceil(most / COLUMNS))  # the fewest that need no further row
     heights = [math.ceil(len(panels) / columns) for panels in (effects, maps)]
 
     with canvas(path, title, 3.9 * columns, 2.9 * sum(heights) + 1.6) as figure:
