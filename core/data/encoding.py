@@ -134,7 +134,7 @@ class Encoding:
 
     def outcome(self, number: int) -> str:
         """What follows "why", for this class."""
-        return self.classes[number] if self.classes else f"this {self.target}"
+        return self.classes[number] if self.classes else f"this value of {self.target}"
 
     def outcome_level(self, number: int) -> str:
         """What a vote raises or lowers, for this class."""

@@ -27,7 +27,9 @@ def draw_waterfall(
         axes = figure.subplots()
         places = np.arange(len(steps))
         bars = axes.barh(places, steps, 0.7, ends - steps, color=[POSITIVE if x > 0 else NEGATIVE for x in steps])
-        axes.bar_label(bars, [f"{step:+.3g}" for step in steps], padding=4, size=8, bbox={"color": "white", "pad": 0.5})
+        axes.bar_label(
+            bars, [_number(step, "+") for step in steps], padding=4, size=8, bbox={"color": "white", "pad": 0.5}
+        )
         axes.vlines(ends[:-1], places[:-1] + 0.35, places[1:] - 0.35, color=NEUTRAL, linewidth=0.7)
         if error is not None and error.any():
             axes.errorbar(
@@ -39,9 +41,9 @@ def draw_waterfall(
                 linewidth=0.8,
                 label="± standard error",
             )
-        axes.axvline(start, color=NEUTRAL, linestyle=":", label=f"start {start:.3g}")
+        axes.axvline(start, color=NEUTRAL, linestyle=":", label=f"start {_number(start)}")
         axes.axvline(
-            start + steps.sum(), color="black", linewidth=0.8, label=f"total {start + steps.sum():.3g}", zorder=0
+            start + steps.sum(), color="black", linewidth=0.8, label=f"total {_number(start + steps.sum())}", zorder=0
         )
         axes.set_yticks(places, names)
         axes.use_sticky_edges = False
@@ -103,6 +105,11 @@ def draw_beeswarm(
         )
         bar.set_ticks([0, 1], labels=["low", "high"])
     return figure
+
+
+def _number(value: float, sign: str = "") -> str:
+    """Three digits, but a price or a count in full."""
+    return format(value, f"{sign},.0f" if 100 <= abs(value) < 1e12 else f"{sign}.3g")
 
 
 def _strongest(relevance: Array) -> Array:

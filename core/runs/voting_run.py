@@ -10,7 +10,7 @@ from voten.runs.arrays import from_bytes, to_bytes
 from voten.runs.base import TableRun
 from voten.runs.networks import pack_network, unpack_network
 from voten.runs.stored import Files, StoredRun, json_file
-from voten.voting.glass import has_straight_ends
+from voten.voting.glass import is_glass
 from voten.voting.network import VotingNetwork
 from voten.voting.statistics import Histograms, histograms
 
@@ -45,8 +45,8 @@ class VotingRun(TableRun):
 
     @property
     def glass(self) -> bool:
-        """Whether it was trained to be read in full, and pruning has left more than a constant."""
-        return bool(self.metrics.get("glass")) and has_straight_ends(self.network)
+        """Whether it was trained to be read in full, and can be explained exactly."""
+        return bool(self.metrics.get("glass")) and is_glass(self.network)
 
     @property
     def size(self) -> str:

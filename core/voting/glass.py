@@ -11,10 +11,17 @@ from voten.voting.basis import FIRST
 from voten.voting.knots import FeatureKnots
 from voten.voting.network import Layer, VotingNetwork
 
+MOST_HEARD = 8  # features to a concept: each further one doubles the work of explaining it exactly
+
 
 def has_straight_ends(network: VotingNetwork) -> bool:
     """Whether it is such a network. Pruning may have left it without any direct vote."""
     return len(network.layers) == 2 and isinstance(network.layers[1].basis, FeatureKnots)
+
+
+def is_glass(network: VotingNetwork) -> bool:
+    """Whether its concepts also hear few enough features to be explained exactly."""
+    return has_straight_ends(network) and all(len(x) <= MOST_HEARD for x in heard_features(network).values())
 
 
 def heard_features(network: VotingNetwork) -> dict[str, list[str]]:

@@ -47,13 +47,11 @@ class Concepts:
 
     def __init__(self, network: VotingNetwork, encoding: Encoding, sample: Rows) -> None:
         self.network, self.encoding, self.rows = network, encoding, sample.spread(SAMPLE_ROWS).values
-        features, rows = encoding.features, self.rows
-        self.nodes, self.influence, self.relevance = (
-            network.nodes(rows),
-            global_influence(network),
-            global_relevance(network),
-        )
-        self.traits = [_traits(feature, column.numpy()) for feature, column in zip(features, rows.T, strict=True)]
+        self.nodes = network.nodes(self.rows)
+        self.influence, self.relevance = global_influence(network), global_relevance(network)
+        self.traits = [
+            _traits(feature, column.numpy()) for feature, column in zip(encoding.features, self.rows.T, strict=True)
+        ]
 
     def describe(self, depth: int, node: int) -> Concept:
         pushes = self._pushes(depth, node)

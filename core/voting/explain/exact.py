@@ -9,9 +9,10 @@ from torch import Tensor
 
 from voten.jit import follow_torch_threads, kernel
 from voten.metrics import Array
-from voten.voting.explain.expectations import MOST_HEARD, POINTS, Expectations
+from voten.voting.explain.expectations import POINTS, Expectations
 from voten.voting.explain.relevance import Attribution, score_weights
 from voten.voting.explain.shapley import shapley_weights
+from voten.voting.glass import MOST_HEARD
 from voten.voting.network import VotingNetwork
 
 BLOCK = 512  # rows that go through one table together, while it is in the cache

@@ -10,7 +10,6 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from voten.errors import VotenError
 from voten.voting.basis import FIRST
 from voten.voting.glass import vote_ranges
 from voten.voting.kernels import lookup
@@ -19,7 +18,6 @@ from voten.voting.network import Layer, VotingNetwork
 from voten.voting.statistics import measure_votes
 
 POINTS = 1025  # in each table
-MOST_HEARD = 8  # features to a concept: each further one doubles its tables
 
 Subset = tuple[int, tuple[int, ...]]  # a concept's node, and some of its features
 
@@ -31,8 +29,6 @@ class Expectations:
         self.first, self.second = first, second = network.layers
         self.direct = network.direct_nodes
         self.heard = {node: tuple(first.live[:, node].nonzero()[:, 0].tolist()) for node in network.concepts(1)}
-        if max(map(len, self.heard.values()), default=0) > MOST_HEARD:
-            raise VotenError(f"A concept hears over {MOST_HEARD} features, too many for `exact`. Use --rule shapley.")
         self.known: list[Subset] = [
             (node, some)
             for node, heard in self.heard.items()

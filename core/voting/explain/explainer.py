@@ -17,6 +17,7 @@ from voten.voting.explain.nodes import Fitted, Predictor
 from voten.voting.explain.relevance import Attribution, paper, sensitivity
 from voten.voting.explain.shapley import PERMUTATIONS, shapley, shapley_against
 from voten.voting.explain.stable import stable
+from voten.voting.glass import MOST_HEARD
 from voten.voting.network import VotingNetwork
 
 # paper and shapley hold every vote at once.
@@ -73,7 +74,7 @@ def choose_explainer(
         raise unknown("rule", rule, RULES)
     if rule == "exact" and not run.glass:
         raise VotenError(
-            "The rule `exact` needs a glass network, whose few concepts each hear few features, and this is none. "
+            f"The rule `exact` needs a glass network, whose concepts hear at most {MOST_HEARD} features. This is none. "
             "Use --rule shapley, or train with model=voten_glass."
         )
     if background and rule not in ("exact", "shapley"):

@@ -1,6 +1,7 @@
 """Decision paths, global or for one row, in the user's terms."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import pandas as pd
@@ -10,7 +11,7 @@ from torch import Tensor
 from voten.errors import listed
 from voten.voting.explain.concepts import Concepts
 from voten.voting.explain.coverage import coverage, unseen_features
-from voten.voting.explain.explainer import choose_explainer
+from voten.voting.explain.explainer import AnyExplainer, choose_explainer
 from voten.voting.explain.nodes import Fitted, Node
 from voten.voting.explain.paths import Channel, decision_paths, local_influence, trend_signs, true_target
 from voten.voting.explain.relevance import global_influence
@@ -47,42 +48,49 @@ class Trace:
     """The paths of one row, or the global ones if `row` is None."""
 
     def __init__(self, run: Fitted, row: Tensor | None, label: str | None, theta_s: float, theta_r: float) -> None:
-        network, encoding, sample = run.network, run.encoding, run.sample["train"].values
-        self.network, last = network, len(network.layers)
+        self.run, self.network, self.row = run, run.network, row
+        network, encoding, sample = run.network, run.encoding, run.sample["train"]
         outputs = [encoding.class_number(label)] if label else list(range(len(network.outputs)))
-        notes = [encoding.output_meaning() if len(network.outputs) == 1 else ""] * len(network.outputs)
         if row is None:
             influence = global_influence(network)
-            self.signs = trend_signs(network, sample, [x.kind == "categorical" for x in encoding.features])
+            self.signs = trend_signs(network, sample.values, [x.kind == "categorical" for x in encoding.features])
         else:
-            logits, influence = network.logits(row[None]), local_influence(network.in_double(), row.double())
-            outputs, self.signs = outputs if label else [int(logits.argmax())], [part.sign() for part in influence]
-            chances = encoding.objective.link(logits)[0, -len(notes) :]
-            notes = [f"probability of {name}: {p:.3f}" for name, p in zip(encoding.outputs, chances, strict=True)]
-            if encoding.task == "regression":
-                notes = [f"{encoding.output_meaning()}: {float(logits):.6g}"]
+            influence = local_influence(network.in_double(), row.double())
+            self.signs = [part.sign() for part in influence]
+            outputs = outputs if label else [int(network.logits(row[None]).argmax())]
         self.outputs = {encoding.outputs[n]: n for n in (outputs if len(network.outputs) > 1 else [0])}
         self.found = {
             name: decision_paths(influence, n, theta_s, theta_r, network.direct_nodes.get(n))
             for name, n in self.outputs.items()
         }
+        self.labels = self._labels()
+        self.notes = {name: note for name, note in self.labels.values() if note}
 
-        concepts = Concepts(network, run.encoding, run.sample["train"])
-        self.labels: dict[Node, tuple[str, str]] = {
-            (last, n): (network.outputs[n], notes[n]) for n in self.outputs.values()
-        }
+    def _labels(self) -> dict[Node, tuple[str, str]]:
+        """Each node on the paths, with its name and a note."""
+        network, encoding, row = self.network, self.run.encoding, self.row
+        labels = {(len(network.layers), n): (network.outputs[n], self._output_note(n)) for n in self.outputs.values()}
+        concepts = Concepts(network, encoding, self.run.sample["train"])
         for depth, voter in dict.fromkeys((x.layer, x.voter) for channels in self.found.values() for x in channels):
             if depth:
                 note = concepts.describe(depth, voter).description
             else:
                 note = "" if row is None else encoding.features[voter].show(float(row[voter]))
-            self.labels[depth, voter] = network.layers[depth].voters[voter], note
-        self.names, self.rows = (
-            encoding.names,
-            run.sample["train"].spread(SAMPLE_ROWS).values if row is None else row[None],
-        )
-        self.explainer = choose_explainer(run)
-        self.notes = {name: note for name, note in self.labels.values() if note}
+            labels[depth, voter] = network.layers[depth].voters[voter], note
+        return labels
+
+    def _output_note(self, output: int) -> str:
+        encoding = self.run.encoding
+        if self.row is None:
+            return encoding.output_meaning() if len(encoding.outputs) == 1 else ""
+        value = encoding.objective.link(self.network.logits(self.row[None]))[0, -len(encoding.outputs) :][output]
+        if encoding.classes:
+            return f"probability of {encoding.outputs[output]}: {value:.3f}"
+        return f"{encoding.output_meaning()}: {value:.6g}"
+
+    @cached_property
+    def _explainer(self) -> AnyExplainer:
+        return choose_explainer(self.run)
 
     def _sign(self, channel: Channel) -> int:
         return int(self.signs[channel.layer][channel.voter, channel.target])
@@ -117,8 +125,9 @@ class Trace:
                     labels[voter] = name, note
                     edges[channel] = Edge(voter, true_target(self.network, channel), kept[channel], self._sign(channel))
 
+        rows = self.run.sample["train"].spread(SAMPLE_ROWS).values if self.row is None else self.row[None]
         subjects = outputs if len(self.network.outputs) > 1 else [1]
-        sizes = sum(self.explainer(self.rows, torch.full((len(self.rows),), x)).values.abs().mean(0) for x in subjects)
-        unseen = [self.names[feature] for feature in unseen_features(torch.as_tensor(sizes), edges)]
-        covered = coverage(self.network, edges, outputs, self.rows)
+        sizes = sum(self._explainer(rows, torch.full((len(rows),), x)).values.abs().mean(0) for x in subjects)
+        unseen = [self.network.features[feature] for feature in unseen_features(torch.as_tensor(sizes), edges)]
+        covered = coverage(self.network, edges, outputs, rows)
         return Graph(list(edges.values()), labels, covered, unseen, len(kept) - len(edges))
