@@ -108,6 +108,7 @@ def report():
     by_table = pd.DataFrame({model: against(own, results["lightgbm"]) for model, own in results.items()})
     by_table.loc["geometric mean"] = by_table.agg(geometric_mean)
     print("Error as a multiple of LightGBM's", by_table.drop(columns="lightgbm").round(3).to_string(), sep="\n")
+    print("Fits recorded:", ", ".join(f"{model} {len(own)}" for model, own in results.items()))
 
     for model in [name for name in OURS if name in results]:
         own = results[model]
