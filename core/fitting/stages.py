@@ -7,11 +7,10 @@ from typing import Any
 
 import torch
 
-from voten.runs.arrays import read_arrays, write_arrays
-from voten.runs.checkpoints import checkpointed
+from voten.runs.arrays import write_arrays
+from voten.runs.checkpoints import checkpointed, read_checkpoint
 from voten.runs.folder import CHECKPOINT
 from voten.runs.networks import pack_network, unpack_network
-from voten.runs.stored import reading
 from voten.training.loop import Fitting
 from voten.training.optimiser import Tensors
 from voten.voting.learn.fused.curves import Array
@@ -61,8 +60,7 @@ class Stages:
     def _stored(self, name: str, work: Callable[[], Stored]) -> Stored:
         path: Path | None = self.folder and self.folder / f"{name}.safetensors"
         if path and path.exists():
-            with reading(path):
-                arrays, (seconds, note) = read_arrays(path)
+            arrays, (seconds, note) = read_checkpoint(path)
             self._started -= seconds
             return arrays, note
         started = time.perf_counter()

@@ -18,12 +18,15 @@ from voten.voting.prune.search import Cut, Search
 STATE_ARRAYS = ("weights", "best_weights", "optimiser")
 
 
+def read_checkpoint(path: Path) -> tuple[dict[str, Tensors], Any]:
+    """Of a training, which can do without it."""
+    with reading(path, f"Delete {path}, and --resume does that part again."):
+        return read_arrays(path)
+
+
 def checkpointed(path: Path, progress: Progress, task: str = "Training") -> Fitting:
     """A fit that goes on from this file if it is there, and writes it after each epoch."""
-    state = State()
-    if path.exists():
-        with reading(path):
-            state = _unpack_state(*read_arrays(path))
+    state = _unpack_state(*read_checkpoint(path)) if path.exists() else State()
     return Fitting(state, lambda state: write_arrays(path, *_pack_state(state)), progress, task, path.with_name(STAGES))
 
 
@@ -56,7 +59,7 @@ def save_pruning(folder: Path, pruning: Pruning) -> None:
 
 
 def load_pruning(folder: Path) -> Pruning:
-    with reading(folder / CHECKPOINT):
+    with reading(folder / CHECKPOINT, "Prune its parent again."):
         arrays, note = read_arrays(folder / CHECKPOINT)
         searching = note["search"]
         search = Search(

@@ -84,14 +84,12 @@ def checksum(name: str, content: bytes) -> str:
 
 
 @contextmanager
-def reading(path: Path) -> Iterator[None]:
+def reading(path: Path, remedy: str = "Copy the run again, or retrain.") -> Iterator[None]:
     """Report whatever goes wrong in the block as damage to this file of a run."""
     try:
         yield
     except Exception as error:
-        raise VotenError(
-            f"The run {path.parent} is damaged: cannot read {path.name} ({error}). Copy the run again, or retrain."
-        ) from error
+        raise VotenError(f"The run in {path.parent} is damaged: cannot read {path.name} ({error}). {remedy}") from error
 
 
 def run_folders(root: Path = OUTPUTS) -> list[Path]:
