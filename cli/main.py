@@ -1,13 +1,16 @@
 """The `voten` command. Each command imports its own machinery when it runs, which keeps `--help` quick."""
 
+import io
+import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Annotated
+from typing import Annotated, NoReturn
 
 import typer
 
 from voten.errors import VotenError
+from voten.names import visible
 
 from .commands.compare import compare
 from .commands.concepts import concepts
@@ -29,6 +32,8 @@ from .commands.single_sighted import single_sighted
 from .commands.sweep import sweep
 from .commands.train import train
 from .options import with_groups
+
+TORCH_OUT_OF_MEMORY = "can't allocate memory|not enough memory|out of memory"
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -85,13 +90,22 @@ def user_errors() -> Iterator[None]:
     try:
         yield
     except VotenError as error:
-        typer.echo(f"Error: {error}", err=True)
-        sys.exit(2)
+        _refuse(str(error))
     except OSError as error:  # a full disk or a forbidden folder is the user's to mend as well
-        typer.echo(f"Error: {error}. Check the path, its permissions and the free space.", err=True)
-        sys.exit(2)
+        _refuse(f"{error}. Check the path, its permissions and the free space.")
+    except (MemoryError, RuntimeError) as error:
+        if isinstance(error, RuntimeError) and not re.search(TORCH_OUT_OF_MEMORY, str(error)):
+            raise
+        _refuse("The memory ran out. Use a smaller model, a smaller train.batch_size, or fewer rows.")
+
+
+def _refuse(message: str) -> NoReturn:
+    typer.echo(f"Error: {visible(message)}", err=True)
+    sys.exit(2)
 
 
 def main(arguments: list[str] | None = None) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # as on standard error: cp1252 cannot spell every name
     with user_errors():
         app(arguments, prog_name="voten")

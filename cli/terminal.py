@@ -10,7 +10,7 @@ from rich import box, progress
 from rich.console import Console, RenderableType
 
 from voten.files import to_json
-from voten.names import METRIC_NAMES, score_text
+from voten.names import METRIC_NAMES, score_text, visible
 from voten.progress import Lines, Progress
 from voten.runs.kinds import ANY
 
@@ -60,7 +60,7 @@ class Terminal(Progress):
 
     def update(self, task: str, done: float, total: float | None, detail: str = "") -> None:
         if task not in self.tasks:
-            self.tasks[task] = self.bars.add_task(task, total=total, detail=detail)
+            self.tasks[task] = self.bars.add_task(visible(task), total=total, detail=detail)
         self.bars.update(self.tasks[task], completed=done, total=total, detail=detail)
         if self.bars.disable:
             self.log.update(task, done, total, detail)
@@ -76,7 +76,7 @@ class Terminal(Progress):
         self.notice("To overrule a choice: --numeric, --categorical, --date, --ignore or --task.")
 
     def notice(self, message: str) -> None:
-        self.errors.print(message, soft_wrap=True, style="dim")
+        self.errors.print(visible(message), soft_wrap=True, style="dim")
 
     def open(self, folder: Path | None, kinds: Sequence[str] = ANY) -> Any:
         """The named run, or the newest of these kinds. A wrong one is refused before torch loads."""
@@ -95,20 +95,20 @@ class Terminal(Progress):
             return
         out = console()
         for part in filter(None, summary):
-            out.print(part, soft_wrap=isinstance(part, str))
+            out.print(visible(part) if isinstance(part, str) else part, soft_wrap=isinstance(part, str))
 
 
 def table(title: str, headers: Sequence[str], rows: Iterable[Sequence[str]], words: int = 1) -> rich.table.Table:
     """The first `words` columns hold text and may wrap. The others hold numbers."""
     columns = (
-        rich.table.Column(header, overflow="fold", justify="left" if place < words else "right")
+        rich.table.Column(visible(header), overflow="fold", justify="left" if place < words else "right")
         for place, header in enumerate(headers)
     )
     made = rich.table.Table(
-        *columns, title=title, title_justify="left", box=box.SIMPLE_HEAD, min_width=min(len(title), 78)
+        *columns, title=visible(title), title_justify="left", box=box.SIMPLE_HEAD, min_width=min(len(title), 78)
     )
     for row in rows:
-        made.add_row(*row)
+        made.add_row(*map(visible, row))
     return made
 
 
@@ -127,5 +127,4 @@ def largest(sizes: dict[str, float]) -> list[str]:
 
 
 def text_table(title: str, text: "pd.DataFrame") -> rich.table.Table:
-
     return table(title, list(text.columns), text.to_numpy().tolist(), words=3 if "settings" in text else 2)

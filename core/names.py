@@ -1,6 +1,7 @@
-"""What people call the scores. This module is light, so that the terminal can use it at once."""
+"""Names as people see them. This module is light, so that the terminal can use it at once."""
 
 import math
+import re
 from typing import Literal
 
 Metric = Literal["auc", "ap", "accuracy", "log_loss", "r2", "rmse", "mae"]
@@ -13,6 +14,13 @@ METRIC_NAMES = {
     "mae": "MAE",
     "r2": "R²",
 }
+# What a terminal would obey, or XML refuse. Tabs and line ends are text.
+UNSHOWABLE = re.compile(r"(?!\r\n)[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
+
+
+def visible(text: str) -> str:
+    """With each control character written as its escape, such as `\\x1b`."""
+    return UNSHOWABLE.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
 
 
 def score_text(metric: str, value: float | None) -> str:

@@ -99,7 +99,7 @@ def _show_images(
         {**about(runs[0]), "method": methods[0], "samples": result.samples, **files},
         table(
             f"{runs[0].manifest.dataset}: {result.samples:,} explained",
-            ["model", "method", "image", "class", "runner-up", "logit", "Σ relevance"],
+            ["model", "method", "image", "class", "runner-up", "logit", "total relevance"],
             lines,
             words=5,
         ),

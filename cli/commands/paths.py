@@ -6,14 +6,16 @@ import typer
 from rich.text import Text
 from rich.tree import Tree
 
+from voten.names import visible
 from voten.runs.kinds import VOTING
 
 from ..options import JsonFlag, Reading, RunArgument, Saving, TableOption, about, saved
-from ..terminal import Terminal
+from ..terminal import Terminal, console
 
 THICKET = 60  # channels; beyond it, each node shows only its strongest
 THICKET_BRANCHES = 3
-SIGNS = {1: ("↗", "dark_orange"), -1: ("↘", "dodger_blue2"), 0: ("·", "none")}
+COLOURS = {1: "dark_orange", -1: "dodger_blue2", 0: "none"}
+ARROWS, PLAIN_ARROWS = {1: "↗", -1: "↘", 0: "·"}, {1: "up", -1: "down", 0: "."}
 
 
 def paths(
@@ -77,23 +79,20 @@ def paths(
 def path_tree(name: str, channels: list[dict[str, Any]], notes: dict[str, str], *, local: bool) -> Tree:
     """A concept that several nodes keep is unfolded only where it first appears."""
     if not channels:
-        return Tree(Text(f"{name}: no channel has any influence.", "bold"))
+        return Tree(_text((f"{name}: no channel has any influence.", "bold")))
     top = channels[0]
-    tree = Tree(
-        Text.assemble((top["to"], "bold"), (f"  {notes.get(top['to'], '')}  ({len(channels)} channels)", "dim"))
-    )
+    tree = Tree(_text((top["to"], "bold"), (f"  {notes.get(top['to'], '')}  ({len(channels)} channels)", "dim")))
     most = THICKET_BRANCHES if len(channels) > THICKET else len(channels)
-    unfolded = set()
+    unfolded, arrows = set(), PLAIN_ARROWS if console().options.ascii_only else ARROWS
 
     def unfold(branch: Tree, target: str) -> None:
         incoming = [x for x in channels if x["to"] == target]
         for channel in incoming[:most]:
-            layer, voter, (arrow, colour) = channel["layer"], channel["from"], SIGNS[channel["sign"]]
-            share = f"{channel['score']:+.0%}" if local else f"{channel['score']:.0%} {arrow}"
+            layer, voter, sign = channel["layer"], channel["from"], channel["sign"]
+            share = f"{channel['score']:+.0%}" if local else f"{channel['score']:.0%} {arrows[sign]}"
             note = "(see above)" if (layer, voter) in unfolded else notes.get(voter, "")
-            twig = branch.add(
-                Text.assemble((share, colour), f" {voter} = " if local and not layer else f" {voter} ", (note, "dim"))
-            )
+            label = f" {voter} = " if local and not layer else f" {voter} "
+            twig = branch.add(_text((share, COLOURS[sign]), (label, "none"), (note, "dim")))
             if layer and (layer, voter) not in unfolded:
                 unfolded.add((layer, voter))
                 unfold(twig, voter)
@@ -102,3 +101,7 @@ def path_tree(name: str, channels: list[dict[str, Any]], notes: dict[str, str], 
 
     unfold(tree, top["to"])
     return tree
+
+
+def _text(*parts: tuple[str, str]) -> Text:
+    return Text.assemble(*((visible(words), style) for words, style in parts))

@@ -93,7 +93,7 @@ def relevance(
         )
     else:
         record["largest_gap"] = summary.gap
-        check = f"base + Σ relevance is within {summary.gap:.1e} of the score on every row."
+        check = f"The base plus all relevance is within {summary.gap:.1e} of the score on every row."
     if background or explainer.rule == "exact":
         check += f" The base is the mean score of {background or sample_words(run)}."
     if explainer.rule == "shapley":

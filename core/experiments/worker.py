@@ -7,6 +7,7 @@ from pathlib import Path
 
 from voten.config.schema import Config, parse
 from voten.errors import VotenError
+from voten.names import visible
 from voten.progress import Lines
 from voten.runs.stored import MANIFEST
 from voten.workflows import train
@@ -15,12 +16,13 @@ LOG = logging.getLogger("voten")
 
 if __name__ == "__main__":
     settings, folder = map(Path, sys.argv[1:])
-    progress = Lines(LOG.warning)  # Python sends a warning to standard error, which is the job's log
+    # Python sends a warning to standard error, which is the job's log.
+    progress = Lines(lambda line: LOG.warning(visible(line)))
     try:
         if (folder / MANIFEST).exists():
             train.resume(folder, progress)
         else:
             train.train(parse(Config, json.loads(settings.read_bytes())), folder, progress)
     except (VotenError, OSError) as error:
-        LOG.error("Error: %s", error)
+        LOG.error("Error: %s", visible(str(error)))
         sys.exit(2)

@@ -10,9 +10,11 @@ import matplotlib
 from matplotlib import font_manager
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
+from matplotlib.text import Text
 
 from voten.errors import VotenError
 from voten.files import replacing
+from voten.names import visible
 
 FORMATS = ("png", "svg", "pdf")
 
@@ -44,6 +46,7 @@ STYLE: dict[Any, Any] = {
     "svg.fonttype": "none",
     "pdf.fonttype": 42,
 }
+TITLE_CHARACTERS = 200  # to a line, before it is wrapped
 NO_FEATURES = "This model is a constant: it uses no feature."
 
 
@@ -62,16 +65,25 @@ def canvas(path: Path | None, title: str, width: float, height: float) -> Iterat
     with matplotlib.rc_context(style), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from")  # SVG keeps such text whole
         figure = Figure(figsize=(width, height), layout="constrained")
-        figure.suptitle(title, fontsize=11, fontweight="bold", wrap=True)
+        lines = (shorten(line, TITLE_CHARACTERS) for line in title.split("\n"))
+        figure.suptitle("\n".join(lines), fontsize=11, fontweight="bold", wrap=True)
         yield figure
+        for text in figure.findobj(Text):
+            _keep_as_written(text)
         if path:
             with replacing(path) as scratch:
                 figure.savefig(scratch, format=figure_format(path), dpi=130)
 
 
+def _keep_as_written(text: Text) -> None:
+    text.set_text(visible(text.get_text()))
+    if text.get_wrap():  # wrapping looks for mathematics whatever `parse_math` says, so it needs matplotlib's escape
+        text.set(text=text.get_text().replace("$", r"\$"), parse_math=True)
+
+
 def shorten(text: str, most: int = 36) -> str:
     """A one-line label. The cut is in the middle, because long names tend to differ at their ends."""
-    text = " ".join(text.split())
+    text = " ".join(visible(text).split())
     return text if len(text) <= most else f"{text[: most // 2]}…{text[-(most - most // 2 - 1) :]}"
 
 

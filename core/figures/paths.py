@@ -9,7 +9,7 @@ from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from voten.figures.canvas import NEGATIVE, NEUTRAL, PALE, POSITIVE, canvas
+from voten.figures.canvas import NEGATIVE, NEUTRAL, PALE, POSITIVE, canvas, shorten
 from voten.voting.explain.nodes import Node
 from voten.voting.explain.trace import Edge, Graph
 
@@ -26,7 +26,10 @@ def draw_paths(graph: Graph, title: str, path: Path | None, *, local: bool) -> F
     edges, labels = graph.edges, graph.labels
     columns = order_nodes(edges, list(labels))
     texts = {
-        node: (textwrap.wrap(name, NAME_WIDTH), textwrap.wrap(note, NOTE_WIDTH))
+        node: (
+            textwrap.wrap(shorten(name, 3 * NAME_WIDTH), NAME_WIDTH),
+            textwrap.wrap(shorten(note, 6 * NOTE_WIDTH), NOTE_WIDTH),
+        )
         for node, (name, note) in labels.items()
     }
     heights = {node: 0.08 + 0.135 * len(name) + 0.115 * len(note) for node, (name, note) in texts.items()}

@@ -10,6 +10,7 @@ from typing import Any
 from torch import Tensor
 
 from voten.files import to_json
+from voten.names import visible
 
 # Each after those that it imports. They are joined into one module, so their top-level names must differ.
 SCRIPTS = ["text", "charts", "model", "explain", "summary", "graph", "details", "paths", "decision", "gallery", "main"]
@@ -18,7 +19,7 @@ SCRIPTS = ["text", "charts", "model", "explain", "summary", "graph", "details", 
 def render(data: dict[str, Any]) -> str:
     modules = "\n".join(_asset(f"{name}.js") for name in SCRIPTS)
     return Template(_asset("page.html")).substitute(
-        title=html.escape(data["title"]),
+        title=html.escape(visible(data["title"])),
         style=_asset("style.css"),
         library=f"/*! D3\n{_asset('vendor/d3.LICENSE')}*/\n{_asset('vendor/d3.min.js')}",
         data=to_json(data).replace("<", "\\u003c"),  # so that no name can end the script element

@@ -1,5 +1,6 @@
 """Where an analysis saves its numbers and its figures."""
 
+import os
 import re
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,11 +10,14 @@ import numpy as np
 import pandas as pd
 
 from voten.data.files.writing import table_format, write_table
+from voten.errors import VotenError
 from voten.figures.canvas import figure_format
 from voten.files import replacing
 from voten.progress import Progress
 from voten.runs.base import BaseRun
 from voten.runs.folder import check_output
+
+SLUG_BYTES = 40  # so that five make a name that any file system takes
 
 
 @dataclass(frozen=True)
@@ -33,8 +37,9 @@ class Saver:
         self, run: BaseRun, destination: Destination, progress: Progress, *name: object, input: Path | None = None
     ) -> None:
         stem = "-".join(slug(part) for part in name if part is not None)
-        self.output = destination.output or run.path / "results" / f"{stem}.csv"
-        self.figure = destination.figure or run.path / "figures" / f"{stem}.{destination.format}"
+        output, figure = destination.output, destination.figure
+        self.output = output or default_place(run.path / "results" / f"{stem}.csv", figure)
+        self.figure = figure or default_place(run.path / "figures" / f"{stem}.{destination.format}", output)
         self.verbatim, self.progress = destination.verbatim, progress
         table_format(self.output)
         figure_format(self.figure)
@@ -56,13 +61,23 @@ class Saver:
         return _beside(self.figure, name)
 
 
+def default_place(in_run: Path, named: Path | None = None) -> Path:
+    """The place in the run. If that is read-only, the file goes beside the one that the user has `named`."""
+    folder = next(folder for folder in in_run.parents if folder.exists())
+    if os.access(folder, os.W_OK):
+        return in_run
+    if not named:
+        raise VotenError(f"{folder} is read-only. Name a file elsewhere with --output.")
+    return named.with_name(in_run.name)
+
+
 def _beside(path: Path, name: str) -> Path:
     return path.with_stem(f"{path.stem}-{slug(name)}")
 
 
 def slug(name: object) -> str:
     """A user's name as a part of a file's name."""
-    return re.sub(r"[^\w-]+", "_", str(name)).strip("_")[:40]
+    return re.sub(r"[^\w-]+", "_", str(name)).strip("_").encode()[:SLUG_BYTES].decode(errors="ignore")
 
 
 @dataclass(frozen=True)

@@ -19,6 +19,7 @@ from voten.report.voting import network_data, offered_rows
 from voten.runs.base import TableRun, run_names
 from voten.runs.folder import check_output
 from voten.runs.image_run import ImageRun, check_alike
+from voten.runs.results import default_place
 from voten.runs.rows import Selection, learned_from, own_rows, selected_rows
 from voten.runs.voting_run import VotingRun
 from voten.structured.estimates import estimate
@@ -35,7 +36,7 @@ def report(
 ) -> Path:
     """Several runs must all be image runs. Without `rows`, the file holds no row or image of the data."""
     first, images = runs[0], [run for run in runs if isinstance(run, ImageRun)]
-    output = output or first.path / ("report-compared.html" if len(runs) > 1 else "report.html")
+    output = output or default_place(first.path / ("report-compared.html" if len(runs) > 1 else "report.html"))
     if output.suffix.lower() not in (".html", ".htm"):
         raise VotenError(f"The report is an HTML file. End the name {output} with .html.")
     if len(runs) > max(1, len(images)):

@@ -4,6 +4,8 @@ import re
 
 import pandas as pd
 
+from voten.names import visible
+
 LATEX = {
     **{sign: f"\\{sign}" for sign in "&%$#_{}"},
     "\\": r"\textbackslash{}",
@@ -19,7 +21,7 @@ LATEX = {
 
 
 def _lines(frame: pd.DataFrame) -> list[list[str]]:
-    return [[" ".join(str(cell).split()) for cell in row] for row in [frame.columns, *frame.to_numpy()]]
+    return [[" ".join(visible(str(cell)).split()) for cell in row] for row in [frame.columns, *frame.to_numpy()]]
 
 
 def markdown(frame: pd.DataFrame) -> str:

@@ -4,9 +4,11 @@ import csv
 import io
 import math
 import re
+import tempfile
 from collections.abc import Iterable, Iterator
 from itertools import chain
 from pathlib import Path
+from typing import IO
 
 import pandas as pd
 import pyarrow as pa
@@ -15,10 +17,12 @@ import pyarrow.parquet
 
 from voten.errors import VotenError
 from voten.files import replacing
+from voten.names import visible
 from voten.progress import SILENT, Progress
 
 SEPARATORS = {".csv": ",", ".tsv": "\t"}
-SHEET_ROWS, CELL_CHARACTERS = 1_048_575, 32_767  # all that xlsx holds
+SHEET_ROWS, SHEET_COLUMNS, CELL_CHARACTERS = 1_048_575, 16_384, 32_767  # all that Excel opens, below a header
+SHEET_BATCH = 1024  # rows
 FORMULA = re.compile(r"(?![+-][\d.]+([eE][+-]?\d+)?$)[=+@\t\r-]")  # a signed number is none
 
 
@@ -76,7 +80,7 @@ def _write_text(path: Path, tables: Iterator[pa.Table], separator: str) -> int:
     return rows
 
 
-def _write_parquet(path: Path, tables: Iterator[pa.Table]) -> int:
+def _write_parquet(path: Path | IO[bytes], tables: Iterator[pa.Table]) -> int:
     first, rows = next(tables), 0
     with pyarrow.parquet.ParquetWriter(path, first.schema) as writer:
         for table in chain([first], tables):
@@ -86,26 +90,42 @@ def _write_parquet(path: Path, tables: Iterator[pa.Table]) -> int:
 
 
 def _write_sheet(path: Path, tables: Iterator[pa.Table]) -> int:
+    """Writing a sheet is slow, so the rows first wait in a Parquet file, until all are known to fit."""
     from openpyxl import Workbook  # slow to import
-    from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE, WriteOnlyCell
+    from openpyxl.cell.cell import WriteOnlyCell
 
     def cell(value: object) -> object:
         if not isinstance(value, str):
             return value if not isinstance(value, float) or math.isfinite(value) else None
-        text = WriteOnlyCell(sheet, ILLEGAL_CHARACTERS_RE.sub("\ufffd", value)[:CELL_CHARACTERS])
+        text = WriteOnlyCell(sheet, visible(value))
         text.data_type = "s"  # or a leading = would make it a formula
         return text
 
-    first, rows, book = next(tables), 0, Workbook(write_only=True)
-    sheet = book.create_sheet()
-    try:
-        sheet.append([cell(name) for name in first.column_names])
-        for table in chain([first], tables):
-            rows += len(table)
-            if rows > SHEET_ROWS:
-                raise VotenError(f"A sheet holds only {SHEET_ROWS:,} rows. Write CSV or Parquet instead.")
-            for values in zip(*(column.to_pylist() for column in table.columns), strict=True):
-                sheet.append([cell(value) for value in values])
-    finally:
-        book.save(path)  # this also removes openpyxl's scratch file
+    with tempfile.TemporaryFile() as spool:
+        rows = _write_parquet(spool, _within_a_sheet(tables))
+        waiting, book = pyarrow.parquet.ParquetFile(spool), Workbook(write_only=True)
+        sheet = book.create_sheet()
+        try:
+            sheet.append([cell(name) for name in waiting.schema_arrow.names])
+            for batch in waiting.iter_batches(SHEET_BATCH):
+                for values in zip(*(column.to_pylist() for column in batch.columns), strict=True):
+                    sheet.append([cell(value) for value in values])
+        finally:
+            book.save(path)  # this also removes openpyxl's scratch file
     return rows
+
+
+def _within_a_sheet(tables: Iterator[pa.Table]) -> Iterator[pa.Table]:
+    rows = 0
+    for table in tables:
+        rows += len(table)
+        texts = (x.unique().to_pylist() for x in table.columns if not pa.types.is_primitive(x.type))
+        longest = max((len(visible(str(text))) for text in chain(table.column_names, *texts)), default=0)
+        for count, most, what in [
+            (rows, SHEET_ROWS, "rows"),
+            (table.num_columns, SHEET_COLUMNS, "columns"),
+            (longest, CELL_CHARACTERS, "characters to a cell"),
+        ]:
+            if count > most:
+                raise VotenError(f"An Excel sheet holds only {most:,} {what}. Write CSV or Parquet instead.")
+        yield table
