@@ -78,6 +78,9 @@ class Terminal(Progress):
     def notice(self, message: str) -> None:
         self.errors.print(visible(message), soft_wrap=True, style="dim")
 
+    def warning(self, message: str) -> None:
+        self.errors.print(f"Notice: {visible(message)}", soft_wrap=True, style="yellow")
+
     def open(self, folder: Path | None, kinds: Sequence[str] = ANY) -> Any:
         """The named run, or the newest of these kinds. A wrong one is refused before torch loads."""
         from voten.runs.opening import open_run

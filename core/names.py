@@ -27,4 +27,4 @@ def score_text(metric: str, value: float | None) -> str:
     """An error in the target's units can have any size."""
     if value is None or math.isnan(value):
         return "n/a"
-    return f"{value:.5g}" if metric in ("rmse", "mae") else f"{value:.4f}"
+    return f"{value:.5g}" if metric in ("rmse", "mae") or abs(value) >= 1e5 else f"{value:.4f}"

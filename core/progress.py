@@ -19,6 +19,10 @@ class Progress:
     def notice(self, message: str) -> None:
         """Something that the user should know, but that does not stop the work."""
 
+    def warning(self, message: str) -> None:
+        """A notice that results may mislead."""
+        self.notice(message)
+
 
 class Lines(Progress):
     """For a log file: it hands on each notice, and now and then a line of progress."""

@@ -45,6 +45,7 @@ def evaluate(
             "samples": result.rows,
             "classes": classes,
             "confusion": result.confusion,
+            "notices": result.notices,
         },
         score_table(run.title, {f"{path.name if path else 'test'} ({result.rows:,} rows)": result.scores}),
         confusion if 0 < len(classes) <= MOST_CONFUSION_CLASSES else None,

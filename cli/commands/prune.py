@@ -107,6 +107,7 @@ def prune(
             **changes,
             "seconds": after["seconds"],
             "unused_features": unused,
+            "notices": after["notices"],
             **files,
         },
         score_table(f"{run.title}: on {scored}", rows),

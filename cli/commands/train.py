@@ -58,15 +58,17 @@ def train(
         settings = [*settings, "refit=true"]
     config = config_for(path, settings, columns, reading)
     from voten.data.dataset import row_counts
+    from voten.notices.review import data_notices, told
     from voten.training.distributed import rank
     from voten.workflows import train as workflow
 
     with Terminal(as_json) as terminal:
         if dry_run:
-            _, data = workflow.load(config, terminal)
+            config, data = workflow.load(config, terminal)
+            notices = told(data_notices(data, config), terminal)
             counts = row_counts(data.splits)
             summary = "Rows: " + ", ".join(f"{count:,} {split}" for split, count in counts.items())
-            terminal.show({"rows": counts, "columns": _decisions(data)}, summary)
+            terminal.show({"rows": counts, "columns": _decisions(data), "notices": notices}, summary)
             return
         progress = SILENT if rank() else terminal  # under torchrun, the first process speaks for all
         run = workflow.resume(resume, progress) if resume else workflow.train(config, out, progress)

@@ -18,6 +18,7 @@ from voten.data.preparing import prepare
 from voten.data.splitting import MOST_REPEATS, repeats
 from voten.errors import VotenError
 from voten.fitting.models import fit_model, settled
+from voten.notices.review import reviewed
 from voten.progress import Progress
 from voten.runs.kinds import kind_of
 from voten.runs.manifest import new_manifest
@@ -67,7 +68,7 @@ def fit_frame(frame: pd.DataFrame, labels: "pd.Series[Any]", weights: Any, confi
     config = settled(config, data, WARNINGS)
     manifest = new_manifest(config, data.encoding.task, data.fingerprint, row_counts(data.splits))
     run: VotingRun = fit_model(data, config, Fitting(progress=WARNINGS)).as_run(Path(), manifest, config, data)
-    return run
+    return reviewed(run, data, WARNINGS)
 
 
 def _free_name(name: str, frame: pd.DataFrame) -> str:

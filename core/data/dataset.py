@@ -1,6 +1,6 @@
 """A labelled table, split into training, validation and test rows."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
@@ -55,6 +55,7 @@ class Source:
     weights: NDArray[Any] | None = None
     groups: NDArray[Any] | None = None  # rows with the same number stay in one split
     times: NDArray[Any] | None = None  # later rows go to later splits
+    where: Callable[[int], str] | None = None  # a person finds a row of the frame, such as on "line 7"
 
     def target(self, name: str) -> "pd.Series[Any]":
         return self.frame[name] if name in self.frame else self.frame.iloc[:, -1]  # the file may spell it otherwise
@@ -66,6 +67,7 @@ class Dataset:
     splits: dict[str, Rows]
     fingerprint: str  # of the table and of its split
     groups: dict[str, NDArray[Any]] = field(default_factory=dict)  # of each split's rows, if the table has any
+    where: Callable[[int], str] | None = None  # as a source's, for the rows of all splits in turn
 
     def narrowed(self, features: list[str]) -> Self:
         """With only these features, which are in the table's order."""

@@ -44,7 +44,8 @@ def encode_parts(source: Source, parts: Parts, config: DatasetConfig, encoding: 
     every = Rows(values, labels, labels, weights=_weights(source, labels, parts["train"], encoding, config))
     splits = {name: replace(every[torch.from_numpy(x)], numbers=torch.arange(len(x))) for name, x in parts.items()}
     groups = {} if source.groups is None else {name: source.groups[rows] for name, rows in parts.items()}
-    return Dataset(encoding, splits, _fingerprint(frame, parts), groups)
+    where, order = source.where, np.concatenate(list(parts.values()))
+    return Dataset(encoding, splits, _fingerprint(frame, parts), groups, where and (lambda row: where(order[row])))
 
 
 def _weights(source: Source, labels: Tensor, train: Any, encoding: Encoding, config: DatasetConfig) -> Tensor | None:

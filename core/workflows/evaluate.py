@@ -6,6 +6,9 @@ import torch
 
 from voten.data.files.inputs import InputFile
 from voten.errors import VotenError, listed
+from voten.notices.notice import Notice
+from voten.notices.review import repeated_input, saved_data_notices, score_notices, told
+from voten.notices.scores import Trial
 from voten.objectives import Classes
 from voten.progress import SILENT, Progress
 from voten.runs.base import BaseRun
@@ -17,6 +20,7 @@ class Evaluation:
     rows: int
     scores: dict[str, float]
     confusion: list[list[int]]  # [true class][predicted class]
+    notices: list[Notice]
 
 
 def evaluate(run: BaseRun, file: InputFile | None = None, progress: Progress = SILENT) -> Evaluation:
@@ -26,7 +30,12 @@ def evaluate(run: BaseRun, file: InputFile | None = None, progress: Progress = S
     if not file:
         check_held_out(run, "test", progress)
     chunks = run.read_input(file, progress, labelled=True) if file else [(own_rows(run, progress)["test"], {})]
-    parts = [(run.network.logits(rows.values), rows.labels) for rows, _ in chunks]
+    notices = [] if file else saved_data_notices(run)
+    parts: list[tuple[torch.Tensor, torch.Tensor]] = []
+    for rows, _ in chunks:
+        if file and not parts:
+            notices += repeated_input(run, rows)
+        parts.append((run.network.logits(rows.values), rows.labels))
     logits, labels = (torch.cat(part) for part in zip(*parts, strict=True))
     known = labels >= 0 if run.encoding.classes else labels.isfinite()
     if not known.any():
@@ -40,4 +49,6 @@ def evaluate(run: BaseRun, file: InputFile | None = None, progress: Progress = S
         progress.notice(f"AUC and average precision leave out the classes that have no row here: {listed(absent)}.")
     objective = run.encoding.objective
     confusion = objective.confusion(logits, labels).tolist() if isinstance(objective, Classes) else []
-    return Evaluation(len(labels), objective.scores(logits, labels), confusion)
+    scores = objective.scores(logits, labels)
+    notices += score_notices(Trial(run, "row" if file else "test row", labels, logits, scores))
+    return Evaluation(len(labels), scores, confusion, told(notices, progress))

@@ -18,6 +18,7 @@ from voten.errors import VotenError
 from voten.figures.pruning import draw_pruning
 from voten.fitting.layered import finetune
 from voten.metrics import merit
+from voten.notices.review import saved_data_notices, with_notices
 from voten.progress import SILENT, Progress
 from voten.runs.base import BaseRun
 from voten.runs.checkpoints import Pruning, load_pruning, save_pruning
@@ -204,7 +205,7 @@ class Pruner:
         log = pd.DataFrame(self.pruning.log, columns=LOG_COLUMNS)
         draw_pruning(log, parent.network.channels, lines, metric, parent.title, self.folder / "figures" / "pruning.png")
         run.metrics["seconds"] = {"prune": time.perf_counter() - self.started}
-        return run.finish()
+        return with_notices(run, saved_data_notices(parent), splits, self.progress).finish()
 
     def _log(self) -> list[dict[str, Any]]:
         """Everything done so far, in order."""

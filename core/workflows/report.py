@@ -43,6 +43,12 @@ def report(
         raise VotenError("Only image runs go side by side in a report. Give one run, or use `voten compare`.")
     check_output(output, *first.config.dataset.own_files)
     data = _images(images, rows, progress) if isinstance(first, ImageRun) else _table(first, rows, progress)
+    data["notices"][:0] = [
+        notice["message"] if len(runs) == 1 else f"{name}: {notice['message']}"
+        for run, name in zip(runs, run_names(runs), strict=True)
+        for notice in run.metrics.get("notices", [])
+        if rows or notice["kind"] != "outliers"  # which cites rows
+    ]
     if first.manifest.synthetic:
         data["notices"].insert(0, "The data is synthetic. These results say nothing about the real task.")
     title = first.title if len(runs) == 1 else f"{first.manifest.dataset}: {', '.join(run_names(runs))}"

@@ -16,6 +16,7 @@ from voten.errors import VotenError
 from voten.figures.history import draw_history
 from voten.fitting.images import fit_images, pretrained
 from voten.fitting.models import fit_model, settled
+from voten.notices.review import reviewed
 from voten.progress import SILENT, Progress
 from voten.runs.base import BaseRun
 from voten.runs.checkpoints import checkpointed
@@ -95,7 +96,7 @@ def _train_in(
         else:
             trained = fit_model(data, config, checkpointed(folder / CHECKPOINT, progress))
         progress.update("Scoring", 0, None)
-        run: BaseRun = trained.as_run(folder, manifest, config, data)
+        run: BaseRun = reviewed(trained.as_run(folder, manifest, config, data), data, progress)
         progress.update("Scoring", 1, 1)
         if trained.best_epoch:
             draw_history(run.history, trained.best_epoch, run.title, folder / "figures" / "history.png")

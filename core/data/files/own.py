@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -86,7 +87,14 @@ def own_source(tables: list[RawTable], config: DatasetConfig, progress: Progress
         weights=frame[weight].fillna(1.0).to_numpy() if weight else None,
         groups=_keys(as_text(named[group])[own.index], table) if group else None,
         times=_keys(_times(named[time], table, options)[own.index], table) if time else None,
+        where=partial(_where, tables, [part.index for part in frames]),
     )
+
+
+def _where(tables: list[RawTable], rows: list["pd.Index[int]"], row: int) -> str:
+    if row < len(rows[0]):
+        return tables[0].where(int(rows[0][row]))
+    return f"{tables[1].where(int(rows[1][row - len(rows[0])]))} of {tables[1].name}"
 
 
 def _column(table: RawTable, name: str) -> str:

@@ -1,0 +1,1 @@
+"""Finding what would make a model's results mislead. `docs/notices.md` states each rule."""

@@ -1,0 +1,104 @@
+"""Which notices apply: to data, to a run that was just trained on it, and to later scores of that run."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from typing import TypeVar
+
+import torch
+
+from voten.config.schema import Config
+from voten.data.dataset import Dataset, Rows
+from voten.data.images.dataset import ImageDataset
+from voten.names import METRIC_NAMES, score_text
+from voten.notices.columns import beyond_range, codes, leaks
+from voten.notices.notice import Notice, counted
+from voten.notices.repeats import copies
+from voten.notices.scores import FEW_ROWS, Trial, few_rows, guessing, never_predicted
+from voten.notices.target import count_as_classes, outliers
+from voten.progress import Progress
+from voten.runs.base import BaseRun, TableRun
+from voten.runs.rows import learned_from
+
+OF_SCORES = ("few_test_rows", "never_predicted", "guessing")
+ROW_NAMES = {"test": "test row", "valid": "validation row"}
+
+Run = TypeVar("Run", bound=BaseRun)
+
+
+def data_notices(data: Dataset | ImageDataset, config: Config, run: BaseRun | None = None) -> list[Notice]:
+    """Of a user's own data. The flaws of a published data set are part of its task."""
+    found: list[Notice] = []
+    if isinstance(data, Dataset) and config.dataset.table:
+        found += [*leaks(data, config), *outliers(data, config), *count_as_classes(data, config), *codes(data, config)]
+        found += beyond_range(_as_used(data, run))
+    if config.dataset.source == "file":
+        found += _repeated_rows(data, run)
+    return found
+
+
+def score_notices(trial: Trial) -> list[Notice]:
+    return [*guessing(trial), *never_predicted(trial), *few_rows(trial)]
+
+
+def reviewed(run: Run, data: Dataset | ImageDataset, progress: Progress) -> Run:
+    """A newly trained run, with its notices among its metrics."""
+    splits = (_as_used(data, run) if isinstance(data, Dataset) else data).splits
+    return with_notices(run, data_notices(data, run.config, run), splits, progress)
+
+
+def with_notices(run: Run, of_data: list[Notice], splits: Mapping[str, Rows], progress: Progress) -> Run:
+    """The run with these notices, and with those of its scores."""
+    split, rows = run.held_out, splits[run.held_out]
+    found = score_notices(
+        Trial(run, ROW_NAMES[split], rows.labels, run.network.logits(rows.values), run.metrics[split])
+    )
+    if split == "valid":  # an estimator shows no score
+        found = [notice for notice in found if notice["kind"] != "few_test_rows"]
+    return replace(run, metrics=run.metrics | {"notices": told(of_data + found, progress)})
+
+
+def saved_data_notices(run: BaseRun) -> list[Notice]:
+    """Those that still hold when the run is pruned or scored again."""
+    return [notice for notice in run.metrics.get("notices", []) if notice["kind"] not in OF_SCORES]
+
+
+def repeated_input(run: BaseRun, rows: Rows) -> Iterator[Notice]:
+    """Of the first rows of a file that is being scored. They are sought in the run's sample."""
+    known = run.sample["train"]
+    if count := copies(known, rows, len(known) / run.manifest.rows["train"]).sum():
+        yield Notice(
+            kind="repeated_rows",
+            message=f"At least {count:,} of the first {counted(len(rows), 'row')} repeat a training row exactly, so "
+            "the scores reward memory. Score rows that the model has not learned from.",
+        )
+
+
+def told(notices: list[Notice], progress: Progress) -> list[Notice]:
+    for notice in notices:
+        progress.warning(notice["message"])
+    return notices
+
+
+def _as_used(data: Dataset, run: BaseRun | None) -> Dataset:
+    return data.narrowed(run.encoding.names) if isinstance(run, TableRun) else data
+
+
+def _repeated_rows(data: Dataset | ImageDataset, run: BaseRun | None) -> Iterator[Notice]:
+    repeated = copies(data.splits["train"], data.splits["test"])
+    if not repeated.any():
+        return
+    row, others = "row" if isinstance(data, Dataset) else "image", ""
+    fresh = (_as_used(data, run) if isinstance(data, Dataset) else data).splits["test"][torch.from_numpy(~repeated)]
+    if run and len(fresh) >= FEW_ROWS and not learned_from(run, "test"):
+        objective = run.encoding.objective
+        metric, logits = objective.main_metric, run.network.logits(fresh.values)
+        without, score = objective.score(metric, logits, fresh.labels), run.metrics["test"][metric]
+        others = (
+            f" Without them, the trained model's {METRIC_NAMES[metric]} is {score_text(metric, without)}, "
+            f"against {score_text(metric, score)}."
+        )
+    yield Notice(
+        kind="repeated_rows",
+        message=f"{repeated.sum():,} of the {counted(len(repeated), f'test {row}')} repeat a training {row} exactly, "
+        f"so the scores reward memory.{others} Unless new {row}s will repeat old ones too, remove the copies.",
+    )

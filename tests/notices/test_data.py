@@ -1,0 +1,131 @@
+"""Each notice about data, with look-alikes that must get none."""
+
+import json
+import os
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from voten.config.composer import compose_config
+from voten.data.files.own import own_source
+from voten.data.files.tables import FrameTable
+from voten.data.preparing import prepare
+from voten.notices.review import data_notices
+from voten.progress import SILENT
+
+ROWS = 600
+
+
+@pytest.fixture(scope="module")
+def config():
+    return compose_config(["dataset=table", "dataset.target=y"])
+
+
+@pytest.fixture
+def notices(config):
+    def found(frame, **table):
+        dataset = replace(config.dataset, table=replace(config.dataset.table, **table))
+        data = prepare(own_source([FrameTable.of(frame)], dataset, SILENT), dataset)
+        return {x["kind"]: x["message"] for x in data_notices(data, replace(config, dataset=dataset))}
+
+    return found
+
+
+@pytest.fixture(params=[0, 1])
+def random(request):
+    return np.random.default_rng(request.param)
+
+
+def table(random, *, classes):
+    a, b, noise = random.normal(size=(3, ROWS))
+    y = 2 * a + b + noise
+    return pd.DataFrame({"a": a, "b": b, "c": random.choice(list("pqr"), ROWS), "y": y > 1 if classes else y})
+
+
+def test_a_column_that_gives_the_target_away_is_named(notices, random):
+    classes, amounts = table(random, classes=True), table(random, classes=False)
+    slips = np.arange(ROWS) % 100 == 0
+    for frame in [
+        classes.assign(late=np.where(classes.y ^ slips, "closed", "open")),
+        classes.assign(late=np.where(classes.y, random.random(ROWS), np.nan)),
+        classes.assign(late=classes.y * random.uniform(1, 9, ROWS)),
+        amounts.assign(late=np.exp(-amounts.y)),
+    ]:
+        assert "add --ignore late." in notices(frame)["leak"]
+    assert not notices(classes.assign(strong=classes.y + random.normal(0, 0.4, ROWS)))
+    assert not notices(amounts.assign(strong=amounts.y + random.normal(0, 0.25, ROWS)))
+
+
+def test_a_groups_own_column_is_a_leak_only_if_the_group_is_in_both_splits(notices, random):
+    visits = table(random, classes=True)[:30].loc[np.arange(ROWS) % 30].assign(b=random.random(ROWS))
+    visits = visits.assign(y=visits.index % 2 == 0, patient=[f"p{x}" for x in visits.index]).reset_index(drop=True)
+    assert "'a'" in notices(visits)["leak"]
+    assert "leak" not in notices(visits, group="patient")
+
+
+@pytest.mark.parametrize("classes", [True, False])
+def test_copied_rows_are_counted_but_not_rows_that_are_equal_by_chance(notices, random, classes):
+    frame = table(random, classes=classes)
+    assert list(notices(pd.concat([frame, frame[:200]], ignore_index=True))) == ["repeated_rows"]
+    assert "120 of the 120 test rows" in notices(pd.concat([frame[:50]] * 12, ignore_index=True))["repeated_rows"]
+    assert not notices(frame.assign(a=frame.a.round(), b=frame.b > 0))
+    assert not notices(frame.assign(a=frame.a > 0, b=frame.b > 0, y=(frame.a > 0) ^ (frame.b > 0)))
+
+
+def test_wild_targets_are_cited_but_a_long_tail_is_not(notices, random):
+    frame = table(random, classes=False)
+    message = notices(frame.assign(y=frame.y.mask(frame.index == 7, -9999).mask(frame.index == 300, 512.5)))["outliers"]
+    assert "2 wild values" in message
+    assert "-9999 (data row 8), 512.5 (data row 301)" in message
+    assert "120 wild values" in notices(frame.assign(y=frame.y.mask(frame.index % 5 == 0, -200)))["outliers"]
+    assert not notices(frame.assign(y=frame.y + 200 * (frame.index % 5 == 0)))
+    assert not notices(frame.assign(y=np.exp(frame.y / 3)))
+    assert not notices(frame.assign(y=(frame.y > 4) * random.uniform(1, 1000, ROWS)), task="regression")
+
+
+def test_a_count_is_told_from_numbered_classes(notices, random):
+    frame = table(random, classes=False)
+    counts, stars = random.poisson(2, ROWS), pd.qcut(frame.y, 5, labels=False) + 1
+    for y in (counts, stars):
+        assert "--task regression" in notices(frame.assign(y=y))["count_as_classes"]
+    assert not notices(frame.assign(y=counts), task="classification")
+    assert not notices(frame.assign(y=np.array([3, 1, 5, 2, 4])[stars - 1]))
+    assert not notices(frame.assign(y=random.integers(10, size=ROWS)))
+
+
+def test_codes_are_told_from_amounts(notices, random):
+    frame, place = table(random, classes=False), random.integers(40, size=ROWS)
+    by_branch = frame.assign(y=frame.y + 3 * random.normal(size=40)[place])
+    for branch in (place + 1, random.choice(9000, 40, replace=False)[place] + 1000):
+        assert "add --categorical branch." in notices(by_branch.assign(branch=branch))["codes"]
+    assert "--categorical 'ZIP code'" in notices(frame.assign(**{"ZIP code": 10115 + place}))["codes"]
+    assert not notices(by_branch.assign(branch=place), numeric=["branch"])
+    assert not notices(frame.assign(age=20 + place, y=frame.y + 5 * np.sin(place / 4)))
+    assert not notices(frame.assign(lines_of_code=place))
+
+
+def test_test_rows_beyond_the_range_are_counted(notices, random):
+    frame = table(random, classes=False).assign(t=np.arange(ROWS) + 0.5)
+    found = notices(frame.assign(y=frame.y + frame.t), time="t")
+    assert list(found) == ["beyond_range"]
+    assert "'t' (120 of 120)" in found["beyond_range"]
+    assert not notices(frame)
+
+
+@pytest.mark.real_data
+def test_the_suites_tables_get_only_notices_that_are_true(voten):
+    folder, found = Path(os.environ["VOTEN_DATA"], "tables"), {}
+    for entry in json.loads((folder / "index.json").read_text()):
+        if entry["rows"] < 10_000:
+            options = ["--target", entry["target"], "--dry-run"]
+            notices = voten.json("train", folder / f"{entry['name']}.parquet", *options)["notices"]
+            found |= {(entry["name"], x["kind"]): x["message"] for x in notices}
+    # These two have columns of codes, which count as numbers or not by how the file stores them.
+    assert {key for key in found if key not in [("ames_housing", "codes"), ("students_dropout", "codes")]} == {
+        ("spambase", "repeated_rows"),
+        ("wine_quality", "repeated_rows"),
+        ("wine_quality", "count_as_classes"),
+    }
