@@ -1,6 +1,6 @@
 """The rule `exact`: a glass network's Shapley values against background rows, at a few look-ups a concept."""
 
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -9,13 +9,45 @@ from torch import Tensor
 
 from voten.jit import follow_torch_threads, kernel
 from voten.metrics import Array
+from voten.voting.basis import FIRST
 from voten.voting.explain.expectations import POINTS, Expectations
 from voten.voting.explain.relevance import Attribution, score_weights
 from voten.voting.explain.shapley import shapley_weights
 from voten.voting.glass import MOST_HEARD
+from voten.voting.knots import FeatureKnots
 from voten.voting.network import VotingNetwork
 
 BLOCK = 512  # rows that go through one table together, while it is in the cache
+
+
+class Votes(NamedTuple):
+    """The first layer."""
+
+    curves: Array  # [node, slot], and a spare slot at the end
+    offsets: Array  # [feature + 1]
+    live: Array  # [node, feature]
+    direct: Array  # [output]: the node of its direct votes, or -1
+    means: Array  # [node, feature]: over the background
+
+
+class Concepts(NamedTuple):
+    """The concepts' own curves, less their mean votes."""
+
+    nodes: Array  # [concept]
+    constants: Array  # [node]
+    knots: Array  # [node, knot]
+    curves: Array  # [output, slot]
+    offsets: Array  # [node + 1]
+
+
+class Subsets(NamedTuple):
+    """The tables for when some but not all of a concept's features are known, likewise centred."""
+
+    owners: Array  # [subset]: its concept's node
+    shares: Array  # [subset, feature heard]: Shapley's weights, which are positive for its members
+    starts: Array  # [subset]
+    steps: Array  # [subset]
+    tables: Array  # [subset, output, point]
 
 
 class ExactShapley:
@@ -26,106 +58,162 @@ class ExactShapley:
     @torch.no_grad()
     def __init__(self, network: VotingNetwork, background: Tensor) -> None:
         self.network = network.in_double()
-        self.parts = parts = Expectations(self.network, background.double())
-        nodes, features = len(parts.first.targets), len(parts.first.voters)
+        parts = Expectations(self.network, background.double())
         self.base = parts.second.constant + parts.mean_votes[1].sum(0)
-
-        # What each feature gets of a concept's vote when all of its features are known, or none, or some.
-        self.of_all = torch.zeros(nodes, features, dtype=torch.float64)
-        self.heard = torch.full((nodes, MOST_HEARD), -1)
-        for node, heard in parts.heard.items():
-            self.of_all[node, heard] = 1 / len(heard)
-            self.heard[node, : len(heard)] = torch.tensor(heard)
-        self.to_direct = torch.zeros(len(network.outputs), nodes, dtype=torch.float64)
-        for output, node in parts.direct.items():
-            self.to_direct[output, node] = 1
-        self.of_none = self.to_direct @ parts.mean_votes[0].T + parts.mean_votes[1].T @ self.of_all
-        self.of_some = torch.zeros(len(parts.known), MOST_HEARD)
-        for number, (node, some) in enumerate(parts.known):
-            member = torch.tensor([[feature in some for feature in parts.heard[node]]])
-            self.of_some[number, : member.shape[1]] = shapley_weights(member)[0]
-
-        self.owners = torch.tensor([node for node, _ in parts.known], dtype=torch.int64)
-        self.tables = parts.tables.mT.float().contiguous()
+        self.tables = _first_layer(parts), _second_layer(parts), _subsets(parts)
 
     @torch.no_grad()
     def __call__(self, values: Tensor, classes: Tensor) -> Attribution:
-        parts, weights = self.parts, score_weights(self.network, classes)
-        features, concepts = self.network.tallies(values.double())
-        relevance = parts.first.basis.weighted(features.placed, features.table, weights @ self.to_direct)
-        relevance.addmm_(parts.second.basis.weighted(concepts.placed, concepts.table, weights), self.of_all)
-        relevance.addmm_(weights, self.of_none, alpha=-1)
-        votes = features.table, parts.first.basis.offsets, self.heard
-        subsets = self.owners, self.of_some, parts.starts, parts.steps, self.tables
+        weights, placed = score_weights(self.network, classes), self.network.layers[0].basis.place(values.double())
+        relevance, above_base, base = torch.empty_like(placed), placed.new_zeros(len(placed)), weights @ self.base
         follow_torch_threads()
-        _add_subsets(
-            relevance.numpy(), features.placed.numpy(), weights.float().numpy(), _arrays(votes), _arrays(subsets)
-        )
-        return Attribution(relevance, weights @ self.base, (weights * concepts.totals).sum(1))
+        _share_out(relevance.numpy(), above_base.numpy(), placed.numpy(), weights.numpy(), *self.tables)
+        return Attribution(relevance, base, base + above_base)
 
 
-def _arrays(tensors: tuple[Tensor, ...]) -> tuple[Array, ...]:
-    return tuple(tensor.numpy() for tensor in tensors)
+def _first_layer(parts: Expectations) -> Votes:
+    layer = parts.first
+    return Votes(
+        curves=np.pad(layer.table().numpy().T, [(0, 0), (0, 1)]).copy(),
+        offsets=layer.basis.offsets.numpy(),
+        live=layer.live.T.contiguous().numpy(),
+        direct=np.array([parts.direct.get(output, -1) for output in range(len(parts.second.targets))]),
+        means=parts.mean_votes[0].T.contiguous().numpy(),
+    )
+
+
+def _second_layer(parts: Expectations) -> Concepts:
+    layer = parts.second
+    assert isinstance(layer.basis, FeatureKnots)
+    return Concepts(
+        nodes=np.array([node for node, heard in parts.heard.items() if heard], np.int64),
+        constants=parts.first.constant.numpy(),
+        knots=layer.basis.knots.contiguous().numpy(),
+        curves=(layer.table() - parts.mean_votes[1][layer.basis.owner]).T.contiguous().numpy(),
+        offsets=layer.basis.offsets.numpy(),
+    )
+
+
+def _subsets(parts: Expectations) -> Subsets:
+    shares = torch.zeros(len(parts.known), MOST_HEARD)
+    for number, (node, some) in enumerate(parts.known):
+        member = torch.tensor([[feature in some for feature in parts.heard[node]]])
+        shares[number, : member.shape[1]] = shapley_weights(member)[0]
+    owners = np.array([node for node, _ in parts.known], np.int64)
+    tables = (parts.tables - parts.mean_votes[1][owners, None]).mT.float().contiguous()
+    return Subsets(owners, shares.numpy(), parts.starts.numpy(), parts.steps.numpy(), tables.numpy())
 
 
 @kernel(parallel=True)
-def _add_subsets(relevance: Array, placed: Array, weights: Array, votes: Any, subsets: Any) -> None:
-    """Add the terms of Shapley's formula in which some but not all of a concept's features are known."""
-    table, offsets, heard = votes
-    owners, of_some, starts, steps, tables = subsets
+def _share_out(
+    relevance: Array, scores: Array, placed: Array, weights: Array, votes: Votes, concepts: Concepts, subsets: Subsets
+) -> None:
+    """Within a block, arrays are transposed and inner loops run over the rows, so that they take whole vectors."""
     for block in prange((len(placed) + BLOCK - 1) // BLOCK):
         rows = slice(block * BLOCK, (block + 1) * BLOCK)
-        by_output = np.ascontiguousarray(weights[rows].T)
-        for node in np.unique(owners):
-            features = heard[node][heard[node] >= 0]
-            cast = _votes(placed[rows], table, offsets, features, node)
-            shares = np.zeros_like(cast)
-            for subset in np.flatnonzero(owners == node):
-                _add_subset(shares, cast, by_output, of_some[subset], starts[subset], steps[subset], tables[subset])
-            own = relevance[rows]
-            for row in range(len(own)):
-                # These terms add up to 0. Taking off their rounding keeps the sum exact in double precision.
-                rounding = 0.0
-                for place in range(len(features)):
-                    rounding += shares[place, row] / len(features)
-                for place in range(len(features)):
-                    own[row, features[place]] += shares[place, row] - rounding
+        columns, by_output = np.ascontiguousarray(placed[rows].T), np.ascontiguousarray(weights[rows].T)
+        shares = np.zeros_like(columns)
+        _add_direct_votes(shares, scores[rows], columns, by_output, votes)
+        for node in concepts.nodes:
+            _add_concept(shares, scores[rows], columns, by_output, node, votes, concepts, subsets)
+        out = relevance[rows]
+        for row in range(len(out)):
+            for feature in range(len(shares)):
+                out[row, feature] = shares[feature, row]
 
 
 @kernel()
-def _votes(placed: Array, table: Array, offsets: Array, features: Array, node: int) -> Array:
-    """`[feature, row]`: these features' votes for one node."""
-    cast = np.empty((len(features), len(placed)), np.float32)
+def _add_direct_votes(shares: Array, scores: Array, columns: Array, weights: Array, votes: Votes) -> None:
+    cast = np.empty(len(scores))
+    for output in np.flatnonzero(votes.direct >= 0):
+        node = votes.direct[output]
+        for feature in np.flatnonzero(votes.live[node]):
+            _look_up(cast, votes.curves[node, votes.offsets[feature] :], columns[feature])
+            mean = votes.means[node, feature]
+            for row in range(len(scores)):
+                share = weights[output, row] * (cast[row] - mean)
+                shares[feature, row] += share
+                scores[row] += share
+
+
+@kernel()
+def _add_concept(
+    shares: Array,
+    scores: Array,
+    columns: Array,
+    weights: Array,
+    node: int,
+    votes: Votes,
+    concepts: Concepts,
+    subsets: Subsets,
+) -> None:
+    features = np.flatnonzero(votes.live[node])
+    cast = np.empty((len(features), len(scores)))
     for place, feature in enumerate(features):
-        curve = np.append(table[offsets[feature] : offsets[feature + 1], node], 0)
-        for row in range(len(placed)):
-            below = np.uint32(placed[row, feature])
-            cast[place, row] = curve[below] + (placed[row, feature] - below) * (curve[below + 1] - curve[below])
-    return cast
+        _look_up(cast[place], votes.curves[node, votes.offsets[feature] :], columns[feature])
+    whole = _whole_vote(cast, weights, node, concepts)
+    partial = _partial_terms(cast.astype(np.float32), weights.astype(np.float32), node, subsets)
+
+    # The partial terms add up to 0. Taking off their rounding keeps the sum exact in double precision.
+    for row in range(len(scores)):
+        scores[row] += whole[row]
+    for place in range(len(features)):
+        for row in range(len(scores)):
+            whole[row] -= partial[place, row]
+    for place, feature in enumerate(features):
+        for row in range(len(scores)):
+            shares[feature, row] += partial[place, row] + whole[row] / len(features)
 
 
 @kernel(fastmath=True)
-def _add_subset(
-    shares: Array, cast: Array, weights: Array, of_some: Array, start: float, step: float, table: Array
-) -> None:
-    """Each loop runs over the rows, so that it takes whole vectors. A subset's members have the positive weights."""
-    count, scale, last = cast.shape[1], np.float32(1 / step), np.float32(POINTS - 1)
-    position, scores = np.full(count, np.float32(-start / step)), np.zeros(count, np.float32)
+def _whole_vote(cast: Array, weights: Array, node: int, concepts: Concepts) -> Array:
+    """`[row]`: the concept's vote when all of its features are known."""
+    first, count = concepts.offsets[node] + FIRST, cast.shape[1]
+    knots = concepts.knots[node, : concepts.offsets[node + 1] - first]
+    sums, position = np.full(count, concepts.constants[node]), np.zeros(count)
     for place in range(len(cast)):
-        if of_some[place] > 0:
-            for row in range(count):
-                position[row] += scale * cast[place, row]
-    below = np.empty(count, np.uint32)
-    for row in range(count):
-        inside = min(max(position[row], np.float32(0)), last)
-        below[row] = np.uint32(min(inside, last - np.float32(1)))
-        position[row] = inside - np.float32(below[row])
-    for output in range(len(table)):
-        curve, later = table[output], table[output, 1:]
         for row in range(count):
-            low = curve[below[row]]
-            scores[row] += weights[output, row] * (low + position[row] * (later[below[row]] - low))
-    for place in range(len(cast)):
-        weight = of_some[place]
+            sums[row] += cast[place, row]
+    for knot in range(len(knots) - 1):
+        low, scale = knots[knot], 1 / (knots[knot + 1] - knots[knot])
         for row in range(count):
-            shares[place, row] += weight * scores[row]
+            position[row] += min(max((sums[row] - low) * scale, 0.0), 1.0)
+    vote, whole = np.empty(count), np.zeros(count)
+    for output in range(len(weights)):
+        _look_up(vote, np.append(concepts.curves[output, first : first + len(knots)], 0), position)
+        for row in range(count):
+            whole[row] += weights[output, row] * vote[row]
+    return whole
+
+
+@kernel(fastmath=True)
+def _partial_terms(cast: Array, weights: Array, node: int, subsets: Subsets) -> Array:
+    """`[feature heard, row]`: the terms of Shapley's formula in which some but not all of the features are known."""
+    count, last = cast.shape[1], np.float32(POINTS - 1.001)
+    terms, position, vote = np.zeros_like(cast), np.empty(count, np.float32), np.empty(count, np.float32)
+    for subset in np.flatnonzero(subsets.owners == node):
+        scale, shares = np.float32(1 / subsets.steps[subset]), subsets.shares[subset]
+        position[:] = -subsets.starts[subset] / subsets.steps[subset]
+        for place in range(len(cast)):
+            if shares[place] > 0:
+                for row in range(count):
+                    position[row] += scale * cast[place, row]
+        for row in range(count):
+            position[row] = min(max(position[row], np.float32(0)), last)
+        for output in range(len(weights)):
+            _look_up(vote, subsets.tables[subset, output], position)
+            for place in range(len(cast)):
+                share = shares[place]
+                for row in range(count):
+                    terms[place, row] += share * weights[output, row] * vote[row]
+    return terms
+
+
+@kernel(fastmath=True)
+def _look_up(out: Array, curve: Array, positions: Array) -> None:
+    """Each position must lie before the curve's last point."""
+    later = curve[1:]
+    for row in range(len(out)):
+        whole = np.floor(positions[row])
+        below = np.uint32(np.int32(whole))
+        out[row] = curve[below] + (positions[row] - whole) * (later[below] - curve[below])

@@ -61,6 +61,7 @@ def test_exact_is_shapleys_definition(outputs, hearing, rows, seed):
         expected = by_definition(network, row, subject, background)
         torch.testing.assert_close(found.values[number], expected, atol=(1e-3 if rows > 1 else 4e-3) * spread, rtol=0)
         assert found.base[number] == pytest.approx(scores(network, background, subject).mean())
+        assert found.score[number] == pytest.approx(scores(network, row[None], subject)[0])
     torch.testing.assert_close(found.base + found.values.sum(1), found.score)
 
 
