@@ -13,4 +13,5 @@ feature_knots: 65
 concept_knots: 17
 initial_spread: 0.03
 legibility: 0.0
+paths_weight: 0.0
 centre_outputs: true

@@ -108,6 +108,7 @@ feature_knots: 17
 concept_knots: 5
 initial_spread: 0.1
 legibility: 0.003
+paths_weight: 0.0
 centre_outputs: true
 teacher:
   share: 0.0

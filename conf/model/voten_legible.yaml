@@ -4,3 +4,4 @@ defaults:
 
 name: voten_legible
 legibility: 0.003
+paths_weight: 0.3

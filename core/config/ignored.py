@@ -6,7 +6,14 @@ from voten.config.schema import BoostingConfig, CnnConfig, Config, ModelConfig, 
 
 FOR_IMAGES = ["train.finetune_share", "train.augment", "train.precision"]
 FOR_GRIDS = ["model.smoothness", "model.level_scale", "train.muon_rate"]
-FOR_TABLES = ["model.curves", "model.feature_knots", "model.concept_knots", "model.noise", *FOR_GRIDS]
+FOR_TABLES = [
+    "model.curves",
+    "model.feature_knots",
+    "model.concept_knots",
+    "model.noise",
+    "model.paths_weight",
+    *FOR_GRIDS,
+]
 FOR_LAYERED = [
     "train",
     "model.hidden",

@@ -188,6 +188,7 @@ class ModelConfig:
     curves: Literal["networks", "grids"] = "networks"  # what learns them, on the table engine
     smoothness: NonNegativeFloat = 0.5  # of grids
     volume_rate: NonNegativeFloat = 0.0
+    paths_weight: NonNegativeFloat = 0.0  # on the table engine: of the loss that the drawn paths have alone
     level_scale: PositiveFloat = 1.0  # of grids: how fast the votes of levels learn, against those of knots
     noise: Annotated[float, Field(ge=0, le=1)] = 0.0  # on the table engine: a share of each feature's knots
     teacher: TeacherConfig | None = None

@@ -15,12 +15,14 @@ from voten.objectives import Objective
 from voten.training.loop import Fitting, Trainer, choose_device, fit, seeded
 from voten.voting.glass import straighten
 from voten.voting.learn.adjusting import adjustable
+from voten.voting.learn.drawn import drawn_logits
 from voten.voting.learn.legibility import PHASE_IN, penalty, phased_in
 from voten.voting.learn.tables import build_network, stacks
 from voten.voting.network import VotingNetwork, output_names
 from voten.voting.statistics import calibrate, centre_outputs, measure_votes, rescale_outputs
 
 FITTED_ROWS = 1_000_000  # at most, for the knots and the features' standardisation
+PATHS_ROWS = 512  # of each batch also pass through the drawn paths alone
 
 
 @dataclass
@@ -31,6 +33,7 @@ class VotingTrainer(Trainer):
     valid: Rows
     legibility: float = 0.0
     teacher_share: float = 0.0  # of the loss, if the batches have lessons
+    paths_weight: float = 0.0
 
     def __post_init__(self) -> None:
         self.row_count, self.stacks = len(self.batches.rows), stacks(self.model)
@@ -49,6 +52,10 @@ class VotingTrainer(Trainer):
         loss = losses.mean()
         if self.legibility:
             loss = loss + phased_in(self.legibility, done) * penalty(tallies, losses)
+        if self.paths_weight:
+            some = numbers[:PATHS_ROWS]
+            alone = self.target.losses(drawn_logits(tallies, len(some)), self.batches.rows, some)
+            loss = loss + self.paths_weight * alone.mean()
 
         loss = loss * share
         loss.backward()
@@ -81,7 +88,8 @@ def fit_layered(data: Dataset, config: Config, fitting: Fitting) -> Trained:
     if model.teacher and model.teacher.share:
         taught, share = lessons(data, model.teacher, config.seed, fitting.progress), model.teacher.share
     target, batches = Target(encoding.objective, rows), Batches(learner, rows, model.noise, taught)
-    trainer = VotingTrainer(learner, target, batches, data.splits["valid"], model.legibility, share)
+    paths_weight = model.paths_weight if model.engine == "table" else 0.0
+    trainer = VotingTrainer(learner, target, batches, data.splits["valid"], model.legibility, share, paths_weight)
     state = fit(trainer, config.train, config.seed, fitting)
 
     network = _measured(trainer.frozen(), rows, config)

@@ -181,3 +181,8 @@ class ConceptKnots(KnotBasis):
         if self.training:
             return squash(values, top)
         return torch.addcmul(-self.centre / self.scale, values, self.scale.reciprocal()).sigmoid_() * top
+
+    def place_among(self, values: Tensor, batch: Tensor) -> Tensor:
+        """As `place` in training mode, with the statistics of other rows."""
+        variance, centre = torch.var_mean(batch, 0, correction=0)
+        return ((values - centre) * (variance + VARIANCE_FLOOR).rsqrt()).sigmoid() * (self.sizes - 1)
