@@ -25,7 +25,7 @@ from voten.figures.canvas import (
 from voten.figures.curves import DENSITY, MOST_LEVELS
 from voten.metrics import Array
 from voten.voting.explain.curves import Curve
-from voten.voting.explain.effects import Effects, Interaction
+from voten.voting.explain.effects import Effect, Effects, Interaction
 
 COLUMNS = 4
 MOST_EFFECTS, MOST_MAPS = 60, 60  # panels on a page
@@ -53,13 +53,13 @@ def draw_effects(found: Effects, encoding: Encoding, output: int, rows: Array, t
     with canvas(path, title, 3.9 * columns, 2.9 * sum(heights) + 1.6) as figure:
         upper, lower = figure.subfigures(2, squeeze=False, height_ratios=[x or 0.001 for x in heights])[:, 0]
         results = [0.0, *(x for effect in effects for x in _shown(effect.curve)[:, output])]
-        spare = 0.05 * np.ptp(results) or 1.0
+        spare = 0.1 * np.ptp(results) or 1.0
         for place, effect in enumerate(effects, 1):
             axes = upper.add_subplot(heights[0], columns, place)
             axes.set_ylim(min(results) - spare, max(results) + spare)
             axes.set_ylabel(shorten(encoding.unit, 30) if place % columns == 1 else "")
             axes.set_title(f"{shorten(effect.curve.node, 34)} ({_percent(effect.shares[output])})", weight="bold")
-            _draw_effect(axes, effect.curve, found.base, encoding, output)
+            _draw_effect(axes, effect, found.base, encoding, output)
 
         reach = max((float(np.abs(part.values[..., output]).max()) for _, part in maps), default=0.0) or 1.0
         for place, (interaction, part) in enumerate(maps, 1):
@@ -90,6 +90,8 @@ def _key(found: Effects, encoding: Encoding, output: int) -> str:
         key += " Right axes: the probability, if all else adds nothing."
     if len(encoding.outputs) > 1:
         key += " It is the dotted curve or the dots."
+    if any(effect.margin for effect in found.effects):
+        key += " Bands and whiskers: two standard errors."
     return f"{key} Grey: where the training rows lie. Hatched: none is near. Percentages: shares of all variances."
 
 
@@ -103,8 +105,9 @@ def _shown(curve: Curve) -> Array:
     return np.vstack([results, curve.missing]) if curve.missing is not None and curve.missing_seen else results
 
 
-def _draw_effect(axes: Axes, curve: Curve, base: Array, encoding: Encoding, output: int) -> None:
-    shown, under = _shown(curve), axes.get_xaxis_transform()
+def _draw_effect(axes: Axes, effect: Effect, base: Array, encoding: Encoding, output: int) -> None:
+    curve, under = effect.curve, axes.get_xaxis_transform()
+    shown = _shown(curve)
     if curve.edges is None:
         levels = _levels(curve)
         names = [shorten(level, 24) for level in curve.inputs[levels]]
@@ -138,6 +141,8 @@ def _draw_effect(axes: Axes, curve: Curve, base: Array, encoding: Encoding, outp
             axes.axhline(shown[-1, output], color=POSITIVE, linestyle="--", linewidth=1, label="missing")
             axes.legend(fontsize=7)
     axes.axhline(0, color=NEUTRAL, linewidth=0.5)
+    if effect.margin:
+        _draw_band(axes, curve, places, shown[:, output], _shown(effect.margin)[:, output])
 
     if len(encoding.outputs) > 1:  # a class's probability depends on the other classes' effects too
         linked = encoding.objective.link(torch.from_numpy(base + shown[: len(places)]))[:, output]
@@ -154,6 +159,16 @@ def _draw_effect(axes: Axes, curve: Curve, base: Array, encoding: Encoding, outp
         scale.set_ticks(
             np.log(chances / (1 - chances)) - base[0], [f"{100 * x:g}%" for x in chances], size=7, color=NEUTRAL
         )
+
+
+def _draw_band(axes: Axes, curve: Curve, places: Array, effect: Array, margin: Array) -> None:
+    low, high = effect - margin, effect + margin
+    if curve.edges is None:
+        axes.vlines(places, low, high, color="black", linewidth=0.9)
+        return
+    axes.fill_between(places, low[: len(places)], high[: len(places)], color=NEGATIVE, alpha=0.2, linewidth=0)
+    if curve.missing_seen:
+        axes.axhspan(low[-1], high[-1], color=POSITIVE, alpha=0.08, linewidth=0)
 
 
 def _draw_interaction(

@@ -5,12 +5,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import torch
 
 from voten.config.distilling import BagConfig
-from voten.fitting.course import BAG, Course, place
+from voten.fitting.course import BAG, SHUFFLES, Course, place
 from voten.fitting.ensemble import Ensemble, member_rows
 from voten.fitting.side_by_side import Job, side_by_side
 from voten.progress import Progress
+from voten.voting.explain.relevance import across_classes
 from voten.voting.knots import FeatureKnots
 from voten.voting.learn.fused.curves import Array
 from voten.voting.learn.fused.kernels import Examples
@@ -18,6 +20,7 @@ from voten.voting.learn.fused.learner import Learner, Snapshot
 
 AGE_PATIENCE = 0.25  # a member also waits for a gain for this share of its age
 MOST_BETWEEN_CHECKS = 400  # steps; up to that, a member is checked once an epoch
+BACKGROUND_ROWS, CENTRING_ROWS = 128, 8192  # for the members' effects
 
 
 @dataclass(frozen=True)
@@ -46,6 +49,17 @@ class Bag(Ensemble):
         rises = rises[:, np.unique(np.concatenate(self.held_out))]
         errors = rises.std(1, dtype=np.float64) / math.sqrt(rises.shape[1])
         return np.asarray(np.divide(rises.mean(1), errors, out=np.full(len(rises), -np.inf), where=errors > 0))
+
+    def effects(self, course: Course) -> Array:
+        """`[member, slot, output]`: each member's partial dependence on each feature, centred on the training rows."""
+        placed = self.prepared(course.random(SHUFFLES).permutation(course.values)[:CENTRING_ROWS])
+        effects = []
+        for member in self.members:
+            curves = [member.dependence(feature, placed[:BACKGROUND_ROWS]) for feature in range(placed.shape[1])]
+            table = across_classes(torch.from_numpy(np.vstack(curves)))
+            means, _ = self.basis.moments(torch.from_numpy(placed), table)
+            effects.append(table - means[self.basis.owner])
+        return torch.stack(effects).numpy()
 
 
 def fit_bag(course: Course, folds: Array, config: BagConfig, progress: Progress) -> Bag:

@@ -72,4 +72,5 @@ def fit_voting(data: Dataset, config: Config, fitting: Fitting) -> Trained:
         "guessing": judge.scores(school.guessing_logits()),
         "passed_over": {name: judge.scores(own) for name, own in logits.items() if name != kept},
     }
-    return replace(trained[kept], seconds=school.stages.seconds + school.earlier_seconds, facts=facts)
+    seconds = school.stages.seconds + school.earlier_seconds
+    return replace(trained[kept], seconds=seconds, facts=facts, bands=school.bands())

@@ -20,6 +20,7 @@ from voten.fitting.student import Lessons, dense_student
 from voten.fitting.teacher import Teaching, teach
 from voten.fitting.trained import Trained
 from voten.training.loop import choose_device
+from voten.voting.explain.bands import Bands
 from voten.voting.glass import heard_features, straighten
 from voten.voting.learn.fused.curves import Array
 from voten.voting.learn.fused.freezing import freeze
@@ -70,6 +71,14 @@ class School:
 
     def _in_units(self, logits: Array) -> Tensor:
         return torch.from_numpy(logits).double() * self.course.scale + self.course.centre
+
+    def bands(self) -> Bands | None:
+        """None if the bag has a single member."""
+        effects, encoding = torch.from_numpy(self.teaching.effects) * self.course.scale, self.course.encoding
+        if len(effects) < 2:
+            return None
+        basis, folds = self.course.basis(self.settings.bag)[0], int(self.folds.max()) + 1
+        return Bands.of(effects, folds, basis, encoding.names, encoding.outputs)
 
     def train(self, name: str) -> Trained:
         if name == "layered":

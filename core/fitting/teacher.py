@@ -27,6 +27,7 @@ class Teaching:
     valid_logits: Array  # for the validation rows, which no part of the teacher has learned from or stopped on
     loss: float  # of a single network and a single booster together, on training rows that both held out
     useful: Array  # [feature]: which of them a student should hear
+    effects: Array  # [member, slot, output]: of the bag
 
 
 def teach(
@@ -45,7 +46,8 @@ def teach(
 
     def ask_bag() -> dict[str, Array]:
         bag = fit_bag(course, folds, config.bag, progress)
-        return answers(bag, _weak_groups(bag.evidence(course), config.weak_evidence), "Asking the bag")
+        weak = _weak_groups(bag.evidence(course), config.weak_evidence)
+        return answers(bag, weak, "Asking the bag") | {"effects": bag.effects(course)}
 
     def ask_boosters() -> dict[str, Array]:
         return answers(fit_boosters(course, folds, config.boosters, progress), bag["weak"], "Asking the trees")
@@ -66,7 +68,7 @@ def teach(
         standard_error = rises.std() / math.sqrt(len(rises))
         if rises.mean() <= min(config.group_evidence * standard_error, config.group_gain * loss):
             useful &= ~group
-    return Teaching(made_up, sources, blend("made_up", share), blend("valid", share), loss, useful)
+    return Teaching(made_up, sources, blend("made_up", share), blend("valid", share), loss, useful, bag["effects"])
 
 
 def _weak_groups(evidence: Array, thresholds: list[float]) -> Array:

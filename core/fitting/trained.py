@@ -12,6 +12,7 @@ from voten.data.images.dataset import ImageDataset
 from voten.runs.kinds import KINDS
 from voten.runs.manifest import Manifest
 from voten.structured.network import ImageNetwork
+from voten.voting.explain.bands import Bands
 from voten.voting.network import VotingNetwork
 
 
@@ -23,6 +24,7 @@ class Trained:
     history: list[dict[str, float]] = field(default_factory=list)
     best_epoch: int | None = None
     facts: dict[str, Any] = field(default_factory=dict)  # further metrics
+    bands: Bands | None = None  # for its effects
 
     def own_data(self, data: Dataset) -> Dataset:
         """Without the features that the network leaves out."""
@@ -37,6 +39,8 @@ class Trained:
         if isinstance(data, Dataset):
             data = self.own_data(data)
         parts = {"encoding": data.encoding, "network": self.network, "history": self.history}
+        if self.bands:
+            parts["bands"] = self.bands
         run_class = KINDS[manifest.kind].run_class
         return run_class.assemble(
             data.splits, metrics | self.facts, path=folder, manifest=manifest, config=config, **parts

@@ -10,6 +10,7 @@ from voten.runs.arrays import from_bytes, to_bytes
 from voten.runs.base import TableRun
 from voten.runs.networks import pack_network, unpack_network
 from voten.runs.stored import Files, StoredRun, json_file
+from voten.voting.explain.bands import Bands
 from voten.voting.glass import is_glass
 from voten.voting.network import VotingNetwork
 from voten.voting.statistics import Histograms, histograms
@@ -21,6 +22,7 @@ HISTOGRAM_ROWS = 32_768
 class VotingRun(TableRun):
     network: VotingNetwork
     histograms: list[Histograms]  # one per node layer
+    bands: Bands | None = None  # if a bag was trained
 
     @classmethod
     def assemble(cls, splits: Mapping[str, Rows], metrics: dict[str, Any], **parts: Any) -> Self:
@@ -30,15 +32,26 @@ class VotingRun(TableRun):
 
     @classmethod
     def read_model(cls, stored: StoredRun, encoding: Encoding) -> dict[str, Any]:
-        layers = stored.json("network.json")["layers"]
-        network = stored.read("weights.safetensors", lambda content: unpack_network(from_bytes(content), layers))
+        described = stored.json("network.json")
+
+        def unpacked(name: str, part: str) -> VotingNetwork:
+            return stored.read(name, lambda content: unpack_network(from_bytes(content), described[part]))
+
         nodes = stored.read("histograms.safetensors", from_bytes)
-        return {"network": network, "histograms": [Histograms(**nodes[f"nodes{n}"]) for n in range(len(nodes))]}
+        return {
+            "network": unpacked("weights.safetensors", "layers"),
+            "histograms": [Histograms(**nodes[f"nodes{n}"]) for n in range(len(nodes))],
+            "bands": Bands(unpacked("bands.safetensors", "bands").layers[0]) if "bands" in described else None,
+        }
 
     def model_files(self) -> Files:
         arrays, layers = pack_network(self.network)
-        return {
-            "network.json": json_file({"layers": layers}),
+        described, files = {"layers": layers}, {}
+        if self.bands:
+            bands, described["bands"] = pack_network(VotingNetwork([self.bands.layer]))
+            files["bands.safetensors"] = to_bytes(bands)
+        return files | {
+            "network.json": json_file(described),
             "weights.safetensors": to_bytes(arrays),
             "histograms.safetensors": to_bytes({f"nodes{n}": vars(x) for n, x in enumerate(self.histograms)}),
         }

@@ -193,7 +193,7 @@ class Pruner:
             manifest = replace(manifest, model=parent.manifest.model)
         encoding = replace(parent.encoding.keep(network.features), offered=parent.encoding.offered)
         splits = {name: self._columns(rows, network) for name, rows in self.splits.items()}
-        inherited = {"config": parent.config, "history": parent.history}
+        inherited = {"config": parent.config, "history": parent.history, "bands": parent.bands}
         run = VotingRun.assemble(
             splits, metrics, path=self.folder, manifest=manifest, encoding=encoding, network=network, **inherited
         )

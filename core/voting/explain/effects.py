@@ -1,5 +1,6 @@
 """The model on one page: each feature's effect and each interaction, centred on the training rows."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import product
@@ -19,14 +20,21 @@ from voten.voting.knots import FeatureKnots
 
 MAP_POINTS, MAP_LEVELS = 48, 8  # along one side of an interaction's map
 RARE_SLICE = 0.01  # of the rows of the commonest
+EFFECT_COLUMNS = ["feature", "class", "value", "level", "effect", "low", "high"]
 INTERACTION_COLUMNS = ["concept", "class", "first", "first_value", "second", "second_value", "where", "interaction"]
 
 
 @dataclass(frozen=True)
 class Effect:
     curve: Curve  # with a series for each output
+    margin: Curve | None  # half the band's width, at the same points
     shares: Array  # [output]: of the variances of all terms
     share: float  # the same, over all outputs
+
+    def frame(self) -> pd.DataFrame:
+        frame = self.curve.frame("class", "effect")
+        margin = self.margin.frame("class", "margin")["margin"].to_numpy() if self.margin else math.nan
+        return frame.assign(feature=self.curve.node, low=frame["effect"] - margin, high=frame["effect"] + margin)
 
 
 @dataclass(frozen=True)
@@ -57,8 +65,7 @@ class Effects:
     rows: int  # that they were measured on
 
     def effect_frame(self) -> pd.DataFrame:
-        frames = [x.curve.frame("class", "effect").assign(feature=x.curve.node) for x in self.effects]
-        return joined(frames, ["feature", "class", "value", "level", "effect"])
+        return joined([x.frame() for x in self.effects], EFFECT_COLUMNS)
 
     def interaction_frame(self, encoding: Encoding) -> pd.DataFrame:
         """A line for each point of each map. `where` gives the values of an interaction's further features."""
@@ -111,16 +118,25 @@ def model_effects(run: Fitted, also: list[int] | None = None, progress: Progress
     for key in sorted(variances, key=lambda key: -float(variances[key].sum())):
         shares, share = (variances[key] / total).numpy(), float(variances[key].sum() / total.sum())
         if isinstance(key, int):
-            bends = basis.knots[key].numpy() if isinstance(basis := run.network.layers[0].basis, FeatureKnots) else None
-            curve = sample_curve(
-                functions[key], features[key].name, outputs, features[key], run.histograms[0], key, bends
-            )
-            effects.append(Effect(curve, shares, share))
+            effects.append(Effect(*_curves(run, key, functions[key]), shares, share))
         else:
             order, points, slices = _sliced(functions[key], terms.features_of[key], features, terms.rows)
             interactions.append(Interaction(key, order, shares, share, points, slices))
     unexplained = float(rest.square().mean(0).sum() / scores.var(0, correction=0).sum().clamp(min=1e-300))
     return Effects(terms.source.exact, scores.mean(0).numpy(), effects, interactions, unexplained, len(scores))
+
+
+def _curves(run: Fitted, number: int, effect: Callable[[Tensor], Tensor]) -> tuple[Curve, Curve | None]:
+    """A feature's effect, and the margin of its band."""
+    feature, basis, bands = run.encoding.features[number], run.network.layers[0].basis, run.bands
+    bends = basis.knots[number].numpy() if isinstance(basis, FeatureKnots) else None
+
+    def sampled(function: Callable[[Tensor], Tensor]) -> Curve:
+        return sample_curve(function, feature.name, run.encoding.outputs, feature, run.histograms[0], number, bends)
+
+    if not (bands and bands.covers(feature.name)):
+        return sampled(effect), None
+    return sampled(effect), sampled(lambda values: bands.margin(feature.name, values, effect(values)))
 
 
 def _sliced(

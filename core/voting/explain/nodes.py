@@ -8,6 +8,7 @@ from torch import Tensor
 from voten.data.dataset import Rows
 from voten.data.encoding import Encoding
 from voten.errors import unknown
+from voten.voting.explain.bands import Bands
 from voten.voting.explain.curves import Curve, sample_curve
 from voten.voting.network import VotingNetwork
 from voten.voting.statistics import Histograms
@@ -36,6 +37,8 @@ class Fitted(Predictor, Protocol):
     def glass(self) -> bool: ...
     @property
     def histograms(self) -> list[Histograms]: ...
+    @property
+    def bands(self) -> Bands | None: ...
 
 
 def in_turns(rankings: list[list[Item]], top: int) -> list[Item]:

@@ -54,6 +54,16 @@ class Snapshot:
         alone = np.ascontiguousarray(placed[:, feature : feature + 1])
         return kernels.node_sums(self.offsets[feature : feature + 2], self.table, np.zeros_like(self.constants), alone)
 
+    def dependence(self, feature: int, placed: Array) -> Array:
+        """`[slot, output]`: the mean logits of these rows, with this feature at each of its slots in turn."""
+        own = self.table[self.offsets[feature] : self.offsets[feature + 1]]
+        others = self.sums(placed) - self.feature_votes(feature, placed)
+        # A network of two features, the slot and the row, does the sums.
+        offsets, table = np.cumsum([0, len(own), len(others)]), np.vstack([own, others])
+        pairs = np.indices((len(own), len(others)), np.float32).reshape(2, -1).T.copy()
+        paired = replace(self, offsets=offsets, table=table, constants=np.zeros_like(self.constants))
+        return np.asarray(paired.logits(pairs).reshape(len(own), len(others), -1).mean(1))
+
     def concept_votes(self, sums: Array) -> tuple[Array, Array]:
         """Given the concepts' sums `[row, concept]`: their votes and slopes, both `[output, row, concept]`."""
         knots = self.bends.shape[1]
