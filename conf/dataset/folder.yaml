@@ -10,7 +10,7 @@ dataset:
   name: folder
   source: file
   valid_share: 0.15
-  images: {format: folder, size: null}
+  images: {format: folder, size: null, range: auto}
 
 train:
   epochs: 20

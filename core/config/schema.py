@@ -100,6 +100,11 @@ class ImagesConfig:
     size: tuple[PositiveInt, PositiveInt] | None = None  # height and width, for a folder
     shift: NonNegativeInt = 0  # pixels by which training may move an image
     mirror: bool = False  # whether training may mirror it
+    range: Literal["auto"] | tuple[float, float] | None = None  # black and white, in a folder's files of over 8 bits
+
+    def __post_init__(self) -> None:
+        if isinstance(self.range, tuple) and not self.range[0] < self.range[1]:
+            raise VotenError(f"dataset.images.range must go from black up to white, unlike {list(self.range)}.")
 
 
 @dataclass(frozen=True, config=STRICT)

@@ -58,6 +58,8 @@ def essentials(config: Config) -> dict[str, Any]:
     del values["overrides"], values["device"]
     (values["structure"] or {}).pop("start_from", None)  # sharing a pre-training does not change it
     (values.get("model") or {}).pop("sizes", None)  # they do not apply
+    if config.dataset.images and config.dataset.images.range == "auto":  # as in format 1, the files decide
+        values["dataset"]["images"]["range"] = None
     for key in ("files", "paper", "structures", "system_path", "verify"):
         del values["dataset"][key]
     for holder, key in [(values["dataset"], "path"), (values["dataset"]["table"] or {}, "test_path")]:

@@ -61,5 +61,5 @@ def check_alike(runs: Sequence[ImageRun]) -> None:
     for run in runs:
         if run.encoding != runs[0].encoding:
             raise VotenError(
-                f"{runs[0].path} and {run.path} differ in their images' size or classes. Explain each alone."
+                f"{runs[0].path} and {run.path} differ in their images' size, range or classes. Explain each alone."
             )

@@ -30,6 +30,7 @@ class Images(Rows):
 class ImageEncoding:
     classes: list[str]
     shape: tuple[int, int, int]  # channels, height and width of what the network reads
+    range: tuple[float, float] | None = None  # black and white, in files of over 8 bits
 
     @property
     def task(self) -> str:
@@ -49,6 +50,7 @@ class ImageSource:
     labels: Tensor
     classes: list[str]
     given_test_rows: int = 0  # at the end, if the publisher chose them
+    range: tuple[float, float] | None = None  # as the encoding's
 
 
 @dataclass(frozen=True)
@@ -76,7 +78,7 @@ def prepare_images(source: ImageSource, config: DatasetConfig) -> ImageDataset:
     for images in splits.values():
         digest.update(images.values.numpy().tobytes() + images.labels.numpy().astype("<i8").tobytes())
     channels, height, width = splits["train"].values.shape[1:]
-    encoding = ImageEncoding(source.classes, (channels, height, width))
+    encoding = ImageEncoding(source.classes, (channels, height, width), source.range)
     return ImageDataset(encoding, splits, plain["train"], f"sha256:{digest.hexdigest()}")
 
 

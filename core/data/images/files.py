@@ -2,21 +2,24 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
-import numpy as np
 import torch
-from PIL import Image, ImageOps
-from torch import Tensor
+from PIL import Image
 
+from voten.config.schema import DatasetConfig
 from voten.data.encoding import natural_order
 from voten.data.images.dataset import ImageEncoding, Images, ImageSource, plain_images
+from voten.data.images.pixels import SIXTEEN_BITS, as_bytes, fitted_range, is_deep, opened
+from voten.data.splitting import split
 from voten.errors import VotenError, listed
+from voten.memory import check_memory
 from voten.progress import Progress
 
 LONGEST_SIDE = 32  # pixels, unless the user sets a size
 FILES_AT_ONCE = 256
+COPIES, MOSAIC_COPIES = 4, 12  # of the images, while they are split
+FEW_SHADES = 8  # of 256
 GREY_MODES = ("1", "L", "LA", "I", "I;16", "I;16B", "I;16L", "F")
 
 
@@ -53,9 +56,10 @@ def labelled_files(folder: Path, progress: Progress) -> dict[Path, str]:
     return {file: name for name in sorted(classes, key=natural_order) for file in find_images(classes[name], progress)}
 
 
-def read_class_folders(folder: Path, size: tuple[int, int] | None, progress: Progress) -> ImageSource:
+def read_class_folders(folder: Path, config: DatasetConfig, progress: Progress) -> ImageSource:
     """`folder/<class>/`, or `folder/train/<class>/` beside `folder/test/<class>/`."""
-    inner, test = _subfolders(folder), {}
+    settings, inner, test = config.images, _subfolders(folder), {}
+    assert settings
     if "train" in inner and _subfolders(inner["train"]):
         test = labelled_files(inner["test"], progress) if "test" in inner else {}
         if unused := sorted(set(inner) - {"train", "test"}):
@@ -66,52 +70,61 @@ def read_class_folders(folder: Path, size: tuple[int, int] | None, progress: Pro
     if len(classes) < 2:
         raise VotenError(f"{folder} has only the class '{classes[0]}'. A model needs two classes or more.")
 
+    labels = torch.tensor([classes.index(name) for name in files.values()])
+    training = set(split(labels.numpy(), len(test), config)["train"].tolist())
     sizes: Counter[tuple[int, int]] = Counter()
-    channels = 1
-    for file in files:
-        with _opened(file) as image:
+    channels, deep = 1, []
+    for number, file in enumerate(files):
+        with opened(file) as image:
             sizes[image.height, image.width] += 1
             channels = channels if image.mode in GREY_MODES else 3
-    if size is None:
-        height, width = sizes.most_common(1)[0][0]
-        shrink = min(1, LONGEST_SIDE / max(height, width))
-        size = max(1, round(height * shrink)), max(1, round(width * shrink))
-    encoding = ImageEncoding(classes, (channels, *size))
+            deep += [file] if number in training and is_deep(image) else []
+    height, width = settings.size or _shrunk(*sizes.most_common(1)[0][0])
+    check_memory(
+        (MOSAIC_COPIES if settings.mosaic else COPIES) * len(files) * channels * height * width,
+        f"Holding {len(files):,} images of {height:,} by {width:,} pixels",
+        "Use fewer, or a smaller dataset.images.size.",
+    )
+    span = (fitted_range(deep) if deep else None) if settings.range == "auto" else settings.range
+    if deep and span and span != SIXTEEN_BITS:
+        progress.notice(
+            f"In images of over 8 bits, {span[0]:g} is taken as black and {span[1]:g} as white. "
+            "'dataset.images.range=[BLACK,WHITE]' sets others."
+        )
+    encoding = ImageEncoding(classes, (channels, height, width), span)
     images = torch.cat([part.values for part in read_images(list(files), encoding, progress)])
-    return ImageSource(images, torch.tensor([classes.index(name) for name in files.values()]), classes, len(test))
+    return ImageSource(images, labels, classes, len(test), span)
+
+
+def _shrunk(height: int, width: int) -> tuple[int, int]:
+    shrink = min(1, LONGEST_SIDE / max(height, width))
+    return max(1, round(height * shrink)), max(1, round(width * shrink))
 
 
 def read_images(files: list[Path], encoding: ImageEncoding, progress: Progress) -> Iterator[Images]:
     """The files in order, a chunk at a time, in the model's size and colours. They have no labels."""
-    (channels, height, width), resized = encoding.shape, 0
+    (_, height, width), stretched = encoding.shape, encoding.range not in (None, SIXTEEN_BITS)
+    resized, blank, shallow = 0, [], []
     for start in range(0, len(files), FILES_AT_ONCE):
         images = []
         for file in files[start : start + FILES_AT_ONCE]:
-            with _opened(file) as image:
-                resized += image.size != (width, height)
-                images.append(_as_bytes(image, channels, height, width))
+            with opened(file) as image:
+                resized, deep = resized + (image.size != (width, height)), is_deep(image)
+                images.append(as_bytes(image, file, encoding.shape, encoding.range))
+            shades = images[-1].max() - (images[-1].min() if deep else 0)
+            blank += [file.name] if shades < FEW_SHADES else []
+            shallow += [file.name] if stretched and not deep else []
         progress.update("Reading images", start + len(images), len(files))
         yield plain_images(torch.stack(images), torch.full((len(images),), -1), start)
     if resized:
         progress.notice(f"Resized {resized:,} of {len(files):,} images to {height} pixels high and {width} wide.")
-
-
-@contextmanager
-def _opened(file: Path) -> Iterator[Image.Image]:
-    try:
-        with Image.open(file) as image:
-            yield image
-    except (OSError, SyntaxError, ValueError, Image.DecompressionBombError) as error:
-        raise VotenError(f"Cannot read {file} as an image ({error}). Replace or remove it.") from error
-
-
-def _as_bytes(image: Image.Image, channels: int, height: int, width: int) -> Tensor:
-    image = ImageOps.exif_transpose(image)
-    if image.mode.startswith(("I", "F")):  # Pillow would clip these at 255
-        values = np.asarray(image, np.float64)
-        full = 65535 if image.mode.startswith("I") else 1 if values.max() <= 1 else 255
-        image = Image.fromarray((values / full * 255).round().clip(0, 255).astype(np.uint8))
-    if image.has_transparency_data:
-        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
-    image = image.convert("L" if channels == 1 else "RGB").resize((width, height), Image.Resampling.BILINEAR)
-    return torch.tensor(np.asarray(image)).view(height, width, channels).permute(2, 0, 1)
+    if blank:
+        progress.notice(
+            f"{len(blank):,} images are nearly all black, or of one shade, as the model reads them: "
+            f"{listed(blank, most=3)}. If they are not, save them as PNG, on the scale of the training images."
+        )
+    if shallow:
+        progress.notice(
+            f"{len(shallow):,} images have 8 bits, and the model's range of values is from deeper ones. Check that "
+            f"black and white mean the same in them: {listed(shallow, most=3)}."
+        )

@@ -28,7 +28,7 @@ def load_images(config: DatasetConfig, progress: Progress = SILENT, *, download:
     if config.images.format == "folder":
         if not config.path:
             raise VotenError("Name the folder that has a subfolder of images for each class: voten train FOLDER.")
-        return read_class_folders(data_folder(config), config.images.size, progress)
+        return read_class_folders(data_folder(config), config, progress)
     progress.update(f"Reading {config.name}", 0, None)
     read = _idx_splits if config.images.format == "idx" else _cifar_splits
     parts, classes = read(config, progress, download=download), list(config.classes.values())

@@ -5,6 +5,8 @@ import io
 import lzma
 import struct
 import tarfile
+import zlib
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -19,7 +21,8 @@ from voten.config.composer import compose_config
 from voten.data.images.dataset import ImageEncoding, choose_tiles, prepare_images
 from voten.data.images.files import read_images
 from voten.data.images.sources import CIFAR_BATCHES, load_images
-from voten.progress import SILENT
+from voten.progress import SILENT, Lines
+from voten.runs.opening import open_run
 
 IMAGES = np.random.default_rng(0).integers(256, size=(30, 3, 32, 32), dtype=np.uint8)
 LABELS = np.arange(30, dtype=np.uint8) % 10
@@ -108,3 +111,61 @@ def test_an_image_reads_the_same_however_it_was_saved():
     clear.save("clear.png")
     [found] = read_images(sorted(Path().iterdir()), ImageEncoding(["a", "b"], (1, 4, 6)), SILENT)
     assert np.array_equal(found.values, np.broadcast_to(grey, (6, 1, 4, 6)))
+
+
+def save_deep_colours(path, values):
+    """A PNG of 16 bits to a colour, which Pillow cannot write."""
+
+    def chunk(name, content):
+        return struct.pack(">I", len(content)) + name + content + struct.pack(">I", zlib.crc32(name + content))
+
+    height, width, channels = values.shape
+    header = struct.pack(">2I5B", width, height, 16, {3: 2, 4: 6}[channels], 0, 0, 0)
+    lines = b"".join(b"\0" + line.astype(">u2").tobytes() for line in values)
+    chunks = chunk(b"IHDR", header) + chunk(b"IDAT", zlib.compress(lines)) + chunk(b"IEND", b"")
+    path.write_bytes(b"\x89PNG\r\n\x1a\n" + chunks)
+
+
+SHADES = np.random.default_rng(0).permuted(np.tile(np.arange(256), (12, 1)), axis=1).reshape(12, 16, 16)
+DEEP = {
+    "10 bits.tif": lambda x: (4 * x).astype(np.uint16),
+    "offset.png": lambda x: (30_000 + x).astype(np.uint16),
+    "signed.tif": lambda x: (9 * x - 1000).astype(np.int32),
+    "tiny.tif": lambda x: (x * 1e-6).astype(np.float32),
+    "colours.png": lambda x: np.dstack([16 * x] * 3),
+    "opaque.png": lambda x: np.dstack([16 * x] * 3 + [np.full_like(x, 65535)]),
+}
+
+
+def deep_folder(name, shades=SHADES):
+    for number, values in enumerate(map(DEEP[name], shades)):
+        (path := Path("deep", "ab"[number // 6], f"{number:02} {name}")).parent.mkdir(parents=True, exist_ok=True)
+        save_deep_colours(path, values) if values.ndim == 3 else Image.fromarray(values).save(path)
+    return compose_config(["dataset=folder", "dataset.path=deep"]).dataset
+
+
+@pytest.mark.parametrize("name", DEEP)
+def test_deep_images_keep_their_shades_apart(name):
+    found = load_images(deep_folder(name)).images
+    assert np.array_equal(found, np.broadcast_to(SHADES[:, None], found.shape))
+
+
+def test_a_hot_pixel_does_not_blacken_deep_images():
+    shades = SHADES.copy()
+    shades[:, 0, 0] = 16_000
+    assert len(load_images(deep_folder("10 bits.tif", shades)).images.unique()) > 50
+
+
+def test_a_run_keeps_its_range_and_one_without_any_reads_as_it_did(voten):
+    config = deep_folder("10 bits.tif")
+    assert "0 is taken as black and 1020 as white" in voten("train", "deep", "train.epochs=1", "--out", "run").err
+    Image.fromarray(DEEP["10 bits.tif"](SHADES[0] // 2)).save("dim.tif")
+    [dim] = read_images([Path("dim.tif")], open_run("run").encoding, SILENT)
+    assert np.array_equal(dim.values[0, 0], SHADES[0] // 2)
+    Image.fromarray(SHADES[0].astype(np.uint8)).save("plain.png")
+    assert "1 images have 8 bits" in voten("predict", "run", "--input", "plain.png", "--output", "out.csv").err
+
+    told = []
+    older = load_images(replace(config, images=replace(config.images, range=None)), Lines(told.append))
+    assert np.array_equal(older.images[:, 0], (4 * SHADES / 257).round())
+    assert "12 images are nearly all black" in told[-1]
