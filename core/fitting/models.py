@@ -8,6 +8,7 @@ from voten.data.images.dataset import ImageDataset
 from voten.errors import listed
 from voten.fitting.baselines import fit_mlp, fit_tree_model
 from voten.fitting.distilled import fit_voting
+from voten.fitting.memory_needs import check_model_fits
 from voten.fitting.refitting import fit_twice
 from voten.fitting.trained import Trained
 from voten.progress import Progress
@@ -21,6 +22,7 @@ def settled(config: Config, data: Dataset | ImageDataset, progress: Progress) ->
     if isinstance(data, Dataset):
         config = sized(config, len(data.splits["train"]), len(data.encoding.outputs))
     data.encoding.objective.check_metric(config.train.monitor, "train.monitor")
+    check_model_fits(config, data)
     for reason, keys in ignored_settings(config).items():
         progress.notice(f"No effect, as {reason}: {listed(keys)}.")
     return config

@@ -13,7 +13,7 @@ from voten.data.images.dataset import Images
 from voten.progress import SILENT, Progress
 from voten.structured.heatmaps import heatmaps
 from voten.structured.measures import cosine_distance, cosine_similarity, runner_up
-from voten.structured.network import IMAGES_AT_ONCE, ImageNetwork, to_pixels
+from voten.structured.network import ImageNetwork, images_at_once, to_pixels
 
 Z_95 = 1.96
 
@@ -34,7 +34,7 @@ def estimate(
     """A CNN's ECD or a recurrent network's ECS, by method."""
     assert isinstance(images, Images)
     terms: dict[str, list[Tensor]] = {method: [torch.empty(0)] for method in methods}
-    for batch in images.batches(IMAGES_AT_ONCE):
+    for batch in images.batches(images_at_once(images.values.shape)):
         for method, found in (_distances if network.measure == "ecd" else _similarities)(network, batch, methods):
             terms[method].append(found)
         progress.update(task, min(len(images), int(batch.numbers[-1]) + 1), len(images))

@@ -9,7 +9,7 @@ from torch import Tensor
 from voten.data.dataset import Rows
 from voten.structured.heatmaps import heatmaps
 from voten.structured.measures import runner_up
-from voten.structured.network import IMAGES_AT_ONCE, ImageNetwork, to_pixels
+from voten.structured.network import ImageNetwork, images_at_once, to_pixels
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,8 @@ def class_heatmaps(
     logits = network.logits(images.values)
     first = classes_in_question(images, logits, chosen)
     classes = torch.stack([first, runner_up(logits, first)], 1)
-    batches = list(zip(images.values.split(IMAGES_AT_ONCE), classes.split(IMAGES_AT_ONCE), strict=True))
+    size = images_at_once(images.values.shape)
+    batches = list(zip(images.values.split(size), classes.split(size), strict=True))
     relevance = {
         method: torch.cat([torch.stack(heatmaps(network, to_pixels(x), method, *y.T), 1) for x, y in batches])
         for method in methods

@@ -10,7 +10,7 @@ from voten.data.dataset import Rows
 from voten.structured.explaining import classes_in_question
 from voten.structured.heatmaps import METHODS, heatmaps
 from voten.structured.measures import flipping_falls, rank_correlation
-from voten.structured.network import IMAGES_AT_ONCE, ImageNetwork, initialise, to_pixels
+from voten.structured.network import ImageNetwork, images_at_once, initialise, to_pixels
 from voten.structured.rules import Weighted
 from voten.training.loop import seeded
 
@@ -28,7 +28,7 @@ def check_heatmaps(
     generator, shares, done = torch.Generator().manual_seed(0), [percent / 100 for percent in PERCENTS], 0
     falls: dict[str, list[Tensor]] = {order: [] for order in (*METHODS, "random")}
     likeness: dict[str, dict[str, list[Tensor]]] = {method: {name: [] for name in others} for method in METHODS}
-    for images in (batch for chunk in chunks for batch in chunk.batches(IMAGES_AT_ONCE)):
+    for images in (batch for chunk in chunks for batch in chunk.batches(images_at_once(chunk.values.shape))):
         pixels = to_pixels(images.values)
         classes = classes_in_question(images, network.logits(images.values), chosen)
         orders = {method: heatmaps(network, pixels, method, classes)[0] for method in METHODS}

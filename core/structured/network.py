@@ -1,6 +1,6 @@
 """What CNNs and recurrent cells share."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import torch
 import torch.nn.functional as F
@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from voten.structured.rules import PLAIN, Rule, Weighted
 
-IMAGES_AT_ONCE = 128
+IMAGES_AT_ONCE, PIXELS_AT_ONCE = 128, 1 << 19  # at most
 
 
 class ImageNetwork(nn.Module):
@@ -36,7 +36,13 @@ class ImageNetwork(nn.Module):
     def logits(self, images: Tensor) -> Tensor:
         """`forward` for any number of images given as bytes. The result is on the CPU."""
         device = next(self.parameters()).device
-        return torch.cat([self(to_pixels(part.to(device))).cpu() for part in images.split(IMAGES_AT_ONCE)])
+        parts = images.split(images_at_once(images.shape))
+        return torch.cat([self(to_pixels(part.to(device))).cpu() for part in parts])
+
+
+def images_at_once(shape: Sequence[int]) -> int:
+    """For images whose shape ends in their height and width."""
+    return max(1, min(IMAGES_AT_ONCE, PIXELS_AT_ONCE // (shape[-2] * shape[-1])))
 
 
 def to_pixels(images: Tensor) -> Tensor:

@@ -15,6 +15,7 @@ from voten.errors import VotenError
 from voten.figures.canvas import NO_FEATURES, draw_note
 from voten.figures.heatmaps import Line, draw_heatmaps, drawn_heatmaps
 from voten.figures.relevance import draw_heatmap
+from voten.memory import check_memory
 from voten.progress import SILENT, Progress
 from voten.runs.base import run_names
 from voten.runs.image_run import ImageRun, check_alike
@@ -26,6 +27,7 @@ from voten.voting.explain.explainer import Explainer, gathered
 from voten.workflows.relevance import DRAWN_ROWS
 
 DRAWN_LINES = 20
+HEATMAP_BYTES = 8  # for each value of an image: a float for each of two classes
 
 
 @dataclass(frozen=True)
@@ -108,6 +110,11 @@ def explain_images(
         else selected_rows(first, selection, progress)
     )
     images = Rows.joined(*chunks)
+    check_memory(
+        HEATMAP_BYTES * images.values.numel() * (1 + len(runs) * len(methods)),
+        f"Explaining {len(images):,} images",
+        "Take fewer with --max-rows.",
+    )
     sources = [files[number].name if files else f"row {number}" for number in images.numbers.tolist()]
 
     views, results, frames = [], [], []

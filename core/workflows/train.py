@@ -15,6 +15,7 @@ from voten.data.published.download import data_folder
 from voten.errors import VotenError
 from voten.figures.history import draw_history
 from voten.fitting.images import fit_images, pretrained
+from voten.fitting.memory_needs import check_image_network_fits, check_model_fits
 from voten.fitting.models import fit_model, settled
 from voten.notices.review import reviewed
 from voten.progress import SILENT, Progress
@@ -51,6 +52,8 @@ def _own_place(folder: Path | None, config: Config, *, resuming: bool) -> Iterat
 def load(config: Config, progress: Progress) -> tuple[Config, Dataset | ImageDataset]:
     """The data, and the config with its paths made whole, so that the run finds the data from anywhere."""
     dataset = config.dataset
+    if dataset.images and dataset.images.size:  # before minutes of reading, with the least that the folder may hold
+        check_image_network_fits(config, (1, *dataset.images.size), classes=2, images=2)
     data = load_data(dataset, None, progress, download=True)
     if isinstance(data, Dataset) and data.encoding.decisions:
         progress.columns(data.encoding.decisions)
@@ -79,6 +82,7 @@ def resume(folder: Path, progress: Progress = SILENT) -> BaseRun:
     manifest, config = stored.manifest, stored.config
     with _own_place(folder, config, resuming=True) as own:
         data = rebuild_data(config.dataset, manifest.fingerprint, None, progress)
+        check_model_fits(config, data)
         return _train_in(own or folder, manifest, config, data, pretrained(manifest.parent, config, data), progress)
 
 
