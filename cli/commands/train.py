@@ -59,14 +59,14 @@ def train(
     config = config_for(path, settings, columns, reading)
     from voten.data.dataset import row_counts
     from voten.fitting.models import settled
-    from voten.notices.review import data_notices, told
+    from voten.notices.review import foreseen
     from voten.training.distributed import rank
     from voten.workflows import train as workflow
 
     with Terminal(as_json) as terminal:
         if dry_run:
             config, data = workflow.load(config, terminal)
-            notices = told(data_notices(data, settled(config, data, terminal)), terminal)
+            notices = foreseen(data, settled(config, data, terminal), terminal)
             counts = row_counts(data.splits)
             summary = "Rows: " + ", ".join(f"{count:,} {split}" for split, count in counts.items())
             terminal.show({"rows": counts, "columns": _decisions(data), "notices": notices}, summary)

@@ -133,8 +133,8 @@ def beyond_range(data: Dataset) -> Iterator[Notice]:
     if far := [f"'{name}' ({count:,} of {len(test):,})" for name, count in counts.items() if count >= least]:
         yield Notice(
             kind="beyond_range",
-            message=f"Test rows lie beyond the training range of {listed(far, most=5)}. The model has seen nothing "
-            "there, and cannot be trusted to carry a trend on. If there is one, predict the change from an earlier "
+            message=f"Test rows lie beyond the training range of {listed(far, most=5)}. A model cannot be "
+            "trusted to carry a trend on past what it has seen. If there is one, predict the change from an earlier "
             "value instead.",
         )
 

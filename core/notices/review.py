@@ -36,8 +36,14 @@ def data_notices(data: Dataset | ImageDataset, config: Config, run: BaseRun | No
     return found
 
 
+def foreseen(data: Dataset | ImageDataset, config: Config, progress: Progress) -> list[Notice]:
+    """All that can be told without a model."""
+    few = few_rows(data.splits["test"].labels, data.encoding.classes, ROW_NAMES["test"])
+    return told([*data_notices(data, config), *few], progress)
+
+
 def score_notices(trial: Trial) -> list[Notice]:
-    return [*guessing(trial), *never_predicted(trial), *few_rows(trial)]
+    return [*guessing(trial), *never_predicted(trial), *few_rows(trial.labels, trial.run.encoding.classes, trial.row)]
 
 
 def reviewed(run: Run, data: Dataset | ImageDataset, progress: Progress) -> Run:

@@ -34,12 +34,12 @@ class Trial:
         return counted(len(self.labels), self.row)
 
 
-def few_rows(trial: Trial) -> Iterator[Notice]:
-    classes, basis = trial.run.encoding.classes, ""
-    if len(trial.labels) < FEW_ROWS:
-        basis = f"The scores rest on only {trial.rows}"
-    elif len(classes) == 2 and (sizes := trial.labels.bincount(minlength=2)).min() in range(1, FEW_OF_A_CLASS):
-        rare = f"{counted(int(sizes.min()), trial.row)} of the class '{classes[sizes.argmin()]}'"
+def few_rows(labels: Tensor, classes: list[str], row: str) -> Iterator[Notice]:
+    basis = ""
+    if 0 < len(labels) < FEW_ROWS:
+        basis = f"The scores rest on only {counted(len(labels), row)}"
+    elif len(classes) == 2 and 0 < (sizes := labels.bincount(minlength=2)).min() < FEW_OF_A_CLASS:
+        rare = f"{counted(int(sizes.min()), row)} of the class '{classes[sizes.argmin()]}'"
         basis = f"AUC and average precision rest on only {rare}"
     if basis:
         yield Notice(kind="few_test_rows", message=f"{basis}, so other rows may give quite different ones.")

@@ -8,8 +8,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from voten.config.composer import compose_config
+from voten.data.dataset import Source
 from voten.data.files.own import own_source
 from voten.data.files.tables import FrameTable
 from voten.data.preparing import prepare
@@ -113,6 +116,19 @@ def test_test_rows_beyond_the_range_are_counted(notices, random):
     assert list(found) == ["beyond_range"]
     assert "'t' (120 of 120)" in found["beyond_range"]
     assert not notices(frame)
+
+
+CELLS = st.sampled_from([0.0, 1.0, 2.0, 7.0, -3.5, 1e30, -1e30, np.inf, np.nan])
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+@given(st.lists(st.tuples(CELLS, CELLS, st.sampled_from([0, 1, 2, 3, 4, 1e30])), max_size=40), st.booleans())
+def test_no_table_stops_the_checks(config, rows, regression):
+    frame = pd.DataFrame([*rows, *[(np.nan, 1.0, n % 2) for n in range(10)]], columns=["a", "b", "y"])
+    source = Source(frame if regression else frame.astype({"y": str}), regression=regression)
+    kinds = [notice["kind"] for notice in data_notices(prepare(source, config.dataset), config)]
+    assert len(kinds) == len(set(kinds))
+    assert ("count_as_classes" if regression else "outliers") not in kinds
 
 
 @pytest.mark.real_data
