@@ -77,11 +77,20 @@ def config_for(path: Path | None, settings: list[str], columns: Columns, reading
         raise VotenError(f"There is no file {path}.")
     if path and chosen and not takes_own_files(chosen):
         raise VotenError(f"Give {path} or dataset={chosen}, not both.")
-    if set(given) - ({"ignore"} if path is None else set()) and (path is None or path.is_dir()):
+    images = bool(path and path.is_dir() and not _holds_table(path, columns))
+    if set(given) - ({"ignore"} if path is None else set()) and (path is None or images):
         raise VotenError("The options for columns and reading need a table: voten train FILE --target COLUMN.")
     if path:
         name = re.sub(r"[^\w+-]+", "_", path.absolute().name.split(".")[0]).strip("_+-")[:40]
         given |= {"path": str(path), "name": name or "table"}
         if not chosen:
-            settings = ["dataset=folder" if path.is_dir() else "dataset=table", *settings]
+            settings = ["dataset=folder" if images else "dataset=table", *settings]
     return compose_config(settings, {"dataset": given})
+
+
+def _holds_table(folder: Path, columns: Columns) -> bool:
+    """Parquet parts are a table, unless they lie among the class folders of images."""
+    from voten.data.files.parquet import parquet_parts
+
+    classes = any(path.is_dir() and "=" not in path.name for path in folder.iterdir())
+    return bool((columns.target or not classes) and parquet_parts(folder))

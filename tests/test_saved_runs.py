@@ -10,6 +10,8 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
+from voten.runs.opening import open_run
+
 SAVED = Path(__file__).parent / "saved_runs"
 RUNS = sorted(path.parent for path in SAVED.glob("*/*/manifest.json"))
 
@@ -25,3 +27,9 @@ def test_a_saved_run_opens_and_scores_as_it_did(voten, folder):
     if (folder / "predictions.csv").exists():
         voten("predict", run, "--input", folder.parent / "rows.csv", "--output", "out.csv")
         pd.testing.assert_frame_equal(pd.read_csv("out.csv"), pd.read_csv(folder / "predictions.csv"), rtol=1e-4)
+
+
+def test_a_run_of_format_1_will_read_its_own_table_as_it_did():
+    run = open_run(SAVED / "format1" / "table")
+    assert run.config.dataset.table.as_format_1
+    assert (run.encoding.formats, run.encoding.target_offset, run.encoding.features[0].offset) == (None, 0, 0)

@@ -72,7 +72,8 @@ def relevance(
         shown = {x.name: x.show(value) for x, value in zip(features, only.rows.values[0].tolist(), strict=True)}
         record |= {"class": name, "base": float(found.base), "score": float(found.score), "relevance": sizes}
         question = f"why {run.encoding.outcome(int(only.classes))}, for {chosen.describe()}"
-        title = f"{run.title}: {question} (base {record['base']:.4g}, score {record['score']:.4g})"
+        base, score = (run.encoding.show_score(record[key]) for key in ("base", "score"))
+        title = f"{run.title}: {question} (base {base}, score {score})"
         listing = table(
             title,
             ["feature", "value", "relevance"],

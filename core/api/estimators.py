@@ -13,7 +13,8 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, check_X_y, column_or_1d, validate_data
 
 from voten.api.explaining import Explaining
-from voten.api.frames import WARNINGS, fit_frame, frame_config
+from voten.api.frames import WARNINGS, as_pandas, fit_frame, frame_config
+from voten.api.parameters import as_list, chosen_columns, plain, seed_of
 from voten.config.schema import Config, ReadingConfig
 from voten.data.dataset import Rows
 from voten.data.files.inputs import encoded_chunks
@@ -41,11 +42,11 @@ class _Estimator(Explaining, BaseEstimator):  # type: ignore[misc]
         batch_size: int | None = None,
         learning_rate: float | None = None,
         weight_decay: float | None = None,
-        categorical: Sequence[str | int] | None = None,
+        categorical: Any = None,
         settings: Mapping[str, Any] | None = None,
         refit: bool = False,
         device: str = "auto",
-        random_state: int | None = 0,
+        random_state: Any = 0,
     ) -> None:
         self.hidden, self.legibility, self.epochs, self.batch_size = hidden, legibility, epochs, batch_size
         self.learning_rate, self.weight_decay, self.categorical = learning_rate, weight_decay, categorical
@@ -59,20 +60,21 @@ class _Estimator(Explaining, BaseEstimator):  # type: ignore[misc]
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """A part of the rows is set aside, to score and to prune by. With `refit`, it is then learned from too."""
-        name = getattr(y, "name", None)
+        name, X = getattr(y, "name", None), as_pandas(X)
+        own_names = list(X.columns) if isinstance(X, pd.DataFrame) else []
         if isinstance(X, pd.DataFrame):
             check_X_y(np.zeros((len(X), 1)), y)
-            validate_data(self, X, skip_check_array=True)
+            self._note_columns(X)
         else:
             X, y = validate_data(self, X, y, dtype=None, ensure_all_finite=False, ensure_min_samples=2)
         frame, labels = self._frame(X), self._labels(column_or_1d(y, warn=True))
-        self._keep(fit_frame(frame, labels.rename(name), sample_weight, self._config(frame)))
+        self._keep(fit_frame(frame, labels.rename(name), sample_weight, self._config(frame, own_names)))
         return self
 
     def prune(self, **options: Any) -> Self:
         """A new, smaller estimator. The options are those of `voten prune`, such as `keep=0.1, finetune=True`."""
         check_is_fitted(self)
-        chosen, smaller = PruneOptions.of(self.run_.encoding.objective, options), clone(self)
+        chosen, smaller = PruneOptions.of(self.run_.encoding.objective, plain(options)), clone(self)
         vars(smaller).update(vars(self))
         with tempfile.TemporaryDirectory() as folder:
             smaller._keep(pruning.prune(self.run_, chosen, Path(folder), None, WARNINGS), Path(folder))
@@ -109,12 +111,18 @@ class _Estimator(Explaining, BaseEstimator):  # type: ignore[misc]
     def _labels(self, y: Array) -> "pd.Series[Any]":
         raise NotImplementedError
 
-    def _config(self, frame: pd.DataFrame) -> Config:
+    def _note_columns(self, X: pd.DataFrame) -> None:
+        """Names count if all are text. scikit-learn would refuse mixed or repeated ones."""
+        validate_data(self, X.set_axis(range(X.shape[1]), axis=1), skip_check_array=True)
+        if all(isinstance(name, str) for name in X.columns):
+            self.feature_names_in_ = np.array(FrameTable.of(X).columns, object)
+
+    def _config(self, frame: pd.DataFrame, own_names: list[Any]) -> Config:
         named = hasattr(self, "feature_names_in_")
-        categorical = [frame.columns[x] if isinstance(x, int | np.integer) else x for x in self.categorical or []]
+        categorical = chosen_columns(self.categorical, FrameTable.of(frame).columns, own_names)
         numbers = [] if named else [x for x in frame.select_dtypes("number") if x not in categorical]
         chosen = {
-            "model.hidden": None if self.hidden is None else list(self.hidden),
+            "model.hidden": as_list(self.hidden),
             "model.legibility": self.legibility,
             **{f"train.{key}": getattr(self, key) for key in ("epochs", "batch_size", "learning_rate", "weight_decay")},
             "dataset.categorical": categorical,
@@ -123,24 +131,29 @@ class _Estimator(Explaining, BaseEstimator):  # type: ignore[misc]
             "dataset.table.task": "classification" if isinstance(self, ClassifierMixin) else "regression",
             "refit": self.refit,
             "device": self.device,
-            "seed": int(np.random.default_rng().integers(2**31)) if self.random_state is None else self.random_state,
+            "seed": seed_of(self.random_state),
         }
-        return frame_config(
-            {key: value for key, value in chosen.items() if value is not None} | dict(self.settings or {})
-        )
+        settings = {} if self.settings is None else dict(self.settings)
+        return frame_config(plain({key: value for key, value in chosen.items() if value is not None} | settings))
 
     def _frame(self, X: Any) -> pd.DataFrame:
-        if isinstance(X, pd.DataFrame) and all(isinstance(name, str) for name in X.columns):
+        """Columns without names get those of training, and keep their types."""
+        if isinstance(X, pd.DataFrame) and hasattr(self, "feature_names_in_") and X.columns.inferred_type == "string":
             return X
+        frame = X if isinstance(X, pd.DataFrame) else pd.DataFrame(X)
         names = getattr(self, "feature_names_in_", [f"x{number}" for number in range(self.n_features_in_)])
-        return pd.DataFrame(np.asarray(X), columns=names).infer_objects()
+        return frame.set_axis(names, axis=1).infer_objects()
 
     def _rows(self, X: Any) -> Rows:
         """A frame's columns are matched by name, and an array's by place."""
         check_is_fitted(self)
-        if not (isinstance(X, pd.DataFrame) and hasattr(self, "feature_names_in_")):
+        if not isinstance(X := as_pandas(X), pd.DataFrame):
             X = validate_data(self, X, reset=False, dtype=None, ensure_all_finite=False)
-        chunks = encoded_chunks(FrameTable.of(self._frame(X)), ReadingConfig(), self.run_.encoding, WARNINGS)
+        elif not (hasattr(self, "feature_names_in_") and X.columns.inferred_type == "string"):
+            by_place = X if X.columns.inferred_type == "string" else X.set_axis(range(X.shape[1]), axis=1)
+            validate_data(self, by_place, reset=False, skip_check_array=True)
+        table = FrameTable.of(self._frame(X))
+        chunks = encoded_chunks(table, ReadingConfig(), self.run_.encoding, WARNINGS, every_row=True)
         return Rows.joined(*(rows for rows, _ in chunks))
 
     def _predictions(self, X: Any) -> Array:
@@ -153,8 +166,8 @@ class VotenClassifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
     """A voting network for classes. It takes a DataFrame of mixed columns with missing values, or an array.
 
     It is a glass network, unless that is clearly less accurate. Any option from `hidden` to `weight_decay` selects a
-    layered one, whose other options follow from the size of the data. `categorical` names or numbers the columns of
-    levels that look like numbers. `settings` holds any key of the configuration, as in `{"model": "voten_glass"}`.
+    layered one, whose other options follow from the size of the data. `categorical` names, numbers or masks the
+    columns of levels that look like numbers. `settings` holds any key of the configuration, such as `model`.
     """
 
     __module__ = "voten"  # pickles name the class by its public home
@@ -178,10 +191,10 @@ class VotenRegressor(RegressorMixin, _Estimator):  # type: ignore[misc]
     __module__ = "voten"
 
     def _labels(self, y: Array) -> "pd.Series[Any]":
-        return pd.Series(y, dtype="float64")
+        return pd.Series(y / np.timedelta64(1, "s") if y.dtype.kind == "m" else y, dtype="float64")
 
     def predict(self, X: Any) -> Array:
-        return self._predictions(X)[:, 0]
+        return self._predictions(X)[:, 0] + self.run_.encoding.target_offset
 
 
 def load(folder: Path | str) -> VotenClassifier | VotenRegressor:

@@ -161,7 +161,7 @@ def _relevance(
     attributed = gathered(attribute(run, explainer, [rows], label))
     found, encoded = attributed.relevance, rows.values.numpy()
     shown = {
-        feature.name: column if feature.kind == "numeric" else [feature.show(value) for value in column]
+        feature.name: feature.decode(column) if feature.kind == "numeric" else [feature.show(value) for value in column]
         for feature, column in zip(run.encoding.features, encoded.T, strict=True)
     }
     return Relevance(
@@ -170,5 +170,5 @@ def _relevance(
         score=pd.Series(found.score.numpy(), index),
         label=pd.Series(subjects[attributed.classes.numpy()], index),
         data=pd.DataFrame(shown, index, pd.Index(run.encoding.explained)),
-        _encoded=run.encoding.widened(encoded, np.nan),
+        _encoded=run.encoding.widened(run.encoding.decode(encoded), np.nan),
     )

@@ -2,18 +2,21 @@
 
 import warnings
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from voten.config.composer import compose_config
 from voten.config.schema import Config
 from voten.data.dataset import row_counts
+from voten.data.files.choices import AS_ASKED
+from voten.data.files.columns import nested
 from voten.data.files.own import own_source
-from voten.data.files.tables import FrameTable
+from voten.data.files.tables import FrameTable, arrow_frame
 from voten.data.preparing import prepare
 from voten.data.splitting import MOST_REPEATS, repeats
 from voten.errors import VotenError
@@ -34,6 +37,29 @@ class Warnings(Progress):
 WARNINGS = Warnings()
 
 
+@dataclass(frozen=True)
+class ReorderedTable(FrameTable):
+    """Its frame's index holds each row's place in the user's own."""
+
+    def where(self, row: int) -> str:
+        return super().where(int(self.frame.index[row]))
+
+
+def as_pandas(X: Any) -> Any:
+    """A table of polars or Arrow, or of pandas with Arrow's types, as a plain DataFrame. An array stays one."""
+    if not isinstance(X, pd.DataFrame):
+        if not (hasattr(X, "__arrow_c_stream__") and hasattr(X, "schema")):
+            return X
+        return arrow_frame(pa.table(X.to_arrow() if hasattr(X, "to_arrow") else X))  # in types that pandas knows
+    frame = X.copy(deep=False)
+    for place, dtype in enumerate(X.dtypes):
+        if isinstance(dtype, pd.ArrowDtype):
+            frame.isetitem(place, arrow_frame(pa.table({"": X.iloc[:, place]})).iloc[:, 0].array)
+        elif isinstance(dtype, pd.SparseDtype):
+            frame.isetitem(place, X.iloc[:, place].to_numpy())
+    return frame
+
+
 def frame_config(settings: Mapping[str, Any]) -> Config:
     """The config of `voten train FILE` with these settings, and with no rows held out for testing."""
     config = compose_config(["dataset=table", "dataset.source=memory", "dataset.test_share=0"], settings)
@@ -52,15 +78,19 @@ def fit_frame(frame: pd.DataFrame, labels: "pd.Series[Any]", weights: Any, confi
         if weights.shape != (len(frame),):
             raise VotenError(f"sample_weight has the shape {weights.shape}, but there are {len(frame):,} rows.")
         if weights.any() and np.isin(weights, range(MOST_REPEATS + 1)).all():
-            frame = frame.loc[frame.index.repeat(weights.astype(int))].reset_index(drop=True)
+            frame = frame.loc[frame.index.repeat(weights.astype(int))]
         else:
             options = replace(options, weight=_free_name("weight", frame))
             frame = frame.assign(**{str(options.weight): weights})
-    keys = pd.util.hash_pandas_object(frame, index=False).sort_values()
-    frame = frame.loc[keys.index].reset_index(drop=True)
+    single_values = frame.loc[:, [not nested(column) for _, column in frame.items()]]
+    keys = pd.util.hash_pandas_object(single_values, index=False).reset_index(drop=True).sort_values()
+    frame = frame.iloc[keys.index]
 
     config = replace(config, dataset=replace(config.dataset, target=target, table=options))
-    source = own_source([FrameTable.of(frame)], config.dataset, WARNINGS)
+    source = own_source([ReorderedTable.of(frame)], config.dataset, WARNINGS)
+    for decision in source.decisions:
+        if decision.kind == "left out" and decision.note != AS_ASKED:
+            WARNINGS.notice(f"The column '{decision.column}' is left out ({decision.note}).")
     if source.groups is None and source.times is None and len(source.frame) == len(frame):
         # Repeats stay in one split, so that validation is not on training rows.
         source = replace(source, groups=repeats(keys))

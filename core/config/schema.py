@@ -87,6 +87,7 @@ class TableConfig:
     weight: str | None = None
     class_weights: Literal["balanced"] | dict[str, PositiveFloat] | None = None
     reading: ReadingConfig = field(default_factory=ReadingConfig)
+    as_format_1: bool = False  # no offsets, times, totals or --missing by value: so such a run finds its rows again
 
     def __post_init__(self) -> None:
         if self.time and self.group:

@@ -9,7 +9,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from voten.data.encoding import DatePart, Decision, Encoding
+from voten.data.encoding import ColumnFormat, DatePart, Decision, Encoding
 
 SPLITS = ("train", "valid", "test")
 
@@ -56,6 +56,8 @@ class Source:
     groups: NDArray[Any] | None = None  # rows with the same number stay in one split
     times: NDArray[Any] | None = None  # later rows go to later splits
     where: Callable[[int], str] | None = None  # a person finds a row of the frame, such as on "line 7"
+    offsets: dict[str, float] = field(default_factory=dict)  # of the numeric columns, the target too
+    formats: dict[str, ColumnFormat] | None = None
 
     def target(self, name: str) -> "pd.Series[Any]":
         return self.frame[name] if name in self.frame else self.frame.iloc[:, -1]  # the file may spell it otherwise

@@ -14,6 +14,7 @@ from pydantic.dataclasses import dataclass
 
 from voten.config.schema import DateOrder
 from voten.config.strict import STRICT
+from voten.data.precision import restored, single_precision, with_offset
 from voten.errors import VotenError, listed, unknown
 from voten.objectives import Classes, Objective, Quantity
 
@@ -26,6 +27,9 @@ TRUTH = dict.fromkeys(["1", "1.0", "true", "t", "yes", "y"], True) | dict.fromke
 WEEKDAYS = ["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"]
 MOST_LEVELS, POOLED_BELOW = 256, 5  # beyond so many levels, those with fewer rows than this are pooled
 RARE = "(rare)"
+SECONDS = {"seconds": 1, "minutes": 60, "hours": 3600, "days": 86400}
+
+Mark = Literal[".", ","]
 
 
 @dataclass(frozen=True, config=STRICT)
@@ -45,8 +49,20 @@ class DatePart:
 
 
 @dataclass(frozen=True, config=STRICT)
+class ColumnFormat:
+    """How the training file wrote a numeric column."""
+
+    decimal: Mark | None = None
+    grouped: bool = False  # whether the other mark separated thousands
+    semicolons: bool = False  # whether they separated the fields
+    currency: str | None = None
+    unit: Literal["seconds", "minutes", "hours", "days"] | None = None  # of durations and times of day
+    minutes_first: bool = False  # in a time such as 45:12
+
+
+@dataclass(frozen=True, config=STRICT)
 class Feature:
-    """One voter of the first layer, as the training rows showed it."""
+    """One voter of the first layer, as the training rows showed it. `low` and `high` are encoded values."""
 
     name: str
     kind: Literal["numeric", "categorical"]
@@ -58,15 +74,23 @@ class Feature:
     one_hot: dict[str, str] = field(default_factory=dict)  # column -> level: may stand in for the column `name`
     date: DatePart | None = None
     pooled: int = 0  # rare levels that share the last level, as does any new one
+    offset: float = 0.0  # is taken from each number, so that single precision keeps them apart
 
     @classmethod
-    def fit(cls, name: str, column: "pd.Series[Any]", one_hot: dict[str, str], date: DatePart | None = None) -> Self:
+    def fit(
+        cls,
+        name: str,
+        column: "pd.Series[Any]",
+        one_hot: dict[str, str],
+        date: DatePart | None = None,
+        offset: float = 0.0,
+    ) -> Self:
         missing = int(column.isna().sum())
         if pd.api.types.is_numeric_dtype(column):
-            values = _single_precision(column)
+            values = single_precision(column, offset)
             finite = values[np.isfinite(values)]
             low, high = (float(finite.min()), float(finite.max())) if len(finite) else (None, None)
-            return cls(name, "numeric", missing, low, high, date=date)
+            return cls(name, "numeric", missing, low, high, date=date, offset=offset)
         counts = {str(level): count for level, count in column.value_counts().items() if count}
         kept = list(counts)
         if len(kept) > MOST_LEVELS:
@@ -78,24 +102,28 @@ class Feature:
         return cls(name, "categorical", missing, levels=levels, counts=sizes, one_hot=one_hot, date=date, pooled=pooled)
 
     def encode(self, column: "pd.Series[Any]") -> NDArray[np.float32]:
-        """Numbers as they are, levels as their numbers, NaN where missing and `UNSEEN` for a new level."""
+        """Numbers less the offset, levels as their numbers, NaN where missing and `UNSEEN` for a new level."""
         if self.kind == "numeric":
-            return _single_precision(column)
+            return single_precision(column, self.offset)
         numbers = _look_up(column, {level: number for number, level in enumerate(self.levels)})
         return np.where(numbers == UNSEEN, np.float32(len(self.levels) - 1), numbers) if self.pooled else numbers
+
+    def decode(self, values: NDArray[Any]) -> NDArray[Any]:
+        """Encoded numbers in the user's terms."""
+        return with_offset(values, self.offset)
 
     def show(self, value: float) -> str:
         """An encoded value in the user's terms."""
         if np.isnan(value):
             return "missing"
         if self.kind == "numeric":
-            return f"{value:.0f}" if 1e4 <= abs(value) < 1e12 else f"{value:.4g}"
+            return restored(f"{value:.0f}" if 1e4 <= abs(value) < 1e12 else f"{value:.4g}", self.offset)
         return self.levels[int(value)] if 0 <= value < len(self.levels) else "unseen level"
 
     def statement(self, value: float) -> str:
         """As `show`, under the feature's name, and with all the digits that a row's owner would look for."""
         if self.kind == "numeric" and not np.isnan(value):
-            return f"{self.name} = {np.format_float_positional(np.float32(value), trim='-')}"
+            return f"{self.name} = {restored(np.format_float_positional(np.float32(value), trim='-'), self.offset)}"
         return f"{self.name} = {self.show(value)}"
 
 
@@ -112,6 +140,8 @@ class Encoding:
     decisions: list[Decision] = field(default_factory=list)  # for a user's own table
     label_type: Literal["str", "int", "float", "bool"] = "str"  # in which Python gets the classes back
     offered: tuple[str, ...] = ()  # all features in their order, if training has left some out
+    target_offset: float = 0.0  # is taken from a quantity, so the labels and the model's output lack it
+    formats: dict[str, ColumnFormat] | None = None  # of the numeric columns of a user's table; format 1 has none
 
     @property
     def objective(self) -> Objective:
@@ -139,6 +169,10 @@ class Encoding:
     def outcome_level(self, number: int) -> str:
         """What a vote raises or lowers, for this class."""
         return f"the odds of {self.target} = {self.classes[number]}" if self.classes else self.target
+
+    def show_score(self, score: float, form: str = ".4g") -> str:
+        """Rounded, but not so that the target's offset is all that is left."""
+        return restored(format(score - self.target_offset, form), self.target_offset)
 
     def output_meaning(self, output: int = 0) -> str:
         return f"predicted {self.target}" if self.task == "regression" else f"{self.unit} of {self.outputs[output]}"
@@ -177,10 +211,15 @@ class Encoding:
             values[:, column] = feature.encode(frame[feature.name])
         return values
 
+    def decode(self, values: NDArray[Any]) -> NDArray[Any]:
+        """`[..., feature]`: numbers in the user's terms, and levels still as their numbers."""
+        offsets = [feature.offset for feature in self.features]
+        return values + np.array(offsets) if any(offsets) else values
+
     def encode_labels(self, column: "pd.Series[Any]") -> NDArray[Any]:
-        """Each row's class number, or -1 where it has no label. A quantity stays as it is, or NaN."""
+        """Each row's class number, or -1 where it has no label. A quantity less its offset, or NaN."""
         if self.task == "regression":
-            return _single_precision(column)
+            return single_precision(column, self.target_offset)
         numbers = {name: number for number, name in enumerate(self.classes)}
         labels = _look_up(column, {label: numbers[name] for label, name in self.aliases.items()} | numbers)
         if (labels == UNSEEN).any():
@@ -239,30 +278,26 @@ def fold_one_hot(flags: pd.DataFrame, levels: list[str]) -> "pd.Series[Any]":
     return pd.Series(pd.Categorical.from_codes(codes, pd.Index(levels)), index=flags.index)
 
 
-def one_spelling(column: "pd.Series[Any]", *, truths: bool) -> "pd.Series[Any]":
-    """Levels that mean the same, such as 1 and 1.0, in their most common spelling. With `truths`, also yes and 1."""
-    first: dict[Any, str] = {}
-    spellings = {}
-    for text in map(str, column.value_counts().index):
-        meaning = _meaning(text)
-        same = (
-            TRUTH.get(text.lower())
-            if truths
-            else text
-            if meaning not in TRUTH and isinstance(meaning, str)
-            else meaning
-        )
-        spellings[text] = None if same is None else first.setdefault(same, text)
-    return column.map(spellings).astype("str")
+def one_spelling(truths: "pd.Series[Any]") -> "pd.Series[Any]":
+    """Yes, true and 1 in their most common spelling, and so for their opposites. Any other word is missing."""
+    first: dict[bool, str] = {}
+    known = [text for text in map(str, truths.value_counts().index) if text.lower() in TRUTH]
+    return truths.map({text: first.setdefault(TRUTH[text.lower()], text) for text in known}).astype("str")
+
+
+def respelled(column: "pd.Series[Any]", known: list[str]) -> "pd.Series[Any]":
+    """Each cell as the `known` level that it stands for, such as 1 for 1.0, if there is one."""
+    numbers = _look_up(column, {level: number for number, level in enumerate(known)})
+    return column.mask(numbers >= 0, pd.Series(numbers, column.index).map(dict(enumerate(known))))
 
 
 def natural_order(text: str) -> tuple[bool, Decimal | str]:
     """A sort key: numbers first and by size, then words."""
-    meaning = _meaning(text)
-    return isinstance(meaning, str), meaning
+    meant = meaning(text)
+    return isinstance(meant, str), meant
 
 
-def _meaning(text: str) -> Decimal | str:
+def meaning(text: str) -> Decimal | str:
     """What stays the same when a spreadsheet saves a level again: `1` as `1.0`, `True` as `TRUE`."""
     with suppress(InvalidOperation):
         if (number := Decimal(text)).is_finite():
@@ -275,12 +310,7 @@ def _look_up(column: "pd.Series[Any]", numbers: dict[str, int]) -> NDArray[np.fl
     loose: dict[Decimal | str, float] = dict.fromkeys(MISSING_WORDS, np.nan)
     truths = {TRUTH.get(text.lower()): number for text, number in numbers.items() if text.lower() not in loose}
     if set(truths) == {True, False}:
-        loose |= {_meaning(word): truths[truth] for word, truth in TRUTH.items()}
-    loose |= {_meaning(text): number for text, number in numbers.items()}
-    found = [numbers.get(text, loose.get(_meaning(text), UNSEEN)) for text in map(str, distinct)]
+        loose |= {meaning(word): truths[truth] for word, truth in TRUTH.items()}
+    loose |= {meaning(text): number for text, number in numbers.items()}
+    found = [numbers.get(text, loose.get(meaning(text), UNSEEN)) for text in map(str, distinct)]
     return np.array([*found, np.nan], np.float32)[codes]
-
-
-def _single_precision(column: "pd.Series[Any]") -> NDArray[np.float32]:
-    with np.errstate(over="ignore"):
-        return column.to_numpy(np.float32, na_value=np.nan, copy=True)

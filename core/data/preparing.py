@@ -40,12 +40,14 @@ def encode_parts(source: Source, parts: Parts, config: DatasetConfig, encoding: 
     """Any parts will do, such as a fold's. Without `encoding`, one is fitted on the part `train`."""
     frame, target = source.frame, source.target(config.target)
     encoding = encoding or _fit_encoding(source, target, parts["train"], config)
+    if not set(encoding.names) <= set(frame):
+        raise VotenError(f"The {config.name} data has changed since the run was made.")
     values, labels = torch.from_numpy(encoding.encode(frame)), torch.from_numpy(encoding.encode_labels(target))
     every = Rows(values, labels, labels, weights=_weights(source, labels, parts["train"], encoding, config))
     splits = {name: replace(every[torch.from_numpy(x)], numbers=torch.arange(len(x))) for name, x in parts.items()}
     groups = {} if source.groups is None else {name: source.groups[rows] for name, rows in parts.items()}
     where, order = source.where, np.concatenate(list(parts.values()))
-    return Dataset(encoding, splits, _fingerprint(frame, parts), groups, where and (lambda row: where(order[row])))
+    return Dataset(encoding, splits, _fingerprint(source, parts), groups, where and (lambda row: where(order[row])))
 
 
 def _weights(source: Source, labels: Tensor, train: Any, encoding: Encoding, config: DatasetConfig) -> Tensor | None:
@@ -70,7 +72,13 @@ def _fit_encoding(source: Source, target: "pd.Series[Any]", train: Any, config: 
     if not (classes or source.regression):
         classes = sorted(map(str, target.unique()), key=natural_order)
     features = [
-        Feature.fit(name, source.frame[name].iloc[train], source.one_hot.get(name, {}), source.date_parts.get(name))
+        Feature.fit(
+            name,
+            source.frame[name].iloc[train],
+            source.one_hot.get(name, {}),
+            source.date_parts.get(name),
+            source.offsets.get(name, 0.0),
+        )
         for name in source.frame.columns.drop(str(target.name))
     ]
     return Encoding(
@@ -83,6 +91,8 @@ def _fit_encoding(source: Source, target: "pd.Series[Any]", train: Any, config: 
         missing=config.table.reading.missing if config.table else [],
         decisions=[_described(decision, {x.name: x for x in features}) for decision in source.decisions],
         label_type=_label_type(classes),
+        target_offset=source.offsets.get(str(target.name), 0.0),
+        formats=source.formats,
     )
 
 
@@ -111,11 +121,12 @@ def _label_type(classes: list[str]) -> Any:
     return "str"
 
 
-def _fingerprint(frame: pd.DataFrame, parts: Parts) -> str:
+def _fingerprint(source: Source, parts: Parts) -> str:
     digest = hashlib.sha256()
-    for _, column in frame.items():
+    for name, column in source.frame.items():
         if pd.api.types.is_numeric_dtype(column):
-            digest.update(column.to_numpy("<f4").tobytes())
+            offset = source.offsets.get(str(name), 0.0)
+            digest.update((column - offset).to_numpy("<f4").tobytes() + (repr(offset).encode() if offset else b""))
         else:
             codes, levels = pd.factorize(column)
             digest.update(codes.astype("<i8").tobytes() + "\0".join(map(str, levels)).encode())

@@ -85,6 +85,7 @@ def _percent(share: float) -> str:
 
 def _key(found: Effects, encoding: Encoding, output: int) -> str:
     base = f"{found.base[output]:,.5g}" if not encoding.classes else f"{found.base[output]:.2f}"
+    base = encoding.show_score(found.base[output]) if encoding.target_offset else base
     key = f"Each panel adds to the base, {base}, which is the mean {encoding.output_meaning(output)}."
     if encoding.classes:
         key += " Right axes: the probability, if all else adds nothing."
@@ -180,7 +181,7 @@ def _draw_interaction(
         sides, values = sides[::-1], values.T
     (across, up), places = (encoding.features[number] for number, _ in sides), []
     for feature, (_, points) in zip((across, up), sides, strict=True):
-        places.append(points if feature.kind == "numeric" else np.arange(len(points)))
+        places.append(feature.decode(points) if feature.kind == "numeric" else np.arange(len(points)))
     axes.set_xlabel(shorten(across.name), size=8)
     if across.kind == "categorical":
         names = [shorten(across.show(x), 24) for x in sides[0][1]]
@@ -207,7 +208,13 @@ def _draw_interaction(
         axes.set(xlim=axes.get_xlim(), ylim=axes.get_ylim())  # whatever the dots do
         dotted = rows[:: len(rows) // DOTS + 1]
         axes.scatter(
-            dotted[:, sides[0][0]], dotted[:, sides[1][0]], 2, NEUTRAL, alpha=0.4, linewidths=0, rasterized=True
+            across.decode(dotted[:, sides[0][0]]),
+            up.decode(dotted[:, sides[1][0]]),
+            2,
+            NEUTRAL,
+            alpha=0.4,
+            linewidths=0,
+            rasterized=True,
         )
 
 

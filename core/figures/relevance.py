@@ -41,10 +41,9 @@ def draw_waterfall(
                 linewidth=0.8,
                 label="± standard error",
             )
-        axes.axvline(start, color=NEUTRAL, linestyle=":", label=f"start {_number(start)}")
-        axes.axvline(
-            start + steps.sum(), color="black", linewidth=0.8, label=f"total {_number(start + steps.sum())}", zorder=0
-        )
+        total, reach = start + steps.sum(), np.abs(steps).sum()
+        axes.axvline(start, color=NEUTRAL, linestyle=":", label=f"start {_score(start, reach)}")
+        axes.axvline(total, color="black", linewidth=0.8, label=f"total {_score(total, reach)}", zorder=0)
         axes.set_yticks(places, names)
         axes.use_sticky_edges = False
         axes.margins(x=0.12, y=0.02)
@@ -110,6 +109,13 @@ def draw_beeswarm(
 def _number(value: float, sign: str = "") -> str:
     """Three digits, but a price or a count in full."""
     return format(value, f"{sign},.0f" if 100 <= abs(value) < 1e12 else f"{sign}.3g")
+
+
+def _score(value: float, reach: float) -> str:
+    """With as many digits as it takes to show steps that come to `reach` in all."""
+    if abs(value) > 100 * reach > 0:
+        return f"{value:,.{max(0, 2 - int(np.floor(np.log10(reach))))}f}"
+    return _number(value)
 
 
 def _strongest(relevance: Array) -> Array:

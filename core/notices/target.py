@@ -1,11 +1,13 @@
 """Targets that mislead: a quantity with wild values, and a count that is taken for classes."""
 
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 
 from voten.config.schema import Config
 from voten.data.dataset import Dataset
+from voten.data.precision import restored
 from voten.errors import listed
 from voten.metrics import Array
 from voten.notices.notice import Notice, counted, in_python
@@ -29,21 +31,22 @@ def outliers(data: Dataset, config: Config) -> Iterator[Notice]:
     share = squares[wild].sum() / squares.sum()
     if share < VARIANCE_SHARE:
         return
-    others, cited = np.delete(labels, wild), [_written(label) for label in labels[wild]]
+    written = partial(_written, offset=data.encoding.target_offset)
+    others, cited = np.delete(labels, wild), [written(label) for label in labels[wild]]
     remedy = "drop those rows" if in_python(config) else f"leave their rows out with --missing {cited[0]}"
     if data.where and not in_python(config):
         cited[:CITED] = [f"{text} ({data.where(int(row))})" for text, row in zip(cited, wild[:CITED], strict=False)]
     yield Notice(
         kind="outliers",
         message=f"'{data.encoding.target}' has {counted(len(wild), 'wild value')}, with {share:.0%} of its variance: "
-        f"{listed(cited, CITED)}. All others lie from {_written(others.min())} to {_written(others.max())}. "
+        f"{listed(cited, CITED)}. All others lie from {written(others.min())} to {written(others.max())}. "
         f"Wild values sway the fit or the scores. Correct them, or {remedy}. If they are real, predict the logarithm.",
     )
 
 
-def _written(label: np.floating) -> str:
+def _written(label: np.floating, offset: float) -> str:
     """With the digits that the file has."""
-    return str(label).removesuffix(".0")
+    return restored(str(label).removesuffix(".0"), offset)
 
 
 def _wild(labels: Array) -> Array:

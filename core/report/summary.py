@@ -25,7 +25,9 @@ def summary(run: BaseRun, rows: Rows) -> dict[str, Any]:
         if objective.count <= MOST_CLASSES:
             checks["confusion"] = objective.confusion(logits, labels).tolist()
     else:
-        checks["residuals"] = _residuals(objective.link(logits)[:, 0], labels.double())
+        checks["residuals"] = _residuals(
+            objective.link(logits)[:, 0], labels.double(), getattr(run.encoding, "target_offset", 0)
+        )
     return {
         "name": run.manifest.model,
         "synthetic": run.manifest.synthetic,
@@ -51,9 +53,9 @@ def _calibration(chances: Tensor, labels: Tensor) -> Any:
     return bins.mean().assign(rows=bins.size()).to_dict("records")
 
 
-def _residuals(predicted: Tensor, true: Tensor) -> Any:
+def _residuals(predicted: Tensor, true: Tensor, offset: float) -> Any:
     """By tenths of the prediction, so that no single row shows."""
-    frame = pd.DataFrame({"predicted": predicted.numpy(), "residual": (true - predicted).numpy()})
+    frame = pd.DataFrame({"predicted": predicted.numpy() + offset, "residual": (true - predicted).numpy()})
     bins = frame.groupby((frame.predicted.rank(method="first") - 1) * min(BINS, len(frame) // 5 or 1) // len(frame))
     return bins.mean().assign(low=bins.residual.quantile(0.1), high=bins.residual.quantile(0.9)).to_dict("records")
 

@@ -39,6 +39,7 @@ def network_data(run: VotingRun, progress: Progress) -> dict[str, Any]:
     return {
         "features": [asdict(feature) for feature in encoding.features],
         **{key: getattr(encoding, key) for key in ("task", "subjects", "outputs", "unit")},
+        "offset": encoding.target_offset,
         "layers": [_layer(layer, sign) for layer, sign in zip(network.layers, signs, strict=True)],
         "halves": [half.tolist() for half in feature_halves(network.in_double().layers[0])],
         "concepts": concepts,

@@ -14,6 +14,7 @@ from voten.config.schema import Config, parse
 from voten.data.dataset import Rows
 from voten.data.encoding import Encoding
 from voten.data.files.inputs import InputFile, encoded_chunks, open_for
+from voten.data.files.tables import as_written
 from voten.data.images.dataset import ImageEncoding
 from voten.progress import Progress
 from voten.runs.arrays import from_bytes, to_bytes
@@ -115,9 +116,9 @@ class TableRun(BaseRun):
         self, file: InputFile, progress: Progress, *, labelled: bool = False, keep: Sequence[str] = ()
     ) -> Chunks:
         table = open_for(self.encoding, file, progress)
-        places = table.match(list(keep))
+        places = table.match(list(keep), [x.column for x in self.encoding.decisions])
         for rows, cells in encoded_chunks(table, file.reading, self.encoding, progress, labelled=labelled):
-            yield rows, {name: cells[place].astype("str").array for name, place in places.items()}
+            yield rows, {name: as_written(cells[place].rename(name)).array for name, place in places.items()}
 
 
 def take_sample(rows: Rows) -> Rows:

@@ -36,6 +36,8 @@ def migrated_config(values: dict[str, Any], format_version: int) -> Config:
         for section, by_name in FORMAT_1_FIELDS.items():
             if own := values.get(section):
                 values = values | {section: FORMAT_1_OTHERS[section] | by_name.get(own["name"], {}) | own}
+        if table := values["dataset"].get("table"):
+            values = values | {"dataset": values["dataset"] | {"table": table | {"as_format_1": True}}}
     return parse(Config, values)
 
 

@@ -11,9 +11,10 @@ import pandas as pd
 from voten.data.dataset import Rows
 from voten.data.files.inputs import InputFile
 from voten.data.files.writing import write_table
+from voten.data.precision import with_offset
 from voten.errors import VotenError
 from voten.progress import SILENT, Progress
-from voten.runs.base import BaseRun
+from voten.runs.base import BaseRun, TableRun
 from voten.runs.folder import check_output
 from voten.runs.tree_runs import BoostedRun
 from voten.runs.voting_run import VotingRun
@@ -46,11 +47,14 @@ def predict(
 
     def lines(rows: Rows, extra: dict[str, Any]) -> pd.DataFrame:
         logits = run.network.logits(rows.values)
-        own: dict[str, Any] = {"prediction": logits[:, 0].numpy()}
+        own: dict[str, Any] = {}
         if classes:
             chances = run.encoding.objective.link(logits).numpy()
             own = {"prediction": np.array(classes, object)[chances.argmax(1)]}
             own |= {f"p_{name}": column for name, column in zip(classes, chances.T.astype(np.float32), strict=True)}
+        else:
+            assert isinstance(run, TableRun)
+            own = {"prediction": with_offset(logits[:, 0].numpy(), run.encoding.target_offset)}
         if reasons_of:
             own |= {name: pd.array(x, "str") for name, x in reasons_of(rows, subject, reason_count).items()}
         if taken := set(own) & set(extra):

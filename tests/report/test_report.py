@@ -16,7 +16,7 @@ from selenium.webdriver.support.wait import WebDriverWait
 from torch import nn
 
 from builders import frame_for, glass_run, mixed_frame, random_rows, train_frame
-from voten import import_mlp
+from voten import VotenRegressor, import_mlp
 from voten.report.page import packed
 from voten.runs.opening import open_run
 from voten.voting.explain.explainer import Explainer
@@ -167,6 +167,17 @@ def test_what_if_follows_typed_missing_and_new_values(page, mixed_run):
     assert "colour = a new level" in find(browser, "#one-decision").text
     browser.find_element("xpath", "//button[.='Undo my changes']").click()
     assert find(browser, ".verdict").text == before
+
+
+def test_what_if_takes_and_shows_numbers_with_a_large_offset(page):
+    steps = np.arange(300) % 20
+    X, y = pd.DataFrame({"meter": 5e9 + steps / 4}), 1e9 + steps / 10
+    model = VotenRegressor(hidden=[], epochs=10, learning_rate=0.1).fit(X, y)
+    browser = page(open_run(model.save("run")))
+    find(browser, "[name=feature0]").send_keys(Keys.CONTROL, "a", Keys.NULL, "5000000001.25")
+    [expected] = model.predict(pd.DataFrame({"meter": [5000000001.25]}))
+    assert float(find(browser, ".verdict").text.split(": ")[1].replace(",", "")) == pytest.approx(expected, abs=1e-3)
+    assert "meter = 5,000,000,001.25" in find(browser, "#one-decision").text
 
 
 def test_names_show_as_text(page):

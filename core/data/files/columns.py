@@ -2,30 +2,35 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from voten.config.schema import TableConfig
 from voten.data.encoding import MISSING_WORDS, TRUTH, Decision
-from voten.data.files.dates import is_date
+from voten.data.files.dates import are_dates, looks_like_date
 from voten.data.files.numbers import is_number, tidied
 from voten.data.files.tables import as_text
+from voten.data.files.times import are_times
 
 Groups = dict[str, dict[str, str]]  # feature -> one-hot column -> level
 
 MOSTLY = 0.9  # of a column's cells: the others are then strays
 ENOUGH_ROWS = 20  # to tell that values do not repeat
 FEW_VALUES = 20  # whole numbers up to so many are classes, if they are the target
-ID_NAME = re.compile(r"(^|[\W_])(?i:id|uuid|guid)$|[a-z](Id|ID)$|^(?i:id)[\W_]|^(?i:index|key)$")
+ID_NAME = re.compile(r"(^|[\W_])(?i:id|uuid|guid)$|[a-z](Id|ID)$|^(?i:id)[\W_]|^(?i:index|key|id(code|no|num))$")
 ROW_NUMBERS = re.compile(r"Unnamed: \d+|__index_level_\d+__")  # as pandas names them
+TIMES = "times"  # the note on a numeric column of durations or times of day
+NESTED: dict[Any, str] = {bytes | bytearray: "bytes", list | set | dict | np.ndarray | tuple: "lists"}
 
 
-def decide(name: str, cells: "pd.Series[Any]", missing: Sequence[str] = ()) -> Decision:
+def decide(name: str, cells: "pd.Series[Any]", options: TableConfig) -> Decision:
     """Numbers with a few stray words are still numeric: reading them then names the strays."""
-    if ROW_NUMBERS.fullmatch(name):
+    if ROW_NUMBERS.fullmatch(name) and (options.as_format_1 or _may_count(cells)):
         return Decision(name, "left out", "row numbers")
+    if not options.as_format_1 and (held := nested(cells)):
+        return Decision(name, "left out", f"its cells hold {held}")
     typed = pd.api.types.is_numeric_dtype(cells) and not pd.api.types.is_bool_dtype(cells)
     counts = (cells if typed else as_text(cells)).value_counts()
     if len(counts) + (counts.sum() < len(cells)) < 2:
@@ -34,20 +39,24 @@ def decide(name: str, cells: "pd.Series[Any]", missing: Sequence[str] = ()) -> D
         return Decision(name, "categorical")
     if typed:
         values = counts.index.to_numpy(np.float64)
-        return _decide_numbers(name, values[np.isfinite(values)], int(counts.sum()), len(cells))
+        if len(np.unique(values)) >= MOSTLY * len(values):  # else they are codes, too long even for double precision
+            return _decide_numbers(name, values[np.isfinite(values)], int(counts.sum()), len(cells))
 
     text = pd.Series(counts.index, dtype="str")
-    known = ~text.str.lower().isin([*MISSING_WORDS, *(word.lower() for word in missing)]).to_numpy()
+    known = ~text.str.lower().isin(MISSING_WORDS).to_numpy()
     text, weights = text[known], counts.to_numpy()[known]
     if len(text) < 2 and (len(counts) > 1 or not len(text)):  # all that varies is a word such as NA
         return Decision(name, "categorical") if len(counts) > 1 else Decision(name, "left out", "empty")
     if set(text.str.lower()) <= set(TRUTH) and text.str.lower().map(TRUTH).nunique() == 2:
         return Decision(name, "boolean")
-    tidy = tidied(text, missing)
+    tidy = tidied(text)
     numbers = is_number(tidy).to_numpy()
     share = np.average(numbers, weights=weights)
-    if np.average(is_date(text), weights=weights) >= MOSTLY:
+    datelike = np.average(looks_like_date(text), weights=weights) >= MOSTLY
+    if datelike and are_dates(text, weights, options.reading.dates):
         return Decision(name, "date")
+    if not (options.as_format_1 or numbers.any()) and are_times(text):
+        return Decision(name, "numeric", TIMES)
     coded = tidy.str.fullmatch(r"0\d+|\d{16,}", na=False).any() and not tidy.str.contains("[.,]", na=False).any()
     if not coded and (share >= MOSTLY or (share >= 0.5 and (~numbers).sum() <= 3 and numbers.sum() > 10)):
         values = pd.to_numeric(tidy[numbers], errors="coerce").to_numpy(np.float64)
@@ -57,7 +66,22 @@ def decide(name: str, cells: "pd.Series[Any]", missing: Sequence[str] = ()) -> D
             return Decision(name, "left out", "free text")
         if len(text) >= MOSTLY * weights.sum():
             return Decision(name, "left out", "an id or a name: nearly every row has its own")
+    if datelike:
+        return Decision(name, "categorical", "not clearly dates")
     return Decision(name, "categorical", "codes" if coded else "numbers mixed with words" if share >= 0.5 else "")
+
+
+def nested(cells: "pd.Series[Any]") -> str | None:
+    """What the cells hold, if some are not single values."""
+    types = set(map(type, cells)) if cells.dtype == object else set()
+    return next((held for kind, held in NESTED.items() if any(issubclass(x, kind) for x in types)), None)
+
+
+def _may_count(cells: "pd.Series[Any]") -> bool:
+    """Whether the column's own type allows it to be an index."""
+    if cells.dtype.kind == "f":
+        return bool((cells.dropna() % 1 == 0).all())
+    return cells.dtype.kind not in "bmM" and not isinstance(cells.dtype, pd.CategoricalDtype)
 
 
 def _decide_numbers(name: str, distinct: Any, known: int, rows: int) -> Decision:
@@ -72,16 +96,19 @@ def _decide_numbers(name: str, distinct: Any, known: int, rows: int) -> Decision
     return Decision(name, "numeric")
 
 
-def is_continuous(cells: "pd.Series[Any]", missing: Sequence[str]) -> bool:
+def is_continuous(cells: "pd.Series[Any]", options: TableConfig) -> bool:
     """Whether a target is a quantity: numbers with fractions, or with too many values to be classes."""
-    if decide("", cells, missing).kind in ("categorical", "boolean", "date"):
-        return False
-    tidy = tidied(as_text(cells), missing).dropna()
+    decision = decide("", cells, options)
+    if decision.kind in ("categorical", "boolean", "date") or decision.note == TIMES:
+        return decision.note == TIMES
+    tidy = tidied(as_text(cells)).dropna()
     distinct = pd.Series(tidy.unique(), dtype="str")
     if len(distinct) <= 2 or is_number(tidy).mean() < 0.5 or distinct.str.fullmatch(r"\d{16,}").any():
         return False
-    fractions = distinct.str.contains(r"[.,]\d*[1-9]").any()
-    return bool(fractions or len(distinct) > min(FEW_VALUES, len(tidy) / 2))
+    fractions = distinct[distinct.str.contains(r"[.,]\d*[1-9]")]
+    if len(distinct) <= FEW_VALUES and fractions.str.rstrip("0").duplicated().any():  # versions 1.1 and 1.10
+        return False
+    return bool(len(fractions) or len(distinct) > min(FEW_VALUES, len(tidy) / 2))
 
 
 def one_hot_groups(flags: pd.DataFrame, taken: set[str]) -> Groups:

@@ -1,37 +1,40 @@
 """Opening a file by what it holds, whatever its name says."""
 
-import bz2
-import gzip
-import lzma
-import zipfile
-import zlib
-from collections.abc import Callable
+from collections.abc import Iterator
+from contextlib import contextmanager
+from io import BufferedReader, FileIO
 from pathlib import Path
-from typing import IO, Any, cast
+from typing import IO
+from zipfile import ZipFile, is_zipfile
 
-UNREADABLE = (OSError, EOFError, lzma.LZMAError, zlib.error, zipfile.BadZipFile)  # what a cut or damaged file raises
-OPENERS: dict[bytes, Callable[..., Any]] = {b"\x1f\x8b": gzip.open, b"BZh": bz2.open, b"\xfd7zXZ": lzma.open}
+from xopen import xopen
 
-
-def magic(path: Path) -> bytes:
-    with path.open("rb") as stream:
-        return stream.read(8)
+from voten.errors import VotenError
 
 
-def _zipped(path: Path) -> list[str]:
-    with zipfile.ZipFile(path) as archive:
-        return [name for name in archive.namelist() if not name.endswith("/") and not name.startswith("__MACOSX")]
+@contextmanager
+def open_bytes(path: Path) -> Iterator[IO[bytes]]:
+    with nameless(path) as file, unpacked(file) as stream:
+        yield stream
 
 
-def is_zipped_file(path: Path) -> bool:
-    """Whether a zip archive holds one file, as a workbook never does."""
-    return len(_zipped(path)) == 1
+def nameless(path: Path) -> IO[bytes]:
+    """xopen would go by the name, if it saw one."""
+    file = FileIO(path)
+    file.name = ""
+    return BufferedReader(file)
 
 
-def open_bytes(path: Path) -> IO[bytes]:
-    """The file's uncompressed bytes."""
-    start = magic(path)
-    if start.startswith(b"PK\x03\x04") and len(names := _zipped(path)) == 1:
-        return zipfile.ZipFile(path).open(names[0])
-    opener = next((opener for mark, opener in OPENERS.items() if start.startswith(mark)), open)
-    return cast(IO[bytes], opener(path, "rb"))
+@contextmanager
+def unpacked(file: IO[bytes]) -> Iterator[IO[bytes]]:
+    """A zip archive of one file stands for that file. Whatever a reader raises on damage becomes an `OSError`."""
+    try:
+        names = ZipFile(file).namelist() if is_zipfile(file) else []
+        names = [name for name in names if not name.endswith("/") and not name.startswith("__MACOSX")]
+        file.seek(0)
+        with ZipFile(file).open(names[0]) if len(names) == 1 else xopen(file, "rb", threads=0) as stream:
+            yield stream
+    except (VotenError, UnicodeError, MemoryError):
+        raise
+    except Exception as error:
+        raise OSError(str(error)) from error

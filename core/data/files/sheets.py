@@ -1,75 +1,106 @@
-"""Tables in xlsx workbooks."""
+"""Tables in workbooks."""
 
 import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
-from itertools import islice
+from itertools import islice, zip_longest
 from pathlib import Path
 from typing import Any
 
-import openpyxl
 import pandas as pd
 
-from voten.data.files.tables import HEAD_ROWS, RawTable, find_header
+from voten.data.files.compression import open_bytes
+from voten.data.files.tables import HEAD_ROWS, RawTable, find_header, formats_extra, name_key
 from voten.errors import VotenError, listed, unknown
+from voten.progress import Progress
+
+Sheets = dict[str, Iterable[Sequence[Any]]]  # each sheet's rows
+Opener = Callable[[Path], AbstractContextManager[Sheets]]
+
+
+@contextmanager
+def xlsx_sheets(path: Path) -> Iterator[Sheets]:
+    import openpyxl  # slow to import
+
+    with open_bytes(path) as stream, warnings.catch_warnings():
+        warnings.filterwarnings("ignore", module="openpyxl")  # about styles and extensions, which hold no data
+        sheets: Any = openpyxl.load_workbook(stream, read_only=True, data_only=True).worksheets
+        for sheet in sheets:
+            sheet.reset_dimensions()  # some programs write wrong ones
+        yield {sheet.title: sheet.iter_rows(values_only=True) for sheet in sheets}
+
+
+@contextmanager
+def other_sheets(path: Path) -> Iterator[Sheets]:
+    """Of xls, xlsb and ods, where every number is a float."""
+
+    def rows(name: str) -> Iterator[list[Any]]:
+        for row in book.get_sheet_by_name(name).to_python(skip_empty_area=False):
+            yield [int(x) if isinstance(x, float) and x.is_integer() else x for x in row]
+
+    with open_bytes(path) as stream:
+        book = formats_extra("python_calamine", path).load_workbook(stream)
+        yield {name: rows(name) for name in book.sheet_names}
 
 
 @dataclass(frozen=True)
 class SheetTable(RawTable):
     path: Path
+    opener: Opener
     sheet: str
     skipped_rows: int  # that are not blank
 
     def where(self, row: int) -> str:
-        with _workbook(self.path) as book:
-            return f"row {next(islice(_rows(book[self.sheet]), self.skipped_rows + row, None))[0]:,}"
+        with self.opener(self.path) as sheets:
+            return f"row {next(islice(_rows(sheets[self.sheet]), self.skipped_rows + row, None))[0]:,}"
 
     def _frames(self) -> Iterator[pd.DataFrame]:
         width = len(self.columns)
-        with _workbook(self.path) as book:
-            rows = (
-                (cells + [""] * width)[:width] for _, cells in islice(_rows(book[self.sheet]), self.skipped_rows, None)
-            )
-            while chunk := list(islice(rows, self.chunk_rows)):
-                yield pd.DataFrame(chunk, dtype="str")
+        with self.opener(self.path) as sheets:
+            rows = islice(_rows(sheets[self.sheet]), self.skipped_rows, None)
+            while chunk := [(cells + [""] * width)[:width] for _, cells in islice(rows, self.chunk_rows)]:
+                yield pd.DataFrame(chunk, dtype=object)  # a number stays one, whatever the text beside it looks like
 
 
-def open_sheet(path: Path, sheet: str | None, expected: list[str]) -> RawTable:
-    """The named sheet, or else the one that has the most `expected` names."""
-    with _workbook(path) as book:
-        names = [found.title for found in book.worksheets]
-        if sheet is not None and sheet not in names:
-            raise unknown("sheet", sheet, names)
-        heads = {x: [cells for _, cells in islice(_rows(book[x]), HEAD_ROWS)] for x in ([sheet] if sheet else names)}
+def open_sheet(path: Path, opener: Opener, sheet: str | None, expected: list[str], progress: Progress) -> RawTable:
+    """The named sheet, or else the one that has the most `expected` names and does not just describe another."""
+    with opener(path) as sheets:
+        if sheet is not None and sheet not in sheets:
+            raise unknown("sheet", sheet, sheets)
+        heads = {
+            name: [list(map(str, cells)) for _, cells in islice(_rows(sheets[name]), HEAD_ROWS)]
+            for name in ([sheet] if sheet else sheets)
+        }
     headers = {name: find_header(rows, expected) for name, rows in heads.items() if rows}
     if not headers:
         raise VotenError(f"{path} is empty.")
     most = max(matched for (matched, _), _ in headers.values())
-    best, *others = [name for name, ((matched, _), _) in headers.items() if matched == most]
+    headings = {name: heads[name][number] for name, ((matched, _), number) in headers.items() if matched == most}
+    notes = [x for x in headings if any(_lists(heads[x], headings[other]) for other in headings if other != x)]
+    best, *others = [name for name in headings if name not in notes] or headings
     if others and most:
         raise VotenError(f"Several sheets of {path} could be meant: {listed([best, *others])}. Choose with --sheet.")
-    number = headers[best][1]
-    return SheetTable(str(path), heads[best][number], path, best, number + 1)
+    if notes:
+        progress.notice(f"Of {path}, the sheet '{best}' is read, and not '{notes[0]}', which lists its columns.")
+    return SheetTable(str(path), headings[best], path, opener, best, headers[best][1] + 1)
 
 
-@contextmanager
-def _workbook(path: Path) -> Iterator[Any]:
-    with path.open("rb") as file, warnings.catch_warnings():
-        warnings.filterwarnings("ignore", module="openpyxl")  # about styles and extensions, which hold no data
-        try:
-            book = openpyxl.load_workbook(file, read_only=True, data_only=True)
-        except (KeyError, OSError, ValueError) as error:
-            raise VotenError(f"{path} is not an xlsx workbook. Save the table as xlsx, CSV or Parquet.") from error
-        yield book
+def _lists(rows: list[list[str]], headings: list[str]) -> bool:
+    """Whether one column of these rows is largely made of those headings, as in a codebook."""
+    keys = {name_key(heading) for heading in headings if any(map(str.isalpha, heading))}
+    for column in zip_longest(*rows, fillvalue=""):
+        cells = set(map(name_key, column)) - {""}
+        if len(cells & keys) >= max(2, min(len(cells), len(keys)) / 2):
+            return True
+    return False
 
 
-def _rows(sheet: Any) -> Iterator[tuple[int, list[str]]]:
+def _rows(sheet: Iterable[Sequence[Any]]) -> Iterator[tuple[int, list[Any]]]:
     """The rows that are not blank, each with its number."""
-    sheet.reset_dimensions()  # some programs write wrong ones
-    for number, values in enumerate(sheet.iter_rows(values_only=True), 1):
-        cells = ["" if value is None else str(value).strip() for value in values]
-        while cells and not cells[-1]:
+    for number, values in enumerate(sheet, 1):
+        cells = ["" if value is None else value.strip() if isinstance(value, str) else value for value in values]
+        while cells and cells[-1] == "":
             cells.pop()
         if cells:
             yield number, cells

@@ -2,34 +2,60 @@
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from difflib import get_close_matches
+from functools import cached_property
+from importlib import import_module
+from itertools import count, islice
 from pathlib import Path
 from typing import Any
 from unicodedata import normalize
 
 import pandas as pd
 import pyarrow as pa
-import pyarrow.parquet
 
-from voten.data.files.compression import UNREADABLE
+from voten.config.schema import ReadingConfig
+from voten.data.encoding import Mark
 from voten.errors import VotenError, listed
+from voten.memory import check_memory
+from voten.progress import Progress
 
 MOST_COLUMNS = 10_000
 HEAD_ROWS = 50  # the header must be among the first so many rows that are not blank
 CHUNK_CELLS = 1 << 19
+COPIES = 4  # reading a table for training takes up to so many times the memory of its cells
 
 
 @dataclass(frozen=True)
 class RawTable(ABC):
     name: str  # for messages
-    columns: list[str]
+    headings: list[str]
 
     def __post_init__(self) -> None:
-        if len(self.columns) > MOST_COLUMNS:
-            raise VotenError(f"{self.name} has {len(self.columns):,} columns. The limit is {MOST_COLUMNS:,}.")
+        if len(self.headings) > MOST_COLUMNS:
+            raise VotenError(f"{self.name} has {len(self.headings):,} columns. The limit is {MOST_COLUMNS:,}.")
+
+    @cached_property
+    def copies(self) -> dict[str, list[str]]:
+        """For each heading that is repeated, its columns' names: `rate`, `rate.1`, `rate.2`."""
+        taken, copies = set(map(name_key, self.headings)), {}
+        for heading, times in Counter(self.headings).items():
+            if heading and times > 1:
+                free = (name for number in count(1) if name_key(name := f"{heading}.{number}") not in taken)
+                copies[heading] = [heading, *islice(free, times - 1)]
+        return copies
+
+    @cached_property
+    def columns(self) -> list[str]:
+        names = {heading: iter(own) for heading, own in self.copies.items()}
+        return [next(names[heading]) if heading in names else heading for heading in self.headings]
+
+    def expected_rows(self) -> int:
+        """Roughly, or 0 if there is no quick way to tell."""
+        return 0
 
     @abstractmethod
     def _frames(self) -> Iterator[pd.DataFrame]: ...
@@ -45,6 +71,22 @@ class RawTable(ABC):
         if not start:
             raise VotenError(f"{self.name} has a header but no rows.")
 
+    def whole(self, progress: Progress) -> pd.DataFrame:
+        """All chunks as one. The first already tells whether that can fit in memory."""
+        chunks, held, task = [], 0, f"Reading {Path(self.name).name}"
+        with reading(self.name):
+            expected = self.expected_rows()
+        for chunk in self.chunks():
+            chunks.append(chunk)
+            done, held = int(chunk.index[-1]) + 1, held + int(chunk.memory_usage(deep=True).sum())
+            rows = max(done, expected)
+            remedy = "Train on a file with fewer rows or columns. `voten predict` streams text and Parquet."
+            check_memory(COPIES * held * rows // done, f"Reading {self.name}, of some {rows:,} rows,", remedy)
+            progress.update(task, done, None, f"{done:,} rows")
+        progress.update(task, 1, 1, f"{done:,} rows")
+        # Chunks with different levels would lose their type.
+        return pd.concat(chunks).astype(dict.fromkeys(chunks[0].select_dtypes("category"), "category"))
+
     @property
     def chunk_rows(self) -> int:
         return max(64, CHUNK_CELLS // max(1, len(self.columns)))
@@ -53,6 +95,9 @@ class RawTable(ABC):
     def semicolons(self) -> bool:
         """Where they part the fields, "1.234" may well be a thousand."""
         return False
+
+    def likelier_mark(self, options: ReadingConfig) -> Mark:
+        return options.decimal or ("," if self.semicolons else ".")
 
     def where(self, row: int) -> str:
         """Where a person finds this data row."""
@@ -66,14 +111,15 @@ class RawTable(ABC):
     def places(self, name: str) -> list[int]:
         """The columns called `name`: to the letter if there is one, or else apart from case and spacing."""
         if name in self.columns:
-            exact = self.columns.index(name)
-            return [exact] if self.columns.count(name) == 1 else [n for n, x in enumerate(self.columns) if x == name]
+            return [self.columns.index(name)]
         key = name_key(name)
         return [place for place, column in enumerate(self.columns) if name_key(column) == key]
 
-    def match(self, names: list[str]) -> dict[str, int]:
-        places = {name: self.places(name) for name in names}
-        if twice := [name for name, found in places.items() if len(found) > 1]:
+    def match(self, names: list[str], known: Collection[str] = ()) -> dict[str, int]:
+        """A repeated heading leaves it open which column is meant, unless all its columns are `known` from training."""
+        places, keys = {name: self.places(name) for name in names}, set(map(name_key, known)) if self.copies else set()
+        unclear = {name_key(x) for own in self.copies.values() if name_key(own[-1]) not in keys for x in own}
+        if twice := [x for x, found in places.items() if len(found) > 1 or (unclear and name_key(x) in unclear)]:
             raise VotenError(f"{self.name} has more than one column called '{twice[0]}'. Rename or remove one.")
         if absent := [name for name, found in places.items() if not found]:
             spare = [column for place, column in enumerate(self.columns) if [place] not in places.values()]
@@ -95,14 +141,10 @@ class FrameTable(RawTable):
         yield self.frame
 
 
-@dataclass(frozen=True)
-class ParquetTable(RawTable):
-    path: Path
-
-    def _frames(self) -> Iterator[pd.DataFrame]:
-        with pyarrow.parquet.ParquetFile(self.path, pre_buffer=False) as file:
-            for batch in file.iter_batches(self.chunk_rows):
-                yield batch.to_pandas(ignore_metadata=True, integer_object_nulls=True)
+def arrow_frame(batch: pa.RecordBatch | pa.Table) -> pd.DataFrame:
+    """Whole numbers stay whole, even where some are missing."""
+    frame: pd.DataFrame = batch.to_pandas(ignore_metadata=True, integer_object_nulls=True)
+    return frame
 
 
 def name_key(name: str) -> str:
@@ -111,9 +153,16 @@ def name_key(name: str) -> str:
     return " ".join(visible.casefold().replace("_", " ").split())
 
 
+def as_written(cells: "pd.Series[Any]") -> "pd.Series[str]":
+    try:
+        return cells.astype("str")
+    except UnicodeError:
+        raise VotenError(f"The column '{cells.name}' holds bytes that are not text.") from None
+
+
 def as_text(cells: "pd.Series[Any]") -> "pd.Series[str]":
     """Cells without the spaces around them. Empty ones are missing."""
-    text = cells.astype("str").str.strip()
+    text = as_written(cells).str.strip()
     return text.mask(text == "")
 
 
@@ -143,6 +192,12 @@ def reading(name: str) -> Iterator[None]:
         raise VotenError(
             f"Cannot read {name} as text. Name its encoding with --encoding, or save it as UTF-8."
         ) from error
-    except (*UNREADABLE, pa.ArrowException, SyntaxError) as error:  # broken XML is a SyntaxError
-        cause = re.sub(r"Row #\d+: ", "", str(error))  # counted within a chunk, so it would mislead
-        raise VotenError(f"Cannot read {name}: {cause}") from error
+    except (OSError, pa.ArrowException) as error:
+        raise VotenError(f"Cannot read {name}: {error}") from error
+
+
+def formats_extra(module: str, path: Path) -> Any:
+    try:
+        return import_module(module)
+    except ImportError as error:
+        raise VotenError(f"To read {path}, install the extra `formats`: pip install 'voten[formats]'") from error

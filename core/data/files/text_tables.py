@@ -4,28 +4,32 @@ import codecs
 import csv
 import io
 import re
-from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from itertools import islice
+from functools import partial
+from itertools import chain, islice
 from pathlib import Path
-from typing import Any
 
-import charset_normalizer
+import chardet
 import pandas as pd
 import pyarrow as pa
-import pyarrow.csv
 
 from voten.config.schema import ReadingConfig
-from voten.data.files.compression import open_bytes
-from voten.data.files.tables import HEAD_ROWS, RawTable, find_header
+from voten.data.files.compression import nameless, open_bytes, unpacked
+from voten.data.files.tables import CHUNK_CELLS, HEAD_ROWS, RawTable, find_header
 from voten.errors import VotenError
 from voten.progress import Progress
 
 SEPARATORS = ",;\t| "
-BLOCK_BYTES = 1 << 21  # of text in one chunk
+BLOCK_BYTES = 1 << 23  # of text in one chunk, at most
 LONGEST_ROW = 1_000_000  # characters
-WINDOWS = ["cp1251", "cp1253", "cp1255", "cp1256", "cp874", "cp932", "cp949", "cp950", "gb18030"]
+END = "\ud800"  # which no text holds. It is read after the last line, and lands in any quote that is still open
+UNICODE = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
+WINDOWS = ["cp1252", "cp1251", "cp1253", "cp1255", "cp1256", "cp874", "cp932", "cp949", "cp950", "gb18030"]
+LATIN_ENDING = b"es "  # after each cell that the detector gets: it would take a lone "Café" for Thai
+
+Row = tuple[int, list[str]]  # the number of its last line, and its cells
 
 
 @dataclass(frozen=True)
@@ -33,130 +37,124 @@ class TextTable(RawTable):
     path: Path
     separator: str
     encoding: str
-    skipped_lines: int
+    skipped_rows: int  # that are not blank
 
     @property
     def semicolons(self) -> bool:
         return self.separator == ";"
 
+    def expected_rows(self) -> int:
+        """From the lines in the start of the file, which may be compressed."""
+        with nameless(self.path) as file, unpacked(file) as stream:
+            lines = 0
+            for block in islice(iter(partial(stream.read, BLOCK_BYTES), b""), 64):
+                lines += block.count(b"\n")
+                if file.tell() >= BLOCK_BYTES:
+                    break
+            return lines * self.path.stat().st_size // file.tell()
+
     def where(self, row: int) -> str:
-        with _open(self.path, self.encoding) as text:
-            rows = _rows(islice(text, self.skipped_lines, None), self.separator)
-            line, _ = next(islice(rows, row, None), (None, None))
-        return f"line {self.skipped_lines + line:,}" if line else super().where(row)
+        with _rows(self.path, self.encoding, self.separator) as rows:
+            return f"line {next(islice(rows, self.skipped_rows + row, None))[0]:,}"
 
     def _frames(self) -> Iterator[pd.DataFrame]:
-        def skip_if_blank(row: Any) -> str:
-            return "error" if row.text.strip(f"{self.separator} \t\x1a") else "skip"
+        width, cells, size = len(self.columns), [], 0
+        with _rows(self.path, self.encoding, self.separator) as rows:
+            for line, row in islice(rows, self.skipped_rows, None):
+                cells += row if len(row) == width else self._fitted(line, row)
+                size += len("".join(row))
+                if len(cells) >= CHUNK_CELLS or size >= BLOCK_BYTES:
+                    yield _frame(cells, width)
+                    cells, size = [], 0
+        yield _frame(cells, width)
 
-        names = [str(number) for number in range(len(self.columns))]
-        options = {
-            "read_options": pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=1 << 24),
-            "parse_options": pyarrow.csv.ParseOptions(
-                delimiter=self.separator, newlines_in_values=True, invalid_row_handler=skip_if_blank
-            ),
-            "convert_options": pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
-        }
-        gap, padding = re.escape(self.separator), "" if self.separator == " " else " *"
-        field = re.compile(rf'(?:^|(?<={gap})){padding}("(?:[^"]|"")*+("?))', re.MULTILINE)
-        with _open(self.path, self.encoding) as text:
-            for _ in range(self.skipped_lines):
-                text.readline()
-            while block := self._whole_rows(text, field):
-                if self.separator != " " and f'{self.separator} "' in block:  # Arrow would take the quotes as text
-                    block = field.sub(r"\1", block)
-                frame = pyarrow.csv.read_csv(io.BytesIO(block.encode()), **options).to_pandas()
-                frame = frame.apply(lambda column: column.str.strip())
-                yield frame[frame.ne("").any(axis=1)]
-
-    def _whole_rows(self, text: io.TextIOWrapper, quoted_field: re.Pattern[str]) -> str:
-        """About a block of text that does not end inside a row or a quoted field."""
-        block = text.read(BLOCK_BYTES) + _line(text, self.name)
-        while block.count('"') % 2:
-            last = next((field for field in quoted_field.finditer(block) if not field[2]), None)
-            if last is None:  # the odd quote is inside a field, as in 5"
-                break
-            more = "".join(islice(iter(lambda: _line(text, self.name), ""), 100))
-            if not more or len(last[1]) > LONGEST_ROW:
-                raise VotenError(f"In {self.name}, the quote that starts {last[1][:40]!r} is never closed.")
-            block += more
-        return block
+    def _fitted(self, line: int, row: list[str]) -> list[str]:
+        """A separator may end the header, or a row."""
+        width = len(self.columns)
+        if "".join(row[width:]).strip() or any(self.columns[len(row) :]):
+            raise VotenError(f"Cannot read line {line:,} of {self.name}: Expected {width} columns, got {len(row)}.")
+        return (row + [""] * width)[:width]
 
 
 def open_text(
     path: Path, reading: ReadingConfig, expected: list[str], layout: list[str], progress: Progress
 ) -> RawTable:
     """A file that starts with numbers in place of names is in `layout`, a publisher's format, if it is as wide."""
-    encoding = reading.encoding or _find_encoding(path, progress)
-    with _open(path, encoding) as text:
-        head = list(islice(iter(lambda: _line(text, str(path)), ""), 4 * HEAD_ROWS))
-    candidates = []
-    for separator in reading.separator or SEPARATORS:
-        if rows := list(islice(_rows(head, separator), HEAD_ROWS)):
-            candidates.append((*find_header([cells for _, cells in rows], expected), separator, rows))
-    if not candidates:
-        raise VotenError(f"{path} is empty.")
-    (matched, _), number, separator, rows = max(candidates, key=lambda candidate: candidate[0])
-    for *_, other, its_rows in candidates:
-        first = its_rows[0][1]
+    encoding = reading.encoding or detect_encoding(path, progress)
+    heads: dict[str, list[list[str]]] = {separator: [] for separator in reading.separator or SEPARATORS}
+    fault = VotenError(f"{path} is empty.")
+    for separator, head in heads.items():
+        try:
+            with _rows(path, encoding, separator) as rows:
+                head.extend([cell.strip() for cell in cells] for _, cells in islice(rows, HEAD_ROWS))
+        except OpenQuote as error:  # which a wrong separator can cause
+            fault = error
+    headers = {separator: find_header(head, expected) for separator, head in heads.items() if head}
+    if not headers:
+        raise fault
+    separator = max(headers, key=lambda separator: headers[separator][0])
+    (matched, _), number = headers[separator]
+    for other in headers:
+        first = heads[other][0]
         if len(first) == len(layout) > 2 * matched and any(cell.replace(".", "", 1).isdigit() for cell in first):
             return TextTable(str(path), layout, path, other, encoding, 0)
-    lines, columns = rows[number]
-    following = rows[number + 1][1] if number + 1 < len(rows) else columns
-    if not any(following[len(columns) :]) and not any(columns[len(following) :]):  # a separator ends the line
-        columns = (columns + [""] * len(following))[: len(following)]
-    return TextTable(str(path), columns, path, separator, encoding, lines)
+    return TextTable(str(path), heads[separator][number], path, separator, encoding, number + 1)
 
 
-def _open(path: Path, encoding: str) -> io.TextIOWrapper:
-    return io.TextIOWrapper(open_bytes(path), "utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding)
+class OpenQuote(VotenError):
+    pass
 
 
-def _line(text: io.TextIOWrapper, name: str) -> str:
-    line = text.readline(LONGEST_ROW + 1)
-    if len(line) > LONGEST_ROW:
-        raise VotenError(f"{name} has a line of more than {LONGEST_ROW:,} characters, which is the limit.")
-    return line
+@contextmanager
+def _rows(path: Path, encoding: str, separator: str) -> Iterator[Iterator[Row]]:
+    """The rows that are not blank."""
 
+    def rows(lines: Iterator[str]) -> Iterator[Row]:
+        reader, last = csv.reader(chain(lines, [END]), delimiter=separator, skipinitialspace=True), 0
+        with suppress(csv.Error):  # a field is over the limit
+            for cells in reader:
+                if cells == [END]:
+                    return
+                if (text := "".join(cells)).endswith(END):
+                    break
+                last = reader.line_num
+                if text.strip().strip("\x1a"):  # DOS ends a file with that
+                    yield last, cells
+        raise OpenQuote(f"In {path}, a quote in the row that starts on line {last + 1:,} is never closed.")
 
-def _rows(lines: Iterable[str], separator: str) -> Iterator[tuple[int, list[str]]]:
-    """The rows that are not blank, each with the number of its last line."""
     csv.field_size_limit(max(csv.field_size_limit(), LONGEST_ROW))
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-    with suppress(csv.Error):  # a wrong separator can make a field of the whole file
-        for cells in reader:
-            if "".join(cells).strip():
-                yield reader.line_num, [cell.strip() for cell in cells]
+    with open_lines(path, encoding) as lines:
+        yield rows(lines)
 
 
-def _find_encoding(path: Path, progress: Progress) -> str:
+@contextmanager
+def open_lines(path: Path, encoding: str) -> Iterator[Iterator[str]]:
+    def lines(text: io.TextIOWrapper) -> Iterator[str]:
+        for number, line in enumerate(iter(partial(text.readline, LONGEST_ROW + 1), ""), 1):
+            if len(line) > LONGEST_ROW and not line.endswith("\n"):
+                raise VotenError(f"Line {number:,} of {path} is longer than the limit of {LONGEST_ROW:,} characters.")
+            yield line
+
     with open_bytes(path) as stream:
-        block = stream.read(BLOCK_BYTES)
-        if block.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
-            return "utf-32"
-        if block.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-            return "utf-16"
-        if b"\0" in block[:2]:
-            return "utf-16-le" if block[0] else "utf-16-be"
-        if b"\0" in block[:4096]:
-            raise VotenError(f"{path} is not a table: it is neither text, Parquet nor an xlsx workbook.")
-        decoder = codecs.getincrementaldecoder("utf-8")()
-        try:
-            while block:
-                decoder.decode(block)
-                block = stream.read(BLOCK_BYTES)
-            return "utf-8"
-        except UnicodeDecodeError:
-            encoding = _windows_encoding(block)
-    progress.notice(f"{path} is not UTF-8, so it is read as {encoding}. If letters look wrong, set --encoding.")
-    return encoding
+        yield lines(io.TextIOWrapper(stream, "utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding))
 
 
-def _windows_encoding(block: bytes) -> str:
-    """Western accents stand alone or in pairs. Other scripts come in runs, and those can be told apart."""
-    runs = re.findall(rb"[\x80-\xff]+", block)
-    if 2 * sum(len(run) for run in runs if len(run) > 2) <= sum(map(len, runs)):
-        return "cp1252"
-    words = b" ".join(dict.fromkeys(re.findall(rb"[\x40-\xff]*[\x80-\xff][\x40-\xff]*", block[: 1 << 18])))
-    guess = charset_normalizer.from_bytes(words, cp_isolation=WINDOWS).best()
-    return guess.encoding if guess else "cp1252"
+def _frame(cells: list[str], width: int) -> pd.DataFrame:
+    text = pa.array(cells, pa.large_string()).to_pandas().str.strip().array
+    return pd.DataFrame({place: text[place::width] for place in range(width)})
+
+
+def detect_encoding(path: Path, progress: Progress) -> str:
+    """Of one-byte text, the detector gets only the distinct cells that are not ASCII, as numbers would drown them."""
+    with open_bytes(path) as stream:
+        blocks = iter(lambda: stream.read(1 << 20) + stream.readline(LONGEST_ROW), b"")
+        block = next((block for block in blocks if b"\0" in block or not block.isascii()), b"")
+    cells = dict.fromkeys(cell + LATIN_ENDING for cell in re.split(rb"[\0-\x1f,;]", block) if not cell.isascii())
+    found = chardet.detect(block if b"\0" in block else b"".join(cells), include_encodings=UNICODE + WINDOWS)[
+        "encoding"
+    ]
+    if not found:
+        raise VotenError(f"{path} is not a table in a format that voten reads. Save it as CSV, Parquet or xlsx.")
+    if (name := codecs.lookup(found).name) not in UNICODE:
+        progress.notice(f"{path} is not UTF-8, so it is read as {name}. If letters look wrong, set --encoding.")
+    return name

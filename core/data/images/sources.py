@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from voten.config.schema import DatasetConfig
-from voten.data.files.compression import UNREADABLE, open_bytes
+from voten.data.files.compression import open_bytes
 from voten.data.images.dataset import ImageSource
 from voten.data.images.files import read_class_folders
 from voten.data.published.download import data_folder, find_copy, obtain, verify
@@ -83,10 +83,10 @@ def _cifar_splits(config: DatasetConfig, progress: Progress, *, download: bool) 
     path = obtain(config.files[0], config, progress, download=download)
     verify(path, config.files[0], config)
     try:
-        with tarfile.open(path) as archive:
+        with open_bytes(path) as stream, tarfile.open(fileobj=stream, mode="r|") as archive:
             found = {Path(x.name).name: file.read() for x in archive if x.isfile() and (file := archive.extractfile(x))}
         return [_cifar_batch(found[name], path) for name in CIFAR_BATCHES]
-    except (*UNREADABLE, tarfile.TarError, KeyError) as error:
+    except (OSError, KeyError) as error:
         raise VotenError(f"{path} is not the binary version of CIFAR-10: {error}") from error
 
 
@@ -102,5 +102,5 @@ def _content(path: Path) -> bytes:
     try:
         with open_bytes(path) as stream:
             return stream.read()
-    except UNREADABLE as error:
+    except OSError as error:
         raise VotenError(f"Cannot read {path}: {error}") from error

@@ -2,13 +2,15 @@
 
 import hashlib
 import os
+from io import BufferedReader
 from pathlib import Path
+from typing import cast
 
 import platformdirs
 import pooch
 
 from voten.config.schema import DatasetConfig, FileConfig
-from voten.data.files.compression import UNREADABLE, open_bytes
+from voten.data.files.compression import open_bytes
 from voten.errors import VotenError
 from voten.files import replacing
 from voten.progress import Progress
@@ -70,14 +72,11 @@ def matches(path: Path, file: FileConfig) -> bool:
     if not file.checksum:
         return True
     algorithm, expected = file.checksum.split(":")
-    digest = hashlib.new(algorithm, usedforsecurity=False)
     try:
         with path.open("rb") if file.packed else open_bytes(path) as stream:
-            while block := stream.read(1 << 20):
-                digest.update(block)
-    except UNREADABLE:
+            return hashlib.file_digest(cast(BufferedReader, stream), algorithm).hexdigest() == expected
+    except OSError:
         return False
-    return digest.hexdigest() == expected
 
 
 class _Bar:

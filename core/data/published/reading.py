@@ -7,7 +7,7 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.csv
 
-from voten.data.files.compression import UNREADABLE, open_bytes
+from voten.data.files.compression import open_bytes
 from voten.errors import VotenError
 
 
@@ -15,7 +15,7 @@ from voten.errors import VotenError
 def in_format(name: object) -> Iterator[None]:
     try:
         yield
-    except (*UNREADABLE, pa.ArrowException) as error:
+    except (OSError, pa.ArrowException) as error:
         raise VotenError(f"{name} is not in the publisher's format: {error}") from error
 
 

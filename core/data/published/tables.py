@@ -13,7 +13,7 @@ import pyarrow.csv
 from voten.config.schema import DatasetConfig, FileConfig
 from voten.data.dataset import Dataset, Source
 from voten.data.encoding import Encoding, fold_one_hot
-from voten.data.files.compression import UNREADABLE, open_bytes
+from voten.data.files.compression import open_bytes
 from voten.data.files.own import load_own
 from voten.data.preparing import prepare
 from voten.data.published.cache import cache_path
@@ -137,7 +137,7 @@ def _parse(path: Path, file: FileConfig, config: DatasetConfig) -> pd.DataFrame:
                 pyarrow.csv.ReadOptions(column_names=layout),
                 convert_options=pyarrow.csv.ConvertOptions(column_types=types, null_values=["", "?", " ?"]),
             ).to_pandas()
-    except (*UNREADABLE, pa.ArrowException) as error:
+    except (OSError, pa.ArrowException) as error:
         raise VotenError(f"{path} is not in the format of {config.name}: {error}") from error
     for name in texts:
         text = frame[name].str.strip()

@@ -21,10 +21,9 @@ export function axes(parent, { xDomain, yDomain, xLabel, yLabel, xFormat, width 
   svg.attr("role", "img").attr("aria-label", `${yLabel} against ${xLabel}`);
   const ticks = (scale, format) =>
     format ?? (Math.abs(scale.domain()[1]) >= 1e5 ? d3.format("~s") : scale.tickFormat(5));
-  svg
-    .append("g")
-    .attr("transform", `translate(0,${bottom})`)
-    .call(d3.axisBottom(x).ticks(5).tickFormat(ticks(x, xFormat)).tickSizeOuter(0));
+  const narrow = Math.abs(xDomain[1]) > 1e4 * (xDomain[1] - xDomain[0]); // its ticks need all their digits
+  const xAxis = narrow ? d3.axisBottom(x).ticks(2) : d3.axisBottom(x).ticks(5).tickFormat(ticks(x, xFormat));
+  svg.append("g").attr("transform", `translate(0,${bottom})`).call(xAxis.tickSizeOuter(0));
   svg
     .append("g")
     .attr("transform", `translate(${left},0)`)

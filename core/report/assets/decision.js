@@ -5,7 +5,7 @@ import { density } from "./details.js";
 import { stableRelevance } from "./explain.js";
 import { probabilities, run, unpacked } from "./model.js";
 import { Explorer } from "./paths.js";
-import { card, chooser, count, note, number, percent, SPLITS, section, shownValue, signed } from "./text.js";
+import { card, chooser, count, note, percent, restored, SPLITS, section, shownValue, signed } from "./text.js";
 
 const [STEPS, UNSEEN] = [10, -1];
 
@@ -69,7 +69,7 @@ export class Decision {
   }
 
   truth({ label }) {
-    return this.network.task === "regression" ? number(label) : this.network.subjects[label];
+    return this.network.task === "regression" ? restored(label, this.network.offset) : this.network.subjects[label];
   }
 
   // Builds one feature's input, and returns a function that shows the present value in it.
@@ -78,7 +78,7 @@ export class Decision {
     const holder = list.append("label").attr("class", "field");
     holder.append("span").text(feature.name);
     const changed = (event) => {
-      this.values[place] = event.target.value === "" ? Number.NaN : Math.fround(Number(event.target.value));
+      this.values[place] = event.target.value === "" ? Number.NaN : Math.fround(event.target.value - feature.offset);
       show(event.target);
       this.draw();
     };
@@ -97,14 +97,15 @@ export class Decision {
       inputs = holder.append("div").selectAll("input").data(["number", "range"]).join("input").attr("type", String);
       inputs.attr("step", "any").attr("aria-label", feature.name);
       const slider = inputs.filter((kind) => kind === "range").attr("step", step);
-      slider.attr("min", (Math.floor(feature.low / step) * step).toPrecision(12)).attr("max", feature.high + step);
+      const lowest = (feature.offset + Math.floor(feature.low / step) * step).toPrecision(15);
+      slider.attr("min", lowest).attr("max", feature.offset + feature.high + step);
     }
     inputs.attr("name", `feature${place}`).on("input", changed);
     const show = (typedIn) => {
       const value = this.values[place];
       inputs
         .filter((_, n, all) => all[n] !== typedIn)
-        .property("value", Number.isFinite(value) ? Number(value.toPrecision(7)) : "");
+        .property("value", Number.isFinite(value) ? feature.offset + Number(value.toPrecision(7)) : "");
       holder.classed("changed", !Object.is(value, this.original[place]));
     };
     return show;
@@ -121,7 +122,7 @@ export class Decision {
   }
 
   draw() {
-    const { layers, halves, task, subjects, unit } = this.network;
+    const { layers, halves, task, subjects, unit, offset } = this.network;
     const pass = run(layers, this.values);
     const chances = probabilities(pass.outputs);
     const predicted = task === "regression" ? 1 : d3.maxIndex(chances);
@@ -132,7 +133,7 @@ export class Decision {
     this.result.selectChildren().remove();
     const verdict =
       task === "regression"
-        ? `${subjects[1]}: ${number(pass.outputs[0])}`
+        ? `${subjects[1]}: ${restored(pass.outputs[0], offset)}`
         : `${subjects[predicted]}, with probability ${percent(chances[predicted])}`;
     this.result.append("p").attr("class", "verdict").attr("role", "status").text(verdict);
     const untouched = this.values.every((value, place) => Object.is(value, this.original[place]));
@@ -150,13 +151,13 @@ export class Decision {
   }
 
   drawWaterfall({ values, base, score }) {
-    const { features } = this.network;
+    const { features, offset } = this.network;
     const order = d3.sort(d3.range(values.length), (n) => -Math.abs(values[n]));
     const rest = order.length > STEPS + 2 ? order.splice(STEPS) : [];
     const steps = order.map((n) => [`${features[n].name} = ${shownValue(features[n], this.values[n])}`, values[n]]);
     if (rest.length) steps.push([`${count(rest.length)} other features`, d3.sum(rest, (n) => values[n])]);
     const ends = d3.cumsum(steps, ([, size]) => size);
-    const mark = (label, at) => ({ label, from: at, to: at, colour: GREY });
+    const mark = (label, at) => ({ label, from: at, to: at, colour: GREY, text: restored(at, offset) });
     const moves = steps.map(([label, size], n) => ({
       label,
       from: base + ends[n] - size,

@@ -3,7 +3,7 @@
 import { axes, bars, DOWN, dots, extentOf, line, UP } from "./charts.js";
 import { singleSighted } from "./explain.js";
 import { nodeKey } from "./graph.js";
-import { count, note, number, percent, shownValue, signed } from "./text.js";
+import { count, note, number, percent, restored, shownValue, signed } from "./text.js";
 
 const [POINTS, LISTED_LEVELS, LISTED_CHANNELS] = [96, 14, 12];
 
@@ -41,31 +41,32 @@ function drawFunction(parent, network, { depth, node, result, yLabel, now }) {
     note(parent, `In brackets: training rows.${rest ? ` ${count(rest)} rarer levels are not shown.` : ""}`);
   } else {
     const { low, high, counts } = density(network, depth, node);
+    const offset = feature?.offset ?? 0;
     const points = d3
       .range(POINTS + 1)
       .map((n) => low + ((high - low) * n) / POINTS)
-      .map((x) => [x, result(x)]);
+      .map((x) => [offset + x, result(x)]);
     const yDomain = extentOf(points.map(([, y]) => y));
     const chart = axes(parent, {
-      xDomain: [low, high],
+      xDomain: [offset + low, offset + high],
       yDomain,
       xLabel: nodeName(network, depth, node),
       yLabel,
       width: 330,
     });
     const [step, tall] = [
-      (chart.x(high) - chart.x(low)) / counts.length,
+      (chart.x(offset + high) - chart.x(offset + low)) / counts.length,
       d3.scaleLinear([0, d3.max(counts) || 1], [0, 70]),
     ];
     const bins = chart.svg.insert("g", "g").attr("fill", "#dde1e7").selectAll("rect").data(counts).join("rect");
     bins
-      .attr("x", (_, n) => chart.x(low) + n * step)
+      .attr("x", (_, n) => chart.x(offset + low) + n * step)
       .attr("width", step + 0.3)
       .attr("y", (n) => chart.bottom - tall(n))
       .attr("height", tall);
     line(chart, points, DOWN);
     const marked = now >= low && now <= high;
-    if (marked) dots(chart, [[now, result(now), 5]], UP);
+    if (marked) dots(chart, [[offset + now, result(now), 5]], UP);
     const own = feature ? shownValue(feature, now) : number(now);
     note(
       parent,
@@ -109,7 +110,8 @@ export function drawNode(panel, network, { depth, node }, { output, channels, pa
       `The score of ${network.outputs[output]} if only ${name} could vote, and the rest of its layer cast their mean votes.`,
     );
     const result = singleSighted(network.layers, depth, node, output);
-    drawFunction(panel, network, { depth, node, result, yLabel: network.unit, now: pass?.steps[depth].values[node] });
+    const yLabel = network.offset ? `${network.unit} less ${restored(0, network.offset)}` : network.unit;
+    drawFunction(panel, network, { depth, node, result, yLabel, now: pass?.steps[depth].values[node] });
   }
   const leadsHere = (x) => (x.direct ? depth === network.layers.length : x.depth === depth - 1 && x.target === node);
   const incoming = channels.filter(leadsHere).slice(0, LISTED_CHANNELS);

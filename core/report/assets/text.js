@@ -20,6 +20,13 @@ export function number(value) {
   return d3.format(size >= 1e12 || size < 1e-4 ? ".3~g" : size >= 1000 ? ",.0f" : ".4~r")(value);
 }
 
+// An encoded number in the user's terms. Only the encoded part is rounded, as the offset would crowd it out.
+export function restored(value, offset) {
+  if (!offset) return number(value);
+  const rounded = Math.abs(value) >= 1000 ? Math.round(value) : Number(value.toPrecision(4));
+  return d3.format(",.15~r")(offset + rounded);
+}
+
 export function signed(value) {
   return (value > 0 ? "+" : "") + number(Number(value.toPrecision(3)));
 }
@@ -32,7 +39,7 @@ export function shortened(text, most) {
 
 export function shownValue(feature, value) {
   if (Number.isNaN(value)) return "missing";
-  return feature.kind === "numeric" ? number(value) : (feature.levels[value] ?? "a new level");
+  return feature.kind === "numeric" ? restored(value, feature.offset) : (feature.levels[value] ?? "a new level");
 }
 
 export function section(title, lead) {

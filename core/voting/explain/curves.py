@@ -1,7 +1,7 @@
 """A function of one node, sampled where that node's training values lie and labelled in the user's terms."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from voten.data.encoding import UNSEEN, Feature
+from voten.data.precision import with_offset
 from voten.metrics import Array
 from voten.voting.statistics import Histograms
 
@@ -29,6 +30,11 @@ class Curve:
 
     def with_missing(self) -> Array:
         return self.results if self.missing is None else np.vstack([self.results, self.missing])
+
+    def raised(self, offset: float) -> "Curve":
+        """For a curve of predictions, with the target's offset."""
+        missing, base = (x if x is None else with_offset(x, offset) for x in (self.missing, self.base))
+        return replace(self, results=with_offset(self.results, offset), missing=missing, base=base)
 
     def frame(self, series: str, result: str) -> pd.DataFrame:
         """One line per point and series. The line for a missing value has neither `value` nor `level`."""
@@ -73,6 +79,8 @@ def sample_curve(
     if bends is not None:
         inputs = np.union1d(inputs, bends[(bends > edges[0]) & (bends < edges[-1])])
     results = function(torch.from_numpy(inputs).float()[:, None]).numpy()
+    if feature:
+        inputs, edges = feature.decode(inputs), feature.decode(edges)
     return Curve(name, series, inputs, results, missing, seen, None, counts, edges)
 
 

@@ -123,7 +123,8 @@ def model_effects(run: Fitted, also: list[int] | None = None, progress: Progress
             order, points, slices = _sliced(functions[key], terms.features_of[key], features, terms.rows)
             interactions.append(Interaction(key, order, shares, share, points, slices))
     unexplained = float(rest.square().mean(0).sum() / scores.var(0, correction=0).sum().clamp(min=1e-300))
-    return Effects(terms.source.exact, scores.mean(0).numpy(), effects, interactions, unexplained, len(scores))
+    base = scores.mean(0).numpy() + run.encoding.target_offset
+    return Effects(terms.source.exact, base, effects, interactions, unexplained, len(scores))
 
 
 def _curves(run: Fitted, number: int, effect: Callable[[Tensor], Tensor]) -> tuple[Curve, Curve | None]:

@@ -1,7 +1,7 @@
 """One relevance rule, applied to a stream of rows."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Protocol
 
 import torch
@@ -119,7 +119,10 @@ def attribute(
     for chunk in chunks:
         for rows in chunk.batches(explainer.batch_rows):
             classes = classes_to_explain(run, rows, label)
-            yield AttributedRows(rows, classes, explainer(rows.values, classes))
+            found = explainer(rows.values, classes)
+            if offset := run.encoding.target_offset:
+                found = replace(found, base=found.base.double() + offset, score=found.score.double() + offset)
+            yield AttributedRows(rows, classes, found)
             done += len(rows)
             progress.update(task, done, total, f"{done:,} rows")
     progress.update(task, done, done, f"{done:,} rows")

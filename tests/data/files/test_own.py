@@ -153,7 +153,7 @@ def test_surprises_get_finite_predictions_and_one_counted_notice_each(voten, chu
 def test_awkward_names_reach_the_terminal_the_figure_and_the_table(voten, churn):
     assert AWKWARD in voten("relevance", churn.path, "--row", 0, "--figure", "why.svg", "--output", "why.xlsx").out
     assert "${HOME} 料金" in Path("why.svg").read_text()
-    assert AWKWARD in pd.read_excel("why.xlsx")
+    assert AWKWARD in pd.read_excel("why.xlsx", engine="openpyxl")
     assert voten.json("functions", churn.path, "--from", AWKWARD, "--top", 1)["channels"][0]["from"] == AWKWARD
 
 
@@ -175,7 +175,6 @@ def test_rows_without_a_label_and_a_class_of_one_row_are_handled(voten):
         (lambda x: x[:0], "", "no rows"),
         (lambda x: x[:4].assign(churned=list("abab")).drop(columns="joined"), "", "Too few rows"),
         (lambda x: x.rename(columns={"churned": "churn"}), "", "Did you mean 'churn'"),
-        (lambda x: x.rename(columns={"age": "plan"}), "", "more than one column called 'plan'"),
         (lambda x: x.assign(churned=""), "", "No row of table.csv has a value"),
         (lambda x: x, "--ignore plam", "Did you mean 'plan'"),
         (lambda x: x, "--ignore churned", "both target and left out"),

@@ -1,5 +1,6 @@
 """Reading users' files and writing results."""
 
+import bz2
 import gzip
 import io
 import lzma
@@ -13,15 +14,17 @@ import pandas as pd
 import pytest
 import torch
 
+from small_tables import Notices
 from voten import VotenError
 from voten.config.schema import ReadingConfig
 from voten.data.encoding import Encoding, Feature
 from voten.data.files import text_tables
 from voten.data.files.dates import DateReader
-from voten.data.files.inputs import InputFile, encoded_chunks, open_for, open_table
+from voten.data.files.inputs import InputFile, encoded_chunks, open_for
+from voten.data.files.opening import open_table
 from voten.data.files.tables import FrameTable
 from voten.data.files.writing import write_table
-from voten.progress import Progress
+from voten.progress import SILENT
 
 ENCODING = Encoding(
     "binary",
@@ -35,10 +38,6 @@ ENCODING = Encoding(
 )
 CLEAN = "größe,kind\n1234.5,1\n,NA\n-2,a b\n"
 EXPECTED = [[1234.5, 0], [np.nan, 1], [-2, 2]]
-
-
-class Notices(Progress, list):
-    notice = list.append
 
 
 def read(content, notices=None, **options):
@@ -77,6 +76,8 @@ SAME_TABLE = {
     **{f"ends {end!r}": CLEAN.replace("\n", end) for end in ("\r\n", "\r", "\n\n", ",\n", "\n,\n", "\n \n")},
     **{f"separator {mark!r}": CLEAN.replace(",", mark) for mark in (";", "\t", "|", " , ")},
     "gzip": gzip.compress(CLEAN.encode()),
+    "bzip2": bz2.compress(CLEAN.encode()),
+    "DOS": CLEAN + "\x1a",
     "xz": lzma.compress(CLEAN.encode()),
     "parquet": pd.DataFrame({"kind": ["1", "NA", "a b"], "größe": [1234.5, None, -2]}).to_parquet(),
     "title rows": "Report, May\n\nsep=,\n" + CLEAN,
@@ -105,17 +106,35 @@ def test_a_table_reads_the_same_however_it_was_saved(content):
         ("cp1251", ["город", "Москва", "Нижний Новгород"]),
         ("cp932", ["都市", "東京", "さいたま"]),
         ("cp1252", ["Größe", "São", "été"]),
+        ("cp1252", ["país", "España", "£5 – m²"]),
+        ("cp1252", ["shop", "Café", "Bar"]),
+        ("gb18030", ["城市", "北京", "上海"]),
+        ("utf-8", ["é", "a😀", "\x1b[1mé"]),
+        ("utf-16", ["都市", "上海", "Москва"]),
+        ("utf-32", ["a", "é", "b"]),
     ],
 )
 def test_windows_encodings_are_told_apart(encoding, words):
     Path("in.csv").write_bytes(f"{words[0]},y\n{words[1]},1\n{words[2]},0\n".encode(encoding))
-    table = open_table(InputFile(Path("in.csv")), ["y"])
+    table = open_table(Path("in.csv"), ReadingConfig(), ["y"], (), SILENT)
     assert [table.columns[0], *next(table.chunks())[0]] == words
+
+
+def test_the_first_accent_may_come_late():
+    Path("in.csv").write_bytes(("name,y\n" + "plain,1234567890\n" * 70_000 + "Zürich,0\n").encode("cp1252"))
+    table = open_table(Path("in.csv"), ReadingConfig(), ["y"], (), SILENT)
+    assert table.whole(SILENT)[0].iloc[-1] == "Zürich"
+
+
+@pytest.mark.parametrize("name", ["plain.csv.gz", "plain.xls"])
+def test_a_misleading_name_does_no_harm(name):
+    Path(name).write_text(CLEAN, encoding="utf-8")
+    assert open_table(Path(name), ReadingConfig(), [], (), SILENT).columns == ["größe", "kind"]
 
 
 def read_dates(*cells, order=None, usual=None):
     column = pd.Series(cells, name="when")
-    return DateReader(FrameTable.of(column.to_frame()), order, usual, []).read(column)
+    return DateReader(FrameTable.of(column.to_frame()), lambda: [{"when": column}], {"when": usual}, order).read(column)
 
 
 @pytest.mark.parametrize(
@@ -171,11 +190,15 @@ def test_chunks_do_not_cut_a_quoted_field(monkeypatch):
         ("größe,k1,k2,k3\n1,1,1,0\n", "k1 to k3.*data row 1"),
         (gzip.compress(CLEAN.encode(), mtime=0)[:-9], "Cannot read"),
         (b"PK\x03\x04rest", "Cannot read"),
-        (b"\xd0\xcf\x11\xe0rest", "old or a locked workbook"),
+        (b"\xd0\xcf\x11\xe0rest", "Cannot read"),
+        (gzip.compress(CLEAN.encode() * 99, mtime=0).replace(b"\0\0\0\0\2", b"\0\0\0\0\2\xff\xff", 1), "Cannot read"),
+        ("größe,kind\n1,1\n\n2\n", "line 4 of in.csv: Expected 2 columns, got 1"),
         (b"\x89PNG\r\n\x1a\n\0\0", "is not a table"),
         ('größe,kind\n1,"a b\n2,1\n', "never closed"),
+        ('"größe,kind\n1,1\n', "line 1 is never closed"),
         ("größe,kind\n$1,1\n$2,1\n€3,1\n", r"'€3' \(line 4\)"),
         pytest.param("größe,kind\n1," + "x" * 1_000_001, "1,000,000 characters", id="long line"),
+        pytest.param("größe,kind\n" + "1,1\n" * 999 + "1," + "x" * 999_999 + "\n1,1", "Line 1,001 .* limit", id="late"),
         pytest.param("größe,kind" + ",x" * 10_000 + "\n", "The limit is 10,000", id="wide"),
         pytest.param(workbook(a=[["größe", "kind"]], b=[["kind", "größe"]]), "a, b. Choose with --sheet", id="sheets"),
         pytest.param(workbook(a=[["größe", "kind"], [], ["x", 1]]), r"'x' \(row 3\)", id="sheet row"),

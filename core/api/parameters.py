@@ -1,0 +1,54 @@
+"""The estimators' parameters, which may come from NumPy or pandas, as the plain values that a config holds."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from voten.errors import VotenError
+
+
+def plain(value: Any) -> Any:
+    if isinstance(value, np.generic) or (isinstance(value, np.ndarray) and not value.ndim):
+        return value.item()
+    if isinstance(value, Mapping):
+        return {plain(key): plain(item) for key, item in value.items()}
+    return [plain(item) for item in value] if isinstance(value, Iterable) and not isinstance(value, str) else value
+
+
+def as_list(value: Any) -> list[Any] | None:
+    """One name or number stands for a list of one."""
+    value = plain(value)
+    return value if value is None or isinstance(value, list) else [value]
+
+
+def seed_of(random_state: Any) -> Any:
+    """A generator is drawn from, as is a fresh one for None."""
+    if isinstance(random_state, np.random.RandomState):
+        return int(random_state.randint(2**31, dtype=np.int64))
+    if random_state is None or isinstance(random_state, np.random.Generator):
+        return int(np.random.default_rng(random_state).integers(2**31))
+    return plain(random_state)
+
+
+def chosen_columns(choice: Any, columns: list[str], labels: list[Any]) -> list[str]:
+    """By name, by place or by a mask. `labels` are what the user's own frame calls the columns."""
+    if isinstance(choice, pd.Series) and choice.dtype.kind == "b" and choice.index.isin(labels).all():
+        return [columns[labels.index(label)] for label in choice.index[choice]]
+    items = as_list(choice) or []
+    if items and all(isinstance(item, bool) for item in items):
+        if len(items) != len(columns):
+            raise VotenError(f"categorical is a mask of {len(items):,} values, but X has {len(columns):,} columns.")
+        return [name for name, chosen in zip(columns, items, strict=True) if chosen]
+
+    def column(item: Any) -> str:
+        if isinstance(item, int) and -len(columns) <= item < len(columns):
+            return columns[item]
+        if item in labels:
+            return columns[labels.index(item)]
+        if not isinstance(item, str):
+            raise VotenError(f"categorical names the column {item}, but X has {len(columns):,}, counted from 0.")
+        return item
+
+    return [column(item) for item in items]
