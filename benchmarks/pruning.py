@@ -47,7 +47,7 @@ def default():
 
 
 def finetuned():
-    return _pruned("finetuned", "voten_legible", "--keep", "0.15", "--finetune", "--epochs", "16")
+    return _pruned("finetuned", "voten_legible", "--keep", "0.15", "--finetune")
 
 
 def orders():

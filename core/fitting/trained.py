@@ -38,7 +38,7 @@ class Trained:
         metrics["seconds"] = {} if self.seconds is None else {"fit": self.seconds}
         if isinstance(data, Dataset):
             data = self.own_data(data)
-        parts = {"encoding": data.encoding, "network": self.network, "history": self.history}
+        parts: dict[str, Any] = {"encoding": data.encoding, "network": self.network, "history": self.history}
         if self.bands:
             parts["bands"] = self.bands
         run_class = KINDS[manifest.kind].run_class
