@@ -7,14 +7,15 @@ from pathlib import Path
 import pandas as pd
 import torch
 
-from harness import fit_strong_lightgbm, load, main, timed, trained, voten
+from harness import load, main, timed, trained, voten
+from treeshap import speeds_on
 from voten.voting.explain.coverage import with_only
 from voten.voting.explain.explainer import BATCH_ROWS, Explainer, classes_to_explain
 from voten.voting.explain.faithfulness import deletion_falls
 from voten.voting.explain.paths import decision_paths, local_influence
 from voten.voting.explain.relevance import global_influence
 
-COMPARED_ROWS, TREESHAP_ROWS = 1000, 60
+COMPARED_ROWS = 1000
 EVERY_COALITION = 10**6  # permutations: so many that all 4,096 coalitions are tried instead
 
 
@@ -26,11 +27,8 @@ def _explain(run, explainer, rows):
 
 
 def rules():
-    run, (data, _) = trained("voten"), load("dataset=CT")
-    test = data.splits["test"]
-    booster = fit_strong_lightgbm(data)
-    _, seconds = timed(lambda: booster.predict(test.values[:TREESHAP_ROWS].numpy(), pred_contrib=True))
-    results = {"treeshap_rows_a_second": TREESHAP_ROWS / seconds}
+    run, (data, config) = trained("voten"), load("dataset=CT", "model=lightgbm")
+    test, results = data.splits["test"], {"treeshap": speeds_on(data, config.model)}
 
     some = test[:COMPARED_ROWS]
     classes = classes_to_explain(run, some, None)
@@ -56,7 +54,7 @@ def rules():
         results[rule] = compared(torch.cat([part.values for part in parts])[:COMPARED_ROWS]) | {
             "rows": len(rows),
             "rows_a_second": len(rows) / seconds,
-            "speed_ratio": len(rows) / seconds / results["treeshap_rows_a_second"],
+            "speed_ratio": len(rows) / seconds / results["treeshap"]["fastest"],
         }
         if rule == "paper":
             results[rule]["near_zero_share"] = float(torch.cat([part.near_zero for part in parts]).float().mean())

@@ -1,4 +1,4 @@
-"""Glass networks' explanations and pruning, on the tables in $VOTEN_DATA/tables. `speed` needs the extra `.[peers]`."""
+"""Glass networks' explanations and pruning, on the tables in $VOTEN_DATA/tables. It needs the extra `.[peers]`."""
 
 import warnings
 
@@ -7,16 +7,16 @@ import numpy as np
 import pandas as pd
 import shap
 import torch
-from woodelf import WoodelfExplainer
 
 from harness import main, timed
 from suite import error, split_table, suite_tables
+from treeshap import treeshap_speeds
 from voten import VotenClassifier, VotenRegressor
 from voten.voting.explain.exact import ExactShapley
 from voten.voting.explain.explainer import choose_explainer
 
 REASONS = 4
-TIMED_ROWS, TREESHAP_ROWS = 100_000, 2000
+TIMED_ROWS = 100_000
 COMPARED_ROWS, BACKGROUND_ROWS = 20, 100
 
 
@@ -51,7 +51,7 @@ def speed():
         run, target, task = model.run_, table["target"], table["task"]
         rows = run.sample["train"].values
         rows = rows.repeat(TIMED_ROWS // len(rows) + 1, 1)[:TIMED_ROWS]
-        explainer = choose_explainer(run)
+        explainer, setup_seconds = timed(lambda: choose_explainer(run))
         batches = [(part, torch.ones(len(part)).long()) for part in rows.split(explainer.batch_rows)]
         speeds = {
             "exact": TIMED_ROWS / timed(lambda: [explainer(*batch) for batch in batches], repeats=5)[1],
@@ -61,17 +61,17 @@ def speed():
         coded = pd.concat([train, test]).drop(columns=target)
         coded = coded.assign(**{x: pd.factorize(coded[x])[0] for x in coded.select_dtypes("str")}).astype(float)
         booster = _early_stopped(coded[: len(train)], train[target], task)
-        few, many = coded[:TREESHAP_ROWS], coded.sample(TIMED_ROWS, replace=True, random_state=0, ignore_index=True)
-        speeds["lightgbm"] = len(few) / timed(lambda: booster.predict(few, pred_contrib=True))[1]
-        speeds["woodelf"] = len(many) / timed(lambda: WoodelfExplainer(booster).shap_values(many))[1]
+        treeshap = treeshap_speeds(booster, coded)
 
         theirs, classes = booster.predict(coded[len(train) :]), np.unique(train[target])
         ours = model.predict(test) if task == "regression" else model.predict_proba(test)
         theirs = theirs if task == "regression" else np.c_[1 - theirs, theirs]
         results[name] = {
             "rows_a_second": speeds,
+            "setup_seconds": setup_seconds,
+            "treeshap": treeshap,
             "against_predicting": speeds["exact"] / speeds["predict"],
-            "against_treeshap": speeds["exact"] / max(speeds["lightgbm"], speeds["woodelf"]),
+            "against_treeshap": speeds["exact"] / treeshap["fastest"],
             "error_against_lightgbm": error(task, test[target], ours, classes)
             / error(task, test[target], theirs, classes),
         }

@@ -13,9 +13,8 @@ from matplotlib.lines import Line2D
 
 import optional_peers
 from harness import HERE, RUNS, fresh, load, main, timed, voten
-from voten.baselines.trees import grow_forest, ordinal
+from treeshap import speeds_on
 from voten.figures.canvas import NEUTRAL, PALE, canvas
-from voten.progress import SILENT
 from voten.runs.opening import open_run
 from voten.runs.stored import StoredRun
 from voten.voting.explain.explainer import classes_to_explain
@@ -24,6 +23,7 @@ from voten.workflows.relevance import explainer_for
 DATASETS, SEEDS = ("CT", "CI", "HG_small"), (0, 1, 2)
 QUICK = ("dataset=CT", "model=voten_tuned", "train.epochs=4", "model.noise=0", "train.weight_decay=0.005")
 EXPLAINING_SECONDS = 2.0
+TREES = ("tree", "forest", "lightgbm")
 LOOKS = {  # colour and marker; voting networks are warm, and all others cold
     "voten_tuned": ("#D55E00", "*"),
     "voten_tuned, 4 epochs": ("#E69F00", "*"),
@@ -55,7 +55,20 @@ def models():
     for (name, model), folders in runs.items():
         metrics = [json.loads((folder / "metrics.json").read_text()) for folder in folders]
         seeds = [x["test"] | {"fit_seconds": x["seconds"]["fit"]} for x in metrics]
-        results[name][model] = _summary(seeds) | {"explained_rows_a_second": _explaining_speed(folders[0])}
+        results[name][model] = _summary(seeds)
+        if model not in TREES:
+            results[name][model]["explained_rows_a_second"] = _explaining_speed(folders[0])
+    return results
+
+
+def treeshap():
+    """`voten_tuned` beside the fastest TreeSHAP of LightGBM. One epoch will do, as speed depends on the shape alone."""
+    results = {}
+    for name in DATASETS:
+        run = voten("train", f"dataset={name}", "model=voten_tuned", "train.epochs=1", "--out", fresh("one-epoch"))
+        data, config = load(f"dataset={name}", "model=lightgbm")
+        speeds = speeds_on(data, config.model) | {"voten_tuned": _explaining_speed(run["run"])}
+        results[name] = speeds | {"ratio": speeds["voten_tuned"] / speeds["fastest"]}
     return results
 
 
@@ -91,17 +104,9 @@ def _summary(seeds):
 
 
 def _explaining_speed(folder):
-    """Networks by the rule `stable`, and trees by TreeSHAP: LightGBM's own, or shap's on a refit."""
-    run = open_run(folder)
-    rows = run.sample["test"]
-    if run.manifest.kind == "trees":
-        import shap
-
-        data, _ = load(f"dataset={run.manifest.dataset}")
-        forest, ranks = grow_forest(data, run.config.model, run.config.seed, SILENT)
-        explainer = shap.TreeExplainer(forest)
-        return _rows_a_second(lambda x: explainer(ordinal(x.values, ranks).numpy(), check_additivity=False), rows)
-    explainer = explainer_for(run, "stable")
+    """By the rule `stable`."""
+    run = open_run(Path(folder))
+    explainer, rows = explainer_for(run, "stable"), run.sample["test"]
     return _rows_a_second(lambda some: explainer(some.values, classes_to_explain(run, some, None)), rows)
 
 
@@ -123,8 +128,11 @@ def figure():
     with canvas(path, "Test scores against time: higher and further left is better", 12, 7.5) as drawing:
         for name, column in zip(DATASETS, drawing.subplots(2, len(DATASETS), sharey="col").T, strict=True):
             score = "accuracy" if name == "CT" else "auc"
-            for model, found in (results["models"][name] | results.get("optional", {}).get(name, {})).items():
-                times = found["fit_seconds"], 1000 / found["explained_rows_a_second"]
+            measured = results["models"][name] | results.get("optional", {}).get(name, {})
+            speeds = {model: x["explained_rows_a_second"] for model, x in measured.items() if model not in TREES}
+            speeds["lightgbm"] = speeds["voten_tuned"] / results["treeshap"][name]["ratio"]
+            for model, found in measured.items():
+                times = found["fit_seconds"], 1000 / speeds.get(model, np.nan)
                 for axes, seconds in zip(column, times, strict=True):
                     axes.plot(seconds, found[score], **_look(model))
             for axes, label in zip(column, ["Seconds to fit", "Seconds to explain 1,000 rows"], strict=True):
@@ -144,4 +152,4 @@ def _look(model):
 
 
 if __name__ == "__main__":
-    main([models, optional, figure])
+    main([models, treeshap, optional, figure])

@@ -51,7 +51,8 @@ def test_every_column_that_is_left_out_gets_a_warning():
     X = pd.DataFrame({"a": STEPS, "user_id": 7 * np.arange(60), "same": 1, "empty": None, "Unnamed: 4": STEPS / 7})
     with pytest.warns(UserWarning, match="is left out") as notices:
         fitted(X)
-    assert [str(x.message).split("'")[1] for x in notices] == ["user_id", "same", "empty"]
+    left_out = [str(x.message) for x in notices if "is left out" in str(x.message)]
+    assert [message.split("'")[1] for message in left_out] == ["user_id", "same", "empty"]
 
 
 def test_a_total_is_left_out_of_fitting_but_gets_its_prediction():

@@ -67,11 +67,9 @@ function drawFunction(parent, network, { depth, node, result, yLabel, now }) {
     line(chart, points, DOWN);
     const marked = now >= low && now <= high;
     if (marked) dots(chart, [[offset + now, result(now), 5]], UP);
-    const own = feature ? shownValue(feature, now) : number(now);
-    note(
-      parent,
-      `Grey: where the training rows lie.${now === undefined ? "" : ` This row${marked ? " (dot)" : ""}: ${own}.`}`,
-    );
+    const shown = (value) => (feature ? shownValue(feature, value) : number(value));
+    const own = now === undefined ? "" : ` This row${marked ? " (dot)" : ""}: ${shown(now)}.`;
+    note(parent, `Grey: where the training rows lie.${own}`);
   }
   if (feature)
     note(parent, `A missing value gives ${signed(result(Number.NaN))}${feature.missing ? "" : ", the mean"}.`);
