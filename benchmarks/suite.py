@@ -38,8 +38,11 @@ def suite_tables():
 
 
 def split_table(table, split):
+    return split_frame(pd.read_parquet(tables_folder() / f"{table['name']}.parquet"), split)
+
+
+def split_frame(frame, split):
     """The training rows and the test rows."""
-    frame = pd.read_parquet(tables_folder() / f"{table['name']}.parquet")
     frame = frame.sample(frac=1, random_state=split).head(MOST_ROWS).reset_index(drop=True)
     training_rows = int(len(frame) * (1 - TEST_SHARE))
     return frame[:training_rows], frame[training_rows:]

@@ -1,0 +1,62 @@
+"""The default beside CatBoost on tables that had no part in tuning it, split and scored as in `suite.py`."""
+
+import json
+import warnings
+
+import numpy as np
+import pandas as pd
+
+from harness import main
+from suite import SPLITS, error, geometric_mean, split_frame, tables_folder
+from suite_models import OURS, PEERS
+from voten.config.composer import compose_config
+from voten.data.files.own import load_own
+from voten.progress import SILENT
+
+CLEAN = ("compas", "give_me_some_credit", "amazon_employee_access", "letter")
+AS_SAVED = {  # with what a user must say of each
+    "AirQualityUCI.csv": {"dataset.table.reading.missing": ["-200"]},
+    "Residential-Building-Data-Set.xlsx": {"dataset.ignore": ["V-10"]},  # a second target
+    "hmeq.sas7bdat": {},
+    "hypothyroid.arff": {},
+    "nlsw88.dta": {"dataset.ignore": ["logwage"]},
+}
+RAREST_CLASS = 20  # rows; a rarer one could miss a split's training rows
+
+
+def unseen_tables():
+    """Each table's name, its entry in the index, and its rows."""
+    for about in json.loads((tables_folder() / "index.json").read_text()):
+        if about["name"] in CLEAN:
+            yield about["name"], about, pd.read_parquet(tables_folder() / f"{about['name']}.parquet")
+    folder = tables_folder().with_name("as-saved")
+    for about in json.loads((folder / "index.json").read_text()):
+        if about["file"] in AS_SAVED:
+            named = {"dataset.path": str(folder / about["file"]), "dataset.target": about["target"]}
+            frame = load_own(compose_config(["dataset=table"], named | AS_SAVED[about["file"]]).dataset, SILENT).frame
+            if about["task"] != "regression":
+                frame = frame.groupby(about["target"]).filter(lambda rows: len(rows) >= RAREST_CLASS)
+            yield about["file"], about, frame
+
+
+def against_catboost():
+    results = {}
+    for name, about, frame in unseen_tables():
+        target, task, ratios, networks = about["target"], about["task"], [], []
+        for train, test in (split_frame(frame, split) for split in SPLITS):
+            ours, facts = OURS["voten_auto"](train.drop(columns=target), train[target], task)
+            theirs, _ = PEERS["catboost"](train.drop(columns=target), train[target], task)
+            errors = [
+                error(task, test[target], predict(test.drop(columns=target)), np.unique(train[target]))
+                for predict in (ours, theirs)
+            ]
+            ratios.append(errors[0] / errors[1])
+            networks.append(facts["network"])
+        results[name] = {"error": geometric_mean(ratios), "networks": networks}
+        print(name, results[name], flush=True)
+    return results | {"geometric_mean": geometric_mean([x["error"] for x in results.values()])}
+
+
+if __name__ == "__main__":
+    warnings.simplefilter("ignore")
+    main([against_catboost])
