@@ -73,6 +73,9 @@ class Course:
         """The weighted losses of `logits`, which are for the training rows of these numbers."""
         return np.asarray(losses(self.link, logits, self.targets[rows]) * self.weights[rows])
 
+    def guessing_loss(self) -> float:
+        return float(self.losses(np.tile(self.prior, (len(self), 1)), np.arange(len(self))).mean())
+
     def folds(self, count: int, groups: Array | None) -> Array:
         """Each row's fold. A group stays whole. So do equal rows if most have a twin: they then stand for weights."""
         if groups is None:

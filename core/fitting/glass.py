@@ -14,6 +14,7 @@ from voten.voting.learn.fused.learner import Learner
 from voten.voting.learn.fused.thinning import merged, without_channels, without_concepts, without_features
 
 THINNING_SHARE = 0.7  # of the work, for the progress bar
+LEAST_LOSS = 0.005  # of guessing's. Beside a teacher that makes no errors, every part would be free
 FIRST_CUT, LARGEST_CUT = 1 / 6, 1 / 4  # of the parts that are left
 
 
@@ -23,7 +24,8 @@ def glass_student(lessons: Lessons, student: StudentConfig, glass: GlassConfig, 
     learner = yield from _thinned(learner, lessons, student, glass)
 
     # With few rows, more of what the teacher knows is chance, so a part must gain more.
-    search = Search(lessons, glass, unit=teacher_loss * (1 + glass.few_rows / len(lessons.course)))
+    loss = max(teacher_loss, LEAST_LOSS * lessons.course.guessing_loss())
+    search = Search(lessons, glass, unit=loss * (1 + glass.few_rows / len(lessons.course)))
     learner = yield from search.simplest(learner)
     lessons.give(learner, glass.mending_pace * paces(glass.polishing_steps, 1.0))
     return search.without_twins(learner)

@@ -72,6 +72,12 @@ def test_the_default_finds_the_interaction_and_leaves_out_the_noise(voten):
     assert not Path(result["run"], "stages").exists()
 
 
+def test_a_teacher_without_errors_does_not_make_concepts_free(voten):
+    frame = known_rule(500)
+    result = trained(voten, frame.assign(label=frame.colour == "red"), "model.distilling.weak_evidence=[]")
+    assert (result["test"]["accuracy"], result["concepts"]) == (1, [])
+
+
 def test_the_terminal_shows_the_price_of_readability(voten):
     known_rule(500).to_csv("rows.csv", index=False)
     shown = voten("train", "rows.csv", "--target", "label", *WORDS).out
