@@ -22,6 +22,7 @@ from voten.voting.network import VotingNetwork, output_names
 from voten.voting.statistics import calibrate, centre_outputs, measure_votes, rescale_outputs
 
 FITTED_ROWS = 1_000_000  # at most, for the knots and the features' standardisation
+LEAST_TUNING_RATE = 0.03  # fine-tuning trains grids, for which the rate of voters' networks is too low
 PATHS_ROWS = 512  # of each batch also pass through the drawn paths alone
 
 
@@ -107,7 +108,8 @@ def finetune(
     learner = adjustable(network).to(choose_device("cpu" if config.device == "cpu" else "auto"))
     trainer = VotingTrainer(learner, target, Batches(learner, rows), splits["valid"])
     # Beside Muon, AdamW's rate is meant for the outputs alone.
-    schedule = replace(config.train, learning_rate=config.train.muon_rate or config.train.learning_rate)
+    rate = config.train.muon_rate or max(config.train.learning_rate, LEAST_TUNING_RATE)
+    schedule = replace(config.train, learning_rate=rate)
     fit(trainer, schedule, config.seed, fitting)
     straighten(tuned := trainer.frozen())
     return _measured(tuned, rows, config)
