@@ -19,6 +19,8 @@ Groups = dict[str, dict[str, str]]  # feature -> one-hot column -> level
 MOSTLY = 0.9  # of a column's cells: the others are then strays
 ENOUGH_ROWS = 20  # to tell that values do not repeat
 FEW_VALUES = 20  # whole numbers up to so many are classes, if they are the target
+FEW_STEPS = 50  # of a scale such as <1, 1, 2 ... 20, >20. With more, the ends are strays among measurements
+OPEN_END = r"([<>]=?|[≤≥]) ?\d[\d.,]*|\d[\d.,]* ?\+"
 ID_NAME = re.compile(r"(^|[\W_])(?i:id|uuid|guid)$|[a-z](Id|ID)$|^(?i:id)[\W_]|^(?i:index|key|id(code|no|num))$")
 ROW_NUMBERS = re.compile(r"Unnamed: \d+|__index_level_\d+__")  # as pandas names them
 TIMES = "times"  # the note on a numeric column of durations or times of day
@@ -58,6 +60,9 @@ def decide(name: str, cells: "pd.Series[Any]", options: TableConfig) -> Decision
     if not (options.as_format_1 or numbers.any()) and are_times(text):
         return Decision(name, "numeric", TIMES)
     coded = tidy.str.fullmatch(r"0\d+|\d{16,}", na=False).any() and not tidy.str.contains("[.,]", na=False).any()
+    ends = text[~numbers].str.fullmatch(OPEN_END)
+    if len(ends) and ends.all() and len(text) <= FEW_STEPS:
+        return Decision(name, "categorical", "a scale with open ends")
     if not coded and (share >= MOSTLY or (share >= 0.5 and (~numbers).sum() <= 3 and numbers.sum() > 10)):
         values = pd.to_numeric(tidy[numbers], errors="coerce").to_numpy(np.float64)
         return _decide_numbers(name, values, int(weights.sum()), len(cells))

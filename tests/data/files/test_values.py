@@ -115,3 +115,11 @@ def test_a_run_of_format_1_reads_its_table_as_it_did():
     learned = learn(frame, missing=["-200"], table={"as_format_1": True})
     assert learned.read(frame)[0].iloc[0].tolist() == [0, -200, 1e9]
     assert [x.offset for x in learned.encoding.features] == [0, 0, 0]
+
+
+@pytest.mark.parametrize("end", ["<1", "> 20", ">=21", "≥21", "21+"])
+def test_a_scale_with_an_open_end_is_levels_but_measurements_with_one_are_refused(end):
+    [feature] = learn(column(end, *map(str, range(1, 21)))).encoding.features
+    assert (feature.kind, len(feature.levels)) == ("categorical", 21)
+    with pytest.raises(VotenError, match="holds numbers, but also"):
+        learn(column(end, *(str(n / 10) for n in range(100))))
