@@ -75,3 +75,9 @@ def test_explanations_are_in_the_users_terms(meters):
     points = model.effects().value.dropna()
     assert (points.min(), points.max()) == pytest.approx((7e10, 7e10 + 9.75), abs=0.5)
     assert float(model.paths(rows[:1]).note[0]) == rows.meter[0]
+
+
+def test_the_rounding_of_double_precision_is_no_reason_for_an_offset():
+    grades = [0, 12, 12.5, 13, 13.4, 14, 14.5]
+    assert offset_for(pd.Series([*grades, 13.399999999999999])) == 0
+    assert offset_for(pd.Series([*grades, 13.40000001])) != 0
