@@ -17,9 +17,7 @@ SHARES = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.75, 0.8, 0.85, 0.9)
 
 def speed():
     run, valid = trained("voten"), load("dataset=CT")[0].splits["valid"]
-    candidates = Candidates(
-        run.network.frozen(), valid.values, Merit(run.encoding.objective, "auc", valid.labels), "mean"
-    )
+    candidates = Candidates(run.network.frozen(), valid.values, Merit(run.encoding.objective, "auc", valid), "mean")
     channels = random.Random(0).sample(live_channels(run.network), run.network.channels)
     candidates.score_without(channels[-1])  # compiles the kernels
 

@@ -8,11 +8,15 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import typer
 
 from voten.errors import VotenError
+from voten.names import ObjectiveName
 
 from .options import Reading, given_values
 
 if TYPE_CHECKING:
     from voten.config.schema import Config
+
+SAME_IN_CONFIG = ["weight", "positive", "increasing", "decreasing", "objective", "exposure"]
+SAME_IN_CONFIG += ["tweedie_power", "quantile", "huber_delta"]
 
 
 def _column(purpose: str) -> Any:
@@ -36,15 +40,45 @@ class Columns:
     class_weight: Annotated[
         list[str] | None, typer.Option(metavar="CLASS=X", help="May be repeated. Or `balanced`, to weigh all alike.")
     ] = None
+    positive: Annotated[
+        str | None, typer.Option(metavar="CLASS", help="Of two classes, the event. Default: the one that sorts second.")
+    ] = None
+    increasing: Annotated[list[str] | None, _column("The score never falls as it rises. May be repeated.")] = None
+    decreasing: Annotated[list[str] | None, _column("The score never rises as it rises. May be repeated.")] = None
+    special: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="COLUMN=-7,-8", help="Codes that each get a vote off the curve; `*` is every numeric column."
+        ),
+    ] = None
+    objective: Annotated[
+        ObjectiveName | None, typer.Option(help="The loss for a quantity. Default: the squared error.")
+    ] = None
+    exposure: Annotated[str | None, _column("Multiplies the prediction, under poisson, gamma or tweedie.")] = None
+    tweedie_power: Annotated[float | None, typer.Option(metavar="P", help="Between 1 and 2. Default: 1.5.")] = None
+    quantile: Annotated[float | None, typer.Option(metavar="Q", help="Between 0 and 1. Default: 0.5.")] = None
+    huber_delta: Annotated[
+        float | None, typer.Option(metavar="X", help="Larger errors count less. Default: from the target's spread.")
+    ] = None
 
     def given(self, reading: Reading) -> dict[str, Any]:
         """As values for the config's `dataset` section."""
         kinds = {"task": self.task, "numeric": self.numeric, "dates": self.date, "reading": reading.given() or None}
         split = {"test_path": self.test and str(self.test), "time": self.split_time, "group": self.split_group}
-        table = given_values({**kinds, **split, "weight": self.weight, "class_weights": self._class_weights()})
+        parsed = {"class_weights": self._class_weights(), "special": self._special()}
+        table = given_values({**kinds, **split, **parsed, **{name: getattr(self, name) for name in SAME_IN_CONFIG}})
         return given_values(
             {"target": self.target, "categorical": self.categorical, "ignore": self.ignore, "table": table or None}
         )
+
+    def _special(self) -> dict[str, list[float]] | None:
+        special: dict[str, list[float]] = {}
+        for word in self.special or []:
+            name, _, codes = word.rpartition("=")
+            if not (name and all(re.fullmatch(r" *[+-]?\d*\.?\d+([eE][+-]?\d+)? *", x) for x in codes.split(","))):
+                raise VotenError(f"Write --special as COLUMN=NUMBER,NUMBER, such as age=-7,-8; not as '{word}'.")
+            special.setdefault(name, []).extend(map(float, codes.split(",")))
+        return special or None
 
     def _class_weights(self) -> str | dict[str, float] | None:
         if self.class_weight in (None, ["balanced"]):

@@ -16,6 +16,7 @@ from .commands.compare import compare
 from .commands.concepts import concepts
 from .commands.data import data
 from .commands.ecd_ecs import ecd, ecs
+from .commands.edit import edit
 from .commands.effects import effects
 from .commands.evaluate import evaluate
 from .commands.explain import explain
@@ -58,6 +59,7 @@ for command in (
     ecd,
     ecs,
     prune,
+    edit,
     report,
     sweep,
     compare,

@@ -10,6 +10,8 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
+from voten.errors import VotenError, listed
+
 if TYPE_CHECKING:
     from voten.data.files.inputs import InputFile
     from voten.runs.base import BaseRun
@@ -58,6 +60,17 @@ RowsOption = Annotated[
     list[int] | None, typer.Option("--row", min=0, metavar="N", help="A row's number, counted from 0. May be repeated.")
 ]
 MostOption = Annotated[int | None, typer.Option("--max-rows", min=1, metavar="N", help="Take only the first N rows.")]
+ThresholdOption = Annotated[
+    float | None, typer.Option(metavar="X", help="Of two classes, predict the event from this probability on.")
+]
+IntervalOption = Annotated[
+    float | None,
+    typer.Option("--interval", metavar="SHARE", help="For a quantity: intervals that cover this share, such as 0.9."),
+]
+CalibrationOption = Annotated[
+    Path | None,
+    typer.Option(metavar="FILE", help="Labelled, unseen rows that set the intervals. Default: the validation set."),
+]
 TopOption = Annotated[int, typer.Option(min=1, max=64, metavar="N", help="How many to draw.")]
 
 
@@ -149,6 +162,16 @@ def about(run: "BaseRun") -> dict[str, Any]:
 
 def saved(*paths: Path) -> str:
     return "\n".join(f"Saved {path}" for path in dict.fromkeys(paths))
+
+
+def check_interval(level: float | None, calibration: Path | None) -> None:
+    if calibration and level is None:
+        raise VotenError("--calibration belongs to --interval. Add that, or leave it out.")
+
+
+def proof(constraints: dict[str, list[str]] | None) -> str | None:
+    ways = [f"{way} in {listed(names, most=30)}" for way, names in (constraints or {}).items() if names]
+    return f"Proved from the tables, for every row: the score is {'; and '.join(ways)}." if ways else None
 
 
 def files_of(found: "Findings") -> dict[str, Any]:

@@ -7,10 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from voten.jit import kernel
+from voten.names import IN_TARGET_UNITS
 
 Array = NDArray[Any]
 
-LOSSES = ("loss", "log_loss", "rmse", "mae")  # lower is better
+LOSSES = ("loss", "log_loss", *IN_TARGET_UNITS)  # lower is better
 
 
 @kernel()

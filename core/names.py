@@ -4,7 +4,9 @@ import math
 import re
 from typing import Literal
 
-Metric = Literal["auc", "ap", "accuracy", "log_loss", "r2", "rmse", "mae"]
+Metric = Literal["auc", "ap", "accuracy", "log_loss", "r2", "rmse", "mae", "deviance", "huber_loss", "pinball_loss"]
+ObjectiveName = Literal["poisson", "gamma", "tweedie", "huber", "quantile"]
+IN_TARGET_UNITS = ("rmse", "mae", "deviance", "huber_loss", "pinball_loss")  # so they can have any size
 METRIC_NAMES = {
     "accuracy": "accuracy",
     "auc": "AUC",
@@ -13,6 +15,17 @@ METRIC_NAMES = {
     "rmse": "RMSE",
     "mae": "MAE",
     "r2": "R²",
+    "deviance": "deviance",
+    "huber_loss": "Huber loss",
+    "pinball_loss": "pinball loss",
+    "share_below": "share below",
+}
+SCORE_NAMES = METRIC_NAMES | {
+    "ks": "KS",
+    "precision": "precision",
+    "recall": "recall",
+    "false_positive_rate": "false positive rate",
+    "selection_rate": "selection rate",
 }
 # What a terminal would obey, or XML refuse. Tabs and line ends are text.
 UNSHOWABLE = re.compile(r"(?!\r\n)[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
@@ -24,7 +37,6 @@ def visible(text: str) -> str:
 
 
 def score_text(metric: str, value: float | None) -> str:
-    """An error in the target's units can have any size."""
     if value is None or math.isnan(value):
         return "n/a"
-    return f"{value:.5g}" if metric in ("rmse", "mae") or abs(value) >= 1e5 else f"{value:.4f}"
+    return f"{value:.5g}" if metric in IN_TARGET_UNITS or abs(value) >= 1e5 else f"{value:.4f}"

@@ -7,21 +7,31 @@ Shape:
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from math import nan, sqrt
+from typing import Any
 
+import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
 from voten.errors import VotenError, listed
-from voten.metrics import auc, average_precision
+from voten.metrics import Array, auc, average_precision
 
 Scorer = Callable[[Tensor], float]  # of logits
+
+NORMAL_QUARTILES = 1.349  # standard deviations apart
 
 
 class Objective(ABC):
     subject: str  # for messages
     metrics: tuple[str, ...]
     main_metric: str
+    loss_metric: str  # the one that training lowers
+    has_factors = False  # whether a prediction is the exponential of its logit, so that votes multiply it
+
+    @abstractmethod
+    def for_lightgbm(self) -> dict[str, Any]:
+        """The settings that give LightGBM this loss."""
 
     @abstractmethod
     def link(self, logits: Tensor) -> Tensor:
@@ -55,6 +65,14 @@ class Objective(ABC):
         """The centre and the scale in which the labels are learned."""
         return 0.0, 1.0
 
+    def rescaled(self, scale: float) -> "Objective":
+        """The same objective for labels that are divided by `scale`."""
+        return self
+
+    def balancing_shift(self, logits: Tensor, labels: Tensor, weights: Tensor) -> float:
+        """What to add to a student's logits, where imitating a teacher leaves them biased."""
+        return 0.0
+
     def score(self, metric: str, logits: Tensor, labels: Tensor) -> float:
         return self.scorer(metric, labels)(logits.double()) if len(labels) else nan
 
@@ -77,10 +95,13 @@ class Classes(Objective):
 
     subject = "classes"
     metrics = ("accuracy", "auc", "ap", "log_loss")
-    main_metric = "auc"
+    main_metric, loss_metric = "auc", "log_loss"
 
     def __init__(self, count: int) -> None:
         self.count = count
+
+    def for_lightgbm(self) -> dict[str, Any]:
+        return {"objective": "binary"} if self.count == 2 else {"objective": "multiclass", "num_class": self.count}
 
     def link(self, logits: Tensor) -> Tensor:
         return class_logits(logits.double()).softmax(1)
@@ -123,9 +144,9 @@ class Classes(Objective):
             return 1 - self.score("auc", logits, labels)
         return super().error(logits, labels)
 
-    def confusion(self, logits: Tensor, labels: Tensor) -> Tensor:
+    def confusion(self, decisions: Tensor, labels: Tensor) -> Tensor:
         """Counts `[true class, predicted class]`."""
-        pairs = labels * self.count + class_logits(logits).argmax(1)
+        pairs = labels * self.count + decisions
         return pairs.bincount(minlength=self.count**2).view(self.count, self.count)
 
 
@@ -133,8 +154,11 @@ class Quantity(Objective):
     """Half the squared error. The one output is the prediction."""
 
     subject = "a quantity"
-    metrics = ("rmse", "mae", "r2")
-    main_metric = "r2"
+    metrics: tuple[str, ...] = ("rmse", "mae", "r2")
+    main_metric, loss_metric = "r2", "rmse"
+
+    def for_lightgbm(self) -> dict[str, Any]:
+        return {"objective": "regression"}
 
     def link(self, logits: Tensor) -> Tensor:
         return logits.double()
@@ -155,13 +179,13 @@ class Quantity(Objective):
         return float(labels.double().mean()), float(labels.double().std()) or 1.0
 
     def error(self, logits: Tensor, labels: Tensor) -> float:
-        return self.score("rmse", logits, labels)
+        return self.score(self.loss_metric, logits, labels)
 
     def scorer(self, metric: str, labels: Tensor) -> Scorer:
         variance = float(labels.double().var(correction=0))
 
         def score(logits: Tensor) -> float:
-            errors = logits[:, 0].double() - labels
+            errors = self.link(logits)[:, 0] - labels
             if metric == "mae":
                 return float(errors.abs().mean())
             squared = float(errors.square().mean())
@@ -170,6 +194,132 @@ class Quantity(Objective):
             return 1 - squared / variance if variance else nan
 
         return score
+
+
+class Tweedie(Quantity):
+    """Half the deviance, with a log link. The power is 1 for Poisson's, and 2 for the gamma distribution's."""
+
+    metrics = ("deviance", "rmse", "mae", "r2")
+    main_metric = loss_metric = "deviance"
+    has_factors = True
+
+    def __init__(self, power: float) -> None:
+        self.power = power
+
+    def for_lightgbm(self) -> dict[str, Any]:
+        if self.power in (1, 2):
+            return {"objective": "poisson" if self.power == 1 else "gamma"}
+        return {"objective": "tweedie", "tweedie_variance_power": self.power}
+
+    def link(self, logits: Tensor) -> Tensor:
+        return logits.double().exp()
+
+    def losses(self, logits: Tensor, labels: Tensor) -> Tensor:
+        logs, power = logits[:, 0], self.power
+        labels = labels.to(logs)
+        if power == 1:
+            return torch.xlogy(labels, labels) - labels * (logs + 1) + logs.exp()
+        if power == 2:
+            return labels * (-logs).exp() + logs - labels.log() - 1
+        own: Tensor = labels ** (2 - power) / ((1 - power) * (2 - power))
+        return own - labels * ((1 - power) * logs).exp() / (1 - power) + ((2 - power) * logs).exp() / (2 - power)
+
+    def imitation_losses(self, logits: Tensor, taught: Tensor) -> Tensor:
+        return self.losses(logits, taught[:, 0].exp())
+
+    def gradient(self, logits: Tensor, labels: Tensor) -> Tensor:
+        return super().gradient(logits, labels) * ((1 - self.power) * logits).exp()
+
+    def prior(self, labels: Tensor, weights: Tensor | None) -> Tensor:
+        return torch.tensor([np.average(labels.double(), weights=weights)]).log().float()
+
+    def standardisation(self, labels: Tensor) -> tuple[float, float]:
+        return 0.0, 1.0
+
+    def balancing_shift(self, logits: Tensor, labels: Tensor, weights: Tensor) -> float:
+        predicted = self.link(logits)[:, 0]
+        weights = weights * predicted ** (1 - self.power)
+        return float(((weights * labels).sum() / (weights * predicted).sum()).log())
+
+    def scorer(self, metric: str, labels: Tensor) -> Scorer:
+        if metric == "deviance":
+            return lambda logits: 2 * float(self.losses(logits.double(), labels).mean())
+        return super().scorer(metric, labels)
+
+
+class Huber(Quantity):
+    """Half the squared error up to `delta`, and a straight line beyond."""
+
+    metrics = ("huber_loss", "rmse", "mae", "r2")
+    main_metric = loss_metric = "huber_loss"
+
+    def __init__(self, delta: float) -> None:
+        self.delta = delta
+
+    def for_lightgbm(self) -> dict[str, Any]:
+        return {"objective": "huber", "alpha": self.delta}
+
+    def losses(self, logits: Tensor, labels: Tensor) -> Tensor:
+        return F.huber_loss(logits[:, 0], labels.to(logits), reduction="none", delta=self.delta)
+
+    def gradient(self, logits: Tensor, labels: Tensor) -> Tensor:
+        return super().gradient(logits, labels).clamp(-self.delta, self.delta)
+
+    def standardisation(self, labels: Tensor) -> tuple[float, float]:
+        return float(labels.median()), robust_spread(labels.numpy())
+
+    def rescaled(self, scale: float) -> "Huber":
+        return Huber(self.delta / scale)
+
+    def scorer(self, metric: str, labels: Tensor) -> Scorer:
+        if metric == "huber_loss":
+            return lambda logits: float(self.losses(logits.double(), labels).mean())
+        return super().scorer(metric, labels)
+
+
+class Quantile(Quantity):
+    """The pinball loss, which is least where the share `level` of the labels lie below the prediction."""
+
+    subject = "a quantile"
+    metrics = ("pinball_loss",)
+    main_metric = loss_metric = "pinball_loss"
+
+    def __init__(self, level: float) -> None:
+        self.level = level
+
+    def for_lightgbm(self) -> dict[str, Any]:
+        return {"objective": "quantile", "alpha": self.level}
+
+    def losses(self, logits: Tensor, labels: Tensor) -> Tensor:
+        above = labels - logits[:, 0]
+        return torch.maximum(self.level * above, (self.level - 1) * above)
+
+    def imitation_losses(self, logits: Tensor, taught: Tensor) -> Tensor:
+        return (logits - taught)[:, 0].abs() / 2  # the teacher's answer is the quantile already
+
+    def gradient(self, logits: Tensor, labels: Tensor) -> Tensor:
+        return (logits > labels[:, None]).to(logits) - self.level
+
+    def standardisation(self, labels: Tensor) -> tuple[float, float]:
+        return float(np.quantile(labels, self.level)), robust_spread(labels.numpy())
+
+    def balancing_shift(self, logits: Tensor, labels: Tensor, weights: Tensor) -> float:
+        above = (labels - logits[:, 0]).numpy()
+        return float(np.quantile(above, self.level, weights=weights.numpy(), method="inverted_cdf"))
+
+    def scorer(self, metric: str, labels: Tensor) -> Scorer:
+        if metric == "share_below":
+            return lambda logits: float((labels <= logits[:, 0]).double().mean())
+        return lambda logits: float(self.losses(logits.double(), labels).mean())
+
+    def scores(self, logits: Tensor, labels: Tensor) -> dict[str, float]:
+        return super().scores(logits, labels) | {"share_below": self.score("share_below", logits, labels)}
+
+
+def robust_spread(values: Array) -> float:
+    """The standard deviation of normal values, measured so that a few wild ones do not move it."""
+    low, middle, high = np.quantile(values.astype(float), [0.25, 0.5, 0.75])
+    return float((high - low) / NORMAL_QUARTILES or np.abs(values - middle).mean() or 1.0)
 
 
 def class_logits(logits: Tensor) -> Tensor:

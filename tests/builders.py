@@ -1,5 +1,6 @@
 """Small synthetic tables and networks for the tests."""
 
+import warnings
 from dataclasses import replace
 
 import numpy as np
@@ -25,6 +26,44 @@ from voten.workflows.train import train_on
 KINDS = ["table", "direct", "mlp"]
 TASKS = ["binary", "multiclass", "regression"]
 LEVELS = [None, None, 3, None]
+
+# A short course for a glass network:
+QUICK = {
+    "model.distilling.bag.members": 4,
+    "model.distilling.bag.most_steps": 1500,
+    "model.distilling.boosters.members": 1,
+    "model.distilling.boosters.rounds": 100,
+    "model.distilling.lessons.least": 10_000,
+    "model.distilling.student.steps": 1500,
+    "model.glass.polishing_steps": 400,
+}
+WORDS = [f"{key}={value}" for key, value in QUICK.items()]
+
+
+def loans(rows=2500, seed=0):
+    """Synthetic. Risk rises with debt, but for a dip, and more at a low income. An age of -7 is a code."""
+    random = np.random.default_rng(seed)
+    debt, income, noise = (
+        random.uniform(0, 10, rows).round(2),
+        random.uniform(1, 9, rows).round(2),
+        random.normal(size=rows),
+    )
+    age = np.where(random.random(rows) < 0.1, -7, random.integers(18, 80, rows))
+    region = random.choice(["north", "south", "east"], rows)
+    logits = 0.25 * debt - 1.5 * (abs(debt - 5) < 0.7) + 0.12 * (debt - 5) * (5 - income) - 0.3 * income
+    logits += np.where(age < 0, 2, (age - 50) / 30) + (region == "north")
+    frame = pd.DataFrame({"debt": debt, "income": income, "age": age, "region": region, "noise": noise.round(2)})
+    frame["branch"] = random.choice(["A", "B"], rows)
+    return frame.assign(status=np.where(random.random(rows) < 1 / (1 + np.exp(-logits)), "bad", "good"))
+
+
+def claims(rows=3000, seed=0):
+    """Synthetic counts, and their true rates. The exposure tends to be long where the rate is low."""
+    random = np.random.default_rng(seed)
+    frame = pd.DataFrame({"power": random.uniform(0, 2, rows).round(2), "area": random.choice(["town", "land"], rows)})
+    rates = np.exp(frame.power - 1) * np.where(frame.area == "town", 2, 1)
+    frame["years"] = (random.uniform(0.1, 2, rows) * (3 - frame.power)).round(2)
+    return frame.assign(count=random.poisson(rates * frame.years)), rates
 
 
 def mixed_frame(rows=900, seed=0):
@@ -146,3 +185,12 @@ def frame_for(task):
     frame = mixed_frame(400)
     labels = {"binary": (frame.label == "top").astype(str), "multiclass": frame.label, "regression": frame.noise}
     return frame.assign(label=labels[task])
+
+
+def worst_turn(model, X, name, direction):
+    """The most that the first class's probability goes the wrong way, as random rows sweep beyond a column's range."""
+    random, values = np.random.default_rng(0), np.linspace(-5, 1.5 * X[name].max(), 400)
+    rows = X.apply(lambda column: random.choice(column, 60))
+    swept = rows.loc[rows.index.repeat(len(values))].assign(**{name: np.tile(values, len(rows))})
+    with warnings.catch_warnings(action="ignore"):
+        return (-direction * np.diff(model.predict_proba(swept)[:, 0].reshape(len(rows), -1))).max()

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import pytest
 from hypothesis import HealthCheck, settings
 
-from builders import mixed_frame, train_frame
+from builders import QUICK, loans, mixed_frame, train_frame
+from voten import VotenClassifier
 from voten.cli.main import main
 
 settings.register_profile(
@@ -71,3 +72,11 @@ def voten(capsys):
 def mixed_run(tmp_path_factory):
     """Three classes, two hidden layers, and columns of both kinds with awkward names."""
     return train_frame(mixed_frame(), tmp_path_factory.mktemp("runs") / "mixed [1] $x", "model.hidden=[5,4]")
+
+
+@pytest.fixture(scope="session")
+def credit_model():
+    """A glass network for `loans`, with a special value, in which risk falls with income."""
+    frame = loans()
+    model = VotenClassifier(positive="bad", decreasing="income", special={"age": -7}, settings=QUICK)
+    return model.fit(frame.drop(columns="status"), frame.status)

@@ -4,9 +4,13 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.special import huber
 from sklearn import metrics as peer
 
-from voten.objectives import Classes, Quantity
+from voten.data.dataset import Rows
+from voten.objectives import Classes, Huber, Quantile, Quantity, Tweedie
+
+SHAPED = [Tweedie(1), Tweedie(1.3), Tweedie(2), Huber(0.7), Quantile(0.8)]
 
 
 @given(outputs=st.sampled_from([1, 3, 5]), distinct=st.sampled_from([9, 200]), seed=st.integers(0, 999))
@@ -25,7 +29,8 @@ def test_scores_equal_scikit_learn(outputs, distinct, seed):
     }
     assert Classes(classes).scores(logits, labels) == pytest.approx(expected, abs=1e-12)
     assert (
-        Classes(classes).confusion(logits, labels).tolist() == peer.confusion_matrix(labels, chances.argmax(1)).tolist()
+        Classes(classes).confusion(chances.argmax(1), labels).tolist()
+        == peer.confusion_matrix(labels, chances.argmax(1)).tolist()
     )
 
 
@@ -66,3 +71,44 @@ def test_two_classes_score_alike_with_one_logit_or_two():
     logits = torch.randn(200, 2, generator=torch.Generator().manual_seed(0), dtype=torch.float64)
     labels, scores = (logits[:, 1] > 1).long(), Classes(2).scores
     assert scores(logits, labels) == pytest.approx(scores(logits[:, 1:] - logits[:, :1], labels))
+
+
+def amounts(objective, seed):
+    """Logits and labels, which have zeros wherever the objective takes them."""
+    torch.manual_seed(seed)
+    logits, labels = torch.randn(50, 1, dtype=torch.float64), 3 * torch.rand(50, dtype=torch.float64) + 0.01
+    return logits, labels if getattr(objective, "power", 0) == 2 else labels * (labels > 1)
+
+
+@given(objective=st.sampled_from(SHAPED), seed=st.integers(0, 999))
+def test_each_objectives_own_loss_equals_its_peers(objective, seed):
+    logits, labels = amounts(objective, seed)
+    if isinstance(objective, Tweedie):
+        expected = peer.mean_tweedie_deviance(labels, logits.exp(), power=objective.power)
+        assert objective.score("mae", logits, labels) == pytest.approx(peer.mean_absolute_error(labels, logits.exp()))
+    elif isinstance(objective, Huber):
+        expected = huber(0.7, (labels - logits[:, 0]).numpy()).mean()
+    else:
+        expected = peer.mean_pinball_loss(labels, logits, alpha=0.8)
+    assert objective.scores(logits, labels)[objective.main_metric] == pytest.approx(expected)
+    objective.losses(logits.requires_grad_(), labels).sum().backward()
+    torch.testing.assert_close(objective.gradient(logits.detach(), labels), logits.grad)
+
+
+@given(objective=st.sampled_from([*SHAPED[:3], Quantile(0.8)]), seed=st.integers(0, 999))
+def test_no_other_shift_has_less_loss_than_the_balancing_one(objective, seed):
+    (logits, labels), weights = amounts(objective, seed), torch.rand(50, dtype=torch.float64)
+    best = objective.balancing_shift(logits, labels, weights)
+    losses = [(objective.losses(logits + best + off, labels) * weights).sum() for off in (0, -0.01, 0.01)]
+    assert losses[0] <= min(losses[1:])
+
+
+@given(objective=st.sampled_from(SHAPED[:3]), seed=st.integers(0, 999))
+def test_rates_with_weights_have_the_loss_of_totals_with_exposures(objective, seed):
+    logits, labels = amounts(objective, seed)
+    weights, exposures = torch.rand(2, 50, dtype=torch.float64) + 0.1
+    rows = Rows(logits, labels, labels, weights=weights, exposures=exposures)
+    rates = rows.per_unit(objective)
+    totals = objective.losses((logits.exp() * exposures[:, None]).log(), labels) * weights
+    torch.testing.assert_close(objective.losses(logits, rates.labels) * rates.weights, totals)
+    torch.testing.assert_close(objective.losses(rows.exposed(logits), labels) * weights, totals)

@@ -8,7 +8,17 @@ import typer
 from voten.errors import VotenError
 from voten.runs.kinds import ANY, BY_FEATURE
 
-from ..options import JsonFlag, Reading, RunArgument, VerbatimFlag, about
+from ..options import (
+    CalibrationOption,
+    IntervalOption,
+    JsonFlag,
+    Reading,
+    RunArgument,
+    ThresholdOption,
+    VerbatimFlag,
+    about,
+    check_interval,
+)
 from ..terminal import Terminal
 
 
@@ -31,8 +41,11 @@ def predict(
     ] = 0,
     label: Annotated[
         str | None,
-        typer.Option("--class", metavar="NAME", help="The class of the reasons. Default: the second of two."),
+        typer.Option("--class", metavar="NAME", help="The class of the reasons. Default: the event, of two."),
     ] = None,
+    threshold: ThresholdOption = None,
+    level: IntervalOption = None,
+    calibration: CalibrationOption = None,
     verbatim: VerbatimFlag = False,
     *,
     reading: Reading,
@@ -41,6 +54,7 @@ def predict(
     """Write each row's prediction and probabilities."""
     if label and not reasons:
         raise VotenError("--class belongs to --reasons. Add that, or leave it out.")
+    check_interval(level, calibration)
     with Terminal(as_json) as terminal:
         run = terminal.open(folder, BY_FEATURE if reasons else ANY)
         from voten.workflows import predict as workflow
@@ -54,6 +68,9 @@ def predict(
             verbatim=verbatim,
             reason_count=reasons,
             label=label,
+            threshold=threshold,
+            level=level,
+            calibration=reading.file(calibration) if calibration else None,
         )
     terminal.show(
         {**about(run), "output": output, "samples": rows},

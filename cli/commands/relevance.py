@@ -1,5 +1,6 @@
 """`voten relevance`."""
 
+from math import exp
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -64,6 +65,10 @@ def relevance(
     summary, features = result.summary, run.encoding.features
     record: dict[str, Any] = {**about(run), "rule": explainer.rule, "samples": summary.rows, "global": result.overall}
     record |= {"output": result.output, "figure": next(iter(result.figures.values())), "figures": result.figures}
+    factors = workflow.in_factors(run, explainer.rule)
+
+    def written(size: float, sign: str = "") -> str:
+        return f"×{exp(size):.4f}" if factors else f"{size:{sign}.4f}"
 
     if summary.rows == 1:
         only = summary.first[0]
@@ -74,15 +79,20 @@ def relevance(
         question = f"why {run.encoding.outcome(int(only.classes))}, for {chosen.describe()}"
         base, score = (run.encoding.show_score(record[key]) for key in ("base", "score"))
         title = f"{run.title}: {question} (base {base}, score {score})"
+        if factors:
+            record["factors"] = {feature: exp(size) for feature, size in sizes.items()}
+            record |= {"base_prediction": exp(record["base"]), "prediction": exp(record["score"])}
+            title = f"{run.title}: {question} (base {record['base_prediction']:.4g}, "
+            title += f"{run.encoding.output_meaning()} {record['prediction']:.4g})"
         listing = table(
             title,
-            ["feature", "value", "relevance"],
-            ([x, shown.get(x, "(not used)"), f"{sizes[x]:+.4f}"] for x in largest(sizes)),
+            ["feature", "value", "factor" if factors else "relevance"],
+            ([x, shown.get(x, "(not used)"), written(sizes[x], "+")] for x in largest(sizes)),
             words=2,
         )
     else:
-        measure = "share of the variance" if rule == "paper" else "mean |relevance|"
-        lines = ([name, f"{result.overall[name]:.4f}"] for name in largest(result.overall))
+        measure = "share of the variance" if rule == "paper" else "typical factor" if factors else "mean |relevance|"
+        lines = ([name, written(result.overall[name])] for name in largest(result.overall))
         listing = table(
             f"{run.title}: global relevance ({explainer.rule}), {summary.rows:,} rows", ["feature", measure], lines
         )
@@ -95,8 +105,12 @@ def relevance(
     else:
         record["largest_gap"] = summary.gap
         check = f"The base plus all relevance is within {summary.gap:.1e} of the score on every row."
+        if factors:
+            check = f"The base times all factors is within a share of {summary.gap:.1e} of the prediction on every row."
     if background or explainer.rule == "exact":
-        check += f" The base is the mean score of {background or sample_words(run)}."
+        check += (
+            f" The base is the {'geometric mean' if factors else 'mean score'} of {background or sample_words(run)}."
+        )
     if explainer.rule == "shapley":
         errors = (summary.errors / summary.rows).numpy()
         record["standard_error"] = run.encoding.by_name(errors)

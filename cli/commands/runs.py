@@ -10,6 +10,8 @@ from voten.names import METRIC_NAMES
 from ..options import JsonFlag
 from ..terminal import Terminal, number, table
 
+SHOWN = ("accuracy", "auc", "r2", "deviance", "huber_loss", "pinball_loss")
+
 
 def runs(
     root: Annotated[Path, typer.Argument(metavar="DIR", help="Where to look.")] = Path("outputs"),
@@ -19,7 +21,7 @@ def runs(
     from voten.workflows.runs import summaries
 
     terminal, records, lines = Terminal(as_json), summaries(root), []
-    shown = [metric for metric in ("accuracy", "auc", "r2") if any(metric in x.get("test", {}) for x in records)]
+    shown = [metric for metric in SHOWN if any(metric in x.get("test", {}) for x in records)]
     for record in records:
         data = f"{record['dataset']} (synthetic)" if record.get("synthetic") else record.get("dataset", "")
         line = [str(Path(record["run"]).relative_to(root)), data, record.get("model", "")]

@@ -9,7 +9,7 @@ from voten.errors import VotenError, listed
 from voten.progress import SILENT
 
 from ..column_options import Columns, config_for, split_path
-from ..options import JsonFlag, OutOption, Reading, about
+from ..options import JsonFlag, OutOption, Reading, about, proof
 from ..terminal import Terminal, score_table
 
 if TYPE_CHECKING:
@@ -79,6 +79,7 @@ def train(
         {**about(run), "rows": run.manifest.rows, **run.metrics, "columns": _decisions(run)},
         score_table(run.title, _scores(run)),
         _readability(run),
+        proof(run.metrics.get("constraints")),
         f"{run.size}.",
         _effort(run),
         f"Saved {run.path}",

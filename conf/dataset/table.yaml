@@ -21,6 +21,15 @@ dataset:
     group: null
     weight: null
     class_weights: null
+    positive: null
+    increasing: []
+    decreasing: []
+    special: {}
+    objective: null
+    exposure: null
+    tweedie_power: null
+    quantile: null
+    huber_delta: null
     reading: {decimal: null, separator: null, encoding: null, sheet: null, dates: null, missing: []}
 
 train:

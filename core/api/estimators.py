@@ -1,7 +1,7 @@
 """Voting networks as scikit-learn estimators. They run the same steps as the commands, and save the same runs."""
 
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
@@ -10,26 +10,33 @@ import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, clone
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted, check_X_y, column_or_1d, validate_data
+from sklearn.utils.validation import check_consistent_length, check_is_fitted, check_X_y, column_or_1d, validate_data
+from torch import Tensor
 
 from voten.api.explaining import Explaining
 from voten.api.frames import WARNINGS, as_pandas, fit_frame, frame_config
-from voten.api.parameters import as_list, chosen_columns, plain, seed_of
+from voten.api.parameters import as_list, chosen_columns, one_pair, plain, seed_of
 from voten.config.schema import Config, ReadingConfig
 from voten.data.dataset import Rows
-from voten.data.files.inputs import encoded_chunks
+from voten.data.files.inputs import check_exposed, encoded_chunks
 from voten.data.files.tables import FrameTable
+from voten.judging.thresholds import decided
 from voten.metrics import Array
+from voten.runs.calibrating import run_intervals
 from voten.runs.folder import PRUNED, start_run
 from voten.runs.kinds import VOTING
 from voten.runs.migration import migrated_config, stored_fields
 from voten.runs.opening import open_run, open_stored
 from voten.runs.stored import StoredRun
 from voten.runs.voting_run import VotingRun
+from voten.voting.edit.options import Edit
 from voten.voting.prune.options import PruneOptions
+from voten.workflows import edit as editing
 from voten.workflows import prune as pruning
+from voten.workflows.evaluate import Questions, as_record, evaluate_rows
 
 LABEL_TYPES: dict[str, Any] = {"str": str, "int": int, "float": float, "bool": "True".__eq__}
+SETTING = "settings__"
 
 
 class _Estimator(Explaining, BaseEstimator):  # type: ignore[misc]
@@ -47,19 +54,34 @@ class _Estimator(Explaining, BaseEstimator):  # type: ignore[misc]
         refit: bool = False,
         device: str = "auto",
         random_state: Any = 0,
+        increasing: Any = None,
+        decreasing: Any = None,
+        special: Mapping[Any, Any] | None = None,
     ) -> None:
         self.hidden, self.legibility, self.epochs, self.batch_size = hidden, legibility, epochs, batch_size
         self.learning_rate, self.weight_decay, self.categorical = learning_rate, weight_decay, categorical
         self.settings, self.device, self.random_state = settings, device, random_state
-        self.refit = refit
+        self.refit, self.increasing, self.decreasing, self.special = refit, increasing, decreasing, special
+
+    def set_params(self, **params: Any) -> Self:
+        """`settings__model.glass.concepts`, or `settings__model__glass__concepts`, reaches that one setting."""
+        single = {key: params.pop(key) for key in list(params) if key.startswith(SETTING)}
+        super().set_params(**params)
+        if single:
+            keys = {key.removeprefix(SETTING).replace("__", "."): value for key, value in single.items()}
+            self.settings = dict(self.settings or {}) | keys
+        return self
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.string = True
         return tags
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """A part of the rows is set aside, to score and to prune by. With `refit`, it is then learned from too."""
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, *, eval_set: Any = None, groups: Any = None) -> Self:
+        """A part of the rows is set aside, to score and to prune by. With `refit`, it is then learned from too.
+
+        `eval_set=(X, y)` gives that part. Rows that share a value of `groups` are never parted.
+        """
         name, X = getattr(y, "name", None), as_pandas(X)
         own_names = list(X.columns) if isinstance(X, pd.DataFrame) else []
         if isinstance(X, pd.DataFrame):
@@ -67,18 +89,46 @@ class _Estimator(Explaining, BaseEstimator):  # type: ignore[misc]
             self._note_columns(X)
         else:
             X, y = validate_data(self, X, y, dtype=None, ensure_all_finite=False, ensure_min_samples=2)
-        frame, labels = self._frame(X), self._labels(column_or_1d(y, warn=True))
-        self._keep(fit_frame(frame, labels.rename(name), sample_weight, self._config(frame, own_names)))
+        self._note_labels(y := column_or_1d(y, warn=True))
+        frame, valid = self._frame(X), None if eval_set is None else self._labelled(*one_pair(eval_set, "eval_set"))
+        config = self._config(frame, own_names)
+        self._keep(fit_frame(frame, self._labels(y).rename(name), config, sample_weight, groups, valid))
         return self
+
+    def evaluate(self, X: Any, y: Any, *, by: Any = None) -> dict[str, Any]:
+        """What `voten evaluate --json` gives. `by` names columns of X, or is a Series or a frame of further ones."""
+        rows, frame = self._rows(X, y), self._checked_frame(X)
+        if isinstance(by, pd.Series | pd.DataFrame):
+            check_consistent_length(frame, by)
+            frame = pd.DataFrame(by)
+        else:
+            names = chosen_columns(by, FrameTable.of(frame).columns, list(frame.columns), "by")
+            frame = frame.iloc[:, list(FrameTable.of(frame).match(names).values())]
+        columns = {str(name): column.array for name, column in frame.items()}
+        questions = Questions(getattr(self, "threshold", None), list(columns))
+        return as_record(self.run_, evaluate_rows(self.run_, [(rows, columns)], questions, WARNINGS), questions)
 
     def prune(self, **options: Any) -> Self:
         """A new, smaller estimator. The options are those of `voten prune`, such as `keep=0.1, finetune=True`."""
         check_is_fitted(self)
-        chosen, smaller = PruneOptions.of(self.run_.encoding.objective, plain(options)), clone(self)
-        vars(smaller).update(vars(self))
+        chosen = PruneOptions.of(self.run_.encoding.objective, plain(options))
+        return self._derived(lambda folder: pruning.prune(self.run_, chosen, folder, None, WARNINGS))
+
+    def edit(
+        self, feature: str, action: str, *, why: str, levels: Any = None, label: Any = None, **numbers: float
+    ) -> Self:
+        """A new estimator. The actions are those of `voten edit`. The `numbers` are `value`, `low` and `high`."""
+        check_is_fitted(self)
+        names = {"levels": list(map(str, as_list(levels) or [])), "label": None if label is None else str(label)}
+        change = Edit.of(feature=feature, action=action, why=why, **names, **plain(numbers))
+        return self._derived(lambda folder: editing.edit(self.run_, change, folder, WARNINGS))
+
+    def _derived(self, work: Callable[[Path], VotingRun]) -> Self:
+        derived = clone(self)
+        vars(derived).update(vars(self))
         with tempfile.TemporaryDirectory() as folder:
-            smaller._keep(pruning.prune(self.run_, chosen, Path(folder), None, WARNINGS), Path(folder))
-        return smaller  # type: ignore[no-any-return]
+            derived._keep(work(Path(folder)), Path(folder))
+        return derived  # type: ignore[no-any-return]
 
     def save(self, folder: Path | str | None = None) -> Path:
         """Write a run that every command accepts, by default under `outputs/`, and return its folder."""
@@ -102,14 +152,26 @@ class _Estimator(Explaining, BaseEstimator):  # type: ignore[misc]
             state["run_"] = replace(run, config=migrated_config(stored_fields(run.config), format_version=1))
         elif run:
             state["run_"] = open_stored(StoredRun(Path(run["folder"]), run["files"]), VOTING)
-        super().__setstate__({"refit": False} | state)  # format 1 had no such option
+        super().__setstate__(type(self)().get_params() | state)  # an older release had fewer options
 
     def _keep(self, run: VotingRun, folder: Path | None = None) -> None:
         self.run_ = run
         self._pruning_log = (folder / PRUNED).read_bytes() if folder and (folder / PRUNED).exists() else b""
 
+    def _note_labels(self, y: Array) -> None:
+        pass
+
     def _labels(self, y: Array) -> "pd.Series[Any]":
         raise NotImplementedError
+
+    def _own_options(self, columns: Callable[[Any, str], list[str]]) -> dict[str, Any]:
+        """Keys of `dataset.table`."""
+        raise NotImplementedError
+
+    def _labelled(self, X: Any, y: Any) -> tuple[pd.DataFrame, "pd.Series[Any]"]:
+        frame = self._checked_frame(X)
+        check_consistent_length(frame, y)
+        return frame, self._labels(column_or_1d(y))
 
     def _note_columns(self, X: pd.DataFrame) -> None:
         """Names count if all are text. scikit-learn would refuse mixed or repeated ones."""
@@ -119,8 +181,16 @@ class _Estimator(Explaining, BaseEstimator):  # type: ignore[misc]
 
     def _config(self, frame: pd.DataFrame, own_names: list[Any]) -> Config:
         named = hasattr(self, "feature_names_in_")
-        categorical = chosen_columns(self.categorical, FrameTable.of(frame).columns, own_names)
-        numbers = [] if named else [x for x in frame.select_dtypes("number") if x not in categorical]
+
+        def columns(choice: Any, option: str) -> list[str]:
+            return chosen_columns(choice, FrameTable.of(frame).columns, own_names, option)
+
+        categorical, own = columns(self.categorical, "categorical"), self._own_options(columns)
+        own |= {way: columns(getattr(self, way), way) or None for way in ("increasing", "decreasing")}
+        own["special"] = {columns(key, "special")[0]: as_list(x) for key, x in dict(self.special or {}).items()} or None
+        numbers = (
+            [] if named else [x for x in frame.select_dtypes("number") if x not in (*categorical, own.get("exposure"))]
+        )
         chosen = {
             "model.hidden": as_list(self.hidden),
             "model.legibility": self.legibility,
@@ -129,6 +199,7 @@ class _Estimator(Explaining, BaseEstimator):  # type: ignore[misc]
             "dataset.classes": {str(name): str(name) for name in getattr(self, "classes_", [])},
             "dataset.table.numeric": numbers,  # without names, nothing suggests an id
             "dataset.table.task": "classification" if isinstance(self, ClassifierMixin) else "regression",
+            **{f"dataset.table.{key}": value for key, value in own.items()},
             "refit": self.refit,
             "device": self.device,
             "seed": seed_of(self.random_state),
@@ -144,22 +215,27 @@ class _Estimator(Explaining, BaseEstimator):  # type: ignore[misc]
         names = getattr(self, "feature_names_in_", [f"x{number}" for number in range(self.n_features_in_)])
         return frame.set_axis(names, axis=1).infer_objects()
 
-    def _rows(self, X: Any) -> Rows:
+    def _checked_frame(self, X: Any) -> pd.DataFrame:
         """A frame's columns are matched by name, and an array's by place."""
-        check_is_fitted(self)
         if not isinstance(X := as_pandas(X), pd.DataFrame):
             X = validate_data(self, X, reset=False, dtype=None, ensure_all_finite=False)
         elif not (hasattr(self, "feature_names_in_") and X.columns.inferred_type == "string"):
             by_place = X if X.columns.inferred_type == "string" else X.set_axis(range(X.shape[1]), axis=1)
             validate_data(self, by_place, reset=False, skip_check_array=True)
-        table = FrameTable.of(self._frame(X))
-        chunks = encoded_chunks(table, ReadingConfig(), self.run_.encoding, WARNINGS, every_row=True)
+        return self._frame(X)
+
+    def _rows(self, X: Any, y: Any = None) -> Rows:
+        check_is_fitted(self)
+        encoding, frame = self.run_.encoding, self._checked_frame(X)
+        if y is not None:
+            frame = frame.assign(**{encoding.target: self._labelled(X, y)[1].to_numpy()})
+        table, labelled = FrameTable.of(frame), y is not None
+        chunks = encoded_chunks(table, ReadingConfig(), encoding, WARNINGS, labelled=labelled, every_row=True)
         return Rows.joined(*(rows for rows, _ in chunks))
 
-    def _predictions(self, X: Any) -> Array:
-        rows, run = self._rows(X), self.run_
-        logits = run.network.in_double().logits(rows.values)  # so that rounding does not depend on the batch
-        return run.encoding.objective.link(logits).numpy()
+    def _logits(self, rows: Rows) -> Tensor:
+        check_exposed(self.run_.encoding, rows, WARNINGS)
+        return rows.logits_of(self.run_.network.in_double())  # so that rounding does not depend on the batch
 
 
 class VotenClassifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
@@ -168,33 +244,129 @@ class VotenClassifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
     It is a glass network, unless that is clearly less accurate. Any option from `hidden` to `weight_decay` selects a
     layered one, whose other options follow from the size of the data. `categorical` names, numbers or masks the
     columns of levels that look like numbers. `settings` holds any key of the configuration, such as `model`.
+    `increasing` and `decreasing` choose columns as `categorical` does, and `special` maps columns to their codes.
     """
 
     __module__ = "voten"  # pickles name the class by its public home
 
-    def _labels(self, y: Array) -> "pd.Series[Any]":
+    def __init__(
+        self,
+        *,
+        hidden: Sequence[int] | None = None,
+        legibility: float | None = None,
+        epochs: int | None = None,
+        batch_size: int | None = None,
+        learning_rate: float | None = None,
+        weight_decay: float | None = None,
+        categorical: Any = None,
+        settings: Mapping[str, Any] | None = None,
+        refit: bool = False,
+        device: str = "auto",
+        random_state: Any = 0,
+        increasing: Any = None,
+        decreasing: Any = None,
+        special: Mapping[Any, Any] | None = None,
+        class_weight: str | Mapping[Any, float] | None = None,
+        positive: Any = None,
+        threshold: float | None = None,
+    ) -> None:
+        super().__init__(**_shared(locals()))
+        self.class_weight, self.positive, self.threshold = class_weight, positive, threshold
+
+    def _note_labels(self, y: Array) -> None:
         check_classification_targets(y)
-        self.classes_, numbers = np.unique(y, return_inverse=True)
-        return pd.Series(np.array([str(name) for name in self.classes_], object)[numbers])
+        self.classes_ = np.unique(y)
+
+    def _labels(self, y: Array) -> "pd.Series[Any]":
+        distinct, numbers = np.unique(y, return_inverse=True)
+        return pd.Series(np.array([self._class_name(label) for label in distinct], object)[numbers])
+
+    def _class_name(self, label: Any) -> str:
+        """As the run spells it: 1, 1.0 and True are one class."""
+        return str(next((known for known in self.classes_ if known == label), label))
+
+    def _own_options(self, columns: Callable[[Any, str], list[str]]) -> dict[str, Any]:
+        weights = self.class_weight
+        if isinstance(weights, Mapping):
+            weights = {self._class_name(label): weight for label, weight in weights.items()}
+        positive = None if self.positive is None else self._class_name(self.positive)
+        return {"class_weights": weights, "positive": positive}
 
     def predict_proba(self, X: Any) -> Array:
-        return self._predictions(X)
+        """The columns follow `classes_`, whichever class is `positive`."""
+        logits = self._logits(self._rows(X))
+        return np.asarray(self.run_.encoding.objective.link(logits).numpy()[:, self._places()])
 
     def predict(self, X: Any) -> Array:
-        numbers = self.predict_proba(X).argmax(1)
-        return np.asarray(self.classes_[numbers])
+        logits = self._logits(self._rows(X))
+        return np.asarray(self._subjects()[decided(logits, self.run_.encoding.classes, self.threshold).numpy()])
+
+    def _places(self) -> list[int]:
+        """Of `classes_`, among the run's classes."""
+        return [self.run_.encoding.classes.index(str(label)) for label in self.classes_]
+
+    def _subjects(self) -> Array:
+        return np.asarray(self.classes_[np.argsort(self._places())])
 
 
 class VotenRegressor(RegressorMixin, _Estimator):  # type: ignore[misc]
-    """A voting network for a quantity. The options are `VotenClassifier`'s."""
+    """A voting network for a quantity. Up to `special`, the options are `VotenClassifier`'s.
+
+    The others are those of `voten train`. `exposure` names or numbers a column of X.
+    """
 
     __module__ = "voten"
+
+    def __init__(
+        self,
+        *,
+        hidden: Sequence[int] | None = None,
+        legibility: float | None = None,
+        epochs: int | None = None,
+        batch_size: int | None = None,
+        learning_rate: float | None = None,
+        weight_decay: float | None = None,
+        categorical: Any = None,
+        settings: Mapping[str, Any] | None = None,
+        refit: bool = False,
+        device: str = "auto",
+        random_state: Any = 0,
+        increasing: Any = None,
+        decreasing: Any = None,
+        special: Mapping[Any, Any] | None = None,
+        objective: str | None = None,
+        exposure: str | int | None = None,
+        tweedie_power: float | None = None,
+        quantile: float | None = None,
+        huber_delta: float | None = None,
+    ) -> None:
+        super().__init__(**_shared(locals()))
+        self.objective, self.exposure = objective, exposure
+        self.tweedie_power, self.quantile, self.huber_delta = tweedie_power, quantile, huber_delta
+
+    def _own_options(self, columns: Callable[[Any, str], list[str]]) -> dict[str, Any]:
+        options = {name: getattr(self, name) for name in ("objective", "tweedie_power", "quantile", "huber_delta")}
+        return options | {"exposure": None if self.exposure is None else columns(self.exposure, "exposure")[0]}
 
     def _labels(self, y: Array) -> "pd.Series[Any]":
         return pd.Series(y / np.timedelta64(1, "s") if y.dtype.kind == "m" else y, dtype="float64")
 
     def predict(self, X: Any) -> Array:
-        return self._predictions(X)[:, 0] + self.run_.encoding.target_offset
+        logits, encoding = self._logits(self._rows(X)), self.run_.encoding
+        return np.asarray(encoding.objective.link(logits)[:, 0].numpy() + encoding.target_offset)
+
+    def predict_interval(self, X: Any, level: float = 0.9, *, calibration: Any = None) -> Array:
+        """`[row, 2]`: low and high. The validation rows set the widths, unless `calibration=(X, y)` gives others."""
+        rows, encoding = self._rows(X), self.run_.encoding
+        unseen = None if calibration is None else self._rows(*one_pair(calibration, "calibration"))
+        predicted = encoding.objective.link(self._logits(rows))[:, 0].numpy()
+        ends = run_intervals(self.run_, level, unseen, WARNINGS).around(predicted, rows, level)
+        return np.asarray(np.column_stack(ends) + encoding.target_offset)
+
+
+def _shared(arguments: dict[str, Any]) -> dict[str, Any]:
+    """scikit-learn reads the options from each constructor's signature, so each must list those that both share."""
+    return {name: arguments[name] for name in _Estimator._get_param_names()}
 
 
 def load(folder: Path | str) -> VotenClassifier | VotenRegressor:
@@ -205,6 +377,8 @@ def load(folder: Path | str) -> VotenClassifier | VotenRegressor:
     estimator._keep(run, run.path)
     if encoding.classes:
         estimator.classes_ = np.array([LABEL_TYPES[encoding.label_type](name) for name in encoding.classes])
+        if run.config.dataset.table and run.config.dataset.table.positive is not None:
+            estimator.positive, estimator.classes_ = estimator.classes_[1].item(), np.sort(estimator.classes_)
     names = [x.column for x in encoding.decisions if x.kind not in ("target", "weight", "group")] or encoding.names
     estimator.n_features_in_ = len(names)
     if names != [f"x{number}" for number in range(len(names))]:

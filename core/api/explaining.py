@@ -41,6 +41,11 @@ class Relevance:
     _encoded: Array | None = field(default=None, repr=False)  # the same, with levels as their numbers
     _for_shap: Sequence[Callable[[], "Relevance"]] = field(default=(), repr=False)  # each for one class throughout
 
+    @property
+    def factors(self) -> pd.DataFrame:
+        """Under a log link: what each feature multiplies the base's exponential by, to give the prediction."""
+        return pd.DataFrame(np.exp(self.values))
+
     def to_shap(self) -> Any:
         """A `shap.Explanation`: of the class that was named, or the second of two, or with an axis for all classes."""
         try:
@@ -65,6 +70,10 @@ class Explaining:
     def _rows(self, X: Any) -> Rows:
         raise NotImplementedError
 
+    def _subjects(self) -> Array:
+        """What the user calls each of the run's classes."""
+        return np.asarray(self.run_.encoding.subjects)
+
     def relevance(
         self,
         X: Any,
@@ -78,8 +87,8 @@ class Explaining:
         rows, run = self._rows(X), self.run_
         against = None if background is None else self._rows(background)
         explainer = choose_explainer(run, rule, against, permutations, progress=WARNINGS)
-        subjects = np.asarray(getattr(self, "classes_", run.encoding.subjects))
-        explain = partial(_relevance, explainer, run, subjects, rows, X.index if isinstance(X, pd.DataFrame) else None)
+        index = X.index if isinstance(X, pd.DataFrame) else None
+        explain = partial(_relevance, explainer, run, self._subjects(), rows, index)
         if label is not None or not run.encoding.classes:
             return explain(_text(label))
         return replace(explain(None), _for_shap=[partial(explain, name) for name in run.encoding.outputs])
@@ -129,10 +138,13 @@ class Explaining:
         parts = attribute(run, choose_explainer(run), [rows], encoding.classes[subject] if encoding.classes else None)
         found, values = gathered(parts).relevance, rows.values.numpy()
         title = f"What raises {encoding.outcome_level(subject)}"
+        unit, factors = encoding.drawn_unit(of_totals=len(rows) == 1), encoding.objective.has_factors
         if len(rows) > 1:
-            return draw_beeswarm(encoding.features, values, found.values.numpy(), encoding.unit, title, None)
+            return draw_beeswarm(encoding.features, values, found.values.numpy(), unit, title, None, factors=factors)
         labels = [feature.statement(value) for feature, value in zip(encoding.features, values[0], strict=True)]
-        return draw_waterfall(labels, found.values[0].numpy(), None, float(found.base), encoding.unit, title, None)
+        return draw_waterfall(
+            labels, found.values[0].numpy(), None, float(found.base), unit, title, None, factors=factors
+        )
 
     def plot_paths(self, row: Any = None, *, label: Any = None, theta_s: float = 0.8, theta_r: float = 0.1) -> Figure:
         trace = self._trace(row, label, theta_s, theta_r)

@@ -12,15 +12,16 @@ import pyarrow as pa
 
 from voten.config.composer import compose_config
 from voten.config.schema import Config
-from voten.data.dataset import row_counts
+from voten.data.dataset import Dataset, Source, row_counts
 from voten.data.files.choices import AS_ASKED
 from voten.data.files.columns import nested
 from voten.data.files.own import own_source
-from voten.data.files.tables import FrameTable, arrow_frame
-from voten.data.preparing import prepare
+from voten.data.files.tables import FrameTable, RawTable, arrow_frame
+from voten.data.preparing import check_target, encode_parts, prepare
 from voten.data.splitting import MOST_REPEATS, repeats
 from voten.errors import VotenError
 from voten.fitting.models import fit_model, settled
+from voten.metrics import Array
 from voten.notices.review import reviewed
 from voten.progress import Progress
 from voten.runs.kinds import kind_of
@@ -68,15 +69,23 @@ def frame_config(settings: Mapping[str, Any]) -> Config:
     return config
 
 
-def fit_frame(frame: pd.DataFrame, labels: "pd.Series[Any]", weights: Any, config: Config) -> VotingRun:
+def fit_frame(
+    frame: pd.DataFrame,
+    labels: "pd.Series[Any]",
+    config: Config,
+    weights: Any = None,
+    groups: Any = None,
+    valid: tuple[pd.DataFrame, "pd.Series[Any]"] | None = None,
+) -> VotingRun:
     """As scikit-learn has it, the rows' order does not matter, and a small whole weight is as many repeats."""
     assert config.dataset.table
     target, options = _free_name(str(labels.name or "target"), frame), config.dataset.table
     frame = frame.reset_index(drop=True).assign(**{target: labels})
+    if groups is not None:
+        options = replace(options, group=_free_name("group", frame))
+        frame = frame.assign(**{str(options.group): _one_a_row(groups, "groups", frame)})
     if weights is not None:
-        weights = np.asarray(weights, np.float64)
-        if weights.shape != (len(frame),):
-            raise VotenError(f"sample_weight has the shape {weights.shape}, but there are {len(frame):,} rows.")
+        weights = _one_a_row(weights, "sample_weight", frame).astype(np.float64)
         if weights.any() and np.isin(weights, range(MOST_REPEATS + 1)).all():
             frame = frame.loc[frame.index.repeat(weights.astype(int))]
         else:
@@ -87,18 +96,33 @@ def fit_frame(frame: pd.DataFrame, labels: "pd.Series[Any]", weights: Any, confi
     frame = frame.iloc[keys.index]
 
     config = replace(config, dataset=replace(config.dataset, target=target, table=options))
-    source = own_source([ReorderedTable.of(frame)], config.dataset, WARNINGS)
+    tables: list[RawTable] = [ReorderedTable.of(frame)]
+    if valid:
+        tables.append(FrameTable.of(valid[0].reset_index(drop=True).assign(**{target: valid[1]}), "eval_set"))
+    source = own_source(tables, config.dataset, WARNINGS)
     for decision in source.decisions:
         if decision.kind == "left out" and decision.note != AS_ASKED:
             WARNINGS.notice(f"The column '{decision.column}' is left out ({decision.note}).")
     if source.groups is None and source.times is None and len(source.frame) == len(frame):
         # Repeats stay in one split, so that validation is not on training rows.
         source = replace(source, groups=repeats(keys))
-    data = prepare(source, config.dataset)
+    data = _with_given_validation(source, config) if valid else prepare(source, config.dataset)
     config = settled(config, data, WARNINGS)
     manifest = new_manifest(config, data.encoding.task, data.fingerprint, row_counts(data.splits))
     run: VotingRun = fit_model(data, config, Fitting(progress=WARNINGS)).as_run(Path(), manifest, config, data)
     return reviewed(run, data, WARNINGS)
+
+
+def _with_given_validation(source: Source, config: Config) -> Dataset:
+    check_target(source, config.dataset)
+    train, valid = np.split(np.arange(len(source.frame)), [-source.given_test_rows])
+    return encode_parts(source, {"train": train, "valid": valid, "test": valid[:0]}, config.dataset)
+
+
+def _one_a_row(values: Any, option: str, frame: pd.DataFrame) -> Array:
+    if (values := np.asarray(values)).shape != (len(frame),):
+        raise VotenError(f"{option} has the shape {values.shape}, but there are {len(frame):,} rows.")
+    return np.asarray(values)
 
 
 def _free_name(name: str, frame: pd.DataFrame) -> str:

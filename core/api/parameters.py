@@ -32,14 +32,14 @@ def seed_of(random_state: Any) -> Any:
     return plain(random_state)
 
 
-def chosen_columns(choice: Any, columns: list[str], labels: list[Any]) -> list[str]:
+def chosen_columns(choice: Any, columns: list[str], labels: list[Any], option: str) -> list[str]:
     """By name, by place or by a mask. `labels` are what the user's own frame calls the columns."""
     if isinstance(choice, pd.Series) and choice.dtype.kind == "b" and choice.index.isin(labels).all():
         return [columns[labels.index(label)] for label in choice.index[choice]]
     items = as_list(choice) or []
     if items and all(isinstance(item, bool) for item in items):
         if len(items) != len(columns):
-            raise VotenError(f"categorical is a mask of {len(items):,} values, but X has {len(columns):,} columns.")
+            raise VotenError(f"{option} is a mask of {len(items):,} values, but X has {len(columns):,} columns.")
         return [name for name, chosen in zip(columns, items, strict=True) if chosen]
 
     def column(item: Any) -> str:
@@ -48,7 +48,16 @@ def chosen_columns(choice: Any, columns: list[str], labels: list[Any]) -> list[s
         if item in labels:
             return columns[labels.index(item)]
         if not isinstance(item, str):
-            raise VotenError(f"categorical names the column {item}, but X has {len(columns):,}, counted from 0.")
+            raise VotenError(f"{option} names the column {item}, but X has {len(columns):,}, counted from 0.")
         return item
 
     return [column(item) for item in items]
+
+
+def one_pair(pair: Any, option: str) -> tuple[Any, Any]:
+    """`(X, y)`, which may stand alone in a list, as LightGBM has it."""
+    if isinstance(pair, list) and len(pair) == 1:
+        pair = pair[0]
+    if not (isinstance(pair, tuple | list) and len(pair) == 2) or isinstance(pair[0], tuple):
+        raise VotenError(f"{option} must be one pair: (X, y), or [(X, y)].")
+    return pair[0], pair[1]

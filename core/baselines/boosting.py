@@ -8,6 +8,7 @@ from collections.abc import Generator, Sequence
 from functools import cached_property
 from typing import Any, Self
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -15,7 +16,10 @@ from voten.config.schema import BoostingConfig
 from voten.data.dataset import Dataset
 from voten.data.encoding import Encoding
 from voten.errors import VotenError
+from voten.objectives import robust_spread
 from voten.progress import Progress
+
+HUBER_REACH = 100  # robust standard deviations
 
 
 class Process:
@@ -33,9 +37,12 @@ class Process:
 
         `splits` are the values, labels and weights of the rows to learn from, and of those to stop on.
         """
-        task = {"objective": encoding.task, "num_class": len(encoding.outputs)}
+        if settings["objective"] == "huber":
+            # LightGBM starts from the mean, and would never get back from a wild one.
+            middle, reach = np.median(splits[0][1]), HUBER_REACH * robust_spread(splits[0][1])
+            splits = [(x, labels.clip(middle - reach, middle + reach), weights) for x, labels, weights in splits]
         categorical = [number for number, feature in enumerate(encoding.features) if feature.kind == "categorical"]
-        reply = self._reply_to("fit", task | settings, rounds, splits, categorical)
+        reply = self._reply_to("fit", settings, rounds, splits, categorical)
         while isinstance(reply, int):
             yield reply
             reply = self._reply_to()
@@ -75,7 +82,8 @@ class Boosted:
 
     @classmethod
     def fit(cls, data: Dataset, config: BoostingConfig, seed: int, progress: Progress) -> Self:
-        settings = {
+        objective = data.encoding.objective
+        settings = objective.for_lightgbm() | {
             "num_leaves": config.leaves,
             "learning_rate": config.learning_rate,
             "lambda_l2": config.l2,
@@ -86,7 +94,7 @@ class Boosted:
         }
         splits = [
             [x if x is None else x.numpy() for x in (rows.values, rows.labels, rows.weights)]
-            for rows in (data.splits["train"], data.splits["valid"])
+            for rows in (data.splits[name].per_unit(objective) for name in ("train", "valid"))
         ]
         rounds = Process(torch.get_num_threads()).fit(data.encoding, settings, config.rounds, splits)
         while True:

@@ -9,6 +9,7 @@ from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import (
     Field,
+    FiniteFloat,
     NonNegativeFloat,
     NonNegativeInt,
     PositiveFloat,
@@ -21,7 +22,7 @@ from pydantic.dataclasses import dataclass
 from voten.config.distilling import DistillingConfig, GlassConfig
 from voten.config.strict import STRICT
 from voten.errors import VotenError, unknown
-from voten.names import Metric
+from voten.names import Metric, ObjectiveName
 
 Share = Annotated[float, Field(gt=0, lt=1)]
 PlainName = Annotated[str, Field(pattern=r"^\w[\w.+-]*$")]  # becomes part of a path
@@ -88,10 +89,30 @@ class TableConfig:
     class_weights: Literal["balanced"] | dict[str, PositiveFloat] | None = None
     reading: ReadingConfig = field(default_factory=ReadingConfig)
     as_format_1: bool = False  # no offsets, times, totals or --missing by value: so such a run finds its rows again
+    positive: str | None = None  # of two classes, the event
+    increasing: list[str] = field(default_factory=list)  # the score never falls as one of these rises
+    decreasing: list[str] = field(default_factory=list)
+    special: dict[str, list[FiniteFloat]] = field(default_factory=dict)  # by column, or "*" for all numeric ones
+    objective: ObjectiveName | None = None  # None is the squared error
+    exposure: str | None = None  # multiplies the prediction
+    tweedie_power: Annotated[float, Field(gt=1, lt=2)] | None = None
+    quantile: Share | None = None
+    huber_delta: Annotated[FiniteFloat, Field(gt=0)] | None = None
 
     def __post_init__(self) -> None:
         if self.time and self.group:
             raise VotenError("Split by time or by group, not by both.")
+        if self.objective and self.task == "classification":
+            raise VotenError(f"The objective {self.objective} is for a quantity, not for classes.")
+        if self.exposure and not self.log_link:
+            raise VotenError("An exposure needs the objective poisson, gamma or tweedie.")
+        for name, owner in {"tweedie_power": "tweedie", "quantile": "quantile", "huber_delta": "huber"}.items():
+            if getattr(self, name) and self.objective != owner:
+                raise VotenError(f"{name} belongs to the objective {owner}. Choose that, or leave it out.")
+
+    @property
+    def log_link(self) -> bool:
+        return self.objective in ("poisson", "gamma", "tweedie")
 
 
 @dataclass(frozen=True, config=STRICT)

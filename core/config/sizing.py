@@ -5,8 +5,8 @@ from typing import Any
 
 from voten.config.ignored import FOR_IMAGES, FOR_LAYERED, is_among
 from voten.config.presets import read_conf
-from voten.config.schema import Config, ModelConfig, parse
-from voten.errors import unknown
+from voten.config.schema import Config, MlpConfig, ModelConfig, TableConfig, TreesConfig, parse
+from voten.errors import VotenError, unknown
 
 
 def sized(config: Config, rows: int, outputs: int) -> Config:
@@ -20,7 +20,34 @@ def sized(config: Config, rows: int, outputs: int) -> Config:
                 apply_tuning(values, tier)
     if _asks_for_layers(config):
         values["model"]["networks"] = ["layered"]
-    return parse(Config, values)
+    elif _is_constrained(config) and "model.networks" not in config.overrides and _networks(values)[:1] == ["glass"]:
+        values["model"]["networks"] = ["glass"]
+    config = parse(Config, values)
+    _check_demands(config, _networks(values))
+    return config
+
+
+def _networks(values: dict[str, Any]) -> list[str]:
+    return list((values["model"] or {}).get("networks", []))
+
+
+def _is_constrained(config: Config) -> bool:
+    table = config.dataset.table
+    return bool(table and (table.increasing or table.decreasing))
+
+
+def _check_demands(config: Config, networks: list[str]) -> None:
+    """Refuse a model that cannot do what the options for the table ask."""
+    table, model, name = config.dataset.table or TableConfig(), config.model, config.model_name
+    if _is_constrained(config) and networks != ["glass"]:
+        other = f"{name} with these settings is a {networks[-1]} network" if networks else f"{name} is none"
+        raise VotenError(f"Only a glass network can keep constraints, and {other}. Use model=voten_glass.")
+    if table.special and not (
+        isinstance(model, ModelConfig) and (model.engine == "table" or "layered" not in networks)
+    ):
+        raise VotenError(f"Special values need a voting network on the table engine, and {name} is none.")
+    if table.objective and isinstance(model, TreesConfig | MlpConfig):
+        raise VotenError(f"{name} has no objective but the squared error. Use a voting network, or model=lightgbm.")
 
 
 def _asks_for_layers(config: Config) -> bool:

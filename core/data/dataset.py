@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from voten.data.encoding import ColumnFormat, DatePart, Decision, Encoding
+from voten.objectives import Objective, Tweedie
 
 SPLITS = ("train", "valid", "test")
 
@@ -20,6 +21,7 @@ class Rows:
     labels: Tensor  # [row]: class numbers, -1 where unknown; or quantities, as floats
     numbers: Tensor  # [row]: each row's place in its split or its file, from 0
     weights: Tensor | None = field(default=None, kw_only=True)  # [row]: in the loss
+    exposures: Tensor | None = field(default=None, kw_only=True)  # [row]: each multiplies its row's prediction
 
     def arrays(self) -> dict[str, Tensor]:
         return {name: part for name, part in vars(self).items() if part is not None}
@@ -35,6 +37,26 @@ class Rows:
 
     def batches(self, size: int) -> Iterator[Self]:
         return (self[start : start + size] for start in range(0, len(self), size))
+
+    def narrowed(self, features: list[str], kept: list[str]) -> Self:
+        """With only those `kept` of its `features`."""
+        return replace(self, values=self.values[:, [features.index(name) for name in kept]])
+
+    def exposed(self, logits: Tensor) -> Tensor:
+        """From a model's logits for these rows, which are for one unit of exposure, to those for their labels."""
+        return logits if self.exposures is None else logits + self.exposures.log()[:, None].to(logits)
+
+    def logits_of(self, model: Any) -> Tensor:
+        """Those that are scored against the labels."""
+        return self.exposed(model.logits(self.values))
+
+    def per_unit(self, objective: Objective) -> Self:
+        """Rows without exposures that have the same loss: their labels are rates, and their weights make up for it."""
+        if self.exposures is None:
+            return self
+        assert isinstance(objective, Tweedie)
+        weights = self.exposures ** (2 - objective.power) * (1 if self.weights is None else self.weights)
+        return replace(self, labels=self.labels / self.exposures, weights=weights, exposures=None)
 
     def spread(self, most: int) -> Self:
         """At most `most` rows, evenly spaced."""
@@ -58,6 +80,10 @@ class Source:
     where: Callable[[int], str] | None = None  # a person finds a row of the frame, such as on "line 7"
     offsets: dict[str, float] = field(default_factory=dict)  # of the numeric columns, the target too
     formats: dict[str, ColumnFormat] | None = None
+    exposures: "pd.Series[float] | None" = None
+    directions: dict[str, int] = field(default_factory=dict)  # by feature: 1 if increasing, and -1 if decreasing
+    special: dict[str, list[float]] = field(default_factory=dict)  # by feature
+    cells: Callable[[str], "pd.Series[str]"] | None = None  # any column of the user's file, for the frame's rows
 
     def target(self, name: str) -> "pd.Series[Any]":
         return self.frame[name] if name in self.frame else self.frame.iloc[:, -1]  # the file may spell it otherwise
@@ -70,13 +96,13 @@ class Dataset:
     fingerprint: str  # of the table and of its split
     groups: dict[str, NDArray[Any]] = field(default_factory=dict)  # of each split's rows, if the table has any
     where: Callable[[int], str] | None = None  # as a source's, for the rows of all splits in turn
+    cells: Callable[[str, str], "pd.Series[str]"] | None = None  # by column of the user's file, and by split
 
     def narrowed(self, features: list[str]) -> Self:
         """With only these features, which are in the table's order."""
         if features == self.encoding.names:
             return self
-        columns = [self.encoding.names.index(name) for name in features]
-        splits = {name: replace(rows, values=rows.values[:, columns]) for name, rows in self.splits.items()}
+        splits = {name: rows.narrowed(self.encoding.names, features) for name, rows in self.splits.items()}
         return replace(self, encoding=self.encoding.keep(features), splits=splits)
 
 

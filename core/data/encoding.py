@@ -1,9 +1,11 @@
 """From a table's columns and labels to the numbers that a model reads, and back to the user's words."""
 
 from collections import Counter
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import field, replace
 from decimal import Decimal, InvalidOperation
+from itertools import compress
 from typing import Any, Literal, Self
 from unicodedata import normalize
 
@@ -16,7 +18,8 @@ from voten.config.schema import DateOrder
 from voten.config.strict import STRICT
 from voten.data.precision import restored, single_precision, with_offset
 from voten.errors import VotenError, listed, unknown
-from voten.objectives import Classes, Objective, Quantity
+from voten.names import ObjectiveName
+from voten.objectives import Classes, Huber, Objective, Quantile, Quantity, Tweedie
 
 UNSEEN = -1
 # Unless training saw them as levels:
@@ -37,7 +40,9 @@ class Decision:
     """What a column of a user's table was taken to be."""
 
     column: str
-    kind: Literal["numeric", "categorical", "boolean", "date", "one-hot", "left out", "target", "weight", "group"]
+    kind: Literal[
+        "numeric", "categorical", "boolean", "date", "one-hot", "left out", "target", "weight", "group", "exposure"
+    ]
     note: str = ""
 
 
@@ -75,6 +80,9 @@ class Feature:
     date: DatePart | None = None
     pooled: int = 0  # rare levels that share the last level, as does any new one
     offset: float = 0.0  # is taken from each number, so that single precision keeps them apart
+    direction: int = 0  # 1 if the score never falls as it rises, and -1 if the score never rises
+    special: tuple[float, ...] = ()  # numbers that are codes, as the user writes them. Each has a vote of its own
+    unmet: tuple[float, ...] = ()  # codes that no training row has. They count as missing
 
     @classmethod
     def fit(
@@ -84,13 +92,16 @@ class Feature:
         one_hot: dict[str, str],
         date: DatePart | None = None,
         offset: float = 0.0,
+        codes: Sequence[float] = (),
     ) -> Self:
         missing = int(column.isna().sum())
         if pd.api.types.is_numeric_dtype(column):
             values = single_precision(column, offset)
-            finite = values[np.isfinite(values)]
+            encoded = _encoded(codes, offset)
+            finite, met = values[np.isfinite(values) & ~np.isin(values, encoded)], np.isin(encoded, values)
+            special, unmet = (tuple(compress(codes, chosen)) for chosen in (met, ~met))
             low, high = (float(finite.min()), float(finite.max())) if len(finite) else (None, None)
-            return cls(name, "numeric", missing, low, high, date=date, offset=offset)
+            return cls(name, "numeric", missing, low, high, date=date, offset=offset, special=special, unmet=unmet)
         counts = {str(level): count for level, count in column.value_counts().items() if count}
         kept = list(counts)
         if len(kept) > MOST_LEVELS:
@@ -104,9 +115,19 @@ class Feature:
     def encode(self, column: "pd.Series[Any]") -> NDArray[np.float32]:
         """Numbers less the offset, levels as their numbers, NaN where missing and `UNSEEN` for a new level."""
         if self.kind == "numeric":
-            return single_precision(column, self.offset)
+            values = single_precision(column, self.offset)
+            return np.where(np.isin(values, _encoded(self.unmet, self.offset)), np.float32("nan"), values)
         numbers = _look_up(column, {level: number for number, level in enumerate(self.levels)})
         return np.where(numbers == UNSEEN, np.float32(len(self.levels) - 1), numbers) if self.pooled else numbers
+
+    @property
+    def codes(self) -> NDArray[np.float32]:
+        """The special values, encoded."""
+        return _encoded(self.special, self.offset)
+
+    def on_curve(self, values: NDArray[Any]) -> NDArray[Any]:
+        """Encoded numbers with NaN for the special ones, which are neither high nor low."""
+        return np.where(np.isin(values, self.codes), np.float32("nan"), values)
 
     def decode(self, values: NDArray[Any]) -> NDArray[Any]:
         """Encoded numbers in the user's terms."""
@@ -120,11 +141,14 @@ class Feature:
             return restored(f"{value:.0f}" if 1e4 <= abs(value) < 1e12 else f"{value:.4g}", self.offset)
         return self.levels[int(value)] if 0 <= value < len(self.levels) else "unseen level"
 
-    def statement(self, value: float) -> str:
-        """As `show`, under the feature's name, and with all the digits that a row's owner would look for."""
+    def written(self, value: float) -> str:
+        """As `show`, with all the digits that a row's owner would look for."""
         if self.kind == "numeric" and not np.isnan(value):
-            return f"{self.name} = {restored(np.format_float_positional(np.float32(value), trim='-'), self.offset)}"
-        return f"{self.name} = {self.show(value)}"
+            return restored(np.format_float_positional(np.float32(value), trim="-"), self.offset)
+        return self.show(value)
+
+    def statement(self, value: float) -> str:
+        return f"{self.name} = {self.written(value)}"
 
 
 @dataclass(frozen=True, config=STRICT)
@@ -142,10 +166,20 @@ class Encoding:
     offered: tuple[str, ...] = ()  # all features in their order, if training has left some out
     target_offset: float = 0.0  # is taken from a quantity, so the labels and the model's output lack it
     formats: dict[str, ColumnFormat] | None = None  # of the numeric columns of a user's table; format 1 has none
+    loss: ObjectiveName | None = None  # of a quantity, unless it is the squared error
+    loss_shape: float = 0.0  # its power, delta or level
+    exposure: str | None = None  # the column that multiplies the prediction
 
     @property
     def objective(self) -> Objective:
+        if self.loss:
+            return {"huber": Huber, "quantile": Quantile}.get(self.loss, Tweedie)(self.loss_shape)
         return Quantity() if self.task == "regression" else Classes(len(self.classes))
+
+    @property
+    def directions(self) -> dict[str, int]:
+        """Of the constrained features."""
+        return {feature.name: feature.direction for feature in self.features if feature.direction}
 
     @property
     def subjects(self) -> list[str]:
@@ -160,7 +194,15 @@ class Encoding:
     @property
     def unit(self) -> str:
         """Of scores and relevance."""
+        if self.objective.has_factors:
+            return f"log of {self.target}"
         return {"binary": "log-odds", "multiclass": "centred logit", "regression": self.target}[self.task]
+
+    def drawn_unit(self, *, of_totals: bool = False) -> str:
+        """Under a log link, figures show factors and predictions in place of their logarithms."""
+        if not self.objective.has_factors:
+            return self.unit
+        return self.output_meaning() if of_totals else f"factor on the {self.output_meaning()}"
 
     def outcome(self, number: int) -> str:
         """What follows "why", for this class."""
@@ -175,7 +217,11 @@ class Encoding:
         return restored(format(score - self.target_offset, form), self.target_offset)
 
     def output_meaning(self, output: int = 0) -> str:
-        return f"predicted {self.target}" if self.task == "regression" else f"{self.unit} of {self.outputs[output]}"
+        if self.classes:
+            return f"{self.unit} of {self.outputs[output]}"
+        if self.loss == "quantile":
+            return f"{self.loss_shape:g} quantile of {self.target}"
+        return f"predicted {self.target}" + (f" per unit of {self.exposure}" if self.exposure else "")
 
     @property
     def names(self) -> list[str]:
@@ -185,6 +231,11 @@ class Encoding:
     def level_counts(self) -> list[int | None]:
         """None for a numeric feature."""
         return [len(x.levels) if x.kind == "categorical" else None for x in self.features]
+
+    @property
+    def codes(self) -> list[NDArray[np.float32]]:
+        """Each feature's special values, encoded."""
+        return [feature.codes for feature in self.features]
 
     def keep(self, names: list[str]) -> Self:
         features = [feature for feature in self.features if feature.name in names]
@@ -240,7 +291,7 @@ class Encoding:
             if feature.kind == "categorical":
                 found["of a level that training never saw, and cast the mean vote", feature.name] = (column < 0).sum()
             elif feature.low is not None and feature.high is not None:
-                span = feature.high - feature.low
+                span, column = feature.high - feature.low, feature.on_curve(column)
                 far = (column < np.float64(feature.low - span)) | (column > np.float64(feature.high + span))
                 found["far outside the training range", feature.name] = far.sum()
         return +found
@@ -303,6 +354,10 @@ def meaning(text: str) -> Decimal | str:
         if (number := Decimal(text)).is_finite():
             return number
     return " ".join(normalize("NFC", text).casefold().split())
+
+
+def _encoded(numbers: Sequence[float], offset: float) -> NDArray[np.float32]:
+    return (np.array(numbers, np.float64) - offset).astype(np.float32)
 
 
 def _look_up(column: "pd.Series[Any]", numbers: dict[str, int]) -> NDArray[np.float32]:

@@ -11,20 +11,24 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from voten.config.schema import DatasetConfig
+from voten.config.schema import DatasetConfig, TableConfig
 from voten.data.dataset import Dataset, Rows, Source
-from voten.data.encoding import Decision, Encoding, Feature, natural_order
+from voten.data.encoding import Decision, Encoding, Feature, class_number, natural_order
+from voten.data.precision import single_precision
 from voten.data.splitting import split
 from voten.errors import VotenError, listed
+from voten.objectives import robust_spread
 
 Parts = dict[str, NDArray[np.intp]]  # each split's row numbers
+
+HUBER_SPREADS = 1.345  # the default delta, in the target's robust standard deviations
 
 
 def prepare(source: Source, config: DatasetConfig, encoding: Encoding | None = None) -> Dataset:
     return encode_parts(source, split_source(source, config), config, encoding)
 
 
-def split_source(source: Source, config: DatasetConfig) -> Parts:
+def check_target(source: Source, config: DatasetConfig) -> None:
     target = source.target(config.target)
     if target.isna().any():
         raise VotenError(f"{target.isna().sum():,} rows of {config.name} have no '{target.name}'. Remove them.")
@@ -32,6 +36,11 @@ def split_source(source: Source, config: DatasetConfig) -> Parts:
         raise VotenError(
             f"'{target.name}' is '{target.iloc[0]}' in every row. With one class or value, there is nothing to learn."
         )
+
+
+def split_source(source: Source, config: DatasetConfig) -> Parts:
+    check_target(source, config)
+    target = source.target(config.target)
     strata = np.zeros(len(target), int) if source.regression else pd.factorize(target)[0]
     return split(strata, source.given_test_rows, config, source.groups, source.times)
 
@@ -43,11 +52,27 @@ def encode_parts(source: Source, parts: Parts, config: DatasetConfig, encoding: 
     if not set(encoding.names) <= set(frame):
         raise VotenError(f"The {config.name} data has changed since the run was made.")
     values, labels = torch.from_numpy(encoding.encode(frame)), torch.from_numpy(encoding.encode_labels(target))
-    every = Rows(values, labels, labels, weights=_weights(source, labels, parts["train"], encoding, config))
+    weights = _weights(source, labels, parts["train"], encoding, config)
+    exposures = None if source.exposures is None else torch.from_numpy(single_precision(source.exposures))
+    every = Rows(values, labels, labels, weights=weights, exposures=exposures)
     splits = {name: replace(every[torch.from_numpy(x)], numbers=torch.arange(len(x))) for name, x in parts.items()}
-    groups = {} if source.groups is None else {name: source.groups[rows] for name, rows in parts.items()}
+    groups = {} if source.groups is None else _groups(source.groups, len(frame), parts)
     where, order = source.where, np.concatenate(list(parts.values()))
-    return Dataset(encoding, splits, _fingerprint(source, parts), groups, where and (lambda row: where(order[row])))
+    cells, fingerprint = source.cells, _fingerprint(source, parts)
+    return Dataset(
+        encoding,
+        splits,
+        fingerprint,
+        groups,
+        where and (lambda row: where(order[row])),
+        cells and (lambda column, split: cells(column).iloc[parts[split]]),
+    )
+
+
+def _groups(groups: NDArray[Any], count: int, parts: Parts) -> dict[str, NDArray[Any]]:
+    """Rows that came in a table of their own have no group, so each is one."""
+    every = np.concatenate([groups, groups.max() + 1 + np.arange(count - len(groups), dtype=groups.dtype)])
+    return {name: every[rows] for name, rows in parts.items()}
 
 
 def _weights(source: Source, labels: Tensor, train: Any, encoding: Encoding, config: DatasetConfig) -> Tensor | None:
@@ -71,16 +96,15 @@ def _fit_encoding(source: Source, target: "pd.Series[Any]", train: Any, config: 
     classes = list(dict.fromkeys(config.classes.values()))
     if not (classes or source.regression):
         classes = sorted(map(str, target.unique()), key=natural_order)
-    features = [
-        Feature.fit(
-            name,
-            source.frame[name].iloc[train],
-            source.one_hot.get(name, {}),
-            source.date_parts.get(name),
-            source.offsets.get(name, 0.0),
+    options = config.table or TableConfig()
+    if options.positive is not None:
+        classes = _event_last(classes, options.positive, str(target.name))
+    features = [_fit_feature(source, name, train) for name in source.frame.columns.drop(str(target.name))]
+    if source.directions and len(classes) > 2:
+        raise VotenError(
+            f"A constraint needs two classes or a quantity, and '{target.name}' has {len(classes):,} classes. "
+            "If they are in order, add --task regression."
         )
-        for name in source.frame.columns.drop(str(target.name))
-    ]
     return Encoding(
         task="regression" if source.regression else "binary" if len(classes) == 2 else "multiclass",
         target=str(target.name),
@@ -93,7 +117,38 @@ def _fit_encoding(source: Source, target: "pd.Series[Any]", train: Any, config: 
         label_type=_label_type(classes),
         target_offset=source.offsets.get(str(target.name), 0.0),
         formats=source.formats,
+        loss=options.objective,
+        loss_shape=_loss_shape(options, target.iloc[train]),
+        exposure=None if source.exposures is None else str(source.exposures.name),
     )
+
+
+def _fit_feature(source: Source, name: str, train: Any) -> Feature:
+    feature = Feature.fit(
+        name,
+        source.frame[name].iloc[train],
+        source.one_hot.get(name, {}),
+        source.date_parts.get(name),
+        source.offsets.get(name, 0.0),
+        source.special.get(name, []),
+    )
+    return replace(feature, direction=source.directions.get(name, 0))
+
+
+def _event_last(classes: list[str], event: str, target: str) -> list[str]:
+    """Scores, effects and reasons are all about the second of two classes."""
+    if len(classes) != 2:
+        raise VotenError(f"--positive is for two classes, and '{target}' has {len(classes) or 'a quantity'}.")
+    return classes if class_number(event, classes) else classes[::-1]
+
+
+def _loss_shape(options: TableConfig, labels: "pd.Series[Any]") -> float:
+    if options.objective == "huber":
+        return options.huber_delta or HUBER_SPREADS * robust_spread(labels.to_numpy())
+    if options.log_link and not labels.any():
+        raise VotenError(f"'{labels.name}' is 0 in every training row, so there is nothing to learn.")
+    shapes = {"poisson": 1, "gamma": 2, "tweedie": options.tweedie_power or 1.5, "quantile": options.quantile or 0.5}
+    return shapes.get(str(options.objective), 0.0)
 
 
 def _described(decision: Decision, features: dict[str, Feature]) -> Decision:
@@ -107,7 +162,9 @@ def _described(decision: Decision, features: dict[str, Feature]) -> Decision:
     else:
         holds = listed((level[:20] for level in feature.levels), most=4)
     missing = f"{feature.missing:,} missing" if feature.missing else ""
-    return replace(decision, note="; ".join(filter(None, [decision.note, holds, missing])))
+    direction = ["", "increasing", "decreasing"][feature.direction]
+    special = f"special: {listed(f'{code:.15g}' for code in feature.special)}" if feature.special else ""
+    return replace(decision, note="; ".join(filter(None, [decision.note, holds, missing, special, direction])))
 
 
 def _label_type(classes: list[str]) -> Any:
@@ -130,6 +187,8 @@ def _fingerprint(source: Source, parts: Parts) -> str:
         else:
             codes, levels = pd.factorize(column)
             digest.update(codes.astype("<i8").tobytes() + "\0".join(map(str, levels)).encode())
+    if source.exposures is not None:
+        digest.update(source.exposures.to_numpy("<f4").tobytes())
     for rows in parts.values():
         digest.update(rows.astype("<i8").tobytes() + b"end")
     return f"sha256:{digest.hexdigest()}"

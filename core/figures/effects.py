@@ -22,7 +22,8 @@ from voten.figures.canvas import (
     draw_note,
     shorten,
 )
-from voten.figures.curves import DENSITY, MOST_LEVELS
+from voten.figures.curves import DENSITY, MOST_LEVELS, draw_special
+from voten.figures.factors import label_as_factors
 from voten.metrics import Array
 from voten.voting.explain.curves import Curve
 from voten.voting.explain.effects import Effect, Effects, Interaction
@@ -46,18 +47,21 @@ def draw_effects(found: Effects, encoding: Encoding, output: int, rows: Array, t
     if left_out:
         title += f"\n{len(left_out):,} weaker panels, with {sum(left_out):.1%} in all, are not drawn."
     effects, maps = effects[:MOST_EFFECTS], maps[:MOST_MAPS]
-    most = max(len(effects), len(maps), 2)
+    most, factors = max(len(effects), len(maps), 2), encoding.objective.has_factors
     columns = math.ceil(most / math.ceil(most / COLUMNS))  # the fewest that need no further row
     heights = [math.ceil(len(panels) / columns) for panels in (effects, maps)]
 
     with canvas(path, title, 3.9 * columns, 2.9 * sum(heights) + 1.6) as figure:
         upper, lower = figure.subfigures(2, squeeze=False, height_ratios=[x or 0.001 for x in heights])[:, 0]
-        results = [0.0, *(x for effect in effects for x in _shown(effect.curve)[:, output])]
+        results = [
+            0.0,
+            *(x for effect in effects for x in np.vstack([_shown(effect.curve), effect.curve.special])[:, output]),
+        ]
         spare = 0.1 * np.ptp(results) or 1.0
         for place, effect in enumerate(effects, 1):
             axes = upper.add_subplot(heights[0], columns, place)
             axes.set_ylim(min(results) - spare, max(results) + spare)
-            axes.set_ylabel(shorten(encoding.unit, 30) if place % columns == 1 else "")
+            axes.set_ylabel(_unit(encoding) if place % columns == 1 else "")
             axes.set_title(f"{shorten(effect.curve.node, 34)} ({_percent(effect.shares[output])})", weight="bold")
             _draw_effect(axes, effect, found.base, encoding, output)
 
@@ -72,11 +76,20 @@ def draw_effects(found: Effects, encoding: Encoding, output: int, rows: Array, t
             axes.set_title(f"{name}, where\n" + "\nand ".join(held) if held else name, size=9)
             _draw_interaction(axes, interaction, part.values[..., output], encoding, rows, reach)
         if maps:
-            lower.suptitle("Interactions: what features add together, beyond their own effects", weight="bold")
+            lower.suptitle(
+                f"Interactions: what features {'do' if factors else 'add'} together, beyond their own effects",
+                weight="bold",
+            )
         if meshes := lower.findobj(QuadMesh):
-            lower.colorbar(meshes[0], ax=lower.axes, label=shorten(encoding.unit, 30), pad=0.01, aspect=25 * heights[1])
+            bar = lower.colorbar(meshes[0], ax=lower.axes, label=_unit(encoding), pad=0.01, aspect=25 * heights[1])
+            if factors:
+                label_as_factors(bar.ax.yaxis)
         figure.supxlabel(_key(found, encoding, output), size=9, color=NEUTRAL, wrap=True)
     return figure
+
+
+def _unit(encoding: Encoding) -> str:
+    return "factor" if encoding.objective.has_factors else shorten(encoding.unit, 30)
 
 
 def _percent(share: float) -> str:
@@ -87,6 +100,11 @@ def _key(found: Effects, encoding: Encoding, output: int) -> str:
     base = f"{found.base[output]:,.5g}" if not encoding.classes else f"{found.base[output]:.2f}"
     base = encoding.show_score(found.base[output]) if encoding.target_offset else base
     key = f"Each panel adds to the base, {base}, which is the mean {encoding.output_meaning(output)}."
+    if encoding.objective.has_factors:
+        base = f"{math.exp(found.base[output]):,.5g}"
+        key = f"Each panel multiplies the base, {base}, which is the geometric mean {encoding.output_meaning()}."
+    if any(len(effect.curve.codes) for effect in found.effects):
+        key += " Diamonds: special values. Interactions are not drawn at those."
     if encoding.classes:
         key += " Right axes: the probability, if all else adds nothing."
     if len(encoding.outputs) > 1:
@@ -137,7 +155,8 @@ def _draw_effect(axes: Axes, effect: Effect, base: Array, encoding: Encoding, ou
             transform=under,
         )
         axes.plot(places, curve.results[:, output], color=NEGATIVE, linewidth=1.8)
-        axes.locator_params(axis="x", nbins=5)
+        margins = effect.margin.special[:, output] if effect.margin else None
+        draw_special(axes, curve, curve.special[:, [output]], ["black"], margins)
         if curve.missing_seen:
             axes.axhline(shown[-1, output], color=POSITIVE, linestyle="--", linewidth=1, label="missing")
             axes.legend(fontsize=7)
@@ -152,6 +171,8 @@ def _draw_effect(axes: Axes, effect: Effect, base: Array, encoding: Encoding, ou
         right.set_ylim(-0.02, 1.02)
         right.yaxis.set_major_formatter("{x:.0%}")
         right.tick_params(labelsize=7, colors=NEUTRAL)
+    elif encoding.objective.has_factors:
+        label_as_factors(axes.yaxis)
     elif encoding.classes:
         chances = np.array([0.001, 0.01, 0.05, 0.2, 0.5, 0.8, 0.95, 0.99, 0.999])
         if np.ptp(axes.get_ylim()) < 4:
@@ -194,7 +215,9 @@ def _draw_interaction(
         for point, line, colour in zip(sides[1][1], values.T, SERIES, strict=False):
             axes.plot(places[0], line, style, color=colour, markersize=4, label=f" {shorten(up.show(point), 20)}")
         axes.axhline(0, color=NEUTRAL, linewidth=0.5)
-        axes.set(ylim=(-1.05 * reach, 1.05 * reach), ylabel=shorten(encoding.unit, 30))
+        axes.set(ylim=(-1.05 * reach, 1.05 * reach), ylabel=_unit(encoding))
+        if encoding.objective.has_factors:
+            label_as_factors(axes.yaxis)
         axes.legend(title=shorten(up.name, 24), fontsize=7, title_fontsize=7)
         return
     near_across, near_up = (_near(encoding.features[number], points, rows[:, number]) for number, points in sides)

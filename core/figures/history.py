@@ -8,7 +8,7 @@ from voten.figures.canvas import NEUTRAL, SERIES, canvas
 
 
 def draw_history(history: list[dict[str, float]], best_epoch: int, title: str, path: Path) -> None:
-    known = {"auc": "AUC", "accuracy": "accuracy", "r2": "R²"}
+    known = {"auc": "AUC", "accuracy": "accuracy", "r2": "R²", "share_below": "share below"}
     panels = {
         "loss": {"train_loss": "training, with any penalty", "loss": "validation"},
         "validation score": {key: name for key, name in known.items() if key in history[0]},

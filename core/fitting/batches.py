@@ -20,19 +20,23 @@ class Target:
     def __init__(self, objective: Objective, rows: Rows) -> None:
         self.objective = objective
         self.centre, self.scale = objective.standardisation(rows.labels)
+        self.learned = objective.rescaled(self.scale)
 
     def standardised(self, values: Tensor) -> Tensor:
         return values if (self.centre, self.scale) == (0, 1) else (values - self.centre) / self.scale
 
     def losses(self, logits: Tensor, rows: Rows, numbers: Tensor, *, taught: bool = False) -> Tensor:
         """The weighted loss of each of these rows. With `taught`, their labels are a teacher's logits."""
-        loss = self.objective.imitation_losses if taught else self.objective.losses
+        loss = self.learned.imitation_losses if taught else self.learned.losses
+        if rows.exposures is not None:
+            logits = rows[numbers].exposed(logits)
         losses = loss(logits, self.standardised(rows.labels[numbers]).to(logits.device))
         return losses if rows.weights is None else losses * rows.weights[numbers].to(logits.device)
 
     def validation_scores(self, logits: Tensor, rows: Rows) -> dict[str, float]:
         """The usual scores, and `loss`, which is weighted and scaled as in training."""
-        losses = self.objective.losses(self.standardised(logits.double()), self.standardised(rows.labels))
+        logits = rows.exposed(logits)
+        losses = self.learned.losses(self.standardised(logits.double()), self.standardised(rows.labels))
         return self.objective.scores(logits, rows.labels) | {"loss": float(np.average(losses, weights=rows.weights))}
 
 

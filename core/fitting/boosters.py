@@ -51,7 +51,7 @@ def _fit(
 
 def _settings(course: Course, config: BoostersConfig, number: int) -> dict[str, Any]:
     style = config.styles[number % len(config.styles)]
-    return {
+    return course.objective.for_lightgbm() | {
         "learning_rate": config.learning_rate,
         "early_stopping_round": config.patience,
         "bagging_fraction": config.row_share,

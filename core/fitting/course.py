@@ -1,5 +1,6 @@
 """The training rows, in the form that the bag, the boosters and the student all learn from."""
 
+import math
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -11,18 +12,20 @@ from voten.config.distilling import LearnerConfig
 from voten.data.dataset import Rows
 from voten.data.encoding import Encoding
 from voten.data.splitting import folds, repeats
+from voten.objectives import Objective, robust_spread
 from voten.voting.knots import FeatureKnots
 from voten.voting.learn.fused.curves import Array, FeatureCurves, feature_curves
-from voten.voting.learn.fused.kernels import IDENTITY, LOGISTIC, SOFTMAX, Examples
+from voten.voting.learn.fused.kernels import HUBER, IDENTITY, LOG, LOGISTIC, PINBALL, SOFTMAX, Examples
 from voten.voting.learn.fused.links import losses
 
 LINKS = {"regression": IDENTITY, "binary": LOGISTIC, "multiclass": SOFTMAX}
+LINKS |= {"poisson": LOG, "gamma": LOG, "tweedie": LOG, "huber": HUBER, "quantile": PINBALL}
 FOLDS, BAG, BOOSTERS, MADE_UP, STUDENT, SHUFFLES = range(6)  # streams of random numbers
 
 
 @dataclass(frozen=True)
 class Course:
-    """A quantity is learned as `(label − centre) / scale`, so labels and logits here are in those units."""
+    """Labels and logits here are in standard units. The model's own logits are `logit * scale + centre`."""
 
     encoding: Encoding
     values: Array  # [row, feature]
@@ -38,8 +41,8 @@ class Course:
     @classmethod
     def of(cls, rows: Rows, encoding: Encoding, seed: int, device: torch.device) -> Self:
         objective = encoding.objective
-        centre, scale = objective.standardisation(rows.labels)
-        labels = rows.labels if encoding.classes else (rows.labels.double() - centre) / scale
+        rows = rows.per_unit(objective)
+        labels, centre, scale = _standardised(rows, encoding)
         weights = np.ones(len(rows), np.float32) if rows.weights is None else rows.weights.numpy()
         return cls(
             encoding=encoding,
@@ -47,7 +50,7 @@ class Course:
             labels=labels.numpy(),
             targets=objective.targets(labels)[:, -len(encoding.outputs) :].float().contiguous().numpy(),
             weights=weights / weights.mean(),
-            prior=objective.prior(rows.labels, rows.weights).numpy(),
+            prior=objective.prior(labels, rows.weights).numpy(),
             centre=centre,
             scale=scale,
             seed=seed,
@@ -59,7 +62,15 @@ class Course:
 
     @property
     def link(self) -> int:
-        return LINKS[self.encoding.task]
+        return LINKS[self.encoding.loss or self.encoding.task]
+
+    @property
+    def shape(self) -> float:
+        return self.encoding.loss_shape / (self.scale if self.link == HUBER else 1)
+
+    @property
+    def objective(self) -> Objective:
+        return self.encoding.objective.rescaled(self.scale)
 
     def with_features(self, kept: Array) -> Self:
         """`kept` is a mask."""
@@ -71,10 +82,16 @@ class Course:
 
     def losses(self, logits: Array, rows: Array) -> Array:
         """The weighted losses of `logits`, which are for the training rows of these numbers."""
-        return np.asarray(losses(self.link, logits, self.targets[rows]) * self.weights[rows])
+        return np.asarray(losses(self.link, logits, self.targets[rows], self.shape) * self.weights[rows])
+
+    def noise(self, logits: Array, rows: Array) -> float:
+        """Their mean loss, in the terms of a student's. Where wild labels are to be expected, those do not count."""
+        if self.link in (HUBER, PINBALL):
+            return robust_spread(self.targets[rows] - logits) ** 2 / 2
+        return float(self.losses(logits, rows).mean())
 
     def guessing_loss(self) -> float:
-        return float(self.losses(np.tile(self.prior, (len(self), 1)), np.arange(len(self))).mean())
+        return self.noise(np.tile(self.prior, (len(self), 1)), np.arange(len(self)))
 
     def folds(self, count: int, groups: Array | None) -> Array:
         """Each row's fold. A group stays whole. So do equal rows if most have a twin: they then stand for weights."""
@@ -86,9 +103,22 @@ class Course:
     def basis(self, config: LearnerConfig) -> tuple[FeatureKnots, FeatureCurves, Examples]:
         """Knots for the features, their curves, and the training rows placed among them."""
         values, levels = torch.from_numpy(self.values), self.encoding.level_counts
-        basis = FeatureKnots.fit(values, levels, config.feature_knots, config.exact_values)
+        basis = FeatureKnots.fit(values, levels, config.feature_knots, config.exact_values, self.encoding.codes)
         placed = place(basis, self.values)
-        return basis, feature_curves(basis, placed), Examples(placed, self.targets, self.weights, self.link)
+        curves = feature_curves(basis, placed, [feature.direction for feature in self.encoding.features])
+        return basis, curves, Examples(placed, self.targets, self.weights, self.link, self.shape)
+
+
+def _standardised(rows: Rows, encoding: Encoding) -> tuple[torch.Tensor, float, float]:
+    """The labels as they are learned, with the centre and the scale of the logits."""
+    labels = rows.labels if encoding.classes else rows.labels.double()
+    if encoding.objective.has_factors:
+        # In the unit that makes them vary as counts do, so that the trees' penalties suit any currency.
+        mean = np.average(labels, weights=rows.weights)
+        unit = float(np.average(np.square(labels.numpy() - mean), weights=rows.weights) / mean or mean)
+        return labels / unit, math.log(unit), 1.0
+    centre, scale = encoding.objective.standardisation(rows.labels)
+    return labels if encoding.classes else (labels - centre) / scale, centre, scale
 
 
 def place(basis: FeatureKnots, values: Array) -> Array:

@@ -46,15 +46,16 @@ def fit_voting(data: Dataset, config: Config, fitting: Fitting) -> Trained:
         return replace(fit_layered(data, config, fitting), facts={"network": "layered"})
 
     school = School(data, config, Stages(fitting))
-    judge = Judge(data.encoding.objective, data.splits["valid"].labels, model)
-    teacher, first = school.teacher_logits(), str(model.networks[0])
+    valid = data.splits["valid"]
+    judge = Judge(data.encoding.objective, valid.labels, model)
+    teacher, first = valid.exposed(school.teacher_logits()), str(model.networks[0])
     trained: dict[str, Trained] = {}
     logits: dict[str, Tensor] = {}
     for name in model.networks:
         if name == "dense" and name != first and not judge.is_behind(logits[first], teacher):
             continue  # at best it would be as good as the teacher
         trained[name] = school.train(name)
-        logits[name] = trained[name].network.logits(trained[name].own_data(data).splits["valid"].values)
+        logits[name] = trained[name].own_data(data).splits["valid"].logits_of(trained[name].network)
 
     kept = first
     if any(judge.is_behind(logits[first], rival) for rival in (teacher, *logits.values())):
@@ -69,7 +70,7 @@ def fit_voting(data: Dataset, config: Config, fitting: Fitting) -> Trained:
         "network": kept,
         "glass": kept == "glass",
         "teacher": judge.scores(teacher),
-        "guessing": judge.scores(school.guessing_logits()),
+        "guessing": judge.scores(valid.exposed(school.guessing_logits())),
         "passed_over": {name: judge.scores(own) for name, own in logits.items() if name != kept},
     }
     seconds = school.stages.seconds + school.earlier_seconds

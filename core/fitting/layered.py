@@ -8,16 +8,17 @@ from torch import Tensor
 
 from voten.config.schema import Config, ModelConfig
 from voten.data.dataset import Dataset, Rows
+from voten.data.encoding import Encoding
 from voten.fitting.batches import Batches, Target
 from voten.fitting.teaching import lessons
 from voten.fitting.trained import Trained
-from voten.objectives import Objective
 from voten.training.loop import Fitting, Trainer, choose_device, fit, seeded
 from voten.voting.glass import straighten
 from voten.voting.learn.adjusting import adjustable
 from voten.voting.learn.drawn import drawn_logits
 from voten.voting.learn.legibility import PHASE_IN, penalty, phased_in
 from voten.voting.learn.tables import build_network, stacks
+from voten.voting.monotone import hold
 from voten.voting.network import VotingNetwork, output_names
 from voten.voting.statistics import calibrate, centre_outputs, measure_votes, rescale_outputs
 
@@ -81,8 +82,10 @@ def fit_layered(data: Dataset, config: Config, fitting: Fitting) -> Trained:
     fitting.progress.update(fitting.task, 0, None, "starting (the first run compiles its kernels)")
     outputs = output_names(encoding.classes, len(encoding.outputs))
     with seeded(config.seed, 0):
-        learner = build_network(model, rows.spread(FITTED_ROWS).values, encoding.level_counts, encoding.names, outputs)
-    learner.layers[-1].constant += encoding.objective.prior(rows.labels, rows.weights).float()
+        values = rows.spread(FITTED_ROWS).values
+        learner = build_network(model, values, encoding.level_counts, encoding.names, outputs, encoding.codes)
+    rates = rows.per_unit(encoding.objective)
+    learner.layers[-1].constant += encoding.objective.prior(rates.labels, rates.weights).float()
     learner.to(choose_device(config.device))
 
     taught, share = None, 0.0
@@ -99,19 +102,20 @@ def fit_layered(data: Dataset, config: Config, fitting: Fitting) -> Trained:
 
 
 def finetune(
-    network: VotingNetwork, objective: Objective, splits: dict[str, Rows], config: Config, fitting: Fitting
+    network: VotingNetwork, encoding: Encoding, splits: dict[str, Rows], config: Config, fitting: Fitting
 ) -> VotingNetwork:
     """A copy of a compacted network whose live channels have gone on training."""
     rows, network = splits["train"], network.frozen()
-    target = Target(objective, rows)
+    target = Target(encoding.objective, rows)
     rescale_outputs(network, 1 / target.scale, -target.centre / target.scale)
-    learner = adjustable(network).to(choose_device("cpu" if config.device == "cpu" else "auto"))
+    learner = adjustable(network, encoding.directions).to(choose_device("cpu" if config.device == "cpu" else "auto"))
     trainer = VotingTrainer(learner, target, Batches(learner, rows), splits["valid"])
     # Beside Muon, AdamW's rate is meant for the outputs alone.
     rate = config.train.muon_rate or max(config.train.learning_rate, LEAST_TUNING_RATE)
     schedule = replace(config.train, learning_rate=rate)
     fit(trainer, schedule, config.seed, fitting)
     straighten(tuned := trainer.frozen())
+    hold(tuned, encoding.directions)
     return _measured(tuned, rows, config)
 
 

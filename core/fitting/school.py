@@ -26,6 +26,7 @@ from voten.voting.learn.fused.curves import Array
 from voten.voting.learn.fused.freezing import freeze
 from voten.voting.learn.fused.learner import Learner
 from voten.voting.learn.fused.thinning import arranged
+from voten.voting.monotone import hold
 from voten.voting.network import VotingNetwork, output_names
 from voten.voting.statistics import measure_votes, rescale_outputs
 
@@ -108,7 +109,8 @@ class School:
             raise VotenError("Training stopped: the loss is not finite. Try a lower learning_rate in model.distilling.")
         learner, encoding = arranged(lessons.survey(learner)), lessons.course.encoding
         network = freeze(learner, lessons.basis, encoding.names, output_names(encoding.classes, len(encoding.outputs)))
-        rescale_outputs(network, self.course.scale, self.course.centre)
+        rescale_outputs(network, self.course.scale, self.course.centre + self.course.scale * lessons.shift(learner))
         straighten(network)
+        hold(network, encoding.directions)
         measure_votes(network, self.data.narrowed(network.features).splits["train"].values)
         return network, learner.parameters

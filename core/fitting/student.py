@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+import torch
 
 from voten.config.distilling import DistillingConfig, StudentConfig
 from voten.fitting.course import STUDENT, Course, place
@@ -12,7 +13,7 @@ from voten.fitting.side_by_side import Job
 from voten.fitting.teacher import Teaching
 from voten.voting.knots import FeatureKnots
 from voten.voting.learn.fused.curves import Array, FeatureCurves
-from voten.voting.learn.fused.kernels import Examples
+from voten.voting.learn.fused.kernels import IDENTITY, PINBALL, Examples
 from voten.voting.learn.fused.learner import Learner
 from voten.voting.learn.fused.links import expected
 from voten.voting.learn.fused.thinning import Survey
@@ -35,13 +36,16 @@ class Lessons:
         """With the useful features alone."""
         course = course.with_features(teaching.useful)
         basis, curves, real = course.basis(config.student)
+        # A teacher's answer is the quantile already, and the pinball loss would take a quantile of those.
+        link, real_share = (IDENTITY, 0.0) if course.link == PINBALL else (course.link, config.lessons.real_share)
         examples = Examples(
             placed=np.vstack([place(basis, teaching.made_up.compress(teaching.useful, axis=1)), real.placed]),
             targets=np.vstack([expected(course.link, teaching.logits), real.targets]),
             weights=np.concatenate([course.weights[teaching.sources], real.weights]),
-            link=course.link,
+            link=link,
+            shape=course.shape,
         )
-        return cls(course, basis, curves, examples, len(teaching.made_up), config.lessons.real_share)
+        return cls(course, basis, curves, examples, len(teaching.made_up), real_share)
 
     def new_student(self, config: StudentConfig) -> Learner:
         course = self.course
@@ -56,6 +60,12 @@ class Lessons:
 
     def loss(self, learner: Learner) -> float:
         return learner.snapshot().loss(self.examples.select(slice(min(SCORED_ROWS, self.made_up))))
+
+    def shift(self, learner: Learner) -> float:
+        """What its logits lack to suit the real rows."""
+        real = self.examples.select(slice(self.made_up, None))
+        arrays = learner.snapshot().logits(real.placed), real.targets[:, 0], real.weights
+        return self.course.objective.balancing_shift(*(torch.from_numpy(x).double() for x in arrays))
 
     def survey(self, learner: Learner) -> Survey:
         return Survey.of(learner, self.examples.select(slice(min(SURVEYED_ROWS, self.made_up))))

@@ -68,7 +68,8 @@ def teach(
         standard_error = rises.std() / math.sqrt(len(rises))
         if rises.mean() <= min(config.group_evidence * standard_error, config.group_gain * loss):
             useful &= ~group
-    return Teaching(made_up, sources, blend("made_up", share), blend("valid", share), loss, useful, bag["effects"])
+    noise = course.noise(blend("held_out", share)[both], both)
+    return Teaching(made_up, sources, blend("made_up", share), blend("valid", share), noise, useful, bag["effects"])
 
 
 def _weak_groups(evidence: Array, thresholds: list[float]) -> Array:

@@ -14,7 +14,8 @@ ROWS_AT_ONCE = 20_000
 
 def lessons(data: Dataset, config: TeacherConfig, seed: int, progress: Progress) -> Rows:
     """Copies of the training rows with some cells swapped. Their labels are the teacher's logits `[row, output]`."""
-    teacher, rows = Boosted.fit(data, config.lightgbm, seed, progress), data.splits["train"]
+    teacher = Boosted.fit(data, config.lightgbm, seed, progress)
+    rows = data.splits["train"].per_unit(data.encoding.objective)
     with seeded(seed, 0, 1):
         values = torch.cat([swapped(rows.values, config.swap) for _ in range(config.copies)])
     logits = []

@@ -55,9 +55,7 @@ def reviewed(run: Run, data: Dataset | ImageDataset, progress: Progress) -> Run:
 def with_notices(run: Run, of_data: list[Notice], splits: Mapping[str, Rows], progress: Progress) -> Run:
     """The run with these notices, and with those of its scores."""
     split, rows = run.held_out, splits[run.held_out]
-    found = score_notices(
-        Trial(run, ROW_NAMES[split], rows.labels, run.network.logits(rows.values), run.metrics[split])
-    )
+    found = score_notices(Trial(run, ROW_NAMES[split], rows, rows.logits_of(run.network), run.metrics[split]))
     if split == "valid":  # an estimator shows no score
         found = [notice for notice in found if notice["kind"] != "few_test_rows"]
     return replace(run, metrics=run.metrics | {"notices": told(of_data + found, progress)})
@@ -97,7 +95,7 @@ def _repeated_rows(data: Dataset | ImageDataset, run: BaseRun | None) -> Iterato
     fresh = (_as_used(data, run) if isinstance(data, Dataset) else data).splits["test"][torch.from_numpy(~repeated)]
     if run and len(fresh) >= FEW_ROWS and not learned_from(run, "test"):
         objective = run.encoding.objective
-        metric, logits = objective.main_metric, run.network.logits(fresh.values)
+        metric, logits = objective.main_metric, fresh.logits_of(run.network)
         without, score = objective.score(metric, logits, fresh.labels), run.metrics["test"][metric]
         others = (
             f" Without them, the trained model's {METRIC_NAMES[metric]} is {score_text(metric, without)}, "

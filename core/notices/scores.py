@@ -2,16 +2,17 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from voten.data.dataset import Rows
 from voten.errors import listed
+from voten.judging.thresholds import decided
 from voten.names import METRIC_NAMES, score_text
 from voten.notices.notice import Notice, counted, in_python
-from voten.objectives import class_logits
 from voten.runs.base import BaseRun
 
 FEW_ROWS, FEW_OF_A_CLASS = 30, 10
@@ -25,9 +26,14 @@ class Trial:
 
     run: BaseRun
     row: str  # what to call one, such as "test row"
-    labels: Tensor
+    scored: Rows
     logits: Tensor
     scores: dict[str, float]  # after a refit, those from before it
+    threshold: float | None = None
+
+    @property
+    def labels(self) -> Tensor:
+        return self.scored.labels
 
     @property
     def rows(self) -> str:
@@ -50,7 +56,7 @@ def never_predicted(trial: Trial) -> Iterator[Notice]:
     if not classes:
         return
     sizes = trial.labels.bincount(minlength=len(classes))
-    predicted = class_logits(trial.logits).argmax(1).bincount(minlength=len(classes))
+    predicted = decided(trial.logits, classes, trial.threshold).bincount(minlength=len(classes))
     trained = run.sample["train"].labels.bincount(minlength=len(classes))
     missed = (predicted == 0) & (sizes >= torch.where(trained < RARE * trained.max(), 1, ENOUGH_MISSES))
     if names := [f"'{classes[n]}' (true of {int(sizes[n]):,})" for n in missed.nonzero()[:, 0].tolist()]:
@@ -61,7 +67,7 @@ def never_predicted(trial: Trial) -> Iterator[Notice]:
             kind="never_predicted",
             message=f"On {trial.rows}, the model never predicts the {'class' if len(names) == 1 else 'classes'} "
             f"{listed(names, most=5)}, which accuracy can hide. {remedy} set a threshold of your own on the "
-            "probabilities.",
+            f"probabilities{'' if len(classes) > 2 or in_python(run.config) else ', with --threshold'}.",
         )
 
 
@@ -69,13 +75,13 @@ def guessing(trial: Trial) -> Iterator[Notice]:
     """Guessing is to predict the training rows' mean, or their shares of the classes."""
     run, objective, train = trial.run, trial.run.encoding.objective, trial.run.sample["train"]
     centre, scale = objective.standardisation(train.labels)
-    guess = (centre + scale * objective.prior(train.labels, None).double()).expand(len(trial.labels), -1)
-    metric = "log_loss" if run.encoding.classes else "rmse"
+    rates = replace(train, weights=None).per_unit(objective)
+    guess = (centre + scale * objective.prior(rates.labels, rates.weights).double()).expand(len(trial.labels), -1)
+    metric, guess = objective.loss_metric, trial.scored.exposed(guess)
     own, guessed = trial.scores[metric], objective.score(metric, guess, trial.labels)
     if not own or not guessed:
         return
-    gain = guessed - own if run.encoding.classes else math.log(guessed / own)  # in likelihood, for each row
-    evidence, ranks_well = gain * len(trial.labels), _ranks_well(trial)
+    evidence, ranks_well = _evidence(trial, guess, own, guessed), _ranks_well(trial)
     worse = evidence < -EVIDENCE and own > 1.1 * guessed
     # Weights move the probabilities on purpose.
     if evidence > EVIDENCE or (own < guessed / 2) or (ranks_well and (train.weights is not None or not worse)):
@@ -89,6 +95,15 @@ def guessing(trial: Trial) -> Iterator[Notice]:
         f"{score_text(metric, own)}, and one answer for all gets {score_text(metric, guessed)}. That is no ground to "
         f"rely on {'them' if ranks_well else 'its predictions or its explanations'}.{advice}",
     )
+
+
+def _evidence(trial: Trial, guess: Tensor, own: float, guessed: float) -> float:
+    """The model's gain in likelihood over guessing. Where the loss gives no likelihood, the rows' gains stand in."""
+    objective, rows = trial.run.encoding.objective, len(trial.labels)
+    if objective.loss_metric in ("log_loss", "rmse"):
+        return rows * (guessed - own if trial.run.encoding.classes else math.log(guessed / own))
+    gains = objective.losses(guess, trial.labels) - objective.losses(trial.logits.double(), trial.labels)
+    return float((rows * gains.mean() * gains.mean().abs() / (2 * gains.var(correction=0))).nan_to_num(0.0))
 
 
 def _ranks_well(trial: Trial) -> bool:

@@ -21,7 +21,7 @@ TREND_SHARE = 0.7
 
 
 def outliers(data: Dataset, config: Config) -> Iterator[Notice]:
-    if data.encoding.classes:
+    if data.encoding.classes or data.encoding.loss:  # the other objectives are chosen for such tails
         return
     labels = np.concatenate([rows.labels.numpy() for rows in data.splits.values()])
     wild = _wild(labels.astype(float))
@@ -40,7 +40,8 @@ def outliers(data: Dataset, config: Config) -> Iterator[Notice]:
         kind="outliers",
         message=f"'{data.encoding.target}' has {counted(len(wild), 'wild value')}, with {share:.0%} of its variance: "
         f"{listed(cited, CITED)}. All others lie from {written(others.min())} to {written(others.max())}. "
-        f"Wild values sway the fit or the scores. Correct them, or {remedy}. If they are real, predict the logarithm.",
+        f"Wild values sway the fit or the scores. Correct them, or {remedy}. If they are real, predict the logarithm, "
+        "or choose the objective huber, gamma or tweedie.",
     )
 
 

@@ -18,12 +18,12 @@ BINS, MOST_CLASSES, CURVE_POINTS = 10, 20, 400
 def summary(run: BaseRun, rows: Rows) -> dict[str, Any]:
     """`rows` are held out."""
     objective, classes = run.encoding.objective, run.encoding.classes
-    logits, labels = run.network.logits(rows.values), rows.labels
+    logits, labels = rows.logits_of(run.network), rows.labels
     checks = dict.fromkeys(["confusion", "calibration", "residuals"])
     if isinstance(objective, Classes):
         checks["calibration"] = _calibration(objective.link(logits), labels)
         if objective.count <= MOST_CLASSES:
-            checks["confusion"] = objective.confusion(logits, labels).tolist()
+            checks["confusion"] = objective.confusion(objective.link(logits).argmax(1), labels).tolist()
     else:
         checks["residuals"] = _residuals(
             objective.link(logits)[:, 0], labels.double(), getattr(run.encoding, "target_offset", 0)

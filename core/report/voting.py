@@ -40,6 +40,8 @@ def network_data(run: VotingRun, progress: Progress) -> dict[str, Any]:
         "features": [asdict(feature) for feature in encoding.features],
         **{key: getattr(encoding, key) for key in ("task", "subjects", "outputs", "unit")},
         "offset": encoding.target_offset,
+        "factors": encoding.objective.has_factors,
+        "meaning": encoding.output_meaning() if encoding.loss else encoding.target,
         "layers": [_layer(layer, sign) for layer, sign in zip(network.layers, signs, strict=True)],
         "halves": [half.tolist() for half in feature_halves(network.in_double().layers[0])],
         "concepts": concepts,
@@ -66,7 +68,7 @@ def _layer(layer: Layer, signs: Tensor) -> dict[str, Any]:
 
 def offered_rows(run: VotingRun, rows: Rows) -> list[dict[str, Any]]:
     """A few rows of each kind that a reader asks about."""
-    logits = run.network.logits(rows.values)
+    logits = rows.logits_of(run.network)
     if run.encoding.classes:
         sureness, predicted = run.encoding.objective.link(logits).max(1)
         order = sureness.argsort(descending=True, stable=True)
@@ -76,11 +78,13 @@ def offered_rows(run: VotingRun, rows: Rows) -> list[dict[str, Any]]:
         varied = right[turn.gather(1, predicted[right, None])[:, 0].argsort(stable=True)]
         kinds = {"Confident and right": varied, "Doubtful": order.flip(0), "Wrong": wrong}
     else:
-        by_error, by_size = (logits[:, 0] - rows.labels).abs().argsort(stable=True), logits[:, 0].argsort(stable=True)
+        predicted = run.encoding.objective.link(logits)[:, 0]
+        by_error, by_size = (predicted - rows.labels).abs().argsort(stable=True), predicted.argsort(stable=True)
         ends = torch.stack([by_size.flip(0), by_size], 1).flatten()
         kinds = {"Close": by_error, "Highest and lowest": ends, "Far off": by_error.flip(0)}
+    labels = rows.per_unit(run.encoding.objective).labels  # the page predicts for one unit of exposure
     return [
-        {"kind": kind, "number": int(rows.numbers[n]), "label": rows.labels[n].item(), "values": packed(rows.values[n])}
+        {"kind": kind, "number": int(rows.numbers[n]), "label": labels[n].item(), "values": packed(rows.values[n])}
         for kind, chosen in kinds.items()
         for n in chosen[:OFFERED].tolist()
     ]

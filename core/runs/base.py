@@ -46,7 +46,7 @@ class BaseRun(ABC):
     def assemble(cls, splits: Mapping[str, Rows], metrics: dict[str, Any], **parts: Any) -> Self:
         """Score a trained model and gather all that its run holds, without writing. `parts` are the other fields."""
         objective, network = parts["encoding"].objective, parts["network"]
-        scores = {x: objective.scores(network.logits(splits[x].values), splits[x].labels) for x in ("valid", "test")}
+        scores = {x: objective.scores(splits[x].logits_of(network), splits[x].labels) for x in ("valid", "test")}
         return cls(sample={x: take_sample(rows) for x, rows in splits.items()}, metrics=scores | metrics, **parts)
 
     @classmethod

@@ -25,8 +25,8 @@ def open_stored(stored: StoredRun, kinds: Sequence[str]) -> Any:
     manifest = stored.manifest
     if manifest.finished:
         return KINDS[manifest.kind].run_class.read(stored)
-    if manifest.command == "import":
-        raise VotenError(f"{stored.folder} is unfinished. Import it again.")
+    if manifest.command in ("import", "edit"):
+        raise VotenError(f"{stored.folder} is unfinished. {manifest.command.capitalize()} it again.")
     raise VotenError(
         f"{stored.folder} is unfinished. Finish it with: {resume_command(manifest.command, stored.folder)}"
     )

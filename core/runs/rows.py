@@ -1,14 +1,17 @@
 """The rows that a command works on: a run's own splits, or a user's file."""
 
 import sys
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from math import isnan
 from pathlib import Path
+from typing import Any
 
-from voten.data.dataset import Rows
+from voten.data.dataset import Dataset, Rows
+from voten.data.encoding import Encoding
 from voten.data.files.inputs import InputFile
 from voten.data.loading import rebuild_data
-from voten.errors import VotenError
+from voten.errors import VotenError, unknown
 from voten.progress import Progress
 from voten.runs.base import BaseRun, TableRun
 from voten.voting.explain.explainer import AnyExplainer, AttributedRows, attribute
@@ -26,6 +29,38 @@ def own_rows(run: BaseRun, progress: Progress) -> Mapping[str, Rows]:
     except VotenError as error:
         progress.notice(f"Using only the sample of rows that is saved in the run. {error}")
         return run.sample
+
+
+def rows_with_columns(
+    run: BaseRun, split: str, names: Sequence[str], progress: Progress
+) -> tuple[Rows, dict[str, Any]]:
+    """A split's rows, and these columns as text: from the user's file, or else from the features."""
+    if not names:
+        return own_rows(run, progress)[split], {}
+    assert isinstance(run, TableRun)
+    try:
+        data = rebuild_data(run.config.dataset, run.manifest.fingerprint, None, progress)
+    except VotenError as error:
+        if lacking := [name for name in names if name not in run.encoding.names]:
+            raise VotenError(f"The run does not hold '{lacking[0]}'. {error} Give the rows with --input.") from None
+        progress.notice(f"Using only the sample of rows that is saved in the run. {error}")
+        data = Dataset(run.encoding, run.sample, run.manifest.fingerprint)
+    assert isinstance(data, Dataset)
+
+    def column(name: str) -> Any:
+        if name not in data.encoding.names and not data.cells:
+            raise unknown("column", name, data.encoding.names)
+        if data.cells and not _is_derived(data.encoding, name):
+            return data.cells(name, split).array
+        feature, values = data.encoding.features[place := data.encoding.names.index(name)], data.splits[split].values
+        return [None if isnan(x) else feature.written(x) for x in values[:, place].tolist()]
+
+    return data.narrowed(run.encoding.names).splits[split], {name: column(name) for name in names}
+
+
+def _is_derived(encoding: Encoding, name: str) -> bool:
+    """Whether it is a feature that is no column of the file."""
+    return any(x.name == name and (x.date or x.one_hot) for x in encoding.features)
 
 
 @dataclass(frozen=True)

@@ -6,12 +6,14 @@ from typing import Any, Self
 
 from voten.data.dataset import Rows
 from voten.data.encoding import Encoding
+from voten.errors import VotenError, listed
 from voten.runs.arrays import from_bytes, to_bytes
 from voten.runs.base import TableRun
 from voten.runs.networks import pack_network, unpack_network
 from voten.runs.stored import Files, StoredRun, json_file
 from voten.voting.explain.bands import Bands
 from voten.voting.glass import is_glass
+from voten.voting.monotone import unproved
 from voten.voting.network import VotingNetwork
 from voten.voting.statistics import Histograms, histograms
 
@@ -28,7 +30,18 @@ class VotingRun(TableRun):
     def assemble(cls, splits: Mapping[str, Rows], metrics: dict[str, Any], **parts: Any) -> Self:
         network = parts["network"]
         counted = histograms(network, splits["train"].spread(HISTOGRAM_ROWS).values)
-        return super().assemble(splits, {"channels": network.channels} | metrics, histograms=counted, **parts)
+        run = super().assemble(splits, {"channels": network.channels} | metrics, histograms=counted, **parts)
+        if constraints := run.proved_constraints():
+            run.metrics["constraints"] = constraints
+        return run
+
+    def proved_constraints(self) -> dict[str, list[str]]:
+        """The increasing and the decreasing features, once the network's tables have proved them so."""
+        directions = self.encoding.directions
+        if broken := list(unproved(self.network, directions)):
+            raise VotenError(f"The network's tables break the constraint on {listed(broken)}.")
+        ways = {"increasing": 1, "decreasing": -1} if directions else {}
+        return {way: [name for name in directions if directions[name] == sign] for way, sign in ways.items()}
 
     @classmethod
     def read_model(cls, stored: StoredRun, encoding: Encoding) -> dict[str, Any]:

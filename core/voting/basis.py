@@ -42,6 +42,10 @@ class Basis(nn.Module, ABC):
         """The basis of these voters alone."""
         return type(self)(**{name: value[voters] for name, value in self.state_dict().items()}, **self.options())
 
+    def on_curves(self, values: Tensor) -> Tensor:
+        """With NaN for the special values, which are neither high nor low."""
+        return values
+
     @abstractmethod
     def place(self, values: Tensor) -> Tensor:
         """Values in the form that the other methods take. For features, training does this once."""

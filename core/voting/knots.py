@@ -1,5 +1,6 @@
 """The table engine: a voting function is a straight line between each two knots."""
 
+from collections.abc import Sequence
 from typing import Self
 
 import numpy as np
@@ -50,7 +51,10 @@ class KnotBasis(Basis):
 
 
 class FeatureKnots(KnotBasis):
-    """Features meet their knots through training quantiles. Beyond the last knot they vote as at that knot."""
+    """Features meet their knots through training quantiles. Beyond the last knot they vote as at that knot.
+
+    A number's special values have the slots from `FIRST` on, and its knots follow.
+    """
 
     kind = "feature_knots"
     knots: Tensor  # [voter, most knots], rising, padded with infinity
@@ -59,29 +63,47 @@ class FeatureKnots(KnotBasis):
 
     def __init__(self, **tensors: Tensor) -> None:
         super().__init__(**tensors)
-        if bool(((self.sizes - FIRST > self.knots.shape[1]) & ~self.categorical).any()):
+        if bool((self.knot_counts() > self.knots.shape[1]).any()):
             raise ValueError("A numeric feature has more slots than knots.")
 
     @classmethod
-    def fit(cls, values: Tensor, levels: list[int | None], most: int, exact: int = 0) -> Self:
+    def fit(
+        cls, values: Tensor, levels: list[int | None], most: int, exact: int = 0, codes: Sequence[Array] = ()
+    ) -> Self:
         """A number gets `most` knots, or one for each value if it has no more than `exact` of them."""
         knots = torch.full((len(levels), max(most, exact)), torch.inf, dtype=values.dtype)
+        special = values.new_full((len(levels), max(map(len, codes), default=0)), torch.nan)
         sizes = []
         for voter, count in enumerate(levels):
             if count is None:
-                chosen = choose_knots(values[:, voter].numpy(), most, exact)
-                knots[voter, : len(chosen)] = torch.from_numpy(chosen)
-                count = len(chosen)
+                column, own = values[:, voter].numpy(), np.unique(codes[voter] if codes else [])
+                chosen = choose_knots(column[~np.isin(column, own)], most, exact)
+                knots[voter, : len(chosen)], special[voter, : len(own)] = map(torch.from_numpy, (chosen, own))
+                count = len(own) + len(chosen)
             sizes.append(FIRST + count)
         return cls(
             sizes=torch.tensor(sizes),
             knots=knots,
             categorical=torch.tensor([count is not None for count in levels]),
             has_missing=values.isnan().any(0),
+            **({"special": special} if special.numel() else {}),
         )
 
+    def special_values(self) -> Tensor:
+        """`[voter, most of them]`, padded with NaN. A basis without any saves no such array."""
+        return getattr(self, "special", self.knots[:, :0])
+
+    def first_slots(self) -> Tensor:
+        """`[voter]`: where the knots or the levels start among its slots."""
+        return FIRST + self.special_values().isfinite().sum(1)
+
     def knot_counts(self) -> Tensor:
-        return torch.where(self.categorical, 0, self.sizes - FIRST)
+        return torch.where(self.categorical, 0, self.sizes - self.first_slots())
+
+    def on_curves(self, values: Tensor) -> Tensor:
+        for special in self.special_values().T:
+            values = values.masked_fill(values == special, torch.nan)
+        return values
 
     def place(self, values: Tensor) -> Tensor:
         if values.shape[1:] != self.sizes.shape:
@@ -90,38 +112,45 @@ class FeatureKnots(KnotBasis):
             return self.place_in_torch(values)
         out = torch.empty(values.shape, dtype=values.dtype)
         follow_torch_threads()
-        own = (part.numpy() for part in (self.knots, self.sizes, self.categorical, self.has_missing))
-        _place_features(out.numpy(), values.contiguous().numpy(), *own)
+        parts = values, self.knots, self.sizes, self.categorical, self.has_missing, self.special_values()
+        _place_features(out.numpy(), *(part.contiguous().numpy() for part in parts))
         return out
 
     def jittered(self, placed: Tensor, noise: float) -> Tensor:
         """Move each number by normal noise, whose spread is the share `noise` of its voter's knots."""
         gaps = (self.knot_counts() - 1).clamp(min=0).to(placed.dtype)
-        moved = torch.addcmul(placed, torch.randn_like(placed), noise * gaps).clamp_(min=FIRST)
-        return torch.where(placed < FIRST, placed, moved)
+        moved = torch.addcmul(placed, torch.randn_like(placed), noise * gaps)
+        first = self.first_slots().to(placed.dtype)
+        return torch.where(placed < first, placed, moved.clamp_(min=first))
 
     def place_in_torch(self, values: Tensor) -> Tensor:
         knots = torch.where(self.categorical[:, None], 0.0, self.knots)
-        last = (self.sizes - FIRST - 1).clamp(0, knots.shape[1] - 1)[:, None]  # [voter, 1]
+        last = (self.sizes - self.first_slots() - 1).clamp(0, knots.shape[1] - 1)[:, None]  # [voter, 1]
         inside = values.T.contiguous().nan_to_num(0.0).clamp(knots[:, :1], knots.gather(1, last))  # [voter, row]
         below = torch.searchsorted(knots, inside.detach(), right=True).sub_(1)
         below = torch.minimum(below, (last - 1).clamp(min=0))
         widths = knots.diff(dim=1)
         widths = torch.where(widths > 0, widths, 1.0)
-        numeric = (inside - knots.gather(1, below)) / widths.gather(1, below) + (below + FIRST)
-        return feature_slots(values, numeric.T.contiguous(), self.categorical, self.has_missing, self.sizes)
+        numeric = (inside - knots.gather(1, below)) / widths.gather(1, below) + (below + self.first_slots()[:, None])
+        numeric = numeric.T.contiguous()
+        for slot, special in enumerate(self.special_values().T, FIRST):
+            numeric = numeric.masked_fill(values == special, slot)
+        return feature_slots(values, numeric, self.categorical, self.has_missing, self.sizes)
 
 
 @kernel(parallel=True)
 def _place_features(
-    out: Array, values: Array, knots: Array, sizes: Array, categorical: Array, has_missing: Array
+    out: Array, values: Array, knots: Array, sizes: Array, categorical: Array, has_missing: Array, special: Array
 ) -> None:
     """`FeatureKnots.place_in_torch`, several times faster: a block's rows take each step of the search together."""
     for block in prange((len(values) + BLOCK - 1) // BLOCK):
         rows, placed = values[block * BLOCK : (block + 1) * BLOCK], out[block * BLOCK : (block + 1) * BLOCK]
         below = np.empty(len(rows), np.uint32)
         for voter in range(rows.shape[1]):
-            own, count = knots[voter], sizes[voter] - FIRST
+            first = FIRST
+            while first - FIRST < special.shape[1] and not np.isnan(special[voter, first - FIRST]):
+                first += 1
+            own, count = knots[voter], sizes[voter] - first
             below[:] = 0
             span = 0 if categorical[voter] else count - 1
             while span > 1:
@@ -136,10 +165,14 @@ def _place_features(
                 elif categorical[voter]:
                     placed[row, voter] = np.floor(value) + FIRST if 0 <= value < count else MEAN
                 elif count < 2:
-                    placed[row, voter] = FIRST
+                    placed[row, voter] = first
                 else:
                     low, high = own[knot], own[knot + 1]
-                    placed[row, voter] = FIRST + knot + (min(max(value, low), high) - low) / (high - low)
+                    placed[row, voter] = first + knot + (min(max(value, low), high) - low) / (high - low)
+            for slot in range(FIRST, first):
+                for row in range(len(rows)):
+                    if rows[row, voter] == special[voter, slot - FIRST]:
+                        placed[row, voter] = slot
 
 
 def choose_knots(values: NDArray[np.floating], most: int, exact: int = 0) -> NDArray[np.floating]:

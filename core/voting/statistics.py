@@ -65,7 +65,7 @@ def centre_outputs(network: VotingNetwork) -> None:
 
 @dataclass(frozen=True)
 class Histograms:
-    """The distributions of one layer's nodes. Missing values are not counted."""
+    """The distributions of one layer's nodes. Missing and special values are not counted."""
 
     edges: Tensor  # [node, BINS + 1]
     counts: Tensor  # [node, BINS]
@@ -74,7 +74,8 @@ class Histograms:
 @torch.no_grad()
 def histograms(network: VotingNetwork, rows: Tensor) -> list[Histograms]:
     """One entry per node layer, from the features to the outputs."""
-    return [_histograms(values) for values in network.nodes(rows)]
+    features, *later = network.nodes(rows)
+    return [_histograms(values) for values in (network.layers[0].basis.on_curves(features), *later)]
 
 
 def _histograms(values: Tensor) -> Histograms:

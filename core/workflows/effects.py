@@ -68,7 +68,8 @@ def chosen_effects(run: VotingRun, features: list[str], concepts: list[str], pro
 
 def draw_page(run: VotingRun, found: Effects, output: int, path: Path | None, *, whole: bool = True) -> Figure:
     rows = run.sample["train"].values.numpy()
-    title = f"{run.title}: what adds to the {run.encoding.output_meaning(output)}\n{completeness(found, whole=whole)}"
+    verb = "multiplies" if found.factors else "adds to"
+    title = f"{run.title}: what {verb} the {run.encoding.output_meaning(output)}\n{completeness(found, whole=whole)}"
     return draw_effects(found, run.encoding, output, rows, title, path)
 
 
@@ -83,4 +84,5 @@ def completeness(found: Effects, *, whole: bool = True) -> str:
         if any(len(x.features) > 2 for x in found.interactions)
         else ""
     )
-    return f"This is the whole model: the base, these effects and these interactions add up to every score.{sliced}"
+    result = "multiply to every prediction" if found.factors else "add up to every score"
+    return f"This is the whole model: the base, these effects and these interactions {result}.{sliced}"

@@ -1,42 +1,156 @@
 """`voten evaluate`."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
 
+import pandas as pd
 import torch
 
+from voten.data.dataset import Rows
 from voten.data.files.inputs import InputFile
+from voten.data.files.tables import as_text
 from voten.errors import VotenError, listed
+from voten.figures.canvas import figure_format
+from voten.figures.evaluation import draw_evaluation
+from voten.judging.answers import Answers
+from voten.judging.bootstrap import Ranges
+from voten.judging.subgroups import subgroups
+from voten.judging.thresholds import check_threshold
 from voten.notices.notice import Notice
 from voten.notices.review import repeated_input, saved_data_notices, score_notices, told
 from voten.notices.scores import Trial
-from voten.objectives import Classes
 from voten.progress import SILENT, Progress
-from voten.runs.base import BaseRun
-from voten.runs.rows import check_held_out, own_rows
+from voten.runs.base import BaseRun, TableRun
+from voten.runs.calibrating import run_intervals
+from voten.runs.rows import check_held_out, rows_with_columns
+from voten.runs.voting_run import VotingRun
+
+Record = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Questions:
+    """Beyond the scores."""
+
+    threshold: float | None = None
+    by: Sequence[str] = ()  # columns
+    level: float | None = None  # of the prediction intervals whose coverage is measured
+    calibration: Rows | None = None  # that set those
 
 
 @dataclass(frozen=True)
 class Evaluation:
     rows: int
     scores: dict[str, float]
+    event_scores: dict[str, float]  # of two classes
+    ranges: Ranges  # for both
     confusion: list[list[int]]  # [true class][predicted class]
+    thresholds: list[Record]
+    calibration: list[Record]
+    by: dict[str, list[Record]]
+    coverage: Record | None
+    constraints: dict[str, list[str]]
     notices: list[Notice]
 
 
-def evaluate(run: BaseRun, file: InputFile | None = None, progress: Progress = SILENT) -> Evaluation:
+def evaluate(
+    run: BaseRun,
+    file: InputFile | None = None,
+    progress: Progress = SILENT,
+    questions: Questions | None = None,
+    figure: Path | None = None,
+) -> Evaluation:
     """Score the run on a labelled file, or on its own test rows."""
+    questions = questions or Questions()
     if not (file or run.manifest.rows["test"]):
         raise VotenError(f"{run.path} was fitted in Python and has no test rows. Give labelled rows with --input.")
-    if not file:
+    if questions.by and not isinstance(run, TableRun):
+        raise VotenError("--by names a column of a table, and this run is on images.")
+    if figure:
+        figure_format(figure)
+    if file:
+        found = evaluate_rows(
+            run, run.read_input(file, progress, labelled=True, keep=questions.by), questions, progress
+        )
+    else:
         check_held_out(run, "test", progress)
-    chunks = run.read_input(file, progress, labelled=True) if file else [(own_rows(run, progress)["test"], {})]
-    notices = [] if file else saved_data_notices(run)
-    parts: list[tuple[torch.Tensor, torch.Tensor]] = []
-    for rows, _ in chunks:
-        if file and not parts:
+        found = evaluate_rows(
+            run, [rows_with_columns(run, "test", questions.by, progress)], questions, progress, own=True
+        )
+    if figure:
+        title = f"{run.title}, on {found.rows:,} rows of {file.path.name if file else 'the test set'}"
+        parts = found.thresholds, found.calibration, found.by, run.encoding.objective.main_metric
+        draw_evaluation(*parts, claim(run), questions.threshold, title, figure)
+    return found
+
+
+def as_record(run: BaseRun, found: Evaluation, questions: Questions) -> Record:
+    """What `--json` prints, and the estimators return."""
+    classes = run.encoding.classes
+    record = {"test": found.scores, "samples": found.rows, "classes": classes}
+    if found.event_scores:
+        threshold = 0.5 if questions.threshold is None else questions.threshold
+        record |= {"positive": classes[1], "threshold": threshold, **found.event_scores}
+    parts = ["ranges", "confusion", "thresholds", "calibration", "by", "coverage", "constraints", "notices"]
+    return record | {name: getattr(found, name) for name in parts}
+
+
+def claim(run: BaseRun) -> str:
+    """What `predicted` and `observed` are about."""
+    if len(classes := run.encoding.classes) > 2:
+        return "share for which the predicted class is right"
+    if classes:
+        return f"share of {classes[1]}"
+    assert isinstance(run, TableRun)
+    return run.encoding.output_meaning() if run.encoding.loss == "quantile" else f"mean {run.encoding.target}"
+
+
+def evaluate_rows(
+    run: BaseRun, chunks: Iterable[tuple[Rows, Record]], questions: Questions, progress: Progress, *, own: bool = False
+) -> Evaluation:
+    """Each chunk comes with the columns of `questions.by`. With `own`, the rows are the run's test rows."""
+    encoding, level = run.encoding, questions.level
+    check_threshold(questions.threshold, encoding.classes)
+    intervals = None if level is None else run_intervals(run, level, questions.calibration, progress)
+    notices, logit_parts, notes = saved_data_notices(run) if own else [], [], []
+    parts: list[Rows] = []  # without their values, which may be many
+    for rows, columns in chunks:
+        if not (own or parts):
             notices += repeated_input(run, rows)
-        parts.append((run.network.logits(rows.values), rows.labels))
-    logits, labels = (torch.cat(part) for part in zip(*parts, strict=True))
+        logit_parts.append(rows.logits_of(run.network))
+        parts.append(Rows(torch.empty(len(rows), 0), rows.labels, rows.numbers, exposures=rows.exposures))
+        notes.append(
+            pd.DataFrame({number: columns[name] for number, name in enumerate(questions.by)}, range(len(rows)))
+        )
+        if intervals and level:
+            low, high = intervals.around(encoding.objective.link(logit_parts[-1])[:, 0].numpy(), rows, level)
+            notes[-1] = notes[-1].assign(covered=pd.Series(rows.labels.numpy()).between(low, high), width=high - low)
+    rows = Rows.joined(*parts)
+    known = _labelled(run, rows.labels, progress)
+    rows, logits, noted = rows[known], torch.cat(logit_parts)[known], pd.concat(notes)[known.numpy()]
+
+    offset = getattr(encoding, "target_offset", 0.0)
+    answers = Answers(encoding.objective, encoding.classes, logits, rows.labels, questions.threshold, offset)
+    scores = answers.scores()
+    notices += score_notices(Trial(run, "test row" if own else "row", rows, logits, scores, questions.threshold))
+    return Evaluation(
+        rows=len(rows),
+        scores=scores,
+        event_scores=answers.event_scores(),
+        ranges=answers.ranges(progress),
+        confusion=answers.confusion(),
+        thresholds=answers.thresholds(),
+        calibration=answers.calibration(),
+        by={name: _by_group(answers, noted, number, name, progress) for number, name in enumerate(questions.by)},
+        coverage={"level": level, **_coverage(noted)} if intervals else None,
+        constraints=run.proved_constraints() if isinstance(run, VotingRun) else {},
+        notices=told(notices, progress),
+    )
+
+
+def _labelled(run: BaseRun, labels: torch.Tensor, progress: Progress) -> torch.Tensor:
     known = labels >= 0 if run.encoding.classes else labels.isfinite()
     if not known.any():
         raise VotenError(
@@ -44,11 +158,20 @@ def evaluate(run: BaseRun, file: InputFile | None = None, progress: Progress = S
         )
     if not known.all():
         progress.notice(f"{int((~known).sum()):,} rows have no label and were left out.")
-    logits, labels = logits[known], labels[known]
     if absent := [name for number, name in enumerate(run.encoding.classes) if number not in labels]:
         progress.notice(f"AUC and average precision leave out the classes that have no row here: {listed(absent)}.")
-    objective = run.encoding.objective
-    confusion = objective.confusion(logits, labels).tolist() if isinstance(objective, Classes) else []
-    scores = objective.scores(logits, labels)
-    notices += score_notices(Trial(run, "row" if file else "test row", labels, logits, scores))
-    return Evaluation(len(labels), scores, confusion, told(notices, progress))
+    return known
+
+
+def _coverage(noted: pd.DataFrame) -> Record:
+    return {"covered": float(noted.covered.mean()), "width": float(noted.width.mean())} if "width" in noted else {}
+
+
+def _by_group(answers: Answers, noted: pd.DataFrame, column: int, name: str, progress: Progress) -> list[Record]:
+    groups, records = subgroups(as_text(noted[column].rename(name))), []
+    for group, rows in groups.items():
+        some = answers[torch.tensor(rows)]
+        scores = {"scores": some.scores() | some.event_scores(), "ranges": some.ranges()}
+        records.append({"group": group, **some.balance(), **scores, **_coverage(noted[rows])})
+        progress.update(f"Scoring by {name}", len(records), len(groups))
+    return records

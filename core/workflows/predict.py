@@ -7,14 +7,20 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from torch import Tensor
 
 from voten.data.dataset import Rows
-from voten.data.files.inputs import InputFile
+from voten.data.encoding import Encoding
+from voten.data.files.inputs import InputFile, check_exposed
 from voten.data.files.writing import write_table
 from voten.data.precision import with_offset
 from voten.errors import VotenError
+from voten.judging.intervals import Intervals
+from voten.judging.thresholds import check_threshold, decided
+from voten.metrics import Array
 from voten.progress import SILENT, Progress
 from voten.runs.base import BaseRun, TableRun
+from voten.runs.calibrating import calibration_rows, run_intervals
 from voten.runs.folder import check_output
 from voten.runs.tree_runs import BoostedRun
 from voten.runs.voting_run import VotingRun
@@ -32,13 +38,19 @@ def predict(
     verbatim: bool = False,
     reason_count: int = 0,
     label: str | None = None,
+    threshold: float | None = None,
+    level: float | None = None,
+    calibration: InputFile | None = None,
 ) -> int:
     """Write one line for each row or image of `file`, in order, and return how many. `keep` names columns to copy.
 
-    With `reason_count`, each line gets so many reasons for the class `label`.
+    With `reason_count`, each line gets so many reasons for the class `label`. With `level`, it gets an interval.
     """
-    check_output(output, file.path, *run.config.dataset.own_files)
-    classes, reasons_of = run.encoding.classes, None
+    check_output(output, file.path, *run.config.dataset.own_files, calibration.path if calibration else None)
+    classes, reasons_of, intervals = run.encoding.classes, None, None
+    check_threshold(threshold, classes)
+    if level is not None:
+        intervals = run_intervals(run, level, calibration_rows(run, calibration, progress), progress)
     if reason_count:
         assert isinstance(run, VotingRun | BoostedRun)
         subject = reason_class(run.encoding, label)
@@ -46,15 +58,17 @@ def predict(
         progress.notice(f"The reasons are the features that raise {run.encoding.outcome_level(subject)} most.")
 
     def lines(rows: Rows, extra: dict[str, Any]) -> pd.DataFrame:
-        logits = run.network.logits(rows.values)
+        logits = rows.logits_of(run.network)
         own: dict[str, Any] = {}
         if classes:
             chances = run.encoding.objective.link(logits).numpy()
-            own = {"prediction": np.array(classes, object)[chances.argmax(1)]}
+            own = {"prediction": np.array(classes, object)[decided(logits, classes, threshold).numpy()]}
             own |= {f"p_{name}": column for name, column in zip(classes, chances.T.astype(np.float32), strict=True)}
         else:
             assert isinstance(run, TableRun)
-            own = {"prediction": with_offset(logits[:, 0].numpy(), run.encoding.target_offset)}
+            own = _quantities(run.encoding, rows, logits, intervals, level)
+            if not rows.numbers[0]:  # once for the file
+                check_exposed(run.encoding, rows, progress)
         if reasons_of:
             own |= {name: pd.array(x, "str") for name, x in reasons_of(rows, subject, reason_count).items()}
         if taken := set(own) & set(extra):
@@ -63,3 +77,16 @@ def predict(
 
     frames = (lines(rows, extra) for rows, extra in run.read_input(file, progress, keep=keep))
     return write_table(output, frames, progress, verbatim=verbatim)
+
+
+def _quantities(
+    encoding: Encoding, rows: Rows, logits: Tensor, intervals: Intervals | None, level: float | None
+) -> dict[str, Array]:
+    predicted = encoding.objective.link(logits)[:, 0].numpy()
+    columns = {"prediction": predicted}
+    if rows.exposures is not None:
+        columns["rate"] = predicted / rows.exposures.numpy()
+    if intervals and level:
+        columns["low"], columns["high"] = intervals.around(predicted, rows, level)
+    precision = logits.numpy().dtype
+    return {name: with_offset(x.astype(precision), encoding.target_offset) for name, x in columns.items()}

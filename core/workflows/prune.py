@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-import torch
 from torch import Tensor
 
 from voten.config.schema import parse
@@ -22,14 +21,15 @@ from voten.notices.review import saved_data_notices, with_notices
 from voten.progress import SILENT, Progress
 from voten.runs.base import BaseRun
 from voten.runs.checkpoints import Pruning, load_pruning, save_pruning
+from voten.runs.derived import derived_manifest, derived_run, scores_before
 from voten.runs.folder import PRUNED, check_free, start_run, working_in
 from voten.runs.kinds import VOTING
-from voten.runs.manifest import Manifest, new_manifest
+from voten.runs.manifest import Manifest
 from voten.runs.opening import open_run, open_unfinished
 from voten.runs.rows import check_held_out, own_rows
 from voten.runs.voting_run import VotingRun
 from voten.training.loop import Fitting, State
-from voten.voting.glass import heard_features, straighten
+from voten.voting.glass import straighten
 from voten.voting.network import VotingNetwork
 from voten.voting.prune.candidates import Candidates, Guard, Merit
 from voten.voting.prune.compaction import compact, silence
@@ -52,10 +52,10 @@ def prune(
 ) -> VotingRun:
     started = time.perf_counter()
     check_free(out)
+    if any(edit["action"] in ("flatten", "set") for edit in parent.metrics.get("edits", [])):
+        raise VotenError("Pruning could undo the effects that were flattened or set. Prune first, and edit that run.")
     pruner = Pruner(parent, Pruning(str(parent.path.resolve()), asdict(options), parent.network), progress, started)
-    name = parent.manifest.model.removesuffix("_pruned") + "_pruned"
-    manifest = new_manifest(parent.config, parent.encoding.task, parent.manifest.fingerprint, parent.manifest.rows)
-    manifest = replace(manifest, command="prune", model=name, parent=str(parent.path))
+    manifest = derived_manifest(parent, "prune", "_pruned")
     return pruner.run_in(start_run(out, manifest, parent.config), manifest, baseline)
 
 
@@ -77,7 +77,7 @@ class Pruner:
         self.splits = own_rows(parent, progress)
         self.valid = self.splits["valid"].spread(self.options.max_rows)
         self.objective = parent.encoding.objective
-        self.merit = Merit(self.objective, self.options.metric, self.valid.labels)
+        self.merit = Merit(self.objective, self.options.metric, self.valid)
         self.first_score, self.saved_at = self._score(parent.network), 0.0
         if math.isnan(self.first_score):
             raise VotenError(
@@ -86,7 +86,7 @@ class Pruner:
             )
         self.judge: Callable[[Tensor], float] = self.merit
         if self.options.bare:
-            self.judge = Guard(self.merit, self.objective, parent.network.logits(self.valid.values), self.valid.labels)
+            self.judge = Guard(self.merit, self.objective, parent.network.logits(self.valid.values), self.valid)
         check_held_out(parent, parent.held_out, progress)
         if len(self.valid) < FEW_ROWS:
             progress.notice(f"Only {len(self.valid)} validation rows guide this prune. Check the test scores after it.")
@@ -118,7 +118,7 @@ class Pruner:
             schedule = replace(config.train, epochs=epochs, monitor=options.metric)
             config = replace(config, train=schedule, seed=config.seed + pruning.stage + 1)
             fitting = Fitting(pruning.training, lambda _: self._save(), self.progress, self._task("Fine-tuning"))
-            network = self._better(network, finetune(network, self.objective, splits, config, fitting))
+            network = self._better(network, finetune(network, self.parent.encoding, splits, config, fitting))
             score = merit(options.metric, self._score(network))
             log.append({"stage": pruning.stage + 1, "event": "finetune", "score": score, "channels": network.channels})
         pruning.network, pruning.log, pruning.stage = network, log, pruning.stage + 1
@@ -135,7 +135,7 @@ class Pruner:
         return min(
             pruned,
             tuned,
-            key=lambda network: float(self.objective.losses(network.logits(rows.values), rows.labels).mean()),
+            key=lambda network: float(self.objective.losses(rows.logits_of(network), rows.labels).mean()),
         )
 
     def _search(self, network: VotingNetwork) -> None:
@@ -173,30 +173,13 @@ class Pruner:
 
     def _finish(self, manifest: Manifest, baseline: BaseRun | None) -> VotingRun:
         parent, network, metric = self.parent, self.pruning.network, self.options.metric
-        before = {
-            name: self.objective.scores(parent.network.logits(self.splits[name].values), self.splits[name].labels)
-            for name in ("valid", "test")
-        }
-        metrics = {
-            "parameters": sum(int(layer.live[layer.basis.owner].sum()) for layer in network.layers),
-            "before": {**before, "channels": parent.network.channels},
-            "pruning": {**self.pruning.options, "scored_rows": row_counts(self.splits)},
-        }
-        if "refit" in parent.metrics:
-            metrics["refit"] = parent.metrics["refit"]
-        if parent.glass:
-            metrics |= {
-                "glass": True,
-                "concepts": [{"concept": x, "features": y} for x, y in heard_features(network).items()],
-            }
+        pruning = {**self.pruning.options, "scored_rows": row_counts(self.splits)}
+        metrics = {"before": scores_before(parent, self.splits), "pruning": pruning}
         if network.channels == parent.network.channels:  # a mere copy must not pass for a smaller model
             manifest = replace(manifest, model=parent.manifest.model)
         encoding = replace(parent.encoding.keep(network.features), offered=parent.encoding.offered)
         splits = {name: self._columns(rows, network) for name, rows in self.splits.items()}
-        inherited = {"config": parent.config, "history": parent.history, "bands": parent.bands}
-        run = VotingRun.assemble(
-            splits, metrics, path=self.folder, manifest=manifest, encoding=encoding, network=network, **inherited
-        )
+        run = derived_run(parent, network, encoding, splits, metrics, self.folder, manifest)
         lines = {"unpruned": merit(metric, self.first_score)}
         if baseline:
             if baseline.manifest.fingerprint != manifest.fingerprint:
@@ -230,5 +213,4 @@ class Pruner:
 
     def _columns(self, rows: Rows, network: VotingNetwork) -> Rows:
         """The parent's rows, with only the features that `network` still has."""
-        kept = torch.tensor([name in network.features for name in self.parent.network.features], dtype=torch.bool)
-        return replace(rows, values=rows.values[:, kept])
+        return rows.narrowed(self.parent.network.features, network.features)

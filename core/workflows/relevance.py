@@ -106,9 +106,11 @@ def relevance(
     def lines(part: AttributedRows) -> pd.DataFrame:
         found = part.relevance
         own = [part.rows.numbers.numpy(), classes[part.classes.numpy()], found.base.numpy(), found.score.numpy()]
-        return pd.DataFrame(
-            dict(zip(OWN_COLUMNS + names, [*own, *run.encoding.widened(found.values.numpy()).T], strict=True))
-        )
+        columns = dict(zip(OWN_COLUMNS + names, [*own, *run.encoding.widened(found.values.numpy()).T], strict=True))
+        if in_factors(run, rule):
+            logs = {"_base_prediction": "_base", "_prediction": "_score"} | {f"_factor_{x}": x for x in names}
+            columns |= {name: np.exp(columns[log]) for name, log in logs.items()}
+        return pd.DataFrame(columns)
 
     parts = attribute_selection(run, selection, explainer, progress)
     write_table(saver.output, (lines(summary.add(part)) for part in parts), progress, verbatim=saver.verbatim)
@@ -121,6 +123,10 @@ def relevance(
     return RelevanceResult(summary, run.encoding.by_name(overall.numpy()), figures, saver.output)
 
 
+def in_factors(run: TableRun, rule: str) -> bool:
+    return run.encoding.objective.has_factors and rule != "paper"
+
+
 def _draw(
     run: TableRun, selection: Selection, rule: str, summary: Summary, overall: torch.Tensor, saver: Saver
 ) -> dict[str, Path]:
@@ -128,7 +134,8 @@ def _draw(
     if not encoding.features:
         draw_note(NO_FEATURES, run.title, saver.figure)
         return {"note": saver.figure}
-    unit = "share of the output" if rule == "paper" else encoding.unit
+    unit = "share of the output" if rule == "paper" else encoding.drawn_unit(of_totals=summary.rows == 1)
+    factors = in_factors(run, rule)
     first = gathered(summary.first)
     values, classes, found = (
         x[:DRAWN_ROWS].numpy() for x in (first.rows.values, first.classes, first.relevance.values)
@@ -140,21 +147,40 @@ def _draw(
         labels = [f"{x.name} = {x.show(value)}" for x, value in zip(encoding.features, values[0], strict=True)]
         error = None if only.error is None else only.error[0].numpy()
         title = f"Why {encoding.outcome(classes[0])}, for {selection.describe()}\n{subtitle}"
-        draw_waterfall(labels, found[0], error, 0.0 if rule == "paper" else float(only.base), unit, title, saver.figure)
+        start = 0.0 if rule == "paper" else float(only.base)
+        draw_waterfall(labels, found[0], error, start, unit, title, saver.figure, factors=factors)
         return {"waterfall": saver.figure}
 
     figures = {"beeswarm": saver.figure, **{name: saver.further_figure(name) for name in ("heatmap", "global")}}
     scope = selection.describe(len(found))
     aim = explained[0] if selection.label or not encoding.classes else "the predicted class"
     draw_heatmap(
-        encoding.names, found, explained, unit, f"Relevance for {aim}, {scope}\n{subtitle}", figures["heatmap"]
+        encoding.names,
+        found,
+        explained,
+        unit,
+        f"Relevance for {aim}, {scope}\n{subtitle}",
+        figures["heatmap"],
+        factors=factors,
     )
     if rule == "paper":
         measure = "share handed down by the votes' variance over the training rows"
+    elif factors:
+        measure = f"typical {unit}, up or down, over {summary.rows:,} rows"
     else:
         measure = f"mean |relevance| for {aim} over {summary.rows:,} rows ({unit})"
-    draw_ranking(encoding.names, overall.numpy(), measure, f"Global relevance\n{subtitle}", figures["global"])
+    draw_ranking(
+        encoding.names, overall.numpy(), measure, f"Global relevance\n{subtitle}", figures["global"], factors=factors
+    )
     if encoding.task == "binary" and rule != "paper" and not selection.label:
         found, aim = found * (2 * classes[:, None] - 1), encoding.classes[1]  # one direction for all rows
-    draw_beeswarm(encoding.features, values, found, unit, f"Relevance for {aim}, {scope}\n{subtitle}", saver.figure)
+    draw_beeswarm(
+        encoding.features,
+        values,
+        found,
+        unit,
+        f"Relevance for {aim}, {scope}\n{subtitle}",
+        saver.figure,
+        factors=factors,
+    )
     return figures

@@ -73,6 +73,7 @@ def _table(run: TableRun, with_rows: bool, progress: Progress) -> dict[str, Any]
             "The scores are from before this model was refitted on the held-out rows too. "
             "The other checks and the sample rows are of rows that it has learned from, and flatter it."
         )
+    data["notices"] += [f"Edited by hand: {x['edit']}. Why: {x['why']}" for x in run.metrics.get("edits", [])]
     if not isinstance(run, VotingRun):
         return data
     some = sample.spread(RELEVANCE_ROWS)

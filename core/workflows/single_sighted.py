@@ -51,7 +51,8 @@ def single_sighted_prediction(
     drawn = nodes if names else in_turns([features, concepts], top)
     curves = [node_curve(run, node, single_sighted(network, *node), classes) for node in drawn]
     curves = [curve.raised(encoding.target_offset) for curve in curves]
-    unit = shorten(encoding.output_meaning()) if len(classes) == 1 else encoding.unit
+    plain = len(classes) == 1 and not encoding.objective.has_factors
+    unit = shorten(encoding.output_meaning()) if plain else encoding.unit
     describer = Concepts(network, run.encoding, run.sample["train"])
     headings = [
         textwrap.fill(describer.describe(*node).description, 52, max_lines=3) if node[0] else "" for node in drawn

@@ -11,6 +11,7 @@ import torch
 
 from builders import mixed_frame
 from voten import VotenClassifier
+from voten.data.dataset import Rows
 from voten.notices.review import score_notices
 from voten.notices.scores import Trial
 
@@ -22,7 +23,7 @@ def kinds(result):
 
 
 def notices_of(run, logits, labels):
-    trial = Trial(run, "test row", labels, logits, run.encoding.objective.scores(logits, labels))
+    trial = Trial(run, "test row", Rows(logits, labels, labels), logits, run.encoding.objective.scores(logits, labels))
     return {notice["kind"]: notice["message"] for notice in score_notices(trial)}
 
 

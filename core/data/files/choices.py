@@ -29,8 +29,8 @@ def decide_columns(
 ) -> dict[str, Decision]:
     options = config.table or TableConfig()
     asked = {name: Decision(name, role) for name, role in roles.items() if name}
-    if len(asked) < sum(map(bool, (config.target, options.weight, options.group))):
-        raise VotenError("The target, the weight and the group must be different columns.")
+    if len(asked) < sum(map(bool, (config.target, options.weight, options.group, options.exposure))):
+        raise VotenError("The target, the weight, the group and the exposure must be different columns.")
     kinds: dict[Any, list[str]] = {"numeric": options.numeric, "categorical": config.categorical, "date": options.dates}
     kinds["left out"] = config.ignore
     for kind, names in kinds.items():

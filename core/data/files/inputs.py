@@ -13,10 +13,12 @@ from voten.data.dataset import Rows
 from voten.data.encoding import Encoding, describe_surprises
 from voten.data.files.column_reader import ColumnReader, Wanted
 from voten.data.files.dates import date_part
+from voten.data.files.demands import check_exposures, check_labels
 from voten.data.files.opening import open_table
 from voten.data.files.tables import RawTable
 from voten.data.files.totals import labelled as labelled_as_total
 from voten.data.files.totals import total_rows, totals_notice
+from voten.data.precision import single_precision
 from voten.progress import Progress
 
 
@@ -49,6 +51,8 @@ def encoded_chunks(
     numeric, texts = [x.name for x in plain if x.kind == "numeric"], [x.name for x in plain if x.kind != "numeric"]
     if labelled:
         (texts if encoding.classes else numeric).append(encoding.target)
+    exposure = encoding.exposure if labelled or table.places(encoding.exposure or "") else None
+    numeric += [exposure] if exposure else []
     wanted = Wanted(
         numbers=numeric,
         texts=texts,
@@ -69,12 +73,23 @@ def encoded_chunks(
         surprises += encoding.surprises(values)
         labels = encoding.encode_labels(frame[encoding.target]) if labelled else [-1] * len(frame)
         numbers = torch.tensor(frame.index.to_numpy())
-        yield Rows(torch.from_numpy(values), torch.as_tensor(labels), numbers), chunk
+        if labelled:
+            check_labels(frame[encoding.target], encoding.loss, table)
+        exposures = None
+        if exposure:
+            check_exposures(frame[exposure], table)
+            exposures = torch.from_numpy(single_precision(frame[exposure]))
+        yield Rows(torch.from_numpy(values), torch.as_tensor(labels), numbers, exposures=exposures), chunk
         done = int(numbers[-1]) + 1
         progress.update(task, done, None, f"{done:,} rows")
     progress.update(task, done, done, f"{done:,} rows")
     for sentence in [*reader.notices(), *describe_surprises(surprises)]:
         progress.notice(sentence)
+
+
+def check_exposed(encoding: Encoding, rows: Rows, progress: Progress) -> None:
+    if encoding.exposure and rows.exposures is None:
+        progress.notice(f"There is no column '{encoding.exposure}', so each prediction is for an exposure of 1.")
 
 
 def _without_totals(table: RawTable, options: ReadingConfig, progress: Progress) -> Iterator[pd.DataFrame]:

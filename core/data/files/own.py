@@ -16,6 +16,7 @@ from voten.data.files.choices import column_named, decide_columns, fold_flags, t
 from voten.data.files.column_reader import ColumnReader, Wanted
 from voten.data.files.columns import TIMES, Groups, decide, is_continuous, nested
 from voten.data.files.dates import PARTS, date_part
+from voten.data.files.demands import check_exposures, check_labels, directions, special_values
 from voten.data.files.labels import class_labels, with_labels
 from voten.data.files.missing import Missing
 from voten.data.files.opening import open_table
@@ -46,21 +47,24 @@ def load_own(config: DatasetConfig, progress: Progress) -> Source:
 def own_source(tables: list[RawTable], config: DatasetConfig, progress: Progress) -> Source:
     """The first table decides what the columns are, and their formats. A second one holds the test rows."""
     options, table = config.table or TableConfig(), tables[0]
-    target, weight, group, time = (
+    target, weight, group, time, exposure = (
         column_named(table, name) if name else None
-        for name in (config.target, options.weight, options.group, options.time)
+        for name in (config.target, options.weight, options.group, options.time, options.exposure)
     )
     assert target
     cells = [_rows(part, config, progress) for part in tables]
     named = _named(cells[0], table, options, progress)
-    regression = options.task == "regression" or (options.task == "auto" and is_continuous(named[target], options))
-    decisions = decide_columns(table, named, config, {group: "group", weight: "weight", target: "target"}, progress)
+    regression = options.task == "regression" or bool(options.objective)
+    regression = regression or (options.task == "auto" and is_continuous(named[target], options))
+    roles = {group: "group", weight: "weight", exposure: "exposure", target: "target"}
+    decisions = decide_columns(table, named, config, roles, progress)
+    constrained, special = directions(table, named, decisions, options), special_values(table, decisions, options)
     groups = fold_flags(named, decisions)
 
     def of_kind(*kinds: str) -> list[str]:
         return [name for name, decision in decisions.items() if decision.kind in kinds]
 
-    numeric, textual = ["numeric"], ["categorical", "boolean"]
+    numeric, textual = ["numeric", "exposure"], ["categorical", "boolean"]
     (numeric if regression else textual).append("target")
     formats = time_formats(named, decisions, target if regression else None, options)
     dates = dict.fromkeys(of_kind("date"))
@@ -72,6 +76,9 @@ def own_source(tables: list[RawTable], config: DatasetConfig, progress: Progress
             frames.append(frame.assign(**{target: its_cells[table.columns.index(target)].astype("str")}))
         else:
             frames.append(with_labels(frame, part, target, progress))
+        check_labels(frames[-1][target], options.objective, part)
+        if exposure:
+            check_exposures(frames[-1][exposure], part)
         for notice in reader.notices():
             progress.notice(notice)
         if part is table:
@@ -88,6 +95,9 @@ def own_source(tables: list[RawTable], config: DatasetConfig, progress: Progress
     decisions[target] = replace(decisions[target], note=note)
     chosen = pd.concat([features, labels], axis=1)
     members = as_text(cells[0][table.columns.index(group)].rename(group)) if group else None
+    rows = [part.index for part in frames]
+    # A log link needs the target as it is. Special values would be rounded together far from an offset.
+    exact = [*special, *[target] * options.log_link]
     return Source(
         chosen,
         given_test_rows=len(frame) - len(own),
@@ -98,10 +108,22 @@ def own_source(tables: list[RawTable], config: DatasetConfig, progress: Progress
         weights=frame[weight].fillna(1.0).to_numpy() if weight else None,
         groups=None if members is None else _keys(members[own.index], table),
         times=_keys(_times(named[time], table, options)[own.index], table) if time else None,
-        where=partial(_where, tables, [part.index for part in frames]),
-        offsets={} if options.as_format_1 else _offsets(chosen[: len(own)], progress),
+        where=partial(_where, tables, rows),
+        offsets={} if options.as_format_1 else _offsets(chosen[: len(own)], exact, progress),
         formats=None if options.as_format_1 else dict(wanted.formats),
+        exposures=frame[exposure] if exposure else None,
+        directions=constrained,
+        special=special,
+        cells=partial(_cells, tables, rows),
     )
+
+
+def _cells(tables: list[RawTable], rows: list["pd.Index[int]"], name: str) -> "pd.Series[str]":
+    parts = []
+    for table, own in zip(tables, rows, strict=True):
+        place = table.columns.index(column_named(table, name))
+        parts.append(as_text(pd.concat(chunk[place] for chunk in table.chunks()).rename(name))[own])
+    return pd.concat(parts, ignore_index=True)
 
 
 def _where(tables: list[RawTable], rows: list["pd.Index[int]"], row: int) -> str:
@@ -170,9 +192,9 @@ def _weighted(frame: pd.DataFrame, table: RawTable, weight: str) -> pd.DataFrame
     return frame[weights > 0]
 
 
-def _offsets(frame: pd.DataFrame, progress: Progress) -> dict[str, float]:
+def _offsets(frame: pd.DataFrame, exact: list[str], progress: Progress) -> dict[str, float]:
     numeric = {str(name): column for name, column in frame.select_dtypes("number").items()}
-    offsets = {name: offset_for(column) for name, column in numeric.items()}
+    offsets = {name: 0.0 if name in exact else offset_for(column) for name, column in numeric.items()}
     for name, column in numeric.items():
         if (share := share_apart(column, offsets[name])) < LEAST_APART:
             progress.notice(

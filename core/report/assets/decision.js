@@ -122,7 +122,7 @@ export class Decision {
   }
 
   draw() {
-    const { layers, halves, task, subjects, unit, offset } = this.network;
+    const { layers, halves, task, subjects, unit, offset, factors, meaning } = this.network;
     const pass = run(layers, this.values);
     const chances = probabilities(pass.outputs);
     const predicted = task === "regression" ? 1 : d3.maxIndex(chances);
@@ -133,7 +133,7 @@ export class Decision {
     this.result.selectChildren().remove();
     const verdict =
       task === "regression"
-        ? `${subjects[1]}: ${restored(pass.outputs[0], offset)}`
+        ? `${meaning}: ${restored(factors ? Math.exp(pass.outputs[0]) : pass.outputs[0], offset)}`
         : `${subjects[predicted]}, with probability ${percent(chances[predicted])}`;
     this.result.append("p").attr("class", "verdict").attr("role", "status").text(verdict);
     const untouched = this.values.every((value, place) => Object.is(value, this.original[place]));
@@ -144,26 +144,27 @@ export class Decision {
       .text(`What speaks for and against ${task === "regression" ? "a high " : ""}${subjects[subject]}${chance}`);
     note(
       this.result,
-      `From the score with every feature at its mean vote, each feature adds (orange) or takes away (blue). The unit is: ${unit}.`,
+      `From the score with every feature at its mean vote, each feature ${factors ? "multiplies it by a factor" : `adds (orange) or takes away (blue). The unit is: ${unit}`}.`,
     );
     this.drawWaterfall(relevance);
     this.explorer.show(pass.outputs.length > 1 ? subject : 0, pass);
   }
 
   drawWaterfall({ values, base, score }) {
-    const { features, offset } = this.network;
+    const { features, offset, factors } = this.network;
     const order = d3.sort(d3.range(values.length), (n) => -Math.abs(values[n]));
     const rest = order.length > STEPS + 2 ? order.splice(STEPS) : [];
     const steps = order.map((n) => [`${features[n].name} = ${shownValue(features[n], this.values[n])}`, values[n]]);
     if (rest.length) steps.push([`${count(rest.length)} other features`, d3.sum(rest, (n) => values[n])]);
     const ends = d3.cumsum(steps, ([, size]) => size);
-    const mark = (label, at) => ({ label, from: at, to: at, colour: GREY, text: restored(at, offset) });
+    const shown = (at) => restored(factors ? Math.exp(at) : at, offset);
+    const mark = (label, at) => ({ label, from: at, to: at, colour: GREY, text: shown(at) });
     const moves = steps.map(([label, size], n) => ({
       label,
       from: base + ends[n] - size,
       to: base + ends[n],
       colour: size > 0 ? UP : DOWN,
-      text: signed(size),
+      text: factors ? `×${Math.exp(size).toPrecision(3)}` : signed(size),
     }));
     bars(this.result, [mark("starting score", base), ...moves, mark("this row's score", score)]);
   }

@@ -63,10 +63,14 @@ export class Layer {
     if (this.kind === "direct") {
       return [[FIRST, 1], ...this.units(voter, value).map((unit, place) => [FIRST + 1 + place, unit])];
     }
-    const knots = this.knots.subarray(voter * this.shapes.knots[1]).subarray(0, size - FIRST);
-    if (knots.length < 2) return [[FIRST, 1]];
+    const most = this.shapes.special?.[1];
+    const special = most ? this.special.subarray(voter * most, (voter + 1) * most).filter(Number.isFinite) : [];
+    if (special.includes(value)) return [[FIRST + special.indexOf(value), 1]];
+    const first = FIRST + special.length;
+    const knots = this.knots.subarray(voter * this.shapes.knots[1]).subarray(0, size - first);
+    if (knots.length < 2) return [[first, 1]];
     const below = clamp(d3.bisectRight(knots, value) - 1, 0, knots.length - 2);
-    return between(FIRST + below, clamp((value - knots[below]) / (knots[below + 1] - knots[below]), 0, 1));
+    return between(first + below, clamp((value - knots[below]) / (knots[below + 1] - knots[below]), 0, 1));
   }
 
   // On the direct engine: the last hidden units of the voter's own network.

@@ -1,14 +1,14 @@
 // What the model was trained on, and how good it is.
 
 import { axes, bars, DOWN, dots, extentOf, GREY, legend, line, UP } from "./charts.js";
-import { card, count, METRICS, note, number, SPLITS, shortened, table } from "./text.js";
+import { card, count, IN_TARGET_UNITS, METRICS, note, number, SPLITS, shortened, table } from "./text.js";
 
 const LISTED_FEATURES = 15;
 
 export function scoreTable(parent, columns) {
   const metrics = Object.keys(columns[0][1]);
   const shown = (metric, value) =>
-    value === null || ["rmse", "mae"].includes(metric) ? number(value) : value.toFixed(4);
+    value === null || IN_TARGET_UNITS.includes(metric) ? number(value) : value.toFixed(4);
   const rows = metrics.map((metric) => [
     METRICS[metric],
     ...columns.map(([, scores]) => shown(metric, scores[metric])),

@@ -8,7 +8,12 @@ export const METRICS = {
   rmse: "RMSE",
   mae: "MAE",
   r2: "R²",
+  deviance: "deviance",
+  huber_loss: "Huber loss",
+  pinball_loss: "pinball loss",
+  share_below: "share below",
 };
+export const IN_TARGET_UNITS = ["rmse", "mae", "deviance", "huber_loss", "pinball_loss"];
 export const SPLITS = { train: "training", valid: "validation", test: "test" };
 
 export const count = d3.format(",");

@@ -115,6 +115,9 @@ def _traits(feature: Feature, column: Array) -> list[_Trait]:
         common = np.argsort(feature.counts, kind="stable")[::-1][:64]
         levels = [(column == number, feature.levels[number]) for number in common]
         return traits + [_Trait(has, (f"{name} = {level}", f"{name} ≠ {level}")) for has, level in levels]
+    for code in feature.codes:
+        traits.append(_Trait(column == code, (feature.statement(code), f"{name} ≠ {feature.show(code)}")))
+    absent = np.isnan(feature.on_curve(column))
     ordered = np.sort(column[~absent])
     rank = (np.searchsorted(ordered, column) + np.searchsorted(ordered, column, "right")) / max(1, 2 * len(ordered))
     rank[absent] = 0.5

@@ -27,22 +27,27 @@ class Curve:
     base: Array | None  # [series]: for levels, the result when the feature casts its mean votes
     counts: Array  # training rows in each level, or in each bin
     edges: Array | None  # of the bins; None for levels
+    codes: Array  # [code]: a feature's special values
+    special: Array  # [code, series]: the results for them
 
     def with_missing(self) -> Array:
-        return self.results if self.missing is None else np.vstack([self.results, self.missing])
+        """The results, then those for the special values, and last that for a missing one."""
+        return np.vstack([self.results, self.special, *([] if self.missing is None else [self.missing])])
 
     def raised(self, offset: float) -> "Curve":
         """For a curve of predictions, with the target's offset."""
         missing, base = (x if x is None else with_offset(x, offset) for x in (self.missing, self.base))
-        return replace(self, results=with_offset(self.results, offset), missing=missing, base=base)
+        results, special = with_offset(self.results, offset), with_offset(self.special, offset)
+        return replace(self, results=results, special=special, missing=missing, base=base)
 
     def frame(self, series: str, result: str) -> pd.DataFrame:
         """One line per point and series. The line for a missing value has neither `value` nor `level`."""
         results = self.with_missing()
-        inputs = pd.Series(self.inputs).reindex(range(len(results)))
+        lines, numeric = range(len(results)), self.edges is not None
+        levels = [None] * len(self.inputs) + ["special"] * len(self.codes) if numeric else list(self.inputs)
         points = {
-            "value": inputs if self.edges is not None else np.nan,
-            "level": pd.Series(inputs if self.edges is None else None, inputs.index, "str"),
+            "value": pd.Series(np.append(self.inputs, self.codes)).reindex(lines) if numeric else np.nan,
+            "level": pd.Series(levels, dtype="str").reindex(lines),
         }
         parts = (
             pd.DataFrame({series: name, **points, result: x}) for name, x in zip(self.series, results.T, strict=True)
@@ -66,22 +71,26 @@ def sample_curve(
     """
     missing = function(torch.tensor([[torch.nan]])).numpy()[0] if feature else None
     seen = bool(feature and feature.missing)
+    codes, special = np.array(feature.special if feature else ()), np.zeros((0, len(series)), np.float32)
+    if feature and feature.special:
+        special = function(torch.from_numpy(feature.codes)[:, None]).numpy()
     if feature and feature.kind == "categorical":
         results = function(torch.arange(len(feature.levels), dtype=torch.float32)[:, None]).numpy()
         base = function(torch.tensor([[float(UNSEEN)]])).numpy()[0]
-        return Curve(
-            name, series, np.array(feature.levels, object), results, missing, seen, base, np.array(feature.counts), None
-        )
+        levels, counts = np.array(feature.levels, object), np.array(feature.counts)
+        return Curve(name, series, levels, results, missing, seen, base, counts, None, codes, special)
     counts = histograms.counts[node].numpy()
     counts = np.trim_zeros(counts, "b") if counts.any() else counts
     edges = histograms.edges[node, : len(counts) + 1].numpy()
     inputs = np.linspace(edges[0], edges[-1], POINTS)
     if bends is not None:
         inputs = np.union1d(inputs, bends[(bends > edges[0]) & (bends < edges[-1])])
+    if feature and feature.special:
+        inputs = inputs[~np.isin(inputs.astype(np.float32), feature.codes)]
     results = function(torch.from_numpy(inputs).float()[:, None]).numpy()
     if feature:
         inputs, edges = feature.decode(inputs), feature.decode(edges)
-    return Curve(name, series, inputs, results, missing, seen, None, counts, edges)
+    return Curve(name, series, inputs, results, missing, seen, None, counts, edges, codes, special)
 
 
 def joined(frames: list[pd.DataFrame], columns: list[str]) -> pd.DataFrame:

@@ -4,6 +4,7 @@ Shape:
     columns: `[point, feature of the term]`; results: `[point, output]`
 """
 
+from collections.abc import Callable
 from itertools import combinations
 
 import torch
@@ -11,7 +12,7 @@ from torch import Tensor
 
 from voten.data.dataset import Rows
 from voten.voting.explain.expectations import Expectations
-from voten.voting.explain.relevance import global_relevance
+from voten.voting.explain.relevance import across_classes, global_relevance
 from voten.voting.network import ROWS_AT_ONCE, VotingNetwork
 
 SAMPLED_ROWS = 256  # of the background, where every point must be tried with each
@@ -45,6 +46,15 @@ class GlassTerms:
         votes = self.parts.votes(node, columns)
         alone = [self.parts.expected(node, (feature,), votes[:, place]) for place, feature in enumerate(heard)]
         return self.parts.expected(node, heard, votes.sum(1)) - torch.stack(alone).sum(0)
+
+
+def partial_dependence(network: VotingNetwork, background: Rows, feature: int) -> Callable[[Tensor], Tensor]:
+    """A glass network's mean score over the background, as a function of one feature's value."""
+    terms = GlassTerms(network, background)
+    rows = terms.rows.clone()
+    rows[:, feature] = terms.rows[0, feature]
+    level = network.in_double().logits(rows).mean(0) - terms.effect(feature, rows[:1, [feature]])
+    return lambda column: across_classes(level + terms.effect(feature, column.double()))
 
 
 class SampledTerms:

@@ -62,7 +62,10 @@ def _conditions(number: int, feature: Feature, rows: Tensor) -> Iterator[Conditi
             yield Condition(number, f"{name} = {feature.levels[level]}", column == level)
             if len(feature.levels) > 2:
                 yield Condition(number, f"{name} ≠ {feature.levels[level]}", column != level)
-    elif column.isfinite().any():
+    for code in feature.codes:
+        yield Condition(number, feature.statement(code), column == float(code))
+    column = torch.from_numpy(feature.on_curve(column.numpy()))
+    if feature.kind == "numeric" and column.isfinite().any():
         for tail in (0.5, 0.25, 0.1):
             low, high = column[column.isfinite()].quantile(column.new_tensor([tail, 1 - tail]))
             yield Condition(number, f"high {name}", column > high)

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import product
 
+import numpy as np
 import pandas as pd
 import torch
 from torch import Tensor
@@ -63,9 +64,13 @@ class Effects:
     interactions: list[Interaction]  # likewise
     unexplained: float  # the share of the score's variance that they leave
     rows: int  # that they were measured on
+    factors: bool  # whether they are logarithms of factors
 
     def effect_frame(self) -> pd.DataFrame:
-        return joined([x.frame() for x in self.effects], EFFECT_COLUMNS)
+        return self._with_factors(joined([x.frame() for x in self.effects], EFFECT_COLUMNS), "effect")
+
+    def _with_factors(self, frame: pd.DataFrame, column: str) -> pd.DataFrame:
+        return frame.assign(factor=np.exp(frame[column].to_numpy(float))) if self.factors else frame
 
     def interaction_frame(self, encoding: Encoding) -> pd.DataFrame:
         """A line for each point of each map. `where` gives the values of an interaction's further features."""
@@ -76,7 +81,7 @@ class Effects:
             sides = [map(first.show, interaction.points[0]), map(second.show, interaction.points[1]), encoding.outputs]
             for (x, y, name), value in zip(product(*sides), part.values.flatten(), strict=True):
                 lines.append((interaction.name, name, first.name, x, second.name, y, where, value))
-        return pd.DataFrame(lines, columns=INTERACTION_COLUMNS)
+        return self._with_factors(pd.DataFrame(lines, columns=INTERACTION_COLUMNS), "interaction")
 
 
 class Terms:
@@ -124,7 +129,9 @@ def model_effects(run: Fitted, also: list[int] | None = None, progress: Progress
             interactions.append(Interaction(key, order, shares, share, points, slices))
     unexplained = float(rest.square().mean(0).sum() / scores.var(0, correction=0).sum().clamp(min=1e-300))
     base = scores.mean(0).numpy() + run.encoding.target_offset
-    return Effects(terms.source.exact, base, effects, interactions, unexplained, len(scores))
+    return Effects(
+        terms.source.exact, base, effects, interactions, unexplained, len(scores), run.encoding.objective.has_factors
+    )
 
 
 def _curves(run: Fitted, number: int, effect: Callable[[Tensor], Tensor]) -> tuple[Curve, Curve | None]:
@@ -160,11 +167,16 @@ def _sliced(
     return order, [x.numpy() for x in points], slices
 
 
+def _on_curve(feature: Feature, column: Tensor) -> Tensor:
+    present = column[np.isfinite(feature.on_curve(column.numpy()))]
+    return present if len(present) else column.new_zeros(1)
+
+
 def _map_points(feature: Feature, column: Tensor) -> Tensor:
     """The commonest levels; or the values that occur, if they are few; or even steps over nearly all of them."""
     if feature.kind == "categorical":
         return torch.tensor(feature.counts).argsort(descending=True, stable=True)[:MAP_LEVELS].sort().values.to(column)
-    present = column[column.isfinite()] if column.isfinite().any() else column.new_zeros(1)
+    present = _on_curve(feature, column)
     distinct: Tensor = present.unique()
     if len(distinct) <= MAP_POINTS:
         return distinct
@@ -186,7 +198,7 @@ def _held_points(feature: Feature, column: Tensor) -> list[float]:
     """Two values at which to hold a feature: its commonest levels, or a low and a high number."""
     if feature.kind == "categorical":
         return torch.tensor(feature.counts).argsort(descending=True, stable=True)[:2].tolist()
-    present = column[column.isfinite()] if column.isfinite().any() else column.new_zeros(1)
+    present = _on_curve(feature, column)
     for tail in (0.15, 0.01, 0.0):
         low, high = present.quantile(present.new_tensor([tail, 1 - tail]), interpolation="nearest").tolist()
         if low < high:

@@ -72,7 +72,7 @@ def trends(network: VotingNetwork, rows: Tensor) -> list[Tensor]:
     result = []
     for layer, values in zip(network.layers, network.nodes(rows), strict=False):
         trend = torch.zeros_like(layer.var)
-        for voter, column in enumerate(values.T):
+        for voter, column in enumerate(layer.basis.on_curves(values).T):
             column = column[column.isfinite()][:, None]
             if len(column) > 1:
                 trend[voter] = correlation(column, layer.one_voter(voter)(column))

@@ -7,6 +7,7 @@ from torch import Tensor
 from voten.voting.glass import straighten
 from voten.voting.knots import ConceptKnots, KnotBasis
 from voten.voting.learn.tables import GridTable, LearnedTable
+from voten.voting.monotone import Directions, Held, held_curves, monotone
 from voten.voting.network import Layer, Table, VotingNetwork
 
 SMOOTHNESS = 0.5
@@ -14,11 +15,11 @@ MOST_CONCEPT_KNOTS = 65
 
 
 class AdjustedTable(Table):
-    """A trained table plus a learned change that starts at nothing. Pruned channels stay silent."""
+    """A trained table plus a learned change from nothing. Pruned channels stay silent, and `held` curves monotone."""
 
-    def __init__(self, layer: Layer) -> None:
+    def __init__(self, layer: Layer, held: list[Held]) -> None:
         super().__init__(layer.table.values, layer.table.shares())
-        basis = layer.basis
+        basis, self.held = layer.basis, held
         self.change: LearnedTable
         if isinstance(basis, KnotBasis):
             self.change, step = GridTable(basis, len(layer.targets), 0.0, SMOOTHNESS), 1.0
@@ -27,18 +28,18 @@ class AdjustedTable(Table):
         self.register_buffer("steps", layer.live[basis.owner] * step, persistent=False)
 
     def forward(self) -> Tensor:
-        return torch.addcmul(self.values, self.change.functions(), self.get_buffer("steps"))
+        return monotone(torch.addcmul(self.values, self.change.functions(), self.get_buffer("steps")), self.held)
 
 
-def adjustable(network: VotingNetwork) -> VotingNetwork:
+def adjustable(network: VotingNetwork, directions: Directions) -> VotingNetwork:
     """A copy of a frozen network that computes the same, and can go on training."""
     learner = network.frozen()
     straighten(learner, margin=1.0)  # room for the votes to grow
-    for layer in learner.layers:
+    for layer, held in zip(learner.layers, held_curves(learner, directions), strict=True):
         if isinstance(layer.basis, ConceptKnots):
             _refine(layer, layer.basis)
         layer.basis.requires_grad_(True)
-        layer.table = AdjustedTable(layer)
+        layer.table = AdjustedTable(layer, held)
     for node in learner.direct_nodes.values():  # its curve stays a line
         last = learner.layers[-1]
         last.table.get_buffer("steps")[last.basis.owner == node] = 0

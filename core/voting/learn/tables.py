@@ -1,5 +1,6 @@
 """Voting networks in training: where their tables come from."""
 
+from collections.abc import Sequence
 from itertools import pairwise
 from math import sqrt
 
@@ -8,6 +9,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from voten.config.schema import ModelConfig
+from voten.metrics import Array
 from voten.voting.basis import Basis
 from voten.voting.direct import DirectBasis
 from voten.voting.knots import ConceptKnots, FeatureKnots, KnotBasis
@@ -133,7 +135,12 @@ def stacks(network: VotingNetwork) -> list[list[Tensor]]:
 
 
 def build_network(
-    config: ModelConfig, rows: Tensor, levels: list[int | None], features: list[str], outputs: list[str]
+    config: ModelConfig,
+    rows: Tensor,
+    levels: list[int | None],
+    features: list[str],
+    outputs: list[str],
+    codes: Sequence[Array] = (),
 ) -> VotingNetwork:
     """An untrained network for these training rows. `levels` counts each feature's levels; None is numeric."""
     names = [
@@ -149,7 +156,7 @@ def build_network(
             if depth:
                 basis = ConceptKnots.fresh(len(voters), config.concept_knots)
             else:
-                basis = FeatureKnots.fit(rows, levels, config.feature_knots)
+                basis = FeatureKnots.fit(rows, levels, config.feature_knots, codes=codes)
             if config.curves == "grids":
                 table = GridTable(basis, len(targets), config.initial_spread, config.smoothness, config.level_scale)
             else:

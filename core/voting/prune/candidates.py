@@ -6,6 +6,7 @@ from collections.abc import Callable
 import torch
 from torch import Tensor
 
+from voten.data.dataset import Rows
 from voten.metrics import merit, snapped
 from voten.objectives import Objective
 from voten.voting.basis import Basis
@@ -24,13 +25,13 @@ class Merit:
     truth tied, so they are first snapped to a grid far coarser than that noise.
     """
 
-    def __init__(self, objective: Objective, metric: str, labels: Tensor) -> None:
-        self.metric, self.score = metric, objective.scorer(metric, labels)
+    def __init__(self, objective: Objective, metric: str, rows: Rows) -> None:
+        self.metric, self.score, self.rows = metric, objective.scorer(metric, rows.labels), rows
 
     def __call__(self, logits: Tensor) -> float:
         if self.metric in ("accuracy", "auc", "ap"):
             logits = torch.from_numpy(snapped(logits.contiguous().numpy(), torch.finfo(logits.dtype).eps ** 0.5)).T
-        return round(merit(self.metric, self.score(logits)), 12)
+        return round(merit(self.metric, self.score(self.rows.exposed(logits))), 12)
 
 
 class Guard:
@@ -39,19 +40,20 @@ class Guard:
     Pruning fits the validation labels, so the loss against the unpruned model's answers is held down too.
     """
 
-    def __init__(self, merit: Merit, objective: Objective, logits: Tensor, labels: Tensor) -> None:
-        self.merit, self.objective, self.logits, self.labels = merit, objective, logits.double(), labels
-        self.losses, self.mean = self._losses(self.logits), objective.link(logits).mean(0)
+    def __init__(self, merit: Merit, objective: Objective, logits: Tensor, rows: Rows) -> None:
+        self.merit, self.objective, self.rows, self.logits = merit, objective, rows, rows.exposed(logits).double()
+        self.losses, self.mean = self._losses(self.logits), objective.link(self.logits).mean(0)
         self.allowed_rise = LOSS_RISE * self.losses[0]
-        self.allowed_shift = MEAN_SHIFT * objective.targets(labels).std(0, correction=0) + 1e-4
+        self.allowed_shift = MEAN_SHIFT * objective.targets(rows.labels).std(0, correction=0) + 1e-4
 
     def _losses(self, logits: Tensor) -> Tensor:
-        against = self.objective.losses(logits, self.labels), self.objective.imitation_losses(logits, self.logits)
+        against = self.objective.losses(logits, self.rows.labels), self.objective.imitation_losses(logits, self.logits)
         return torch.stack(against).mean(1)
 
     def __call__(self, logits: Tensor) -> float:
-        worse = (self._losses(logits.double()) - self.losses > self.allowed_rise).any()
-        shifted = ((self.objective.link(logits).mean(0) - self.mean).abs() > self.allowed_shift).any()
+        exposed = self.rows.exposed(logits).double()
+        worse = (self._losses(exposed) - self.losses > self.allowed_rise).any()
+        shifted = ((self.objective.link(exposed).mean(0) - self.mean).abs() > self.allowed_shift).any()
         return -math.inf if worse or shifted else self.merit(logits)
 
 

@@ -9,7 +9,7 @@ from voten.config.schema import parse
 from voten.config.strict import STRICT
 from voten.errors import VotenError
 from voten.metrics import LOSSES
-from voten.names import Metric
+from voten.names import IN_TARGET_UNITS, Metric
 from voten.objectives import Objective
 from voten.voting.prune.compaction import Absent
 from voten.voting.prune.search import Goal
@@ -65,7 +65,7 @@ class PruneOptions:
         if theta0 is not None and self.metric in LOSSES:
             theta0 = -abs(theta0)
         # An error in the target's units can have any size, so the defaults are shares of it.
-        max_drop, unit = self.max_drop, abs(first_score) * 10 if self.metric in ("rmse", "mae") else 1.0
+        max_drop, unit = self.max_drop, abs(first_score) * 10 if self.metric in IN_TARGET_UNITS else 1.0
         if self.bare:
             max_drop = MAX_DROP * unit
         floor = -math.inf if max_drop is None else first_score - max_drop

@@ -120,7 +120,12 @@ def test_the_fast_code_prunes_the_same_channels_in_the_same_order(kind, hidden, 
     ]:
         search = Search()
         method(
-            Candidates(copy.deepcopy(network), rows, Merit(Classes(max(outputs, 2)), metric, labels), absent),
+            Candidates(
+                copy.deepcopy(network),
+                rows,
+                Merit(Classes(max(outputs, 2)), metric, Rows(rows, labels, labels)),
+                absent,
+            ),
             goal,
             search,
         )
@@ -163,9 +168,9 @@ def test_fine_tuning_after_a_whole_concept_was_cut(engine):
         silence(network, channel, "mean")
     small = compact(network)
     assert small.layers[0].targets == ["L1H1", "L1H3", "L1H4"]
-    tuned = finetune(small, run.encoding.objective, run.sample, run.config, Fitting())
+    tuned = finetune(small, run.encoding, run.sample, run.config, Fitting())
     valid = run.sample["valid"]
-    merit = Merit(run.encoding.objective, "log_loss", valid.labels)
+    merit = Merit(run.encoding.objective, "log_loss", valid)
     assert merit(tuned.logits(valid.values)) > merit(small.logits(valid.values))
     assert tuned.channels == small.channels
     assert all(not layer.table()[~layer.live[layer.basis.owner]].any() for layer in tuned.layers)
@@ -292,8 +297,9 @@ def test_a_bare_prune_refuses_what_keeps_the_auc_but_spoils_the_probabilities(sp
     torch.manual_seed(0)
     logits = 2 * torch.randn(4000, 1)
     labels = torch.bernoulli(logits[:, 0].sigmoid()).long()
-    merit = Merit(Classes(2), "auc", labels)
-    guard = Guard(merit, Classes(2), logits, labels)
+    rows = Rows(logits, labels, labels)
+    merit = Merit(Classes(2), "auc", rows)
+    guard = Guard(merit, Classes(2), logits, rows)
     assert guard(logits * 1.01) == pytest.approx(merit(spoil(logits)), abs=1e-4)
     assert guard(spoil(logits)) == -math.inf
 

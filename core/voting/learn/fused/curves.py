@@ -1,11 +1,12 @@
 """How parameters become voting curves. Both kinds of curve are linear in their parameters."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from voten.voting.basis import FIRST, MEAN, MISSING
+from voten.voting.basis import MEAN
 from voten.voting.knots import FeatureKnots
 
 Array = NDArray[Any]
@@ -20,33 +21,38 @@ HINGE_SCALE = 0.5
 class FeatureCurves(NamedTuple):
     """A number's curve is a slope times a ramp, plus a running sum of steps. A level has a vote of its own.
 
-    Parameters have the shape of the table, `[slot, node]`. Curves are centred on the rows that have a value.
+    Parameters have the shape of the table, `[slot, node]`. Curves are centred on the rows that lie on them. A missing
+    value and each special one have a vote of their own, in a slot before the curve's.
     """
 
     offsets: Array  # [feature + 1]: where each feature's slots start
+    curve_starts: Array  # [feature]: the slot of its first knot or level
     ordered: Array  # [feature]: whether it is a number
+    directions: Array  # [feature]: 1 if its curves may only rise, -1 if they may only fall, and else 0
     scale: Array  # [slot]: of the slot's own parameter
     ramp: Array  # [slot]
-    share: Array  # [slot]: of the rows with a value; at MISSING, the share of all rows that have none
+    share: Array  # [slot]: of the rows on the curve; before the curve, of all rows
 
 
-def feature_curves(basis: FeatureKnots, placed: Array) -> FeatureCurves:
+def feature_curves(basis: FeatureKnots, placed: Array, directions: Sequence[int] = ()) -> FeatureCurves:
     """The curves that suit the training rows, given as their positions `[row, feature]` in `basis`."""
     offsets, ordered = basis.offsets.numpy(), ~basis.categorical.numpy()
     scale, ramp, share = np.zeros((3, offsets[-1]), np.float32)
-    for feature, start in enumerate(offsets[:-1]):
-        own = slice(start + FIRST, offsets[feature + 1])
+    firsts = basis.first_slots().numpy()
+    for feature, (start, first) in enumerate(zip(offsets[:-1], firsts, strict=True)):
+        own = slice(start + first, offsets[feature + 1])
         counts = _rows_per_slot(placed[:, feature], own.stop - start)
-        share[own] = counts[FIRST:] / max(counts[FIRST:].sum(), 1)
-        share[start + MISSING] = counts[MISSING] / len(placed)
+        share[own] = counts[first:] / max(counts[first:].sum(), 1)
+        share[start : own.start] = counts[:first] / len(placed)
         scale[start : own.stop] = np.sqrt(counts / (counts + TRUSTED_ROWS))
-        scale[start + SLOPE] = 0
+        scale[start + SLOPE] = share[start + SLOPE] = 0
         if ordered[feature]:
             knots = basis.knots[feature, : own.stop - own.start].double().numpy()
             ramp[own] = _ramp(knots, share[own])
             scale[own] = STEP_SCALE * max(len(knots) - 1, 1) ** STEP_POWER
             scale[own.start] = 0  # no step leads to the first knot
-    return FeatureCurves(offsets, ordered, scale, ramp, share)
+    signs = np.array(directions or [0] * len(ordered), np.float32)
+    return FeatureCurves(offsets, offsets[:-1] + firsts, ordered, signs, scale, ramp, share)
 
 
 def _rows_per_slot(positions: Array, slots: int) -> Array:
@@ -79,3 +85,17 @@ def concept_shapes(count: int) -> Array:
     knots = concept_knots(count)
     hinges = [np.sign(knot) * (knots - knot) for knot in np.delete(knots, [0, count // 2, count - 1])]
     return np.array([knots, np.abs(knots), *(HINGE_SCALE * hinge.clip(min=0) for hinge in hinges)], np.float32)
+
+
+class ConceptCurves(NamedTuple):
+    """A concept's curve is a sum of shapes."""
+
+    shapes: Array  # [parameter, knot]
+    rises: Array  # [parameter, piece]: from each knot to the next
+    from_rises: Array  # [piece, parameter]: the inverse
+    held: Array  # the numbers of the concepts that hear a constrained feature, whose curves may only rise
+
+
+def concept_curves(count: int, held: Array) -> ConceptCurves:
+    shapes = concept_shapes(count)
+    return ConceptCurves(shapes, np.diff(shapes), np.linalg.inv(np.diff(shapes)), held)

@@ -12,13 +12,14 @@ from typing import NamedTuple
 import numpy as np
 
 from voten.jit import kernel
-from voten.voting.basis import FIRST, MEAN, MISSING
+from voten.voting.basis import MEAN
 from voten.voting.kernels.interpolation import add_product, load, store, zeros
-from voten.voting.learn.fused.curves import REACH, SLOPE, Array, FeatureCurves
+from voten.voting.learn.fused.curves import REACH, SLOPE, Array, ConceptCurves, FeatureCurves
 
 LANES = 16
 VALUE, MOMENTUM, SQUARE, AVERAGE = range(4)  # what is kept of each parameter
-IDENTITY, LOGISTIC, SOFTMAX = range(3)  # links
+IDENTITY, LOGISTIC, SOFTMAX, LOG, HUBER, PINBALL = range(6)  # links, each with its loss
+LARGEST_LOG = 30.0  # beyond it, the squares of gradients would overflow
 BETA1, BETA2, EPSILON = 0.9, 0.99, 1e-8
 CONCEPT_PACE = 0.1  # of the rate, for the concepts' curves
 BLOCK = 256  # rows that are predicted together
@@ -41,9 +42,10 @@ class Examples(NamedTuple):
     targets: Array  # [row, output]: what the link of the logits should be
     weights: Array  # [row]
     link: int
+    shape: float = 0.0  # of the loss: the power under `LOG`, Huber's delta, or the pinball's level
 
     def select(self, rows: Array | slice) -> "Examples":
-        return Examples(self.placed[rows], self.targets[rows], self.weights[rows], self.link)
+        return Examples(self.placed[rows], self.targets[rows], self.weights[rows], self.link, self.shape)
 
 
 class Draws(NamedTuple):
@@ -73,27 +75,29 @@ def _build_feature(
     """Write one feature's slots of the table, and its channels' variances into `moments[0]`."""
     start, end, width = curves.offsets[feature], curves.offsets[feature + 1], table.shape[1]
     scale, ramp, share = curves.scale, curves.ramp, curves.share
-    zero, carry = zeros(table, LANES), single(curves.ordered[feature])
+    zero, carry, first = zeros(table, LANES), single(curves.ordered[feature]), curves.curve_starts[feature]
     for lane in range(0, width, LANES):
         slope, factor = load(values, (start + SLOPE) * width + lane, zero), load(gain, feature * width + lane, zero)
         running, mean, square = zero, zero, zero
-        for slot in range(start + FIRST, end):
+        for slot in range(first, end):
             own = add_product(zero, scale[slot], load(values, slot * width + lane, zero))
             running = add_product(own, carry, running)
             vote = add_product(zero, factor, add_product(running, ramp[slot], slope))
             mean = add_product(mean, share[slot], vote)
             store(table, slot * width + lane, vote)
-        for slot in range(start + FIRST, end):
+        for slot in range(first, end):
             vote = add_product(load(table, slot * width + lane, zero), -1, mean)
             square = add_product(square, share[slot], add_product(zero, vote, vote))
             store(table, slot * width + lane, vote)
-        missing = add_product(zero, scale[start + MISSING], load(values, (start + MISSING) * width + lane, zero))
-        missing = add_product(zero, factor, missing)
-        store(table, (start + MISSING) * width + lane, missing)
-        store(table, (start + MEAN) * width + lane, zero)
-        absent = share[start + MISSING]
-        square = add_product(square, absent, add_product(zero, missing, missing))
-        store(moments, lane, add_product(zero, 1 - absent, square))
+        on_curve, mean, off_curve = single(1), zero, zero
+        for slot in range(start, first):
+            vote = add_product(zero, factor, add_product(zero, scale[slot], load(values, slot * width + lane, zero)))
+            store(table, slot * width + lane, vote)
+            on_curve -= share[slot]
+            mean = add_product(mean, share[slot], vote)
+            off_curve = add_product(off_curve, share[slot], add_product(zero, vote, vote))
+        square = add_product(off_curve, max(on_curve, single(0)), square)
+        store(moments, lane, add_product(square, -1, add_product(zero, mean, mean)))
 
 
 @fast
@@ -174,9 +178,12 @@ def _logits(sums: Array, curves: Array, cells: Array, ways: Array, kept: Array, 
 @fast
 def apply_link(link: int, logits: Array) -> None:
     """Turn logits `[row, output]` into expected targets, in place."""
-    if link == IDENTITY:
+    if link in (IDENTITY, HUBER, PINBALL):
         return
     for row in range(len(logits)):
+        if link == LOG:
+            logits[row, 0] = np.exp(min(max(logits[row, 0], -LARGEST_LOG), LARGEST_LOG))
+            continue
         if link == LOGISTIC:
             logits[row, 0] = 1 / (1 + np.exp(-logits[row, 0]))
             continue
@@ -194,11 +201,18 @@ def apply_link(link: int, logits: Array) -> None:
 def _errors(examples: Examples, rows: Array, logits: Array) -> None:
     """Turn logits into the gradient of the batch's mean loss, in place."""
     apply_link(examples.link, logits)
-    targets, weights = examples.targets, examples.weights
+    targets, weights, link, shape = examples.targets, examples.weights, examples.link, single(examples.shape)
     for row in range(len(rows)):
         weight = weights[rows[row]] / single(len(rows))
         for output in range(logits.shape[1]):
-            logits[row, output] = weight * (logits[row, output] - targets[rows[row], output])
+            error = logits[row, output] - targets[rows[row], output]
+            if link == LOG:
+                error *= logits[row, output] ** (1 - shape)
+            elif link == HUBER:
+                error = min(max(error, -shape), shape)
+            elif link == PINBALL:
+                error = single(error > 0) - shape
+            logits[row, output] = weight * error
 
 
 @fast
@@ -228,7 +242,7 @@ def _back_through_feature(
 ) -> None:
     """Fill the first rows of `gradient` with that of one feature's parameters."""
     start, width = curves.offsets[feature], gradient.shape[1]
-    slots = curves.offsets[feature + 1] - start
+    slots, first_slot = curves.offsets[feature + 1] - start, curves.curve_starts[feature] - start
     scale, ramp, share = curves.scale, curves.ramp, curves.share
     zero, carry = zeros(gradient, LANES), single(curves.ordered[feature])
     for cell in range(0, slots * width, LANES):
@@ -243,16 +257,17 @@ def _back_through_feature(
     for lane in range(0, width, LANES):
         factor = load(gain, feature * width + lane, zero)
         total, running, slope = zero, zero, zero
-        for slot in range(FIRST, slots):
+        for slot in range(first_slot, slots):
             total = add_product(total, 1, load(gradient, slot * width + lane, zero))
-        for slot in range(slots - 1, FIRST - 1, -1):
+        for slot in range(slots - 1, first_slot - 1, -1):
             centred = add_product(load(gradient, slot * width + lane, zero), -share[start + slot], total)
             pull = add_product(zero, factor, centred)
             running = add_product(pull, carry, running)
             slope = add_product(slope, ramp[start + slot], pull)
             store(gradient, slot * width + lane, add_product(zero, scale[start + slot], running))
-        missing = add_product(zero, factor, load(gradient, MISSING * width + lane, zero))
-        store(gradient, MISSING * width + lane, add_product(zero, scale[start + MISSING], missing))
+        for slot in range(first_slot):
+            pull = add_product(zero, factor, load(gradient, slot * width + lane, zero))
+            store(gradient, slot * width + lane, add_product(zero, scale[start + slot], pull))
         store(gradient, SLOPE * width + lane, slope)
 
 
@@ -283,12 +298,37 @@ def _shrink(start: int, end: int, amount: float, variances: Array, values: Array
     zero, width = zeros(table, LANES), table.shape[1]
     factors = variances
     for node in range(width):
-        factors[node] = max(single(0), single(1) - single(amount) / np.sqrt(variances[node] + single(EPSILON**2)))
+        factors[node] = max(single(0), single(1) - single(amount) / np.sqrt(abs(variances[node]) + single(EPSILON**2)))
     for slot in range(start, end):
         for lane in range(0, width, LANES):
             cell, factor = slot * width + lane, load(factors, lane, zero)
             store(values, cell, add_product(zero, factor, load(values, cell, zero)))
             store(table, cell, add_product(zero, factor, load(table, cell, zero)))
+
+
+@fast
+def hold_feature(curves: FeatureCurves, feature: int, values: Array) -> None:
+    """Stop a constrained feature's slopes and steps at 0."""
+    direction, slope = curves.directions[feature], curves.offsets[feature] + SLOPE
+    for slot in range(slope, curves.offsets[feature + 1]):
+        if slot == slope or slot >= curves.curve_starts[feature]:
+            for node in range(values.shape[1]):
+                values[slot, node] = direction * max(direction * values[slot, node], single(0))
+
+
+@fast
+def hold_concepts(bending: ConceptCurves, values: Array) -> None:
+    """Make each falling piece of the held concepts' curves flat. With constraints there is one output."""
+    rises, inverse = bending.rises, bending.from_rises
+    for concept in bending.held:
+        own = values[0, :, concept].copy()
+        for piece in range(len(rises)):
+            rise = single(0)
+            for parameter in range(len(rises)):
+                rise += own[parameter] * rises[parameter, piece]
+            if rise < 0:
+                for parameter in range(len(rises)):
+                    values[0, parameter, concept] -= rise * inverse[piece, parameter]
 
 
 @fast
@@ -301,10 +341,10 @@ def _aligned(rows: int, width: int) -> Array:
 
 @fast
 def take_steps(
-    curves: FeatureCurves, shapes: Array, weights: Weights, examples: Examples, draws: Draws, pace: Pace
+    curves: FeatureCurves, bending: ConceptCurves, weights: Weights, examples: Examples, draws: Draws, pace: Pace
 ) -> None:
     """Train `weights` in place, one step for each of `pace.rates`."""
-    offsets, gain, values = curves.offsets, weights.gain, weights.features[VALUE]
+    offsets, gain, values, shapes = curves.offsets, weights.gain, weights.features[VALUE], bending.shapes
     batch, (features, width) = draws.rows.shape[1], gain.shape
     outputs, knots, concepts = weights.concepts.shape[1], shapes.shape[1], weights.concepts.shape[3]
     table, gradient = _aligned(len(values), width), _aligned(np.diff(offsets).max(), width)
@@ -332,17 +372,21 @@ def take_steps(
         _back_through_concepts(errors, bends, cells, ways, kept, for_bends, for_sums)
         _mix(transposed, for_bends, for_concepts)
         _adam(flat_concepts, 0, for_concepts.ravel(), pace, step, CONCEPT_PACE, 0.0)
+        hold_concepts(bending, weights.concepts[VALUE])
         _sum_rows(for_sums, for_constants)
         _adam(weights.constants, 0, for_constants, pace, step, 1.0, 0.0)
 
         # Each feature is finished while its slots are in the cache.
         for feature in range(features):
-            start, end = offsets[feature], offsets[feature + 1]
+            start, first, end = offsets[feature], curves.curve_starts[feature], offsets[feature + 1]
             _back_through_feature(curves, feature, gain, below, upper, for_sums, gradient)
-            head, own = flat_gradient[: FIRST * width], flat_gradient[FIRST * width : (end - start) * width]
+            head = flat_gradient[: (first - start) * width]
+            own = flat_gradient[len(head) : (end - start) * width]
             penalty = pace.step_penalty if curves.ordered[feature] else 0.0
             _adam(flat_features, start * width, head, pace, step, 1.0, 0.0)
-            _adam(flat_features, (start + FIRST) * width, own, pace, step, 1.0, penalty)
+            _adam(flat_features, first * width, own, pace, step, 1.0, penalty)
+            if curves.directions[feature]:
+                hold_feature(curves, feature, values)
             _build_feature(curves, feature, values, gain, table, variances[feature])
             if pace.channel_penalty:
                 _shrink(start, end, pace.channel_penalty * pace.rates[step], variances[feature], values, table)

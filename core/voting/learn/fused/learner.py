@@ -9,12 +9,21 @@ import torch
 from voten.config.distilling import LearnerConfig
 from voten.voting.basis import FIRST
 from voten.voting.learn.fused import kernels, reference
-from voten.voting.learn.fused.curves import REACH, SLOPE, Array, FeatureCurves, concept_shapes
+from voten.voting.learn.fused.curves import (
+    REACH,
+    SLOPE,
+    Array,
+    ConceptCurves,
+    FeatureCurves,
+    concept_curves,
+    concept_shapes,
+)
 from voten.voting.learn.fused.kernels import AVERAGE, LANES, VALUE, Draws, Examples, Pace, Weights
 from voten.voting.learn.fused.links import losses
 
 DIRECT_GAIN = 0.5
 CONSTANT_SPREAD, BEND_SPREAD = 0.5, 0.1  # at the start
+FREE_CONCEPTS = 0.5  # at most this share start deaf to the constrained features
 PATTERNS = 512  # of noise, drawn anew for each call of `train`
 
 
@@ -42,7 +51,7 @@ class Snapshot:
         return logits
 
     def loss(self, examples: Examples) -> float:
-        each = losses(examples.link, self.logits(examples.placed), examples.targets)
+        each = losses(examples.link, self.logits(examples.placed), examples.targets, examples.shape)
         return float(np.average(each, weights=examples.weights))
 
     def sums(self, placed: Array) -> Array:
@@ -111,9 +120,22 @@ class Learner:
         weights.constants[VALUE, :outputs] = prior
         weights.constants[VALUE, nodes] = random.normal(0, CONSTANT_SPREAD, concepts)
         weights.concepts[VALUE, :, :2] = random.normal(0, BEND_SPREAD / max(concepts, 1) ** 0.5, (outputs, 2, concepts))
+        learner = cls(config, curves, weights, random, device)
+        if curves.directions.any():
+            learner._start_monotone()
         for state in (weights.features, weights.constants, weights.concepts):
             state[AVERAGE] = state[VALUE]
-        return cls(config, curves, weights, random, device)
+        return learner
+
+    def _start_monotone(self) -> None:
+        """Some concepts hear no constrained feature, so that their curves are free to turn."""
+        curves, weights, constrained = self.curves, self.weights, self.curves.directions != 0
+        free = round(FREE_CONCEPTS * self.concepts * (1 - constrained.mean()) ** 2) if (~constrained).sum() > 1 else 0
+        weights.gain[constrained, self.outputs : self.outputs + free] = 0
+        slopes, values = curves.offsets[:-1][constrained] + SLOPE, weights.features[VALUE]
+        values[slopes] = curves.directions[constrained, None] * np.abs(values[slopes])
+        held = self.bending.held
+        weights.concepts[VALUE, 0, 0, held] = np.abs(weights.concepts[VALUE, 0, :2][:, held]).sum(0)  # over the kink's
 
     @property
     def outputs(self) -> int:
@@ -127,6 +149,10 @@ class Learner:
     def hears(self) -> Array:
         """`[feature, concept]`: which channels into concepts are live."""
         return self.weights.gain[:, self.outputs : self.outputs + self.concepts] > 0
+
+    @property
+    def bending(self) -> ConceptCurves:
+        return concept_curves(self.config.concept_knots, np.flatnonzero(self.hears[self.curves.directions != 0].any(0)))
 
     @property
     def heard(self) -> Array:
@@ -156,11 +182,10 @@ class Learner:
             channel_penalty=config.channel_penalty if channel_penalty is None else channel_penalty,
             averaging=config.averaging,
         )
-        shapes = concept_shapes(config.concept_knots)
         if self.device.type == "cpu":
-            kernels.take_steps(self.curves, shapes, self.weights, examples, draws, pace)
+            kernels.take_steps(self.curves, self.bending, self.weights, examples, draws, pace)
         else:
-            reference.take_steps(self.curves, shapes, self.weights, examples, draws, pace, self.device)
+            reference.take_steps(self.curves, self.bending, self.weights, examples, draws, pace, self.device)
         self.age += len(rows)
 
     def snapshot(self) -> Snapshot:

@@ -1,9 +1,15 @@
 """What the fused step's links mean for arrays of logits `[row, output]`."""
 
-import numpy as np
+from collections.abc import Callable
 
+import numpy as np
+import torch
+
+from voten.objectives import Huber, Objective, Quantile, Tweedie
 from voten.voting.learn.fused.curves import Array
-from voten.voting.learn.fused.kernels import IDENTITY, LOGISTIC, apply_link
+from voten.voting.learn.fused.kernels import HUBER, IDENTITY, LOG, LOGISTIC, PINBALL, apply_link
+
+SHAPED: dict[int, Callable[[float], Objective]] = {LOG: Tweedie, HUBER: Huber, PINBALL: Quantile}
 
 
 def expected(link: int, logits: Array) -> Array:
@@ -13,9 +19,11 @@ def expected(link: int, logits: Array) -> Array:
     return targets
 
 
-def losses(link: int, logits: Array, targets: Array) -> Array:
-    """Each row's cross-entropy, or half its squared error."""
+def losses(link: int, logits: Array, targets: Array, shape: float = 0.0) -> Array:
+    """`[row]`."""
     logits = logits.astype(np.float64)
+    if link in SHAPED:
+        return SHAPED[link](shape).losses(torch.from_numpy(logits), torch.from_numpy(targets[:, 0])).numpy()
     if link == IDENTITY:
         return np.asarray(np.square(logits - targets).sum(1) / 2)
     if link == LOGISTIC:
@@ -24,12 +32,14 @@ def losses(link: int, logits: Array, targets: Array) -> Array:
     return np.asarray(np.log(np.exp(logits).sum(1)) - (targets * logits).sum(1))
 
 
-def cost_of_change(link: int, targets: Array, change: Array) -> Array:
+def cost_of_change(link: int, targets: Array, change: Array, shape: float = 0.0) -> Array:
     """To second order, the loss that is added to logits that expect `targets[row, output]`, if they change.
 
     `change` is `[output, row, case]`, and the result `[row, case]`.
     """
-    if link == IDENTITY:
+    if link == LOG:
+        return np.asarray(targets ** (2 - shape) * np.square(change[0]) / 2)
+    if link in (IDENTITY, HUBER):
         return np.asarray(np.square(change).sum(0) / 2)
     chances = targets.T[:, :, None]
     return np.asarray(((chances * np.square(change)).sum(0) - np.square((chances * change).sum(0))) / 2)

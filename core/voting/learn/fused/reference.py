@@ -4,9 +4,9 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from voten.voting.basis import FIRST, MEAN, MISSING
+from voten.voting.basis import MEAN
 from voten.voting.kernels import lookup
-from voten.voting.learn.fused.curves import REACH, SLOPE, Array, FeatureCurves
+from voten.voting.learn.fused.curves import REACH, SLOPE, Array, ConceptCurves, FeatureCurves
 from voten.voting.learn.fused.kernels import (
     BETA1,
     BETA2,
@@ -20,17 +20,20 @@ from voten.voting.learn.fused.kernels import (
     Pace,
     Weights,
 )
+from voten.voting.learn.fused.links import SHAPED
 
 
 class Tables:
     """Builds the features' table from its parameters, as `FeatureCurves` describes."""
 
     def __init__(self, curves: FeatureCurves, gain: Array, device: torch.device) -> None:
-        self.offsets, ordered, self.scale, self.ramp, self.share = (torch.tensor(x, device=device) for x in curves)
+        moved = (torch.tensor(x, device=device) for x in curves)
+        self.offsets, curve_starts, ordered, directions, self.scale, self.ramp, self.share = moved
         self.owner = torch.repeat_interleave(self.offsets.diff())
         self.start = self.offsets[self.owner]
-        self.place = torch.arange(len(self.owner), device=device) - self.start
-        self.own = (self.place >= FIRST)[:, None]
+        slots = torch.arange(len(self.owner), device=device)
+        self.own = (slots >= curve_starts[self.owner])[:, None]
+        self.signs = directions[self.owner, None] * (self.own | (slots == self.start + SLOPE)[:, None])
         self.steps = self.own & ordered[self.owner, None]
         self.gain = torch.tensor(gain, device=device)
 
@@ -46,8 +49,9 @@ class Tables:
         return (votes - self.own * means[self.owner]) * self.gain[self.owner]
 
     def variances(self, table: Tensor) -> Tensor:
-        present = 1 - self.share[self.offsets[:-1] + MISSING, None]
-        return present * self.per_feature(self.share[:, None] * table.square())
+        on_curve = 1 - self.per_feature(self.share[:, None] * ~self.own * torch.ones_like(table))
+        shares = self.share[:, None] * torch.where(self.own, on_curve[self.owner], 1)
+        return (self.per_feature(shares * table.square()) - self.per_feature(shares * table).square()).abs()
 
 
 def logits_of(sums: Tensor, bends: Tensor, kept: Tensor) -> Tensor:
@@ -59,7 +63,9 @@ def logits_of(sums: Tensor, bends: Tensor, kept: Tensor) -> Tensor:
     return sums[:, :outputs] + (votes * kept).sum(2).T
 
 
-def losses_of(link: int, logits: Tensor, targets: Tensor) -> Tensor:
+def losses_of(link: int, logits: Tensor, targets: Tensor, shape: float = 0.0) -> Tensor:
+    if link in SHAPED:
+        return SHAPED[link](shape).losses(logits, targets[:, 0])
     if link == IDENTITY:
         return (logits - targets).square().sum(1) / 2
     if link == LOGISTIC:
@@ -69,7 +75,7 @@ def losses_of(link: int, logits: Tensor, targets: Tensor) -> Tensor:
 
 def take_steps(
     curves: FeatureCurves,
-    shapes: Array,
+    bending: ConceptCurves,
     weights: Weights,
     examples: Examples,
     draws: Draws,
@@ -81,7 +87,7 @@ def take_steps(
     def moved(array: Array) -> Tensor:
         return torch.tensor(array, device=device)
 
-    tables, mixing = Tables(curves, weights.gain, device), moved(shapes)
+    tables, mixing = Tables(curves, weights.gain, device), moved(bending.shapes)
     arrays = (weights.features, weights.constants, weights.concepts)
     features, constants, concepts = states = [moved(array) for array in arrays]
     heard, kept = moved(draws.heard), moved(draws.kept)
@@ -91,13 +97,16 @@ def take_steps(
             placed = torch.where(heard[patterns], moved(examples.placed[rows]), MEAN)
             sums = lookup.total_in_torch(tables.build(leaves[0]), tables.offsets, placed) + leaves[1]
             logits = logits_of(sums, torch.einsum("pk,opc->okc", mixing, leaves[2]), kept[patterns])
-            losses = losses_of(examples.link, logits, moved(examples.targets[rows]))
+            losses = losses_of(examples.link, logits, moved(examples.targets[rows]), examples.shape)
             gradients = torch.autograd.grad((losses * moved(examples.weights[rows])).mean(), leaves)
 
         rate, age = float(pace.rates[step]), pace.age + step + 1
         _adam(features, gradients[0], pace, age, rate, tables.steps * (rate * pace.step_penalty))
         _adam(constants, gradients[1], pace, age, rate)
         _adam(concepts, gradients[2], pace, age, rate * CONCEPT_PACE)
+        features[VALUE] *= tables.signs * features[VALUE] >= 0
+        held = concepts[VALUE, 0][:, bending.held]
+        concepts[VALUE, 0][:, bending.held] = ((held.T @ moved(bending.rises)).relu() @ moved(bending.from_rises)).T
         if pace.channel_penalty:
             spreads = (tables.variances(tables.build(features[VALUE])) + EPSILON**2).sqrt()
             features[VALUE] *= (1 - rate * pace.channel_penalty / spreads).clamp(min=0)[tables.owner]

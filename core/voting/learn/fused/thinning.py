@@ -38,9 +38,8 @@ class Survey:
         return cls(learner, examples, sums, mean_votes, line, bend, slopes - line[:, None], centres)
 
     def _costs(self, change: Array) -> Array:
-        return np.asarray(
-            cost_of_change(self.examples.link, self.examples.targets, change) * self.examples.weights[:, None]
-        )
+        _, targets, weights, link, shape = self.examples
+        return np.asarray(cost_of_change(link, targets, change, shape) * weights[:, None])
 
     def concept_costs(self) -> Array:
         """`[concept]`: about how much the loss would rise without each."""
@@ -58,6 +57,7 @@ class Survey:
     def twins(self, least: float) -> tuple[int, int] | None:
         """The two concepts whose sums correlate most, if that is at least `least`. The less useful one is second."""
         scaled = self.sums / (np.sqrt(np.square(self.sums).sum(0)) + TINY)
+        scaled[:, self.learner.bending.held] = 0  # one curve for both might fall
         alike = np.triu(np.abs(np.einsum("ra,rb->ab", scaled, scaled)), 1)
         if not alike.size or alike.max() < least:
             return None
@@ -118,6 +118,7 @@ def arranged(survey: Survey) -> Learner:
     learner = survey.learner.copy()
     weights, strongest = learner.weights, np.abs(survey.line).argmax(0)
     falling = np.flatnonzero(survey.line[strongest, np.arange(learner.concepts)] < 0)
+    falling = np.setdiff1d(falling, learner.bending.held)  # those are flat, but for rounding
     slope, kink, *hinges = range(weights.concepts.shape[2])
     weights.concepts[..., falling] = weights.concepts[:, :, [slope, kink, *reversed(hinges)]][..., falling]
     for part in (*KEPT, MOMENTUM):

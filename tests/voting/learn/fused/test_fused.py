@@ -12,9 +12,22 @@ from builders import LEVELS, random_rows
 from voten.config.composer import compose_config
 from voten.voting.knots import FeatureKnots
 from voten.voting.learn.fused import kernels, reference
-from voten.voting.learn.fused.curves import concept_shapes, feature_curves
+from voten.voting.learn.fused.curves import feature_curves
 from voten.voting.learn.fused.freezing import freeze
-from voten.voting.learn.fused.kernels import AVERAGE, IDENTITY, LOGISTIC, SOFTMAX, VALUE, Draws, Examples, Pace, Weights
+from voten.voting.learn.fused.kernels import (
+    AVERAGE,
+    HUBER,
+    IDENTITY,
+    LOG,
+    LOGISTIC,
+    PINBALL,
+    SOFTMAX,
+    VALUE,
+    Draws,
+    Examples,
+    Pace,
+    Weights,
+)
 from voten.voting.learn.fused.learner import Learner
 from voten.voting.learn.fused.links import cost_of_change, expected, losses
 from voten.voting.learn.fused.thinning import (
@@ -28,21 +41,26 @@ from voten.voting.learn.fused.thinning import (
 from voten.voting.network import output_names
 
 BAG = compose_config(["model=voten_glass"]).model.distilling.bag
-OUTPUTS = {IDENTITY: 1, LOGISTIC: 1, SOFTMAX: 3}
+OUTPUTS = {IDENTITY: 1, LOGISTIC: 1, SOFTMAX: 3, LOG: 1, HUBER: 1}
+SHAPES = {LOG: 1.4, HUBER: 0.7, PINBALL: 0.8}
 ROWS = 200
 links, seeds = st.sampled_from(list(OUTPUTS)), st.integers(0, 1000)
 DEVICES = ["cpu", pytest.param("cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU"))]
 
 
-def made(link, concepts, seed):
+def made(link, concepts, seed, codes=(), directions=()):
     """A learner with random weights, its basis, and weighted rows with missing values and a level."""
     random, values = np.random.default_rng(seed), random_rows(ROWS, seed).float()
-    basis = FeatureKnots.fit(values, LEVELS, 7)
-    placed = basis.place(values).numpy()
-    targets = expected(link, random.normal(size=(ROWS, OUTPUTS[link])))
-    examples = Examples(placed, targets, random.uniform(0.5, 2, ROWS).astype(np.float32), link)
+    for place, code in enumerate(codes):
+        values[place::9, 1] = code
+    basis = FeatureKnots.fit(values, LEVELS, 7, codes=[[], codes, [], []])
+    placed, outputs = basis.place(values).numpy(), OUTPUTS.get(link, 1)
+    targets = expected(link, random.normal(size=(ROWS, outputs)))
+    examples = Examples(placed, targets, random.uniform(0.5, 2, ROWS).astype(np.float32), link, SHAPES.get(link, 0.0))
     config = replace(BAG, concepts=concepts, concept_knots=7)
-    learner = Learner.fresh(config, feature_curves(basis, placed), np.zeros(OUTPUTS[link]), random, torch.device("cpu"))
+    learner = Learner.fresh(
+        config, feature_curves(basis, placed, directions), np.zeros(outputs), random, torch.device("cpu")
+    )
     for state in learner.weights[:3]:
         state[VALUE] = state[AVERAGE] = random.normal(0, 0.6, state[VALUE].shape)
     return learner, basis, examples
@@ -56,7 +74,7 @@ def after_steps(take_steps, learner, examples, steps, seed):
         random.integers(ROWS, size=(steps, 64)), random.integers(9, size=(steps, 64)), random.random((9, 4)) > 0.1, kept
     )
     pace = Pace(np.linspace(0.01, 0.005, steps), 0, decay=0.5, step_penalty=0.3, channel_penalty=0.4, averaging=0.4)
-    take_steps(learner.curves, concept_shapes(7), weights, examples, draws, pace)
+    take_steps(learner.curves, learner.bending, weights, examples, draws, pace)
     return weights
 
 
@@ -85,16 +103,42 @@ def test_several_steps_with_every_penalty_end_where_the_reference_does(link, dev
         np.testing.assert_allclose(ours, theirs, rtol=1e-3, atol=2e-5)
 
 
-@given(links, seeds)
+@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize("link", [LOGISTIC, PINBALL])
+def test_with_special_values_and_constraints_the_steps_are_the_references_too(link, device):
+    learner, _, examples = made(link, 5, 0, codes=[-7.0, 0.25], directions=[0, -1, 0, 1])
+    learner.weights.gain[[1, 3], 1] = 0  # this concept is free to turn
+    learner.weights.concepts[VALUE, 0, 0, 0] = -2
+    for state in learner.weights[:3]:
+        state[kernels.SQUARE] = 1e-6
+    fused, plain = (after_steps(steps, learner, examples, 8, 0) for steps in (kernels.take_steps, in_torch(device)))
+    for ours, theirs in zip(fused[:3], plain[:3], strict=True):
+        np.testing.assert_allclose(ours, theirs, rtol=1e-3, atol=2e-5)
+    rises = np.einsum("pk,pc->ck", learner.bending.rises, fused.concepts[VALUE, 0])
+    assert learner.bending.held.tolist() == np.flatnonzero(rises.min(1) > -1e-5).tolist()
+
+
+@given(seeds)
+def test_a_channels_variance_counts_the_special_and_the_missing_values(seed):
+    learner, _, examples = made(IDENTITY, 2, seed, codes=[-7.0, 0.25])
+    snapshot = learner.snapshot()
+    at_knots = np.concatenate([np.floor(examples.placed), np.ceil(examples.placed)])
+    upper = examples.placed[:, 1] % 1
+    votes, weights = snapshot.feature_votes(1, at_knots)[:, :3], np.concatenate([1 - upper, upper])
+    np.testing.assert_allclose(snapshot.variances[1, :3], np.cov(votes.T, aweights=weights, ddof=0).diagonal(), 1e-3)
+
+
+@given(st.sampled_from([IDENTITY, LOGISTIC, SOFTMAX, LOG]), seeds)
 def test_the_losses_and_their_curvature_are_torchs(link, seed):
     logits, change = np.random.default_rng(seed).normal(size=(2, 20, OUTPUTS[link]))
-    targets = expected(link, logits)
-    torchs = reference.losses_of(link, torch.tensor(logits + change), torch.tensor(targets).double())
-    np.testing.assert_allclose(losses(link, logits + change, targets), torchs, atol=1e-5)
+    targets, shape = expected(link, logits), SHAPES.get(link, 0.0)
+    torchs = reference.losses_of(link, torch.tensor(logits + change), torch.tensor(targets).double(), shape)
+    np.testing.assert_allclose(losses(link, logits + change, targets, shape), torchs, atol=1e-5)
     both_ways = sum(
-        losses(link, logits + way * change, targets) - losses(link, logits, targets) for way in (0.05, -0.05)
+        losses(link, logits + way * change, targets, shape) - losses(link, logits, targets, shape)
+        for way in (0.05, -0.05)
     )
-    cost = cost_of_change(link, targets, 0.05 * change.T[:, :, None])[:, 0]
+    cost = cost_of_change(link, targets, 0.05 * change.T[:, :, None], shape)[:, 0]
     np.testing.assert_allclose(cost, both_ways / 2, rtol=0.02, atol=1e-7)
 
 

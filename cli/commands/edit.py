@@ -1,0 +1,80 @@
+"""`voten edit`."""
+
+from typing import Annotated
+
+import typer
+
+from voten.errors import VotenError
+from voten.runs.kinds import VOTING
+
+from ..options import JsonFlag, OutOption, RunArgument, about, proof, saved
+from ..terminal import Terminal, score_table
+
+
+def edit(
+    feature: Annotated[str, typer.Option(metavar="NAME", help="The feature to edit.")],
+    why: Annotated[str, typer.Option(metavar="TEXT", help="The reason, which the new run records.")],
+    folder: RunArgument = None,
+    flatten: Annotated[bool, typer.Option("--flatten", help="Treat the chosen values alike, at their mean.")] = False,
+    value: Annotated[
+        float | None,
+        typer.Option("--set", metavar="X", help="Treat them alike, with this effect; under a log link, this factor."),
+    ] = None,
+    increasing: Annotated[bool, typer.Option("--increasing", help="The score never falls as it rises.")] = False,
+    decreasing: Annotated[bool, typer.Option("--decreasing", help="The score never rises as it rises.")] = False,
+    remove: Annotated[bool, typer.Option("--remove", help="Take it out of the model.")] = False,
+    low: Annotated[float | None, typer.Option("--from", metavar="X", help="Choose the values from this on.")] = None,
+    high: Annotated[float | None, typer.Option("--to", metavar="X", help="Choose the values up to this.")] = None,
+    levels: Annotated[
+        list[str] | None,
+        typer.Option("--level", metavar="NAME", help="Choose a level, a special value or `missing`. May be repeated."),
+    ] = None,
+    label: Annotated[
+        str | None, typer.Option("--class", metavar="NAME", help="Of several classes, the one whose effect is set.")
+    ] = None,
+    out: OutOption = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Change what a glass network does with one feature, and save that as a new run."""
+    flags = {
+        "flatten": flatten,
+        "set": value is not None,
+        "increasing": increasing,
+        "decreasing": decreasing,
+        "remove": remove,
+    }
+    if len(actions := [name for name, given in flags.items() if given]) != 1:
+        raise VotenError("Give one of --flatten, --set, --increasing, --decreasing and --remove.")
+    from voten.voting.edit.options import Edit
+
+    change = Edit.of(
+        feature=feature, action=actions[0], why=why, value=value, low=low, high=high, levels=levels or [], label=label
+    )
+    with Terminal(as_json) as terminal:
+        parent = terminal.open(folder, VOTING)
+        from voten.workflows import edit as workflow
+
+        run = workflow.edit(parent, change, out, terminal)
+    after, before = run.metrics, run.metrics["before"]
+    splits = {"valid": "validation", **({"test": "test"} if run.manifest.rows["test"] else {})}
+    scores = {
+        f"{name}, {when}": side[split]
+        for split, name in splits.items()
+        for when, side in [("before", before), ("after", after)]
+    }
+    files = {"output": run.path / workflow.CURVES, "figure": run.path / workflow.FIGURE}
+    terminal.show(
+        {
+            **about(run),
+            "parent": run.manifest.parent,
+            **{split: {"before": before[split], "after": after[split]} for split in ("valid", "test")},
+            "edits": after["edits"],
+            "constraints": after.get("constraints", {}),
+            "notices": after["notices"],
+            **files,
+        },
+        score_table(run.title, scores),
+        "\n".join(f"Edit {n}: {x['edit']}. Why: {x['why']}" for n, x in enumerate(after["edits"], 1)),
+        proof(after.get("constraints")),
+        saved(*files.values(), run.path),
+    )

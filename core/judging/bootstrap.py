@@ -1,0 +1,35 @@
+"""How far scores might move on other rows of the same kind."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+import pandas as pd
+import torch
+from torch import Tensor
+
+from voten.progress import SILENT, Progress
+
+DRAWS, LEVEL = 400, 0.95
+MOST_CELLS, LEAST_ROWS = 50_000, 1000  # of logits, in one draw
+
+Ranges = dict[str, list[float]]  # by score: low and high
+
+
+def bootstrap(
+    scores: Callable[[Tensor], dict[str, float]], rows: int, outputs: int, progress: Progress = SILENT
+) -> Ranges:
+    """Percentile intervals. `scores` takes the numbers of some rows.
+
+    Of very many rows fewer are drawn, and the spread of those scores is scaled to the whole.
+    """
+    random, size = np.random.default_rng(0), min(rows, max(LEAST_ROWS, MOST_CELLS // outputs))
+    draws: list[dict[str, float]] = []
+    while len(draws) < DRAWS:
+        draws.append(scores(torch.from_numpy(random.integers(rows, size=size))))
+        progress.update("Resampling the rows", len(draws), DRAWS)
+    drawn = pd.DataFrame(draws)
+    ends = drawn.quantile([(1 - LEVEL) / 2, (1 + LEVEL) / 2])
+    if size < rows:
+        ends = pd.Series(scores(torch.arange(rows))) + (ends - drawn.mean()) * math.sqrt(size / rows)
+    return {str(name): own.tolist() for name, own in ends.items()}

@@ -1,0 +1,41 @@
+"""Which rows set a run's intervals."""
+
+from voten.data.dataset import Rows
+from voten.data.files.inputs import InputFile
+from voten.errors import VotenError
+from voten.judging.intervals import Intervals
+from voten.progress import Progress
+from voten.runs.base import BaseRun, TableRun
+from voten.runs.rows import learned_from
+
+FEW_ROWS = 200
+REMEDY = "Give labelled rows that it has not seen, with --calibration, or in Python with calibration=(X, y)."
+
+
+def calibration_rows(run: BaseRun, file: InputFile | None, progress: Progress) -> Rows | None:
+    return Rows.joined(*(rows for rows, _ in run.read_input(file, progress, labelled=True))) if file else None
+
+
+def run_intervals(run: BaseRun, level: float, unseen: Rows | None, progress: Progress) -> Intervals:
+    """By default from the run's validation rows."""
+    if run.encoding.classes or not isinstance(run, TableRun):
+        raise VotenError("Intervals are for a quantity. For classes, the probabilities say how sure the model is.")
+    if unseen is None:
+        if learned_from(run, "valid"):
+            raise VotenError(
+                f"This model was refitted on its validation rows, so they cannot set an interval. {REMEDY}"
+            )
+        if "_pruned" in run.manifest.model:
+            progress.notice(
+                f"The validation rows guided this model's pruning, so the intervals may be too narrow. {REMEDY}"
+            )
+        unseen = run.sample["valid"]
+    unseen = unseen[unseen.labels.isfinite()]
+    if not len(unseen):
+        raise VotenError(f"No calibration row has a value in '{run.encoding.target}'.")
+    intervals = Intervals.fit(run.network, run.encoding, run.sample["train"], unseen)
+    intervals.multiple(level)
+    if len(unseen) < FEW_ROWS:
+        spread = 2 * (level * (1 - level) / len(unseen)) ** 0.5
+        progress.notice(f"Only {len(unseen):,} rows set the intervals, so their coverage may be {spread:.0%} off.")
+    return intervals

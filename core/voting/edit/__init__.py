@@ -1,0 +1,1 @@
+"""Changing by hand what a glass network does with a feature."""

@@ -1,0 +1,54 @@
+"""What the user asks of an edit."""
+
+from dataclasses import field
+from typing import Literal, Self
+
+from pydantic import FiniteFloat
+from pydantic.dataclasses import dataclass
+
+from voten.config.schema import parse
+from voten.config.strict import STRICT
+from voten.errors import VotenError, listed
+
+Action = Literal["flatten", "set", "increasing", "decreasing", "remove"]
+
+
+@dataclass(frozen=True, config=STRICT)
+class Edit:
+    feature: str
+    action: Action
+    why: str
+    value: FiniteFloat | None = None  # of the effect that is set; a factor under a log link
+    low: FiniteFloat | None = None  # the range includes its ends
+    high: FiniteFloat | None = None
+    levels: list[str] = field(default_factory=list)  # special values and "missing" count as levels
+    label: str | None = None  # of several classes, the one whose effect is set
+
+    def __post_init__(self) -> None:
+        if not self.why.strip():
+            raise VotenError("An edit is recorded with its reason. Give one with --why.")
+        if (self.action == "set") != (self.value is not None):
+            raise VotenError("Setting an effect needs a value, and no other edit takes one.")
+        if self.action not in ("flatten", "set") and (self.has_range or self.levels):
+            raise VotenError(f"--{self.action} is for the whole feature. Leave out --from, --to and --level.")
+        if self.has_range and self.levels:
+            raise VotenError("Give a range or levels, not both.")
+        if self.low is not None and self.high is not None and self.low > self.high:
+            raise VotenError(f"The range must run upwards, unlike {self.low:g} to {self.high:g}.")
+        if self.label is not None and self.action != "set":
+            raise VotenError("--class belongs to --set. Any other edit is for all classes.")
+
+    @classmethod
+    def of(cls, **given: object) -> Self:
+        return parse(cls, given)
+
+    @property
+    def has_range(self) -> bool:
+        return self.low is not None or self.high is not None
+
+    def __str__(self) -> str:
+        ends = [f"{word} {end:.12g}" for word, end in (("from", self.low), ("up to", self.high)) if end is not None]
+        what = " ".join([self.feature, *ends, *([f"at {listed(self.levels)}"] if self.levels else [])])
+        if self.action == "set":
+            return f"set the effect of {what} to {self.value:g}" + (f" for {self.label}" if self.label else "")
+        return f"{self.action} {what}" if self.action in ("flatten", "remove") else f"make {what} {self.action}"
