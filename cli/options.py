@@ -18,6 +18,8 @@ if TYPE_CHECKING:
     from voten.runs.results import Destination, Findings
     from voten.runs.rows import Selection
 
+APART = ", missing and special values apart."
+
 
 class HeatmapMethod(StrEnum):
     sa = "sa"
@@ -171,7 +173,7 @@ def check_interval(level: float | None, calibration: Path | None) -> None:
 
 def proof(constraints: dict[str, list[str]] | None) -> str | None:
     ways = [f"{way} in {listed(names, most=30)}" for way, names in (constraints or {}).items() if names]
-    return f"Proved from the tables, for every row: the score is {'; and '.join(ways)}." if ways else None
+    return f"Proved from the tables, for every row: the score is {'; and '.join(ways)}{APART}" if ways else None
 
 
 def files_of(found: "Findings") -> dict[str, Any]:

@@ -64,7 +64,7 @@ def evaluate(
     terminal.show(
         {**about(run), **record, "figure": figure},
         _scores(f"{run.title}: {path.name if path else 'test'} ({found.rows:,} rows)", found),
-        f"The event is {record['positive']}, from a probability of {record['threshold']:g} on."
+        f"The event is {workflow.event(run)}, from a probability of {record['threshold']:g} on."
         if found.thresholds
         else None,
         _confusion(classes, found),

@@ -82,8 +82,8 @@ def relevance(
         if factors:
             record["factors"] = {feature: exp(size) for feature, size in sizes.items()}
             record |= {"base_prediction": exp(record["base"]), "prediction": exp(record["score"])}
-            title = f"{run.title}: {question} (base {record['base_prediction']:.4g}, "
-            title += f"{run.encoding.output_meaning()} {record['prediction']:.4g})"
+            title = f"{run.title}: {question} (base {record['base_prediction']:,.6g}, "
+            title += f"{run.encoding.output_meaning()} {record['prediction']:,.6g})"
         listing = table(
             title,
             ["feature", "value", "factor" if factors else "relevance"],

@@ -96,6 +96,7 @@ def _record(folder: Path, split: str) -> dict[str, Any]:
     with reading(folder / "metrics.json"):
         del settings["seed"]
         settings["prune"] = {key: x for key, x in metrics.get("pruning", {}).items() if key != "scored_rows"}
+        settings["edit"] = {str(number): x["edit"] for number, x in enumerate(metrics.get("edits", []), 1)}
         return {
             "dataset": manifest.data_title,
             "model": manifest.model,

@@ -6,7 +6,6 @@ from pathlib import Path
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from matplotlib.ticker import MaxNLocator
 
 from voten.figures.canvas import NEUTRAL, NO_FEATURES, SERIES, canvas, draw_note, shorten
 from voten.metrics import Array
@@ -60,34 +59,36 @@ def _draw_line(axes: Axes, density: Axes, curve: Curve) -> None:
             axes.axhline(
                 curve.missing[series], color=colour, linestyle=style, linewidth=1, label=label if not series else ""
             )
-    draw_special(axes, curve, curve.special, SERIES)
     axes.set_xlabel(shorten(curve.node))
+    scale_to(axes, curve)
+    draw_special(axes, curve, curve.special, SERIES)
+
+
+def scale_to(axes: Axes, curve: Curve) -> None:
+    """The axis of a numeric node's values."""
+    if not (end := curve.linear_to):
+        axes.locator_params(axis="x", nbins=5)
+        return
+    axes.set_xscale("symlog", linthresh=end, linscale=1)
+    axes.xaxis.set_major_formatter("{x:,g}")
+    axes.set_xlabel(f"{axes.get_xlabel()} (logarithmic beyond {end:,g})".strip(), size=8)
 
 
 def draw_special(axes: Axes, curve: Curve, results: Array, colours: list[str], margins: Array | None = None) -> None:
     """`results` is `[code, series]`. They stand apart, to the left of the curve, and have no place on its axis."""
-    axes.locator_params(axis="x", nbins=5)
     if curve.edges is None or not len(curve.codes):
         return
-    low, high = curve.edges[[0, -1]]
-    step = (high - low) * min(0.09, 0.6 / len(curve.codes))
-    places = low - step * np.arange(len(curve.codes), 0, -1) - step / 4
+    (low, high), scale = curve.edges[[0, -1]], axes.xaxis.get_transform()
+    axes.set_xticks([tick for tick in axes.get_xticks() if low <= tick <= high])
+    start, end = scale.transform(np.array([low, high]))
+    steps = np.append(np.arange(len(curve.codes), 0, -1) + 0.25, 0.5)
+    *places, border = scale.inverted().transform(start - (end - start) * min(0.09, 0.6 / len(curve.codes)) * steps)
     for own, colour in zip(results.T, cycle(colours)):
         axes.errorbar(places, own, margins, fmt="D", color=colour, markersize=4, linewidth=0.9)
-    axes.axvline(low - step / 2, color=NEUTRAL, linewidth=0.5)
-    ticks = [tick for tick in MaxNLocator(4).tick_values(low, high) if low <= tick <= high]
-    axes.set_xticks(ticks)
-    for place, code in zip(places, curve.codes, strict=True):
-        axes.text(
-            place,
-            0.01,
-            f"{code:.12g}",
-            size=7,
-            ha="center",
-            va="bottom",
-            rotation=90 * (len(f"{code:g}") > 3),
-            transform=axes.get_xaxis_transform(),
-        )
+    axes.axvline(border, color=NEUTRAL, linewidth=0.5)
+    for place, code in zip(places, (f"{code:.12g}" for code in curve.codes), strict=True):
+        style = {"size": 7, "ha": "center", "va": "bottom", "rotation": 90 if len(code) > 3 else 0}
+        axes.text(place, 0.01, code, style, transform=axes.get_xaxis_transform())
 
 
 def _draw_levels(axes: Axes, density: Axes, curve: Curve) -> None:

@@ -1,13 +1,14 @@
 """A feature's effect before and after an edit."""
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 
 from voten.data.encoding import Encoding
 from voten.figures.canvas import NEGATIVE, NEUTRAL, canvas, shorten
-from voten.figures.curves import DENSITY
+from voten.figures.curves import DENSITY, scale_to
 from voten.figures.factors import label_as_factors
 from voten.voting.explain.curves import Curve
 
@@ -24,15 +25,21 @@ def draw_edit(before: Curve, after: Curve, encoding: Encoding, title: str, path:
         for output, panels in enumerate(
             figure.subplots(outputs, len(widths), squeeze=False, sharey=True, width_ratios=widths)
         ):
+            panels[0].set_xlabel(shorten(before.node))
             if numeric:
                 _draw_lines(panels[0], before, after, output)
+                scale_to(panels[0], before)
             for side, (when, curve) in enumerate({"before": before, "after": after}.items() if names else []):
                 heights = curve.with_missing()[places, output]
-                panels[-1].bar(np.arange(len(names)) + 0.4 * side - 0.2, heights, 0.4, color=STYLES[when], label=when)
+                colours: dict[str, Any] = {
+                    "color": STYLES[when],
+                    "edgecolor": STYLES[when],
+                    "linewidth": 2,
+                }  # a bar of 0 shows
+                panels[-1].bar(np.arange(len(names)) + 0.4 * side - 0.2, heights, 0.4, label=when, **colours)
                 panels[-1].set_xticks(range(len(names)), names, rotation=45, ha="right", rotation_mode="anchor")
             for axes in panels:
                 axes.axhline(0, color=NEUTRAL, linewidth=0.5)
-            panels[0].set_xlabel(shorten(before.node))
             panels[0].set_ylabel(shorten(f"effect on the {encoding.output_meaning(output)}", 48))
             panels[0].legend()
         if encoding.objective.has_factors:

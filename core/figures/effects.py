@@ -22,7 +22,7 @@ from voten.figures.canvas import (
     draw_note,
     shorten,
 )
-from voten.figures.curves import DENSITY, MOST_LEVELS, draw_special
+from voten.figures.curves import DENSITY, MOST_LEVELS, draw_special, scale_to
 from voten.figures.factors import label_as_factors
 from voten.metrics import Array
 from voten.voting.explain.curves import Curve
@@ -155,6 +155,7 @@ def _draw_effect(axes: Axes, effect: Effect, base: Array, encoding: Encoding, ou
             transform=under,
         )
         axes.plot(places, curve.results[:, output], color=NEGATIVE, linewidth=1.8)
+        scale_to(axes, curve)
         margins = effect.margin.special[:, output] if effect.margin else None
         draw_special(axes, curve, curve.special[:, [output]], ["black"], margins)
         if curve.missing_seen:

@@ -2,7 +2,14 @@
 
 import numpy as np
 from matplotlib.axis import Axis
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import LogLocator, MaxNLocator
+
+FARTHEST = 300  # of a logit
+ROUND_STEPS = [
+    (6, [1.0]),
+    (2.5, [1.0, 2.0, 5.0]),
+    (1.2, [1.0, 1.5, 2.0, 3.0, 5.0, 7.0]),
+]  # from such a span of logits on
 
 
 def factor_text(logit: float) -> str:
@@ -13,8 +20,8 @@ def factor_text(logit: float) -> str:
 def label_as_factors(axis: Axis, prefix: str = "×") -> None:
     """Call it once the axis has its limits."""
     low, high = sorted(axis.get_view_interval())
-    digits = int(np.clip(np.ceil(1.5 - np.log10(high - low or 1)), 1, 6))
-    logs = np.array(MaxNLocator(6).tick_values(low, high)).clip(-700, 700)
-    values = np.unique([float(f"{value:.{digits}g}") for value in np.exp(logs)])
-    values = values[(np.log(values) >= low) & (np.log(values) <= high)]
+    least, most = np.exp(np.clip([low, high], -FARTHEST, FARTHEST))
+    steps = next((steps for span, steps in ROUND_STEPS if high - low > span), None)
+    values = np.array((LogLocator(subs=steps, numticks=9) if steps else MaxNLocator(5)).tick_values(least, most))
+    values = values[(values >= least) & (values <= most)]
     axis.set_ticks(np.log(values), [f"{prefix}{value:,.8g}" for value in values])

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from statistics import NormalDist
 from typing import Self
 
 import numpy as np
@@ -21,6 +22,7 @@ from voten.voting.learn.fused.links import losses
 LINKS = {"regression": IDENTITY, "binary": LOGISTIC, "multiclass": SOFTMAX}
 LINKS |= {"poisson": LOG, "gamma": LOG, "tweedie": LOG, "huber": HUBER, "quantile": PINBALL}
 FOLDS, BAG, BOOSTERS, MADE_UP, STUDENT, SHUFFLES = range(6)  # streams of random numbers
+WILD = 3  # times the errors' robust spread
 
 
 @dataclass(frozen=True)
@@ -86,9 +88,12 @@ class Course:
 
     def noise(self, logits: Array, rows: Array) -> float:
         """Their mean loss, in the terms of a student's. Where wild labels are to be expected, those do not count."""
-        if self.link in (HUBER, PINBALL):
-            return robust_spread(self.targets[rows] - logits) ** 2 / 2
-        return float(self.losses(logits, rows).mean())
+        loss = float(self.losses(logits, rows).mean())
+        if self.link not in (HUBER, PINBALL):
+            return loss
+        if self.link == PINBALL:  # a student has the squared error, so: that of normal noise with this pinball loss
+            loss = (loss / NormalDist().pdf(NormalDist().inv_cdf(self.shape))) ** 2 / 2
+        return min(loss, (WILD * robust_spread(self.targets[rows] - logits)) ** 2 / 2)
 
     def guessing_loss(self) -> float:
         return self.noise(np.tile(self.prior, (len(self), 1)), np.arange(len(self)))

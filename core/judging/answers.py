@@ -8,7 +8,7 @@ import pandas as pd
 import torch
 from torch import Tensor
 
-from voten.judging.bootstrap import Ranges, bootstrap
+from voten.judging.bootstrap import DRAWS, Ranges, bootstrap
 from voten.judging.thresholds import by_threshold, decided, event_chances, ks, rates
 from voten.metrics import Array
 from voten.objectives import Classes, Objective, Quantile
@@ -53,12 +53,12 @@ class Answers:
             return {}
         return {"ks": ks(event_chances(self.logits), self.events), **rates(self.decisions.bool().numpy(), self.events)}
 
-    def ranges(self, progress: Progress = SILENT) -> Ranges:
+    def ranges(self, progress: Progress = SILENT, draws: int = DRAWS) -> Ranges:
         def every_score(rows: Tensor) -> dict[str, float]:
             some = self[rows]
             return some.scores() | some.event_scores()
 
-        return bootstrap(every_score, len(self), self.logits.shape[1], progress)
+        return bootstrap(every_score, len(self), self.logits.shape[1], progress, draws)
 
     def confusion(self) -> list[list[int]]:
         """`[true class][predicted class]`."""

@@ -17,7 +17,11 @@ Ranges = dict[str, list[float]]  # by score: low and high
 
 
 def bootstrap(
-    scores: Callable[[Tensor], dict[str, float]], rows: int, outputs: int, progress: Progress = SILENT
+    scores: Callable[[Tensor], dict[str, float]],
+    rows: int,
+    outputs: int,
+    progress: Progress = SILENT,
+    count: int = DRAWS,
 ) -> Ranges:
     """Percentile intervals. `scores` takes the numbers of some rows.
 
@@ -25,9 +29,9 @@ def bootstrap(
     """
     random, size = np.random.default_rng(0), min(rows, max(LEAST_ROWS, MOST_CELLS // outputs))
     draws: list[dict[str, float]] = []
-    while len(draws) < DRAWS:
+    while len(draws) < count:
         draws.append(scores(torch.from_numpy(random.integers(rows, size=size))))
-        progress.update("Resampling the rows", len(draws), DRAWS)
+        progress.update("Resampling the rows", len(draws), count)
     drawn = pd.DataFrame(draws)
     ends = drawn.quantile([(1 - LEVEL) / 2, (1 + LEVEL) / 2])
     if size < rows:

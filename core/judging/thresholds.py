@@ -3,11 +3,12 @@
 from math import nan
 
 import numpy as np
+import torch
 from torch import Tensor
 
 from voten.errors import VotenError
 from voten.metrics import Array
-from voten.objectives import Classes, class_logits
+from voten.objectives import class_logits
 
 THRESHOLDS = [0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.98, 0.99]
 LEAST_CHANGE = 0.02  # of the rows or of the events: a threshold that moves fewer of both is not listed
@@ -23,7 +24,7 @@ def check_threshold(threshold: float | None, classes: list[str]) -> None:
 
 
 def event_chances(logits: Tensor) -> Array:
-    return Classes(2).link(logits)[:, 1].numpy()
+    return class_logits(logits.double()).diff()[:, 0].sigmoid().numpy()
 
 
 def decided(logits: Tensor, classes: list[str], threshold: float | None) -> Tensor:
@@ -31,7 +32,7 @@ def decided(logits: Tensor, classes: list[str], threshold: float | None) -> Tens
     check_threshold(threshold, classes)
     if threshold is None:
         return class_logits(logits).argmax(1)
-    return (Classes(2).link(logits)[:, 1] >= threshold).long()
+    return torch.from_numpy(event_chances(logits) >= threshold).long()
 
 
 def rates(selected: Array, events: Array) -> dict[str, float]:
@@ -61,6 +62,6 @@ def ks(chances: Array, events: Array) -> float:
     if events.all() or not events.any():
         return nan
     sides = np.sort(chances[events]), np.sort(chances[~events])
-    steps = np.concatenate(sides)
+    steps = np.unique(chances)
     below = [np.searchsorted(side, steps) / len(side) for side in sides]
     return float(np.abs(below[0] - below[1]).max())

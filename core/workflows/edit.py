@@ -88,7 +88,7 @@ def effect_before_and_after(parent: VotingRun, run: VotingRun, name: str) -> tup
 
     def sampled(dependence: Callable[[Tensor], Tensor]) -> Curve:
         about = name, parent.encoding.outputs, parent.encoding.features[number], parent.histograms[0], number, bends
-        return sample_curve(lambda column: dependence(column) - base, *about)
+        return sample_curve(lambda column: dependence(column) - base, *about, sample.values[:, number].numpy())
 
     if removed:
         level = across_classes(run.network.logits(narrowed.values)).double().mean(0)

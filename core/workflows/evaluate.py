@@ -29,6 +29,8 @@ from voten.runs.voting_run import VotingRun
 
 Record = dict[str, Any]
 
+GROUP_DRAWS = 200
+
 
 @dataclass(frozen=True)
 class Questions:
@@ -97,12 +99,17 @@ def as_record(run: BaseRun, found: Evaluation, questions: Questions) -> Record:
     return record | {name: getattr(found, name) for name in parts}
 
 
+def event(run: BaseRun) -> str:
+    name = run.encoding.classes[1]
+    return f"{run.encoding.target} = {name}" if isinstance(run, TableRun) else name
+
+
 def claim(run: BaseRun) -> str:
     """What `predicted` and `observed` are about."""
     if len(classes := run.encoding.classes) > 2:
         return "share for which the predicted class is right"
     if classes:
-        return f"share of {classes[1]}"
+        return f"share of {event(run)}"
     assert isinstance(run, TableRun)
     return run.encoding.output_meaning() if run.encoding.loss == "quantile" else f"mean {run.encoding.target}"
 
@@ -171,7 +178,7 @@ def _by_group(answers: Answers, noted: pd.DataFrame, column: int, name: str, pro
     groups, records = subgroups(as_text(noted[column].rename(name))), []
     for group, rows in groups.items():
         some = answers[torch.tensor(rows)]
-        scores = {"scores": some.scores() | some.event_scores(), "ranges": some.ranges()}
+        scores = {"scores": some.scores() | some.event_scores(), "ranges": some.ranges(draws=GROUP_DRAWS)}
         records.append({"group": group, **some.balance(), **scores, **_coverage(noted[rows])})
         progress.update(f"Scoring by {name}", len(records), len(groups))
     return records

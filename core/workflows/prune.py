@@ -52,8 +52,9 @@ def prune(
 ) -> VotingRun:
     started = time.perf_counter()
     check_free(out)
-    if any(edit["action"] in ("flatten", "set") for edit in parent.metrics.get("edits", [])):
-        raise VotenError("Pruning could undo the effects that were flattened or set. Prune first, and edit that run.")
+    for edit in parent.metrics.get("edits", []):
+        if edit["action"] == "set" or (edit["action"] == "flatten" and options.finetune):
+            raise VotenError(f"That could undo an edit: {edit['edit']}. Prune first, and edit the pruned run.")
     pruner = Pruner(parent, Pruning(str(parent.path.resolve()), asdict(options), parent.network), progress, started)
     manifest = derived_manifest(parent, "prune", "_pruned")
     return pruner.run_in(start_run(out, manifest, parent.config), manifest, baseline)

@@ -51,7 +51,7 @@ def test_scores_and_decisions_are_about_the_event(voten):
     for group, (name, rows) in zip(found["by"]["branch"], scored.groupby("branch"), strict=True):
         assert (group["group"], group["rows"]) == (name, len(rows))
         assert group["scores"]["auc"] == pytest.approx(roc_auc_score(rows.status == "bad", rows.p_bad))
-    assert "share of bad" in Path("e.svg").read_text()
+    assert "share of status = bad" in Path("e.svg").read_text()
 
 
 def test_test_rows_are_divided_by_a_column_that_the_model_never_read(voten):

@@ -15,7 +15,7 @@ from selenium.webdriver.support.select import Select
 from selenium.webdriver.support.wait import WebDriverWait
 from torch import nn
 
-from builders import frame_for, glass_run, mixed_frame, random_rows, train_frame
+from builders import claims, frame_for, glass_run, mixed_frame, random_rows, train_frame
 from voten import VotenRegressor, import_mlp
 from voten.report.page import packed
 from voten.runs.opening import open_run
@@ -125,6 +125,22 @@ def test_predictions_relevance_and_paths_are_pythons(page, mixed_run, kind):
         assert shown["relevance"]["values"] == pytest.approx(expected.values[number].tolist(), rel=1e-5, abs=1e-6)
         assert shown["relevance"]["base"] == pytest.approx(float(expected.base[number]))
         assert_paths(channels, run, row, int(subjects[number]) if len(logits.T) > 1 else 0)
+
+
+def test_special_values_and_a_log_link_are_pythons_too(page):
+    frame, _ = claims(600)
+    frame.loc[::7, "power"] = -9
+    options = {"objective": "poisson", "exposure": "years", "special": {"power": -9}, "hidden": [2], "epochs": 3}
+    model = VotenRegressor(**options).fit(frame.drop(columns="count"), frame["count"])
+    browser = page(model.run_)
+    for power in (-9, -8.5, 1.25):
+        browser.execute_script(
+            "window.voten.decision.load({ values: arguments[0], label: 0 })", packed(torch.tensor([power, 1.0]))
+        )
+        meaning, shown = find(browser, ".verdict").text.split(": ")
+        assert meaning == "predicted count per unit of years"
+        expected = model.predict(pd.DataFrame({"power": [power], "area": "town", "years": 1}))
+        assert float(shown) == pytest.approx(expected[0], rel=1e-3)
 
 
 def test_the_global_paths_follow_the_class_and_the_thresholds_by_keyboard(page, mixed_run):

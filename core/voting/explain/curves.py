@@ -11,9 +11,10 @@ from torch import Tensor
 from voten.data.encoding import UNSEEN, Feature
 from voten.data.precision import with_offset
 from voten.metrics import Array
-from voten.voting.statistics import Histograms
+from voten.voting.statistics import BINS, Histograms
 
 POINTS = 257
+CROWDED = 0.02  # of the range
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,7 @@ class Curve:
     edges: Array | None  # of the bins; None for levels
     codes: Array  # [code]: a feature's special values
     special: Array  # [code, series]: the results for them
+    linear_to: float | None = None  # for values with a long tail: beyond this, their axis is logarithmic
 
     def with_missing(self) -> Array:
         """The results, then those for the special values, and last that for a missing one."""
@@ -64,10 +66,12 @@ def sample_curve(
     histograms: Histograms,
     node: int,
     bends: Array | None = None,
+    column: Array | None = None,
 ) -> Curve:
     """`function` maps the node's values `[point, 1]` to `[point, series]`. `feature` is None for a concept.
 
-    It is also sampled at the `bends` within the range, so that no narrow spike is passed over.
+    It is also sampled at the `bends` within the range, so that no narrow spike is passed over. `column`, a
+    feature's values in some training rows, tells if it has a long tail.
     """
     missing = function(torch.tensor([[torch.nan]])).numpy()[0] if feature else None
     seen = bool(feature and feature.missing)
@@ -83,6 +87,12 @@ def sample_curve(
     counts = np.trim_zeros(counts, "b") if counts.any() else counts
     edges = histograms.edges[node, : len(counts) + 1].numpy()
     inputs = np.linspace(edges[0], edges[-1], POINTS)
+    linear_to = None
+    if feature and column is not None and not feature.offset:
+        column = feature.on_curve(column)
+        if linear_to := _long_tail_start(column, edges):
+            edges = _tail_edges(edges[0], edges[-1], linear_to)
+            counts, inputs = np.histogram(column.clip(edges[0], edges[-1]), edges)[0], np.union1d(inputs, edges)
     if bends is not None:
         inputs = np.union1d(inputs, bends[(bends > edges[0]) & (bends < edges[-1])])
     if feature and feature.special:
@@ -90,7 +100,21 @@ def sample_curve(
     results = function(torch.from_numpy(inputs).float()[:, None]).numpy()
     if feature:
         inputs, edges = feature.decode(inputs), feature.decode(edges)
-    return Curve(name, series, inputs, results, missing, seen, None, counts, edges, codes, special)
+    return Curve(name, series, inputs, results, missing, seen, None, counts, edges, codes, special, linear_to)
+
+
+def _long_tail_start(column: Array, edges: Array) -> float | None:
+    """A power of ten, if most values other than 0 would be squeezed together near 0."""
+    sizes = np.abs(column[np.isfinite(column) & (column != 0)])
+    if len(sizes) and (typical := float(np.median(sizes))) < CROWDED * np.ptp(edges):
+        return float(10.0 ** np.ceil(np.log10(typical)))
+    return None
+
+
+def _tail_edges(low: float, high: float, linear_to: float) -> Array:
+    """Of bins that are about equally wide on such an axis."""
+    edges: Array = linear_to * np.sinh(np.linspace(np.arcsinh(low / linear_to), np.arcsinh(high / linear_to), BINS + 1))
+    return edges
 
 
 def joined(frames: list[pd.DataFrame], columns: list[str]) -> pd.DataFrame:

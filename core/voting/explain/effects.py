@@ -140,7 +140,10 @@ def _curves(run: Fitted, number: int, effect: Callable[[Tensor], Tensor]) -> tup
     bends = basis.knots[number].numpy() if isinstance(basis, FeatureKnots) else None
 
     def sampled(function: Callable[[Tensor], Tensor]) -> Curve:
-        return sample_curve(function, feature.name, run.encoding.outputs, feature, run.histograms[0], number, bends)
+        column = run.sample["train"].values[:, number].numpy()
+        return sample_curve(
+            function, feature.name, run.encoding.outputs, feature, run.histograms[0], number, bends, column
+        )
 
     if not (bands and bands.covers(feature.name)):
         return sampled(effect), None

@@ -70,3 +70,12 @@ def test_a_margin_by_hand():
     jackknife = 3 / 4 * (2**2 + 1**2 + 0**2 + 3**2)
     margins = bands.margin("x", torch.tensor([[0.5], [0.5]]), torch.tensor([[3.0], [5.0]]))
     assert margins[:, 0].tolist() == pytest.approx([2 * jackknife**0.5, 2 * (jackknife + 2**2) ** 0.5])
+
+
+def test_a_long_tail_gets_a_logarithmic_axis_and_bins_to_match():
+    random = np.random.default_rng(0)
+    X = pd.DataFrame({"ratio": random.lognormal(-1, 2.5, 1500), "plain": random.uniform(0, 100, 1500)})
+    model = VotenRegressor(hidden=[], epochs=3).fit(X, np.log(X.ratio) + X.plain / 50 + random.normal(size=1500))
+    panels = {x.get_title().split()[0]: x for x in model.plot_effects().axes}
+    assert (panels["ratio"].get_xscale(), panels["plain"].get_xscale()) == ("symlog", "linear")
+    assert sum(bar.get_x() < 1 for bar in panels["ratio"].patches) > 5
