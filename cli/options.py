@@ -18,8 +18,6 @@ if TYPE_CHECKING:
     from voten.runs.results import Destination, Findings
     from voten.runs.rows import Selection
 
-APART = ", missing and special values apart."
-
 
 class HeatmapMethod(StrEnum):
     sa = "sa"
@@ -171,9 +169,15 @@ def check_interval(level: float | None, calibration: Path | None) -> None:
         raise VotenError("--calibration belongs to --interval. Add that, or leave it out.")
 
 
-def proof(constraints: dict[str, list[str]] | None) -> str | None:
+def proof(run: "BaseRun", constraints: dict[str, list[str]] | None) -> str | None:
     ways = [f"{way} in {listed(names, most=30)}" for way, names in (constraints or {}).items() if names]
-    return f"Proved from the tables, for every row: the score is {'; and '.join(ways)}{APART}" if ways else None
+    if not ways:
+        return None
+    from voten.workflows.evaluate import event
+
+    score = f"the probability of {event(run)}" if run.encoding.classes else "the prediction"
+    claim = f"{score} is {'; and '.join(ways)}"
+    return f"Proved from the tables, for every row: {claim}. Missing and special values are exempt."
 
 
 def files_of(found: "Findings") -> dict[str, Any]:

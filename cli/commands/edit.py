@@ -75,6 +75,6 @@ def edit(
         },
         score_table(run.title, scores),
         "\n".join(f"Edit {n}: {x['edit']}. Why: {x['why']}" for n, x in enumerate(after["edits"], 1)),
-        proof(after.get("constraints")),
+        proof(run, after.get("constraints")),
         saved(*files.values(), run.path),
     )

@@ -53,7 +53,7 @@ def evaluate(
     check_interval(level, calibration)
     with Terminal(as_json) as terminal:
         run = terminal.open(folder)
-        from voten.runs.calibrating import calibration_rows
+        from voten.fitting.calibrating import calibration_rows
         from voten.workflows import evaluate as workflow
 
         unseen = calibration_rows(run, reading.file(calibration) if calibration else None, terminal)
@@ -72,7 +72,7 @@ def evaluate(
         table(f"Calibration: {claim}", ["rows", "predicted", "observed"], map(_balance, found.calibration), words=0),
         *(_groups(name, groups, run.encoding.objective.main_metric, claim) for name, groups in found.by.items()),
         _coverage(**found.coverage) if found.coverage else None,
-        proof(found.constraints),
+        proof(run, found.constraints),
         saved(figure) if figure else None,
     )
 

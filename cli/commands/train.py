@@ -79,7 +79,7 @@ def train(
         {**about(run), "rows": run.manifest.rows, **run.metrics, "columns": _decisions(run)},
         score_table(run.title, _scores(run)),
         _readability(run),
-        proof(run.metrics.get("constraints")),
+        proof(run, run.metrics.get("constraints")),
         f"{run.size}.",
         _effort(run),
         f"Saved {run.path}",

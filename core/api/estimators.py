@@ -15,14 +15,15 @@ from torch import Tensor
 
 from voten.api.explaining import Explaining
 from voten.api.frames import WARNINGS, as_pandas, fit_frame, frame_config
-from voten.api.parameters import as_list, chosen_columns, one_pair, plain, seed_of
+from voten.api.parameters import as_list, chosen_columns, each_once, one_of, one_pair, plain, seed_of, special_values
 from voten.config.schema import Config, ReadingConfig
 from voten.data.dataset import Rows
 from voten.data.files.inputs import check_exposed, encoded_chunks
 from voten.data.files.tables import FrameTable
-from voten.judging.thresholds import decided
+from voten.errors import VotenError
+from voten.fitting.calibrating import run_intervals
+from voten.judging.thresholds import check_threshold, decided
 from voten.metrics import Array
-from voten.runs.calibrating import run_intervals
 from voten.runs.folder import PRUNED, start_run
 from voten.runs.kinds import VOTING
 from voten.runs.migration import migrated_config, stored_fields
@@ -37,6 +38,7 @@ from voten.workflows.evaluate import Questions, as_record, evaluate_rows
 
 LABEL_TYPES: dict[str, Any] = {"str": str, "int": int, "float": float, "bool": "True".__eq__}
 SETTING = "settings__"
+DEMANDS = ["increasing", "decreasing", "special", "objective", "exposure", "tweedie_power", "quantile", "huber_delta"]
 
 
 class _Estimator(Explaining, BaseEstimator):  # type: ignore[misc]
@@ -96,14 +98,15 @@ class _Estimator(Explaining, BaseEstimator):  # type: ignore[misc]
         return self
 
     def evaluate(self, X: Any, y: Any, *, by: Any = None) -> dict[str, Any]:
-        """What `voten evaluate --json` gives. `by` names columns of X, or is a Series or a frame of further ones."""
+        """What `voten evaluate --json` gives. `by` names columns of X, or holds further ones."""
         rows, frame = self._rows(X, y), self._checked_frame(X)
-        if isinstance(by, pd.Series | pd.DataFrame):
+        one_for_each_row = np.shape(by) == (len(frame),) and len(frame) > frame.shape[1]
+        if isinstance(by, pd.Series | pd.DataFrame) or one_for_each_row:
             check_consistent_length(frame, by)
             frame = pd.DataFrame(by)
         else:
             names = chosen_columns(by, FrameTable.of(frame).columns, list(frame.columns), "by")
-            frame = frame.iloc[:, list(FrameTable.of(frame).match(names).values())]
+            frame = frame.iloc[:, list(FrameTable.of(frame).match(each_once(names, "by")).values())]
         columns = {str(name): column.array for name, column in frame.items()}
         questions = Questions(getattr(self, "threshold", None), list(columns))
         return as_record(self.run_, evaluate_rows(self.run_, [(rows, columns)], questions, WARNINGS), questions)
@@ -133,6 +136,10 @@ class _Estimator(Explaining, BaseEstimator):  # type: ignore[misc]
     def save(self, folder: Path | str | None = None) -> Path:
         """Write a run that every command accepts, by default under `outputs/`, and return its folder."""
         check_is_fitted(self)
+        if getattr(self, "threshold", None) is not None:
+            WARNINGS.notice(
+                "A run holds no threshold. Set it again after loading, or give --threshold to the commands."
+            )
         manifest = replace(self.run_.manifest, finished=None)
         folder = start_run(None if folder is None else Path(folder), manifest, self.run_.config)
         if self._pruning_log:
@@ -186,8 +193,8 @@ class _Estimator(Explaining, BaseEstimator):  # type: ignore[misc]
             return chosen_columns(choice, FrameTable.of(frame).columns, own_names, option)
 
         categorical, own = columns(self.categorical, "categorical"), self._own_options(columns)
-        own |= {way: columns(getattr(self, way), way) or None for way in ("increasing", "decreasing")}
-        own["special"] = {columns(key, "special")[0]: as_list(x) for key, x in dict(self.special or {}).items()} or None
+        own |= {way: each_once(columns(getattr(self, way), way), way) or None for way in ("increasing", "decreasing")}
+        own["special"] = special_values(self.special, columns) or None
         numbers = (
             [] if named else [x for x in frame.select_dtypes("number") if x not in (*categorical, own.get("exposure"))]
         )
@@ -287,7 +294,10 @@ class VotenClassifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
 
     def _own_options(self, columns: Callable[[Any, str], list[str]]) -> dict[str, Any]:
         weights = self.class_weight
+        check_threshold(self.threshold, list(self.classes_))
         if isinstance(weights, Mapping):
+            if not all(weight > 0 for weight in weights.values()):
+                raise VotenError("Each class_weight must lie above 0.")
             weights = {self._class_name(label): weight for label, weight in weights.items()}
         positive = None if self.positive is None else self._class_name(self.positive)
         return {"class_weights": weights, "positive": positive}
@@ -346,7 +356,7 @@ class VotenRegressor(RegressorMixin, _Estimator):  # type: ignore[misc]
 
     def _own_options(self, columns: Callable[[Any, str], list[str]]) -> dict[str, Any]:
         options = {name: getattr(self, name) for name in ("objective", "tweedie_power", "quantile", "huber_delta")}
-        return options | {"exposure": None if self.exposure is None else columns(self.exposure, "exposure")[0]}
+        return options | {"exposure": one_of(columns(self.exposure, "exposure"), "exposure")}
 
     def _labels(self, y: Array) -> "pd.Series[Any]":
         return pd.Series(y / np.timedelta64(1, "s") if y.dtype.kind == "m" else y, dtype="float64")
@@ -375,6 +385,8 @@ def load(folder: Path | str) -> VotenClassifier | VotenRegressor:
     encoding = run.encoding
     estimator = VotenClassifier() if encoding.classes else VotenRegressor()
     estimator._keep(run, run.path)
+    if table := run.config.dataset.table:  # so that a clone keeps what was demanded
+        estimator.set_params(**{name: getattr(table, name) or None for name in DEMANDS if hasattr(estimator, name)})
     if encoding.classes:
         estimator.classes_ = np.array([LABEL_TYPES[encoding.label_type](name) for name in encoding.classes])
         if run.config.dataset.table and run.config.dataset.table.positive is not None:

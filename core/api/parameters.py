@@ -1,6 +1,6 @@
 """The estimators' parameters, which may come from NumPy or pandas, as the plain values that a config holds."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -61,3 +61,24 @@ def one_pair(pair: Any, option: str) -> tuple[Any, Any]:
     if not (isinstance(pair, tuple | list) and len(pair) == 2) or isinstance(pair[0], tuple):
         raise VotenError(f"{option} must be one pair: (X, y), or [(X, y)].")
     return pair[0], pair[1]
+
+
+def each_once(columns: list[str], option: str) -> list[str]:
+    """A list such as [1, 0, -1, 0] is another library's way to give directions, and would be misread as places."""
+    if len(set(columns)) < len(columns):
+        raise VotenError(
+            f"{option} chooses a column twice. It takes the columns' names or places, not a value for each."
+        )
+    return columns
+
+
+def one_of(columns: list[str], option: str) -> str | None:
+    if len(columns) > 1:
+        raise VotenError(f"{option} is one column, not {len(columns):,}.")
+    return columns[0] if columns else None
+
+
+def special_values(special: Any, columns: Callable[[Any, str], list[str]]) -> dict[str, Any]:
+    if not isinstance(special, Mapping | None):
+        raise VotenError('special maps columns to their codes, as in {"age": [-7, -8]}, or {"*": [-9]} for all.')
+    return {name: as_list(codes) for key, codes in (special or {}).items() for name in columns(key, "special")}

@@ -26,6 +26,7 @@ from voten.names import Metric, ObjectiveName
 
 Share = Annotated[float, Field(gt=0, lt=1)]
 PlainName = Annotated[str, Field(pattern=r"^\w[\w.+-]*$")]  # becomes part of a path
+Code = Annotated[float, Field(gt=-1e30, lt=1e30)]
 DateOrder = Literal["day_first", "month_first"]
 
 
@@ -92,7 +93,7 @@ class TableConfig:
     positive: str | None = None  # of two classes, the event
     increasing: list[str] = field(default_factory=list)  # the score never falls as one of these rises
     decreasing: list[str] = field(default_factory=list)
-    special: dict[str, list[FiniteFloat]] = field(default_factory=dict)  # by column, or "*" for all numeric ones
+    special: dict[str, list[Code]] = field(default_factory=dict)  # by column, or "*" for all numeric ones
     objective: ObjectiveName | None = None  # None is the squared error
     exposure: str | None = None  # multiplies the prediction
     tweedie_power: Annotated[float, Field(gt=1, lt=2)] | None = None

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import field, replace
 from decimal import Decimal, InvalidOperation
-from itertools import compress
 from typing import Any, Literal, Self
 from unicodedata import normalize
 
@@ -97,9 +96,9 @@ class Feature:
         missing = int(column.isna().sum())
         if pd.api.types.is_numeric_dtype(column):
             values = single_precision(column, offset)
-            encoded = _encoded(codes, offset)
-            finite, met = values[np.isfinite(values) & ~np.isin(values, encoded)], np.isin(encoded, values)
-            special, unmet = (tuple(compress(codes, chosen)) for chosen in (met, ~met))
+            finite = values[np.isfinite(values) & ~_among(column, codes)]
+            special = tuple(code for code in codes if _among(column, [code]).any())
+            unmet = tuple(code for code in codes if code not in special)
             low, high = (float(finite.min()), float(finite.max())) if len(finite) else (None, None)
             return cls(name, "numeric", missing, low, high, date=date, offset=offset, special=special, unmet=unmet)
         counts = {str(level): count for level, count in column.value_counts().items() if count}
@@ -116,14 +115,23 @@ class Feature:
         """Numbers less the offset, levels as their numbers, NaN where missing and `UNSEEN` for a new level."""
         if self.kind == "numeric":
             values = single_precision(column, self.offset)
-            return np.where(np.isin(values, _encoded(self.unmet, self.offset)), np.float32("nan"), values)
+            for code, encoded in [
+                *((code, np.nan) for code in self.unmet),
+                *zip(self.special, self.codes, strict=True),
+            ]:
+                values[_among(column, [code])] = encoded
+            return values
         numbers = _look_up(column, {level: number for number, level in enumerate(self.levels)})
         return np.where(numbers == UNSEEN, np.float32(len(self.levels) - 1), numbers) if self.pooled else numbers
 
     @property
     def codes(self) -> NDArray[np.float32]:
-        """The special values, encoded."""
-        return _encoded(self.special, self.offset)
+        """The special values, encoded. They are parted where single precision would merge them."""
+        codes = np.array(self.special, np.float32)
+        for place in range(1, len(codes)):
+            if codes[place] <= codes[place - 1]:
+                codes[place] = np.nextafter(codes[place - 1], np.float32("inf"))
+        return codes
 
     def on_curve(self, values: NDArray[Any]) -> NDArray[Any]:
         """Encoded numbers with NaN for the special ones, which are neither high nor low."""
@@ -137,13 +145,15 @@ class Feature:
         """An encoded value in the user's terms."""
         if np.isnan(value):
             return "missing"
+        if self.special and value in self.codes:
+            return f"{self.special[self.codes.tolist().index(value)]:.15g}"
         if self.kind == "numeric":
             return restored(f"{value:.0f}" if 1e4 <= abs(value) < 1e12 else f"{value:.4g}", self.offset)
         return self.levels[int(value)] if 0 <= value < len(self.levels) else "unseen level"
 
     def written(self, value: float) -> str:
         """As `show`, with all the digits that a row's owner would look for."""
-        if self.kind == "numeric" and not np.isnan(value):
+        if self.kind == "numeric" and not np.isnan(value) and not (self.special and value in self.codes):
             return restored(np.format_float_positional(np.float32(value), trim="-"), self.offset)
         return self.show(value)
 
@@ -356,8 +366,9 @@ def meaning(text: str) -> Decimal | str:
     return " ".join(normalize("NFC", text).casefold().split())
 
 
-def _encoded(numbers: Sequence[float], offset: float) -> NDArray[np.float32]:
-    return (np.array(numbers, np.float64) - offset).astype(np.float32)
+def _among(column: "pd.Series[Any]", codes: Sequence[float]) -> NDArray[np.bool_]:
+    """A file may hold a code such as 0.1 in single precision."""
+    return np.isin(column.to_numpy(np.float64, na_value=np.nan), [*codes, *np.array(codes, np.float32).tolist()])
 
 
 def _look_up(column: "pd.Series[Any]", numbers: dict[str, int]) -> NDArray[np.float32]:

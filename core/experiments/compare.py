@@ -21,6 +21,8 @@ from voten.progress import Progress
 from voten.runs.folder import check_not_part_of_run
 from voten.runs.stored import MANIFEST, StoredRun, reading, run_folders
 
+# These change what a score means, so they show even where they differ only between models.
+LOSS_KEYS = [f"dataset.table.{key}" for key in ("objective", "tweedie_power", "quantile", "huber_delta")]
 HEADINGS = METRIC_NAMES | {"ap": "AP"}  # these tables are wide
 KEYS = ["dataset", "model", "settings"]
 
@@ -59,7 +61,9 @@ def compare(folders: Sequence[Path], progress: Progress, split: str = "test") ->
     runs["settings"] = ""
     for _, same in runs.groupby(["dataset", "model"]):
         flat = pd.DataFrame(list(same["flat"]), same.index).fillna("null")
-        differing = flat.loc[:, flat.nunique() > 1]
+        beside = pd.DataFrame(list(runs["flat"][runs.dataset == same.dataset.iloc[0]])).fillna("null")
+        losses = [key for key in LOSS_KEYS if key in beside and beside[key].nunique() > 1]
+        differing = flat.loc[:, (flat.nunique() > 1) | flat.columns.isin(losses)]
         runs.loc[same.index, "settings"] = [
             " ".join(f"{x}={y}" for x, y in row.items()) for _, row in differing.iterrows()
         ]

@@ -21,6 +21,7 @@ CODE_NAME = re.compile(r"(?i)(^|[\W_])(zip|plz|fips|sku)$|zip_?code|post(al)?[ _
 LEAST_CODES, ROWS_PER_CODE = 8, 3
 BY_CHANCE, JUMP_EVIDENCE = 0.05, 5  # the share of steps that seem clear, and the standard errors to exceed it by
 LEAST_EFFECT = 0.02  # of the target's variance
+LEAST_OPPOSITION, OPPOSITION_EVIDENCE = 0.05, 4  # a rank correlation, and its standard errors
 BEYOND_SHARE, BEYOND_ROWS = 0.2, 5  # of the test rows
 
 
@@ -117,6 +118,23 @@ def _jumps(column: Array, target: Array) -> bool:
     between = (sizes * np.square(means - target.mean()) - noise).sum() / sizes.sum()
     to_next = (steps - noise).sum() / weights.sum() / 2  # as large as `between`, if the order means nothing
     return bool(clear and between > LEAST_EFFECT * target.var() and to_next > 0.6 * between)
+
+
+def against_direction(data: Dataset, config: Config) -> Iterator[Notice]:
+    encoding, rows = data.encoding, looked_at(data.splits["train"]).per_unit(data.encoding.objective)
+    target, names = ranks(rows.labels.numpy()), []
+    for feature, column in zip(encoding.features, rows.values.numpy().T, strict=True):
+        if feature.direction and (own := ranks(feature.on_curve(column))).var() and target.var():
+            agreement = feature.direction * np.corrcoef(own, target)[0, 1]
+            names += [feature.name] if agreement < -max(LEAST_OPPOSITION, OPPOSITION_EVIDENCE / len(own) ** 0.5) else []
+    if names:
+        option = "positive=" if in_python(config) else "--positive"
+        remedy = f" If '{encoding.classes[0]}' is the event, name it with {option}." if encoding.classes else ""
+        yield Notice(
+            kind="against_direction",
+            message=f"The training rows clearly contradict the constraint on {_quoted(names)}, which is about "
+            f"{encoding.outcome_level(1)}. The model keeps it, and may lose what such a column tells.{remedy}",
+        )
 
 
 def beyond_range(data: Dataset) -> Iterator[Notice]:

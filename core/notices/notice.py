@@ -9,6 +9,7 @@ Kind = Literal[
     "repeated_rows",
     "outliers",
     "beyond_range",
+    "against_direction",
     "count_as_classes",
     "codes",
     "few_test_rows",

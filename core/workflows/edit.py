@@ -7,7 +7,7 @@ from pathlib import Path
 from torch import Tensor
 
 from voten.data.files.writing import write_table
-from voten.errors import VotenError
+from voten.errors import VotenError, listed
 from voten.figures.edit import draw_edit
 from voten.names import METRIC_NAMES, score_text
 from voten.notices.review import saved_data_notices, with_notices
@@ -37,6 +37,8 @@ def edit(parent: VotingRun, change: Edit, out: Path | None = None, progress: Pro
         raise VotenError("Only a glass network can be edited, and this is none. Train with model=voten_glass.")
     if change.feature in parent.encoding.unused:
         raise VotenError(f"The model does not use '{change.feature}', so there is nothing to edit.")
+    if parts := [x.name for x in parent.encoding.features if x.date and x.date.column == change.feature]:
+        raise VotenError(f"The model reads the date '{change.feature}' in parts. Edit each: {listed(parts)}.")
     find_node(parent.network, change.feature, range(1))
     network, encoding = edited(parent.network, parent.encoding, parent.sample["train"], change)
     check_held_out(parent, parent.held_out, progress)
@@ -54,11 +56,8 @@ def edit(parent: VotingRun, change: Edit, out: Path | None = None, progress: Pro
     }
     record = {"edit": str(change), **asdict(change), "parent": manifest.parent, "when": now(), **scores}
     run.metrics["edits"] = [*parent.metrics.get("edits", []), record]
-    if change.action != "remove" and (left := _left(parent.network, network, change.feature)):
-        progress.notice(
-            f"'{change.feature}' no longer interacts through {', '.join(left)}, where its direction could turn. "
-            f"Training with --{change.action} keeps interactions."
-        )
+    if change.action != "remove":
+        _tell_side_effects(parent, network, change, progress)
 
     run = replace(run, path=start_run(out, manifest, parent.config))
     before, after = effect_before_and_after(parent, run, change.feature)
@@ -66,6 +65,18 @@ def edit(parent: VotingRun, change: Edit, out: Path | None = None, progress: Pro
     write_table(run.path / CURVES, [table.assign(feature=change.feature)[["feature", *table.columns]]], progress)
     draw_edit(before, after, encoding, _title(run, change), run.path / FIGURE)
     return with_notices(run, saved_data_notices(parent), narrowed, progress).finish()
+
+
+def _tell_side_effects(parent: VotingRun, network: VotingNetwork, change: Edit, progress: Progress) -> None:
+    if left := _left(parent.network, network, change.feature):
+        progress.notice(
+            f"'{change.feature}' no longer interacts through {listed(left)}, where its direction could turn. "
+            f"Training with --{change.action} keeps interactions."
+        )
+    for number, record in enumerate(parent.metrics.get("edits", []), 1):
+        earlier = Edit.of(**{name: record[name] for name in asdict(change)})
+        if earlier.action in ("flatten", "set") and change.overlaps(earlier):
+            progress.warning(f"This overlaps edit {number}, which may no longer hold: {earlier}.")
 
 
 def _left(before: VotingNetwork, after: VotingNetwork, feature: str) -> list[str]:

@@ -8,22 +8,27 @@ from typing import Any
 import pandas as pd
 import torch
 
+from voten.config.schema import TableConfig
 from voten.data.dataset import Rows
+from voten.data.files.dates import parse_dates
+from voten.data.files.demands import EVERY_COLUMN
 from voten.data.files.inputs import InputFile
-from voten.data.files.tables import as_text
+from voten.data.files.missing import Missing
+from voten.data.files.tables import as_text, name_key
 from voten.errors import VotenError, listed
 from voten.figures.canvas import figure_format
 from voten.figures.evaluation import draw_evaluation
+from voten.fitting.calibrating import run_intervals
 from voten.judging.answers import Answers
 from voten.judging.bootstrap import Ranges
 from voten.judging.subgroups import subgroups
 from voten.judging.thresholds import check_threshold
+from voten.metrics import Array
 from voten.notices.notice import Notice
 from voten.notices.review import repeated_input, saved_data_notices, score_notices, told
 from voten.notices.scores import Trial
 from voten.progress import SILENT, Progress
 from voten.runs.base import BaseRun, TableRun
-from voten.runs.calibrating import run_intervals
 from voten.runs.rows import check_held_out, rows_with_columns
 from voten.runs.voting_run import VotingRun
 
@@ -150,7 +155,10 @@ def evaluate_rows(
         confusion=answers.confusion(),
         thresholds=answers.thresholds(),
         calibration=answers.calibration(),
-        by={name: _by_group(answers, noted, number, name, progress) for number, name in enumerate(questions.by)},
+        by={
+            name: _by_group(answers, noted, _groups(run, noted[number].rename(name)), progress)
+            for number, name in enumerate(questions.by)
+        },
         coverage={"level": level, **_coverage(noted)} if intervals else None,
         constraints=run.proved_constraints() if isinstance(run, VotingRun) else {},
         notices=told(notices, progress),
@@ -174,11 +182,23 @@ def _coverage(noted: pd.DataFrame) -> Record:
     return {"covered": float(noted.covered.mean()), "width": float(noted.width.mean())} if "width" in noted else {}
 
 
-def _by_group(answers: Answers, noted: pd.DataFrame, column: int, name: str, progress: Progress) -> list[Record]:
-    groups, records = subgroups(as_text(noted[column].rename(name))), []
+def _groups(run: BaseRun, cells: "pd.Series[Any]") -> dict[str, Array]:
+    """With the missing and the special values that training was told of. Dates go by year or by month."""
+    table, name = run.config.dataset.table or TableConfig(), name_key(str(cells.name))
+    text = as_text(Missing(table.reading.missing, table.reading.decimal or ".", by_value=True).levels(cells))
+    dates = [x.date for x in getattr(run.encoding, "features", []) if x.date and name_key(x.date.column) == name]
+    if dates and (days := parse_dates(text, dates[0].order)).count() == text.count():
+        text = days.dt.strftime("%Y" if days.dt.year.nunique() > 2 else "%Y-%m").astype("str")
+    return subgroups(
+        text, [x for key, own in table.special.items() if name_key(key) in (name, EVERY_COLUMN) for x in own]
+    )
+
+
+def _by_group(answers: Answers, noted: pd.DataFrame, groups: dict[str, Array], progress: Progress) -> list[Record]:
+    records = []
     for group, rows in groups.items():
         some = answers[torch.tensor(rows)]
         scores = {"scores": some.scores() | some.event_scores(), "ranges": some.ranges(draws=GROUP_DRAWS)}
         records.append({"group": group, **some.balance(), **scores, **_coverage(noted[rows])})
-        progress.update(f"Scoring by {name}", len(records), len(groups))
+        progress.update("Scoring subgroups", len(records), len(groups))
     return records

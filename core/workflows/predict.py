@@ -15,12 +15,12 @@ from voten.data.files.inputs import InputFile, check_exposed
 from voten.data.files.writing import write_table
 from voten.data.precision import with_offset
 from voten.errors import VotenError
+from voten.fitting.calibrating import calibration_rows, run_intervals
 from voten.judging.intervals import Intervals
 from voten.judging.thresholds import check_threshold, decided
 from voten.metrics import Array
 from voten.progress import SILENT, Progress
 from voten.runs.base import BaseRun, TableRun
-from voten.runs.calibrating import calibration_rows, run_intervals
 from voten.runs.folder import check_output
 from voten.runs.tree_runs import BoostedRun
 from voten.runs.voting_run import VotingRun

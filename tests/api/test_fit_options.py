@@ -26,6 +26,7 @@ def test_the_event_changes_the_explanations_but_not_the_order_of_the_columns():
     np.testing.assert_array_equal(load(model.save("run")).predict_proba(X), chances)
 
     found = model.evaluate(X, y, by=X.branch.rename("office"))
+    assert [x["group"] for x in model.evaluate(X, y, by=np.arange(900) % 2)["by"]["0"]] == ["0", "1"]
     assert found["selection_rate"] == (model.predict(X) == 0).mean()
     assert found["by"]["office"] == model.evaluate(X, y, by="branch")["by"]["branch"]
 
@@ -66,3 +67,17 @@ def test_a_grid_search_reaches_single_settings():
     assert (best.model.hidden, best.model.noise) == ([2], 0.2)
     assert best.train.epochs in (3, 4)
     assert shared == {"model.hidden": [2], "train.epochs": 2}
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"increasing": [1, -1, 0, 0, 0, 0]}, "a column twice"),
+        ({"special": [-7]}, "maps columns"),
+        ({"class_weight": {"bad": 0}}, "above 0"),
+        ({"threshold": 30}, "from 0 to 1"),
+    ],
+)
+def test_an_option_that_would_be_misread_is_refused(options, message):
+    with pytest.raises(VotenError, match=message):
+        VotenClassifier(**options).fit(X, Y)

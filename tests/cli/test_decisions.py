@@ -74,3 +74,16 @@ def test_test_rows_are_divided_by_a_column_that_the_model_never_read(voten):
 def test_a_threshold_needs_two_classes(voten, mixed_run):
     assert "for two classes" in voten.refuses("evaluate", mixed_run.path, "--threshold", 0.3)
     assert "predicted class is right" in voten("evaluate", mixed_run.path, "--by", "colour").out
+
+
+def test_subgroups_keep_codes_and_missing_values_apart_and_take_dates_by_year(voten):
+    frame = loans(600).assign(opened=pd.date_range("2020-01-01", periods=600, freq="2D").strftime("%d/%m/%Y"))
+    frame.loc[::10, "income"] = -999
+    frame.to_csv("loans.csv", index=False)
+    voten(*TRAIN, "--special", "age=-7", "--missing", "-999")
+    by = voten.json("evaluate", "--by", "age", "--by", "income", "--by", "opened")["by"]
+    names = {column: [x["group"] for x in groups] for column, groups in by.items()}
+    assert names["age"][0] == "-7"
+    assert names["income"][-1] == "(missing)"
+    assert not [name for name in names["age"][1:] + names["income"] if name.startswith("-")]
+    assert names["opened"] == ["2020", "2021", "2022", "2023"]

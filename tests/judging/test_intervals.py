@@ -56,4 +56,5 @@ def test_the_commands_write_and_measure_the_same_intervals(voten, mixed_run):
     assert scored.prediction.between(scored.low, scored.high).all()
     assert measured["coverage"]["covered"] == pytest.approx(scored["count"].between(scored.low, scored.high).mean())
     assert measured["coverage"]["covered"] == pytest.approx(0.8, abs=0.06)
+    assert "repeat a training row" in voten("evaluate", "--interval", 0.8, "--calibration", "claims.csv").err
     assert "for a quantity" in voten.refuses("evaluate", mixed_run.path, "--interval", 0.9)

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from builders import LEVELS, QUICK, WORDS, loans, random_glass, random_rows, worst_turn
-from voten import VotenClassifier, VotenError, load
+from voten import VotenClassifier, VotenError, VotenRegressor, load
 from voten.voting.knots import FeatureKnots
 from voten.voting.monotone import hold, unproved
 
@@ -107,6 +107,7 @@ def test_a_saved_run_is_proved_again_and_a_flag_can_be_constrained(voten):
     assert "decreasing in income" in voten("evaluate").out
     assert {x["column"]: x["note"] for x in trained["columns"]}["late"] == "0 to 1; increasing"
     assert load(trained["run"]).classes_.tolist() == ["bad", "good"]
+    assert load(trained["run"]).get_params()["decreasing"] == ["income"]
 
 
 @pytest.mark.parametrize(
@@ -135,3 +136,23 @@ def test_several_classes_take_no_constraint_and_no_event():
     for options in ({"increasing": "debt"}, {"positive": "north"}):
         with pytest.raises(VotenError, match="two classes"):
             VotenClassifier(**options).fit(X.drop(columns="region"), X.region)
+
+
+def test_a_constraint_that_the_rows_contradict_gets_a_notice(voten):
+    loans().to_csv("loans.csv", index=False)
+    words = ["train", "loans.csv", "--target", "status", "--increasing", "debt", "--increasing", "noise", "--dry-run"]
+    [notice] = voten.json(*words)["notices"]
+    assert "on 'debt', which is about the odds of status = good" in notice["message"]
+    assert "--positive" in notice["message"]
+    assert not voten.json(*words, "--positive", "bad")["notices"]
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_codes_that_single_precision_would_merge_keep_their_own_votes():
+    codes = [999_999_997, 999_999_998, 999_999_999]
+    rows = X[["debt"]].assign(amount=np.resize([*codes, 10, 20], len(X)))
+    model = VotenRegressor(special={"amount": codes}, hidden=[], epochs=30).fit(rows, rows.amount % 10 + rows.debt)
+    assert model.predict(rows[:5].assign(debt=5)) == pytest.approx([12, 13, 14, 5, 5], abs=0.3)
+    assert model.effects("amount").query("level == 'special'").value.tolist() == codes
+    feature = model.run_.encoding.features[1]
+    assert [feature.written(code) for code in feature.codes.tolist()] == list(map(str, codes))

@@ -96,7 +96,7 @@ def own_source(tables: list[RawTable], config: DatasetConfig, progress: Progress
     chosen = pd.concat([features, labels], axis=1)
     members = as_text(cells[0][table.columns.index(group)].rename(group)) if group else None
     rows = [part.index for part in frames]
-    # A log link needs the target as it is. Special values would be rounded together far from an offset.
+    # A log link needs the target as it is. So do special values.
     exact = [*special, *[target] * options.log_link]
     return Source(
         chosen,

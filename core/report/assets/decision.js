@@ -78,7 +78,8 @@ export class Decision {
     const holder = list.append("label").attr("class", "field");
     holder.append("span").text(feature.name);
     const changed = (event) => {
-      this.values[place] = event.target.value === "" ? Number.NaN : Math.fround(event.target.value - feature.offset);
+      const absent = event.target.value === "" || feature.unmet.includes(Number(event.target.value));
+      this.values[place] = absent ? Number.NaN : Math.fround(event.target.value - feature.offset);
       show(event.target);
       this.draw();
     };

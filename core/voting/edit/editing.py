@@ -65,7 +65,10 @@ class Editor:
         """Concepts that could turn the feature's direction stop hearing it. Its direct vote takes over their part."""
         feature, (first, second) = self.feature, self.network.layers
         if feature.kind != "numeric" or len(self.network.outputs) > 1:
-            raise VotenError("Only a numeric feature can be monotone, and only for two classes or a quantity.")
+            hint = " For two levels, use --flatten or --set, or train with the constraint." * (len(feature.levels) == 2)
+            raise VotenError(
+                f"Only a numeric feature can be made monotone, and only for two classes or a quantity.{hint}"
+            )
         if feature.direction:
             raise VotenError(f"'{feature.name}' is {'increasing' if feature.direction > 0 else 'decreasing'} already.")
         own = direction * first.table.values[curve_slots(first, self.number)]

@@ -46,6 +46,16 @@ class Edit:
     def has_range(self) -> bool:
         return self.low is not None or self.high is not None
 
+    def overlaps(self, other: "Edit") -> bool:
+        """Whether the two may change the same votes."""
+        if self.feature != other.feature:
+            return False
+        if self.levels or other.levels:
+            whole = not (self.has_range or other.has_range or (self.levels and other.levels))
+            return whole or bool({x.casefold() for x in self.levels} & {x.casefold() for x in other.levels})
+        pairs = [(self.low, other.high), (other.low, self.high)]
+        return all(low is None or high is None or low <= high for low, high in pairs)
+
     def __str__(self) -> str:
         ends = [f"{word} {end:.12g}" for word, end in (("from", self.low), ("up to", self.high)) if end is not None]
         what = " ".join([self.feature, *ends, *([f"at {listed(self.levels)}"] if self.levels else [])])

@@ -121,6 +121,9 @@ def test_each_edit_is_a_new_run_that_names_its_parent_and_all_reasons(credit_mod
 
     curve = pd.read_csv("second/results/edit.csv").dropna(subset="value")
     assert np.ptp(curve.after[curve.value >= 8]) < 1e-6 < np.ptp(curve.before[curve.value >= 8])
+    again = ["edit", "third", "--feature", "debt", "--flatten", "--why", "x", "--from", 1, "--to"]
+    assert "overlaps edit 1" in voten(*again, 9).err
+    assert "overlaps" not in voten(*again, 7).err
     assert load("third").predict(X[:3]).shape == (3,)
     assert "Prune first" in voten.refuses("prune", "third", "--finetune")
 
