@@ -14,8 +14,6 @@ from voten.fitting.side_by_side import Job, side_by_side
 from voten.progress import Progress
 from voten.voting.learn.fused.curves import Array
 
-POISSON_DAMPING = 0.1  # LightGBM's own 0.7 halves every step
-
 
 def fit_boosters(course: Course, folds: Array, config: BoostersConfig, progress: Progress) -> Ensemble:
     members = _fit(course, folds, config, config.members, "Boosting", progress)
@@ -55,7 +53,6 @@ def _settings(course: Course, config: BoostersConfig, number: int) -> dict[str, 
     style = config.styles[number % len(config.styles)]
     return course.objective.for_lightgbm() | {
         "learning_rate": config.learning_rate,
-        "poisson_max_delta_step": POISSON_DAMPING,
         "early_stopping_round": config.patience,
         "bagging_fraction": config.row_share,
         "bagging_freq": 1,
