@@ -109,12 +109,12 @@ def made_up_claims(rows=20_000):
     return frame.assign(claims=random.poisson(np.exp(logs + 0.3 * np.isin(area, ["E", "F"])) * frame.years))
 
 
-def deviance_ratios(frame, target, exposure=None):
+def deviance_ratios(frame, target, exposure=None, *, refit=False):
     results = []
     for split in SPLITS:
         train, test = split_frame(frame, split)
-        model = VotenRegressor(objective="poisson", exposure=exposure).fit(train.drop(columns=target), train[target])
-        ours = model.predict(test.drop(columns=target))
+        model = VotenRegressor(objective="poisson", exposure=exposure, refit=refit)
+        ours = model.fit(train.drop(columns=target), train[target]).predict(test.drop(columns=target))
         X, new = (x.drop(columns=[target, exposure or target]) for x in (train, test))
         X, new = (x.astype(dict.fromkeys(text_columns(x), "category")) for x in (X, new))
         years, new_years = (x[exposure] if exposure else np.ones(len(x)) for x in (train, test))
@@ -131,8 +131,10 @@ def deviance_ratios(frame, target, exposure=None):
 
 
 def poisson():
+    bikes = pd.read_parquet(tables_folder() / "bike_sharing.parquet")
     return {
-        "bike_sharing": deviance_ratios(pd.read_parquet(tables_folder() / "bike_sharing.parquet"), "cnt"),
+        "bike_sharing": deviance_ratios(bikes, "cnt"),
+        "bike_sharing_refit": deviance_ratios(bikes, "cnt", refit=True),
         "synthetic_claims": deviance_ratios(made_up_claims(), "claims", "years"),
     }
 
