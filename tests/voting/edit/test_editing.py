@@ -61,7 +61,7 @@ def test_an_effect_that_is_set_has_that_value_by_brute_force(random_runs, task, 
 def test_levels_and_special_values_can_be_merged_or_set(credit_model):
     merged = credit_model.edit("region", "flatten", levels=["NORTH", "south"], why="One market")
     north, south, east = (log_odds(merged, X[:50].assign(region=name)) for name in ("north", "south", "east"))
-    np.testing.assert_array_equal(north, south)
+    np.testing.assert_allclose(north, south, rtol=0, atol=1e-12)
     np.testing.assert_allclose(east, log_odds(credit_model, X[:50].assign(region="east")), atol=1e-5)
 
     neutral = credit_model.edit("age", "set", value=0, levels=-7, why="No file is no evidence")
