@@ -76,9 +76,12 @@ class Objective(ABC):
     def score(self, metric: str, logits: Tensor, labels: Tensor) -> float:
         return self.scorer(metric, labels)(logits.double()) if len(labels) else nan
 
+    def mean_loss(self, logits: Tensor, labels: Tensor) -> float:
+        return float(self.losses(logits.double(), labels).mean())
+
     def error(self, logits: Tensor, labels: Tensor) -> float:
         """One figure by which to compare models as a ratio. It is 0 for a perfect one."""
-        return float(self.losses(logits.double(), labels).mean())
+        return self.mean_loss(logits, labels)
 
     def scores(self, logits: Tensor, labels: Tensor) -> dict[str, float]:
         return {metric: self.score(metric, logits, labels) for metric in self.metrics}
@@ -122,7 +125,7 @@ class Classes(Objective):
     def scorer(self, metric: str, labels: Tensor) -> Scorer:
         """AUC and AP are one against the rest, and a mean over the classes that some rows have and others lack."""
         if metric == "log_loss":
-            return lambda logits: float(self.losses(logits.double(), labels).mean())
+            return lambda logits: self.mean_loss(logits, labels)
         if metric == "accuracy":
             return lambda logits: float((class_logits(logits).argmax(1) == labels).double().mean())
         measure = {"auc": auc, "ap": average_precision}[metric]
@@ -243,7 +246,7 @@ class Tweedie(Quantity):
 
     def scorer(self, metric: str, labels: Tensor) -> Scorer:
         if metric == "deviance":
-            return lambda logits: 2 * float(self.losses(logits.double(), labels).mean())
+            return lambda logits: 2 * self.mean_loss(logits, labels)
         return super().scorer(metric, labels)
 
 
@@ -273,7 +276,7 @@ class Huber(Quantity):
 
     def scorer(self, metric: str, labels: Tensor) -> Scorer:
         if metric == "huber_loss":
-            return lambda logits: float(self.losses(logits.double(), labels).mean())
+            return lambda logits: self.mean_loss(logits, labels)
         return super().scorer(metric, labels)
 
 
@@ -310,7 +313,7 @@ class Quantile(Quantity):
     def scorer(self, metric: str, labels: Tensor) -> Scorer:
         if metric == "share_below":
             return lambda logits: float((labels <= logits[:, 0]).double().mean())
-        return lambda logits: float(self.losses(logits.double(), labels).mean())
+        return lambda logits: self.mean_loss(logits, labels)
 
     def scores(self, logits: Tensor, labels: Tensor) -> dict[str, float]:
         return super().scores(logits, labels) | {"share_below": self.score("share_below", logits, labels)}

@@ -17,7 +17,7 @@ from voten.data.dataset import Dataset
 from voten.data.encoding import Encoding
 from voten.errors import VotenError
 from voten.objectives import robust_spread
-from voten.progress import Progress
+from voten.progress import SILENT, Progress
 
 HUBER_REACH = 100  # robust standard deviations
 
@@ -69,6 +69,16 @@ class Process:
         return content
 
 
+def finished(rounds: Generator[int, None, str], most: int, progress: Progress = SILENT) -> str:
+    """Run `Process.fit` to its end, and give the model's text."""
+    while True:
+        try:
+            done = next(rounds)
+        except StopIteration as end:
+            return str(end.value)
+        progress.update("Boosting", done, most, f"round {done}")
+
+
 def _stop(worker: "subprocess.Popen[bytes]") -> None:
     worker.kill()
     worker.communicate()
@@ -97,12 +107,7 @@ class Boosted:
             for rows in (data.splits[name].per_unit(objective) for name in ("train", "valid"))
         ]
         rounds = Process(torch.get_num_threads()).fit(data.encoding, settings, config.rounds, splits)
-        while True:
-            try:
-                done = next(rounds)
-            except StopIteration as end:
-                return cls(end.value)
-            progress.update("Boosting", done, config.rounds, f"round {done}")
+        return cls(finished(rounds, config.rounds, progress))
 
     @cached_property
     def _process(self) -> Process:

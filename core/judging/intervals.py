@@ -10,7 +10,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from voten.baselines.boosting import Process
+from voten.baselines.boosting import Process, finished
 from voten.baselines.fast_trees import FastTrees
 from voten.data.dataset import Rows
 from voten.data.encoding import Encoding
@@ -46,7 +46,6 @@ class Intervals:
 
         trees, (inputs, sizes) = _size_model(encoding, *errors(training)), errors(unseen)
         expected = _expected_sizes(trees, inputs)
-
         power = _power(sizes, expected)
         return cls(encoding, trees, power, np.sort(sizes / expected**power))
 
@@ -89,9 +88,4 @@ def _size_model(encoding: Encoding, inputs: Array, sizes: Array) -> FastTrees:
     roots = np.sqrt(sizes / (sizes.mean() or 1)) + 0.01  # roots tame wild errors, and the gamma loss takes no 0
     stopping = np.arange(len(roots)) % STOPPING_SHARE == 0
     splits = [(inputs[rows], roots[rows], None) for rows in (~stopping, stopping)]
-    rounds = Process(threads=1).fit(encoding, TREES, ROUNDS, splits)
-    while True:
-        try:
-            next(rounds)
-        except StopIteration as end:
-            return FastTrees(end.value)
+    return FastTrees(finished(Process(threads=1).fit(encoding, TREES, ROUNDS, splits), ROUNDS))
