@@ -63,6 +63,8 @@ class Lessons:
 
     def shift(self, learner: Learner) -> float:
         """What its logits lack to suit the real rows."""
+        if not self.course.encoding.loss:  # the usual losses need none, which saves a pass over all rows
+            return 0.0
         real = self.examples.select(slice(self.made_up, None))
         arrays = learner.snapshot().logits(real.placed), real.targets[:, 0], real.weights
         return self.course.objective.balancing_shift(*(torch.from_numpy(x).double() for x in arrays))

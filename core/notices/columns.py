@@ -121,6 +121,8 @@ def _jumps(column: Array, target: Array) -> bool:
 
 
 def against_direction(data: Dataset, config: Config) -> Iterator[Notice]:
+    if not data.encoding.directions:
+        return
     encoding, rows = data.encoding, looked_at(data.splits["train"]).per_unit(data.encoding.objective)
     target, names = ranks(rows.labels.numpy()), []
     for feature, column in zip(encoding.features, rows.values.numpy().T, strict=True):

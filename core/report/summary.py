@@ -21,9 +21,10 @@ def summary(run: BaseRun, rows: Rows) -> dict[str, Any]:
     logits, labels = rows.logits_of(run.network), rows.labels
     checks = dict.fromkeys(["confusion", "calibration", "residuals"])
     if isinstance(objective, Classes):
-        checks["calibration"] = _calibration(objective.link(logits), labels)
+        chances = objective.link(logits)
+        checks["calibration"] = _calibration(chances, labels)
         if objective.count <= MOST_CLASSES:
-            checks["confusion"] = objective.confusion(objective.link(logits).argmax(1), labels).tolist()
+            checks["confusion"] = objective.confusion(chances.argmax(1), labels).tolist()
     else:
         checks["residuals"] = _residuals(
             objective.link(logits)[:, 0], labels.double(), getattr(run.encoding, "target_offset", 0)
