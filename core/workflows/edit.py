@@ -81,9 +81,11 @@ def _tell_side_effects(parent: VotingRun, network: VotingNetwork, change: Edit, 
 
 def _left(before: VotingNetwork, after: VotingNetwork, feature: str) -> list[str]:
     """The concepts that have stopped hearing it."""
-    now = heard_features(after)
+    still = heard_features(after)
     return [
-        name for name, heard in heard_features(before).items() if feature in heard and feature not in now.get(name, [])
+        name
+        for name, heard in heard_features(before).items()
+        if feature in heard and feature not in still.get(name, [])
     ]
 
 
