@@ -53,18 +53,16 @@ def evaluate(
     check_interval(level, calibration)
     with Terminal(as_json) as terminal:
         run = terminal.open(folder)
-        from voten.fitting.calibrating import calibration_rows
         from voten.workflows import evaluate as workflow
 
-        unseen = calibration_rows(run, reading.file(calibration) if calibration else None, terminal)
+        unseen = reading.file(calibration) if calibration else None
         questions = workflow.Questions(threshold, list(dict.fromkeys(by or [])), level, unseen)
         found = workflow.evaluate(run, reading.file(path) if path else None, terminal, questions, figure)
     classes, claim = run.encoding.classes, workflow.claim(run)
-    record = workflow.as_record(run, found, questions)
     terminal.show(
-        {**about(run), **record, "figure": figure},
+        {**about(run), **workflow.as_record(run, found), "figure": figure},
         _scores(f"{run.title}: {path.name if path else 'test'} ({found.rows:,} rows)", found),
-        f"The event is {workflow.event(run)}, from a probability of {record['threshold']:g} on."
+        f"The event is {workflow.event(run)}, from a probability of {found.threshold:g} on."
         if found.thresholds
         else None,
         _confusion(classes, found),

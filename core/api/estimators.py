@@ -109,7 +109,7 @@ class _Estimator(Explaining, BaseEstimator):  # type: ignore[misc]
             frame = frame.iloc[:, list(FrameTable.of(frame).match(each_once(names, "by")).values())]
         columns = {str(name): column.array for name, column in frame.items()}
         questions = Questions(getattr(self, "threshold", None), list(columns))
-        return as_record(self.run_, evaluate_rows(self.run_, [(rows, columns)], questions, WARNINGS), questions)
+        return as_record(self.run_, evaluate_rows(self.run_, [(rows, columns)], questions, WARNINGS))
 
     def prune(self, **options: Any) -> Self:
         """A new, smaller estimator. The options are those of `voten prune`, such as `keep=0.1, finetune=True`."""
@@ -233,9 +233,12 @@ class _Estimator(Explaining, BaseEstimator):  # type: ignore[misc]
 
     def _rows(self, X: Any, y: Any = None) -> Rows:
         check_is_fitted(self)
-        encoding, frame = self.run_.encoding, self._checked_frame(X)
-        if y is not None:
-            frame = frame.assign(**{encoding.target: self._labelled(X, y)[1].to_numpy()})
+        encoding = self.run_.encoding
+        if y is None:
+            frame = self._checked_frame(X)
+        else:
+            frame, labels = self._labelled(X, y)
+            frame = frame.assign(**{encoding.target: labels.to_numpy()})
         table, labelled = FrameTable.of(frame), y is not None
         chunks = encoded_chunks(table, ReadingConfig(), encoding, WARNINGS, labelled=labelled, every_row=True)
         return Rows.joined(*(rows for rows, _ in chunks))

@@ -19,7 +19,7 @@ def draw_evaluation(
     by: dict[str, Records],
     metric: str,
     claim: str,
-    threshold: float | None,
+    threshold: float,
     title: str,
     path: Path,
 ) -> None:
@@ -30,7 +30,7 @@ def draw_evaluation(
         panels = top.subplots(1, 2 if thresholds else 1, squeeze=False)[0]
         _draw_calibration(panels[-1], pd.DataFrame(calibration), claim)
         if thresholds:
-            _draw_thresholds(panels[0], pd.DataFrame(thresholds), 0.5 if threshold is None else threshold)
+            _draw_thresholds(panels[0], pd.DataFrame(thresholds), threshold)
         for part, (name, groups) in zip(others, by.items(), strict=True):
             part.suptitle(f"By {shorten(name)}", weight="bold")
             scores, balance = part.subplots(1, 2, sharey=True)

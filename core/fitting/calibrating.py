@@ -16,8 +16,12 @@ FEW_ROWS = 200
 REMEDY = "Give labelled rows that it has not seen, with --calibration, or in Python with calibration=(X, y)."
 
 
-def calibration_rows(run: BaseRun, file: InputFile | None, progress: Progress) -> Rows | None:
-    return Rows.joined(*(rows for rows, _ in run.read_input(file, progress, labelled=True))) if file else None
+def asked_intervals(run: BaseRun, level: float | None, file: InputFile | None, progress: Progress) -> Intervals | None:
+    """Those of a command's `--interval` and `--calibration`."""
+    if level is None:
+        return None
+    unseen = Rows.joined(*(rows for rows, _ in run.read_input(file, progress, labelled=True))) if file else None
+    return run_intervals(run, level, unseen, progress)
 
 
 def run_intervals(run: BaseRun, level: float, unseen: Rows | None, progress: Progress) -> Intervals:

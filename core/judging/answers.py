@@ -37,6 +37,11 @@ class Answers:
         return decided(self.logits, self.classes, self.threshold)
 
     @property
+    def event_threshold(self) -> float:
+        """The one that is in force, also where none was asked for."""
+        return 0.5 if self.threshold is None else self.threshold
+
+    @property
     def events(self) -> Array:
         return (self.labels == 1).numpy()
 
@@ -71,7 +76,7 @@ class Answers:
     def thresholds(self) -> list[dict[str, float]]:
         if len(self.classes) != 2:
             return []
-        return by_threshold(event_chances(self.logits), self.events, 0.5 if self.threshold is None else self.threshold)
+        return by_threshold(event_chances(self.logits), self.events, self.event_threshold)
 
     def balance(self) -> dict[str, Any]:
         """The mean prediction, and what the labels show in its place."""

@@ -18,7 +18,7 @@ from voten.data.files.tables import as_text, name_key
 from voten.errors import VotenError, listed
 from voten.figures.canvas import figure_format
 from voten.figures.evaluation import draw_evaluation
-from voten.fitting.calibrating import run_intervals
+from voten.fitting.calibrating import asked_intervals
 from voten.judging.answers import Answers
 from voten.judging.bootstrap import Ranges
 from voten.judging.subgroups import subgroups
@@ -44,7 +44,7 @@ class Questions:
     threshold: float | None = None
     by: Sequence[str] = ()  # columns
     level: float | None = None  # of the prediction intervals whose coverage is measured
-    calibration: Rows | None = None  # that set those
+    calibration: InputFile | None = None  # whose rows set those
 
 
 @dataclass(frozen=True)
@@ -53,6 +53,7 @@ class Evaluation:
     scores: dict[str, float]
     event_scores: dict[str, float]  # of two classes
     ranges: Ranges  # for both
+    threshold: float
     confusion: list[list[int]]  # [true class][predicted class]
     thresholds: list[Record]
     calibration: list[Record]
@@ -89,17 +90,16 @@ def evaluate(
     if figure:
         title = f"{run.title}, on {found.rows:,} rows of {file.path.name if file else 'the test set'}"
         parts = found.thresholds, found.calibration, found.by, run.encoding.objective.main_metric
-        draw_evaluation(*parts, claim(run), questions.threshold, title, figure)
+        draw_evaluation(*parts, claim(run), found.threshold, title, figure)
     return found
 
 
-def as_record(run: BaseRun, found: Evaluation, questions: Questions) -> Record:
+def as_record(run: BaseRun, found: Evaluation) -> Record:
     """What `--json` prints, and the estimators return."""
     classes = run.encoding.classes
     record = {"test": found.scores, "samples": found.rows, "classes": classes}
     if found.event_scores:
-        threshold = 0.5 if questions.threshold is None else questions.threshold
-        record |= {"positive": classes[1], "threshold": threshold, **found.event_scores}
+        record |= {"positive": classes[1], "threshold": found.threshold, **found.event_scores}
     parts = ["ranges", "confusion", "thresholds", "calibration", "by", "coverage", "constraints", "notices"]
     return record | {name: getattr(found, name) for name in parts}
 
@@ -125,7 +125,7 @@ def evaluate_rows(
     """Each chunk comes with the columns of `questions.by`. With `own`, the rows are the run's test rows."""
     encoding, level = run.encoding, questions.level
     check_threshold(questions.threshold, encoding.classes)
-    intervals = None if level is None else run_intervals(run, level, questions.calibration, progress)
+    intervals = asked_intervals(run, level, questions.calibration, progress)
     notices, logit_parts, notes = saved_data_notices(run) if own else [], [], []
     parts: list[Rows] = []  # without their values, which may be many
     for rows, columns in chunks:
@@ -152,6 +152,7 @@ def evaluate_rows(
         scores=scores,
         event_scores=answers.event_scores(),
         ranges=answers.ranges(progress),
+        threshold=answers.event_threshold,
         confusion=answers.confusion(),
         thresholds=answers.thresholds(),
         calibration=answers.calibration(),

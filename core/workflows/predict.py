@@ -15,7 +15,7 @@ from voten.data.files.inputs import InputFile, check_exposed
 from voten.data.files.writing import write_table
 from voten.data.precision import with_offset
 from voten.errors import VotenError
-from voten.fitting.calibrating import calibration_rows, run_intervals
+from voten.fitting.calibrating import asked_intervals
 from voten.judging.intervals import Intervals
 from voten.judging.thresholds import check_threshold, decided
 from voten.metrics import Array
@@ -47,10 +47,9 @@ def predict(
     With `reason_count`, each line gets so many reasons for the class `label`. With `level`, it gets an interval.
     """
     check_output(output, file.path, *run.config.dataset.own_files, calibration.path if calibration else None)
-    classes, reasons_of, intervals = run.encoding.classes, None, None
+    classes, reasons_of = run.encoding.classes, None
     check_threshold(threshold, classes)
-    if level is not None:
-        intervals = run_intervals(run, level, calibration_rows(run, calibration, progress), progress)
+    intervals = asked_intervals(run, level, calibration, progress)
     if reason_count:
         assert isinstance(run, VotingRun | BoostedRun)
         subject = reason_class(run.encoding, label)
