@@ -20,6 +20,7 @@ from .commands.edit import edit
 from .commands.effects import effects
 from .commands.evaluate import evaluate
 from .commands.explain import explain
+from .commands.export import export
 from .commands.faithfulness import faithfulness
 from .commands.functions import functions
 from .commands.paths import paths
@@ -61,6 +62,7 @@ for command in (
     prune,
     edit,
     report,
+    export,
     sweep,
     compare,
     runs,

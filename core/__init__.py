@@ -40,6 +40,8 @@ _HOMES = {
 
 
 def __getattr__(name: str) -> Any:
+    if name == "scorer":
+        return import_module("voten.scorer")
     if name not in _HOMES:
         raise AttributeError(f"module 'voten' has no attribute '{name}'")
     return getattr(import_module(f"voten.{_HOMES[name]}"), name)

@@ -1,11 +1,11 @@
-"""The one exception that means "the user can fix this"."""
+"""The one exception that means "the user can fix this". The command line exits with 2 on it."""
 
 from collections.abc import Iterable
 from difflib import get_close_matches
 
 
 class VotenError(ValueError):
-    """Bad input. The message names the cause and the remedy; the command line exits with 2."""
+    """Bad input. The message names the cause and the remedy."""
 
 
 def unknown(what: str, name: str, choices: Iterable[str]) -> VotenError:

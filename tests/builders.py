@@ -141,7 +141,7 @@ def hand_network(activation=None):
     return network
 
 
-def random_glass(rows, levels, features, outputs, seed=0, hearing=((0, 1), (1, 2, 3), (0, 1, 2, 3))):
+def random_glass(rows, levels, features, outputs, seed=0, hearing=((0, 1), (1, 2, 3), (0, 1, 2, 3)), codes=()):
     """An untrained glass network in the precision of `rows`, with a concept for each group of features in `hearing`."""
     torch.manual_seed(seed)
     nodes, count = direct_names(outputs) + concept_names(1, len(hearing)), len(outputs)
@@ -154,7 +154,7 @@ def random_glass(rows, levels, features, outputs, seed=0, hearing=((0, 1), (1, 2
     places[:, :count] = places[:, :count].sign().clamp(min=0)  # a line has two knots
     layers = []
     for basis, live, voters, targets in [
-        (FeatureKnots.fit(rows, levels, 6), heard, features, nodes),
+        (FeatureKnots.fit(rows, levels, 6, codes=codes), heard, features, nodes),
         (FeatureKnots.fit(places, [None] * len(nodes), 7), voting, nodes, outputs),
     ]:
         table = Table(torch.randn(len(basis.owner), len(targets)) * live[basis.owner], live / live.sum(0))

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import pytest
 from hypothesis import HealthCheck, settings
 
+from awkward import awkward_runs
 from builders import QUICK, loans, mixed_frame, train_frame
 from voten import VotenClassifier
 from voten.cli.main import main
@@ -80,3 +81,9 @@ def credit_model():
     frame = loans()
     model = VotenClassifier(positive="bad", decreasing="income", special={"age": -7}, settings=QUICK)
     return model.fit(frame.drop(columns="status"), frame.status)
+
+
+@pytest.fixture(scope="session")
+def awkward(tmp_path_factory):
+    """Gives the folder of a run on `awkward_frame`, by name."""
+    return awkward_runs(tmp_path_factory.mktemp("awkward"))

@@ -22,7 +22,7 @@ from voten.data.files.inputs import check_exposed, encoded_chunks
 from voten.data.files.tables import FrameTable
 from voten.errors import VotenError
 from voten.fitting.calibrating import run_intervals
-from voten.judging.thresholds import check_threshold, decided
+from voten.judging.thresholds import decided
 from voten.metrics import Array
 from voten.runs.folder import PRUNED, start_run
 from voten.runs.kinds import VOTING
@@ -30,6 +30,7 @@ from voten.runs.migration import migrated_config, stored_fields
 from voten.runs.opening import open_run, open_stored
 from voten.runs.stored import StoredRun
 from voten.runs.voting_run import VotingRun
+from voten.scorer.answers import check_threshold
 from voten.voting.edit.options import Edit
 from voten.voting.prune.options import PruneOptions
 from voten.workflows import edit as editing
@@ -236,6 +237,8 @@ class _Estimator(Explaining, BaseEstimator):  # type: ignore[misc]
         encoding = self.run_.encoding
         if y is None:
             frame = self._checked_frame(X)
+            if rows := self.run_.few_rows.read(frame, WARNINGS):
+                return rows
         else:
             frame, labels = self._labelled(X, y)
             frame = frame.assign(**{encoding.target: labels.to_numpy()})
@@ -245,7 +248,7 @@ class _Estimator(Explaining, BaseEstimator):  # type: ignore[misc]
 
     def _logits(self, rows: Rows) -> Tensor:
         check_exposed(self.run_.encoding, rows, WARNINGS)
-        return rows.logits_of(self.run_.network.in_double())  # so that rounding does not depend on the batch
+        return rows.logits_of(self.run_.in_double)  # so that rounding does not depend on the batch
 
 
 class VotenClassifier(ClassifierMixin, _Estimator):  # type: ignore[misc]

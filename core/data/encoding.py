@@ -2,11 +2,9 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import field, replace
-from decimal import Decimal, InvalidOperation
+from decimal import Decimal
 from typing import Any, Literal, Self
-from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -15,23 +13,16 @@ from pydantic.dataclasses import dataclass
 
 from voten.config.schema import DateOrder
 from voten.config.strict import STRICT
-from voten.data.precision import restored, single_precision, with_offset
+from voten.data.precision import single_precision, with_offset
 from voten.errors import VotenError, listed, unknown
 from voten.names import ObjectiveName
 from voten.objectives import Classes, Huber, Objective, Quantile, Quantity, Tweedie
+from voten.scorer.loading import parted
+from voten.scorer.readers import UNSEEN
+from voten.scorer.spellings import TRUTH, WEEKDAYS, Mark, by_meaning, meaning, restored
 
-UNSEEN = -1
-# Unless training saw them as levels:
-MISSING_WORDS = ["", "?", "na", "n/a", "#n/a", "nan", "null", "none", "-"]
-TRUTH = dict.fromkeys(["1", "1.0", "true", "t", "yes", "y"], True) | dict.fromkeys(
-    ["0", "0.0", "false", "f", "no", "n"], False
-)
-WEEKDAYS = ["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"]
 MOST_LEVELS, POOLED_BELOW = 256, 5  # beyond so many levels, those with fewer rows than this are pooled
 RARE = "(rare)"
-SECONDS = {"seconds": 1, "minutes": 60, "hours": 3600, "days": 86400}
-
-Mark = Literal[".", ","]
 
 
 @dataclass(frozen=True, config=STRICT)
@@ -126,12 +117,8 @@ class Feature:
 
     @property
     def codes(self) -> NDArray[np.float32]:
-        """The special values, encoded. They are parted where single precision would merge them."""
-        codes = np.array(self.special, np.float32)
-        for place in range(1, len(codes)):
-            if codes[place] <= codes[place - 1]:
-                codes[place] = np.nextafter(codes[place - 1], np.float32("inf"))
-        return codes
+        """The special values, encoded."""
+        return parted(self.special)
 
     def on_curve(self, values: NDArray[Any]) -> NDArray[Any]:
         """Encoded numbers with NaN for the special ones, which are neither high nor low."""
@@ -358,14 +345,6 @@ def natural_order(text: str) -> tuple[bool, Decimal | str]:
     return isinstance(meant, str), meant
 
 
-def meaning(text: str) -> Decimal | str:
-    """What stays the same when a spreadsheet saves a level again: `1` as `1.0`, `True` as `TRUE`."""
-    with suppress(InvalidOperation):
-        if (number := Decimal(text)).is_finite():
-            return number
-    return " ".join(normalize("NFC", text).casefold().split())
-
-
 def _among(column: "pd.Series[Any]", codes: Sequence[float]) -> NDArray[np.bool_]:
     """A file may hold a code such as 0.1 in single precision."""
     return np.isin(column.to_numpy(np.float64, na_value=np.nan), [*codes, *np.array(codes, np.float32).tolist()])
@@ -373,10 +352,6 @@ def _among(column: "pd.Series[Any]", codes: Sequence[float]) -> NDArray[np.bool_
 
 def _look_up(column: "pd.Series[Any]", numbers: dict[str, int]) -> NDArray[np.float32]:
     codes, distinct = pd.factorize(column)
-    loose: dict[Decimal | str, float] = dict.fromkeys(MISSING_WORDS, np.nan)
-    truths = {TRUTH.get(text.lower()): number for text, number in numbers.items() if text.lower() not in loose}
-    if set(truths) == {True, False}:
-        loose |= {meaning(word): truths[truth] for word, truth in TRUTH.items()}
-    loose |= {meaning(text): number for text, number in numbers.items()}
+    loose = by_meaning(numbers)
     found = [numbers.get(text, loose.get(meaning(text), UNSEEN)) for text in map(str, distinct)]
     return np.array([*found, np.nan], np.float32)[codes]

@@ -1,7 +1,6 @@
 """Keeping numbers apart in single precision, which holds about seven digits."""
 
 import math
-from decimal import Decimal
 from typing import Any
 
 import numpy as np
@@ -20,11 +19,6 @@ def single_precision(column: "pd.Series[Any]", offset: float = 0.0) -> NDArray[n
 def with_offset(values: NDArray[Any], offset: float) -> NDArray[Any]:
     """In double precision, if there is an offset to put back."""
     return values.astype(np.float64) + offset if offset else values
-
-
-def restored(number: str, offset: float) -> str:
-    """An encoded number that has been rounded for show, with its offset and no further digits."""
-    return f"{(Decimal(number) + Decimal(repr(offset))).normalize():f}" if offset else number
 
 
 def offset_for(column: "pd.Series[Any]") -> float:

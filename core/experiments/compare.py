@@ -16,10 +16,11 @@ from voten.experiments.sweep import essentials
 from voten.figures.canvas import figure_format
 from voten.figures.comparison import draw_comparison
 from voten.files import write_text
+from voten.integrity import MANIFEST, reading
 from voten.names import METRIC_NAMES, score_text
 from voten.progress import Progress
 from voten.runs.folder import check_not_part_of_run
-from voten.runs.stored import MANIFEST, StoredRun, reading, run_folders
+from voten.runs.stored import StoredRun, run_folders
 
 # These change what a score means, so they show even where they differ only between models.
 LOSS_KEYS = [f"dataset.table.{key}" for key in ("objective", "tweedie_power", "quantile", "huber_delta")]

@@ -18,11 +18,12 @@ from voten.errors import unknown
 from voten.experiments.compare import compare, save_comparison
 from voten.experiments.sweep import Job, make_jobs
 from voten.files import write_bytes, write_text
+from voten.integrity import MANIFEST
 from voten.progress import Progress
 from voten.runs.opening import open_run
 from voten.runs.results import Destination
 from voten.runs.rows import Selection
-from voten.runs.stored import MANIFEST, StoredRun
+from voten.runs.stored import StoredRun
 from voten.structured.heatmaps import METHODS
 from voten.voting.prune.options import PruneOptions
 from voten.workflows import prune

@@ -16,9 +16,10 @@ from voten.config.words import expand_sweep
 from voten.errors import VotenError
 from voten.experiments.launchers import RECORDS, Launcher
 from voten.files import write_text
+from voten.integrity import MANIFEST
 from voten.progress import Progress
 from voten.runs.manifest import Manifest, run_name
-from voten.runs.stored import MANIFEST, StoredRun, run_folders
+from voten.runs.stored import StoredRun, run_folders
 
 
 @dataclass

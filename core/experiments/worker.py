@@ -7,9 +7,9 @@ from pathlib import Path
 
 from voten.config.schema import Config, parse
 from voten.errors import VotenError
+from voten.integrity import MANIFEST
 from voten.names import visible
 from voten.progress import Lines
-from voten.runs.stored import MANIFEST
 from voten.workflows import train
 
 LOG = logging.getLogger("voten")

@@ -6,21 +6,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from voten.errors import VotenError
 from voten.metrics import Array
 from voten.objectives import class_logits
+from voten.scorer.answers import check_threshold
 
 THRESHOLDS = [0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.98, 0.99]
 LEAST_CHANGE = 0.02  # of the rows or of the events: a threshold that moves fewer of both is not listed
-
-
-def check_threshold(threshold: float | None, classes: list[str]) -> None:
-    if threshold is None:
-        return
-    if len(classes) != 2:
-        raise VotenError(f"A threshold is for two classes, and this model has {len(classes) or 'a quantity'}.")
-    if not 0 <= threshold <= 1:
-        raise VotenError(f"A threshold is a probability, from 0 to 1, unlike {threshold}.")
 
 
 def event_chances(logits: Tensor) -> Array:

@@ -7,10 +7,10 @@ import torch
 from torch import Tensor
 
 from voten.data.dataset import Rows
+from voten.integrity import reading
 from voten.objectives import Classes
 from voten.runs.base import BaseRun
 from voten.runs.folder import PRUNED
-from voten.runs.stored import reading
 
 BINS, MOST_CLASSES, CURVE_POINTS = 10, 20, 400
 

@@ -16,11 +16,12 @@ from voten.data.encoding import Encoding
 from voten.data.files.inputs import InputFile, encoded_chunks, open_for
 from voten.data.files.tables import as_written
 from voten.data.images.dataset import ImageEncoding
+from voten.integrity import checksum
 from voten.progress import Progress
 from voten.runs.arrays import from_bytes, to_bytes
 from voten.runs.folder import CHECKPOINT, PRETRAINING, STAGES, write_files
 from voten.runs.manifest import Manifest, now
-from voten.runs.stored import Files, StoredRun, checksum, heading_files, json_file
+from voten.runs.stored import Files, StoredRun, heading_files, json_file
 
 SAMPLE = "sample.safetensors"
 SAMPLE_ROWS, SAMPLE_CELLS = 10_000, 1_000_000  # at most, for each split

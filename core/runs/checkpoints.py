@@ -4,11 +4,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from voten.integrity import reading
 from voten.progress import Progress
 from voten.runs.arrays import read_arrays, write_arrays
 from voten.runs.folder import CHECKPOINT, STAGES
 from voten.runs.networks import pack_network, unpack_network
-from voten.runs.stored import reading
 from voten.training.loop import Fitting, State
 from voten.training.optimiser import Tensors
 from voten.voting.explain.paths import Channel

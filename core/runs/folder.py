@@ -12,11 +12,12 @@ import filelock
 from voten.config.schema import Config
 from voten.errors import VotenError
 from voten.files import write_bytes
+from voten.integrity import MANIFEST
 from voten.runs.manifest import (
     Manifest,
     run_name,
 )
-from voten.runs.stored import CONFIG, MANIFEST, OUTPUTS, Files, heading_files
+from voten.runs.stored import CONFIG, OUTPUTS, Files, heading_files
 
 CHECKPOINT = "checkpoint.safetensors"
 PRETRAINING = "pretraining.safetensors"  # a checkpoint too
@@ -31,8 +32,8 @@ def check_free(out: Path | None) -> None:
 
 
 def check_not_part_of_run(path: Path) -> None:
-    """Of the kinds of file that results are written as, a run has only its record of pruning."""
-    if path.name == PRUNED and (path.parent / MANIFEST).exists():
+    own = path.name == PRUNED or (path.suffix in (".json", ".yaml", ".safetensors") and path.exists())
+    if own and (path.parent / MANIFEST).exists():
         raise VotenError(f"{path} is part of a run. Write the result to another file.")
 
 

@@ -8,9 +8,8 @@ from typing import Literal
 from pydantic.dataclasses import dataclass
 
 from voten.config.schema import Config, DatasetConfig
+from voten.integrity import FORMAT_VERSION
 from voten.runs.kinds import kind_of
-
-FORMAT_VERSION = 2
 
 
 def now() -> str:

@@ -1,9 +1,7 @@
 """A run's files, one at a time. This module is light: listing runs does not import torch."""
 
-import hashlib
 import json
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -14,12 +12,13 @@ import yaml
 from voten.config.schema import Config, parse
 from voten.errors import VotenError, unknown
 from voten.files import to_json
+from voten.integrity import FORMAT_VERSION, MANIFEST, check_format, reading, unchanged
 from voten.runs.kinds import KINDS
-from voten.runs.manifest import FORMAT_VERSION, Manifest
+from voten.runs.manifest import Manifest
 from voten.runs.migration import migrated_config
 
 OUTPUTS = Path("outputs")
-MANIFEST, CONFIG = "manifest.json", "config.yaml"
+CONFIG = "config.yaml"
 
 Files = dict[str, bytes]  # by name
 Content = TypeVar("Content")
@@ -36,9 +35,7 @@ class StoredRun:
         expected = None if name == MANIFEST else self.manifest.checksums.get(name)
         with reading(self.folder / name):
             content = self.files[name] if self.files else (self.folder / name).read_bytes()
-            if expected and checksum(name, content) != expected:
-                raise ValueError("it has changed since the run was saved")
-            return decode(content)
+            return decode(unchanged(name, content, expected))
 
     def json(self, name: str) -> Any:
         return self.read(name, json.loads)
@@ -51,14 +48,12 @@ class StoredRun:
             raise unknown("run", str(self.folder), map(str, run_folders()))
         values = self.json(MANIFEST)
         with reading(self.folder / MANIFEST):
-            if values["format_version"] <= FORMAT_VERSION:
-                if values.get("kind", "voting") not in KINDS:
-                    raise unknown("kind", str(values["kind"]), KINDS)
-                return parse(Manifest, values)
-        raise VotenError(
-            f"{self.folder} has format version {values['format_version']}, but this voten reads up to "
-            f"version {FORMAT_VERSION}. Upgrade voten."
-        )
+            version = int(values["format_version"])
+        check_format(self.folder, version)
+        with reading(self.folder / MANIFEST):
+            if values.get("kind", "voting") not in KINDS:
+                raise unknown("kind", str(values["kind"]), KINDS)
+            return parse(Manifest, values)
 
     @cached_property
     def config(self) -> Config:
@@ -75,21 +70,6 @@ def heading_files(manifest: Manifest, config: Config) -> Files:
         CONFIG: yaml.safe_dump(asdict(config), sort_keys=False, allow_unicode=True).encode(),
         MANIFEST: json_file(asdict(replace(manifest, format_version=FORMAT_VERSION))),
     }
-
-
-def checksum(name: str, content: bytes) -> str:
-    if name.endswith((".json", ".txt")):
-        content = content.replace(b"\r\n", b"\n")  # git and Windows change line ends, which is no damage
-    return hashlib.sha256(content).hexdigest()
-
-
-@contextmanager
-def reading(path: Path, remedy: str = "Copy the run again, or retrain.") -> Iterator[None]:
-    """Report whatever goes wrong in the block as damage to this file of a run."""
-    try:
-        yield
-    except Exception as error:
-        raise VotenError(f"The run in {path.parent} is damaged: cannot read {path.name} ({error}). {remedy}") from error
 
 
 def run_folders(root: Path = OUTPUTS) -> list[Path]:

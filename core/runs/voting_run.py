@@ -2,10 +2,12 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Self
 
 from voten.data.dataset import Rows
 from voten.data.encoding import Encoding
+from voten.data.files.few_rows import FewRows
 from voten.errors import VotenError, listed
 from voten.runs.arrays import from_bytes, to_bytes
 from voten.runs.base import TableRun
@@ -68,6 +70,14 @@ class VotingRun(TableRun):
             "weights.safetensors": to_bytes(arrays),
             "histograms.safetensors": to_bytes({f"nodes{n}": vars(x) for n, x in enumerate(self.histograms)}),
         }
+
+    @cached_property
+    def in_double(self) -> VotingNetwork:
+        return self.network.in_double()
+
+    @cached_property
+    def few_rows(self) -> FewRows:
+        return FewRows(self.encoding)
 
     @property
     def glass(self) -> bool:

@@ -14,7 +14,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-MISSING, MEAN, FIRST = 0, 1, 2
+from voten.scorer.network import FIRST, MEAN, MISSING
 
 
 class Basis(nn.Module, ABC):

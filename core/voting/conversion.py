@@ -7,7 +7,7 @@ import torch
 from torch import nn
 
 from voten.errors import VotenError
-from voten.voting.basis import FIRST
+from voten.scorer.network import FIRST
 from voten.voting.direct import DirectBasis
 from voten.voting.network import Layer, Table, VotingNetwork, concept_names, output_names
 

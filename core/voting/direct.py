@@ -7,7 +7,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from voten.voting.basis import FIRST, Basis, feature_slots
+from voten.scorer.network import FIRST
+from voten.voting.basis import Basis, feature_slots
 from voten.voting.kernels import lookup
 from voten.voting.voter_networks import initial_layers, run_layers
 

@@ -7,11 +7,10 @@ votes can make, so that its curve goes on straight. The curve of a node in `dire
 import torch
 from torch import Tensor
 
-from voten.voting.basis import FIRST
+from voten.scorer.network import FIRST
+from voten.scorer.shapley import MOST_HEARD
 from voten.voting.knots import FeatureKnots
 from voten.voting.network import Layer, VotingNetwork
-
-MOST_HEARD = 8  # features to a concept: each further one doubles the work of explaining it exactly
 
 
 def has_straight_ends(network: VotingNetwork) -> bool:

@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from voten.jit import follow_torch_threads, kernel
-from voten.voting.basis import FIRST, MEAN, MISSING, Basis, feature_slots
+from voten.scorer.network import FIRST, MEAN, MISSING
+from voten.voting.basis import Basis, feature_slots
 from voten.voting.kernels import lookup
 from voten.voting.kernels.interpolation import BLOCK, Array
 from voten.voting.kernels.squashing import VARIANCE_FLOOR, squash

@@ -7,7 +7,8 @@ from typing import NamedTuple, Self
 import torch
 from torch import Tensor, nn
 
-from voten.voting.basis import MEAN, Basis
+from voten.scorer.network import MEAN
+from voten.voting.basis import Basis
 
 ROWS_AT_ONCE = 4096  # so that a pass over any number of rows stays in the cache
 

@@ -14,7 +14,7 @@ from voten.data.files.dates import parse_dates
 from voten.data.files.demands import EVERY_COLUMN
 from voten.data.files.inputs import InputFile
 from voten.data.files.missing import Missing
-from voten.data.files.tables import as_text, name_key
+from voten.data.files.tables import as_text
 from voten.errors import VotenError, listed
 from voten.figures.canvas import figure_format
 from voten.figures.evaluation import draw_evaluation
@@ -22,7 +22,6 @@ from voten.fitting.calibrating import asked_intervals
 from voten.judging.answers import Answers
 from voten.judging.bootstrap import Ranges
 from voten.judging.subgroups import subgroups
-from voten.judging.thresholds import check_threshold
 from voten.metrics import Array
 from voten.notices.notice import Notice
 from voten.notices.review import repeated_input, saved_data_notices, score_notices, told
@@ -31,6 +30,8 @@ from voten.progress import SILENT, Progress
 from voten.runs.base import BaseRun, TableRun
 from voten.runs.rows import check_held_out, rows_with_columns
 from voten.runs.voting_run import VotingRun
+from voten.scorer.answers import check_threshold
+from voten.scorer.spellings import name_key
 
 Record = dict[str, Any]
 

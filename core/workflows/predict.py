@@ -17,13 +17,14 @@ from voten.data.precision import with_offset
 from voten.errors import VotenError
 from voten.fitting.calibrating import asked_intervals
 from voten.judging.intervals import Intervals
-from voten.judging.thresholds import check_threshold, decided
+from voten.judging.thresholds import decided
 from voten.metrics import Array
 from voten.progress import SILENT, Progress
 from voten.runs.base import BaseRun, TableRun
 from voten.runs.folder import check_output
 from voten.runs.tree_runs import BoostedRun
 from voten.runs.voting_run import VotingRun
+from voten.scorer.answers import check_threshold
 from voten.voting.explain.reasons import reason_class, reasons
 from voten.workflows.relevance import explainer_for
 

@@ -8,13 +8,12 @@ import numpy as np
 import pandas as pd
 
 from voten.config.schema import DateOrder
-from voten.data.encoding import MISSING_WORDS, WEEKDAYS
 from voten.data.files.conventions import Convention, WholeFile
 from voten.data.files.tables import RawTable, as_text
 from voten.errors import VotenError, listed
+from voten.scorer.spellings import MISSING_WORDS, MONTH, WEEKDAYS
 
 PARTS = ("year", "month", "day", "weekday", "hour")
-MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 TIME = r"(,?[ t]\d{1,2}:\d\d.{0,25})?"
 YEAR_LAST = r"^(\d{1,2})([./-])(\d{1,2})[./-](\d{4}|\d\d)\b(.*)$"
 DATE = (

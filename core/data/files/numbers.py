@@ -13,20 +13,22 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from voten.data.encoding import MISSING_WORDS, ColumnFormat, Mark
+from voten.data.encoding import ColumnFormat
 from voten.data.files.conventions import Convention, WholeFile
 from voten.data.files.tables import RawTable, as_written
 from voten.errors import VotenError, listed
-
-WORDS = {"true": "1", "false": "0"}
-CURRENCY = "[$€£¥₹]"
-OTHER: dict[Mark, Mark] = {".": ",", ",": "."}  # which then separates thousands
-PATTERNS = {
-    mark: rf"[+-]?(([1-9]\d{{0,2}}(\{group}\d{{2,3}})*\{group}\d{{3}}|\d+)(\{mark}\d*)?|\{mark}\d+)(e[+-]?\d+)?"
-    r"|[+-]?inf(inity)?"
-    for mark, group in OTHER.items()
-}
-EITHER = r"^[^\d.,]*[1-9]\d{0,2}[.,]\d{3}[^\d.,]*$"  # as in 2.150
+from voten.scorer.spellings import (
+    CURRENCY,
+    EITHER,
+    GAP,
+    MISSING_WORDS,
+    NUMBER,
+    NUMBER_WORDS,
+    ORNAMENTS,
+    OTHER,
+    SPACED,
+    Mark,
+)
 
 
 class NumberReader:
@@ -90,7 +92,7 @@ class NumberReader:
 
     def _convert(self, written: "pd.Series[Any]", mark: Mark) -> "pd.Series[float]":
         name, text = str(written.name), tidied(written)
-        stray = written[text.notna() & ~text.str.fullmatch(PATTERNS[mark], na=True)]
+        stray = written[text.notna() & ~text.str.fullmatch(NUMBER[mark], na=True)]
         signs = written[written.str.contains(CURRENCY, na=False)].str.extract(f"({CURRENCY})")[0]
         if len(signs) and len(foreign := signs[signs != self.currencies.setdefault(name, signs.mode()[0])]):
             stray = written[foreign.index]
@@ -137,7 +139,7 @@ def loose_numbers(cells: "pd.Series[Any]", likelier: Mark) -> "pd.Series[float]"
     if (found := _plain(written, mark)) is None:
         codes, distinct = pd.factorize(written)
         text = tidied(written := pd.Series(distinct))
-        values = _values(text.where(text.str.fullmatch(PATTERNS[mark], na=False)), written, mark)
+        values = _values(text.where(text.str.fullmatch(NUMBER[mark], na=False)), written, mark)
         found = pd.Series(np.append(values, np.nan)[codes], cells.index)
     return numbers.fillna(found)
 
@@ -173,17 +175,11 @@ def tidied(text: "pd.Series[Any]") -> "pd.Series[Any]":
     """Cells without signs of currency or percent, spaces between digits, and words for "missing"."""
     text = text.str.strip().str.lower()
     text = text.mask(text.isin(MISSING_WORDS))
-    text = text.replace(WORDS).str.replace("−", "-")
-    for pattern, plain in [
-        (rf"^([(+-]?){CURRENCY} ?([\d.,+-])", r"\1\2"),
-        (f"(\\d)[ \u00a0\u202f]?(?:{CURRENCY}|%)(\\)?)$", r"\1\2"),
-        (r"^\((\d.*)\)$", r"-\1"),  # ledgers write negatives in brackets,
-        (r"^(\d.*)-$", r"-\1"),  # or with the sign last
-    ]:
+    text = text.replace(NUMBER_WORDS).str.replace("−", "-")
+    for pattern, plain in ORNAMENTS:
         text = text.str.replace(pattern, plain, regex=True)
-    spaced = text.str.fullmatch("[+-]?\\d{1,3}([ \u00a0\u202f'’]\\d{3})+([.,]\\d*)?", na=False)
-    return text.mask(spaced, text.str.replace("[ \u00a0\u202f'’]", "", regex=True))
+    return text.mask(text.str.fullmatch(SPACED, na=False), text.str.replace(GAP, "", regex=True))
 
 
 def is_number(tidy: "pd.Series[Any]") -> "pd.Series[bool]":
-    return tidy.str.fullmatch(PATTERNS["."], na=False) | tidy.str.fullmatch(PATTERNS[","], na=False)
+    return tidy.str.fullmatch(NUMBER["."], na=False) | tidy.str.fullmatch(NUMBER[","], na=False)

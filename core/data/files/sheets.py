@@ -11,9 +11,10 @@ from typing import Any
 import pandas as pd
 
 from voten.data.files.compression import open_bytes
-from voten.data.files.tables import HEAD_ROWS, RawTable, find_header, formats_extra, name_key
+from voten.data.files.tables import HEAD_ROWS, RawTable, find_header, formats_extra
 from voten.errors import VotenError, listed, unknown
 from voten.progress import Progress
+from voten.scorer.spellings import name_key
 
 Sheets = dict[str, Iterable[Sequence[Any]]]  # each sheet's rows
 Opener = Callable[[Path], AbstractContextManager[Sheets]]

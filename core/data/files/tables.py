@@ -1,6 +1,5 @@
 """A user's table, whatever holds it: a stream of cells under a header."""
 
-import re
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Collection, Iterator
@@ -12,16 +11,15 @@ from importlib import import_module
 from itertools import count, islice
 from pathlib import Path
 from typing import Any
-from unicodedata import normalize
 
 import pandas as pd
 import pyarrow as pa
 
 from voten.config.schema import ReadingConfig
-from voten.data.encoding import Mark
 from voten.errors import VotenError, listed
 from voten.memory import check_memory
 from voten.progress import Progress
+from voten.scorer.spellings import Mark, name_key
 
 MOST_COLUMNS = 10_000
 HEAD_ROWS = 50  # the header must be among the first so many rows that are not blank
@@ -145,12 +143,6 @@ def arrow_frame(batch: pa.RecordBatch | pa.Table) -> pd.DataFrame:
     """Whole numbers stay whole, even where some are missing."""
     frame: pd.DataFrame = batch.to_pandas(ignore_metadata=True, integer_object_nulls=True)
     return frame
-
-
-def name_key(name: str) -> str:
-    """What two spellings of a column's name share."""
-    visible = re.sub("[\u200b\ufeff]", "", normalize("NFKC", name))
-    return " ".join(visible.casefold().replace("_", " ").split())
 
 
 def as_written(cells: "pd.Series[Any]") -> "pd.Series[str]":

@@ -9,11 +9,10 @@ from torch import Tensor
 
 from voten.jit import follow_torch_threads, kernel
 from voten.metrics import Array
-from voten.voting.basis import FIRST
-from voten.voting.explain.expectations import POINTS, Expectations
+from voten.scorer.network import FIRST
+from voten.scorer.shapley import MOST_HEARD, POINTS, shapley_weights
+from voten.voting.explain.expectations import Expectations
 from voten.voting.explain.relevance import Attribution, score_weights
-from voten.voting.explain.shapley import shapley_weights
-from voten.voting.glass import MOST_HEARD
 from voten.voting.knots import FeatureKnots
 from voten.voting.network import VotingNetwork
 
@@ -95,13 +94,15 @@ def _second_layer(parts: Expectations) -> Concepts:
 
 
 def _subsets(parts: Expectations) -> Subsets:
-    shares = torch.zeros(len(parts.known), MOST_HEARD)
-    for number, (node, some) in enumerate(parts.known):
-        member = torch.tensor([[feature in some for feature in parts.heard[node]]])
-        shares[number, : member.shape[1]] = shapley_weights(member)[0]
-    owners = np.array([node for node, _ in parts.known], np.int64)
-    tables = (parts.tables - parts.mean_votes[1][owners, None]).mT.float().contiguous()
-    return Subsets(owners, shares.numpy(), parts.starts.numpy(), parts.steps.numpy(), tables.numpy())
+    owners = np.array([node for node, own in parts.tables.items() for _ in own.members], np.int64)
+    shares, (starts, steps) = np.zeros((len(owners), MOST_HEARD), np.float32), np.empty((2, len(owners)))
+    tables = np.empty((len(owners), len(parts.second.targets), POINTS), np.float32)
+    for node, own in parts.tables.items():
+        subsets = owners == node
+        shares[subsets, : own.members.shape[1]] = shapley_weights(own.members)
+        starts[subsets], steps[subsets] = own.starts, own.steps
+        tables[subsets] = (own.tables - parts.mean_votes[1][node].numpy()).swapaxes(1, 2)
+    return Subsets(owners, shares, starts, steps, tables)
 
 
 @kernel(parallel=True)

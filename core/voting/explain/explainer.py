@@ -12,12 +12,12 @@ from voten.errors import VotenError, unknown
 from voten.memory import reuse_freed_memory
 from voten.objectives import class_logits
 from voten.progress import SILENT, Progress
+from voten.scorer.shapley import MOST_HEARD
 from voten.voting.explain.exact import ExactShapley
 from voten.voting.explain.nodes import Fitted, Predictor
 from voten.voting.explain.relevance import Attribution, paper, sensitivity
 from voten.voting.explain.shapley import PERMUTATIONS, shapley, shapley_against
 from voten.voting.explain.stable import stable
-from voten.voting.glass import MOST_HEARD
 from voten.voting.network import VotingNetwork
 
 # paper and shapley hold every vote at once.

@@ -1,10 +1,9 @@
 """Shapley values of a class's score, where an absent feature casts its mean votes, or those of a background row."""
 
-from math import comb
-
 import torch
 from torch import Tensor
 
+from voten.scorer.shapley import shapley_weights
 from voten.voting.explain.relevance import Attribution, score_weights
 from voten.voting.network import ROWS_AT_ONCE, VotingNetwork
 
@@ -15,13 +14,6 @@ FEW_FEATURES = 8
 def is_exact(features: int, permutations: int) -> bool:
     """Whether every coalition is tried: when the features are few, or sampling would cost as much."""
     return features <= FEW_FEATURES or 2**features <= permutations * features
-
-
-def shapley_weights(member: Tensor) -> Tensor:
-    """What each feature gets of each coalition's score. Both are `[coalition, feature]`."""
-    features, size = member.shape[1], member.sum(1, keepdim=True)
-    by_size = torch.tensor([1 / (features * comb(features - 1, k)) for k in range(features)] + [0], dtype=torch.float64)
-    return torch.where(member, by_size[size - 1], -by_size[size])
 
 
 def shapley_against(
@@ -66,7 +58,8 @@ def shapley(
         result = torch.zeros_like(values)
         for codes in torch.arange(2**features).split(max(1, 8 * ROWS_AT_ONCE // rows)):
             member = (codes[:, None] >> torch.arange(features)) & 1 == 1  # [coalition, feature]
-            result += (scores(member.to(values) @ deviation) - base[:, None]) @ shapley_weights(member).to(values)
+            shares = torch.from_numpy(shapley_weights(member.cpu().numpy())).to(values)
+            result += (scores(member.to(values) @ deviation) - base[:, None]) @ shares
         return Attribution(result, base, score, error=torch.zeros_like(result))
 
     generator, pairs = torch.Generator().manual_seed(seed), []

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from voten.jit import kernel
-from voten.voting.basis import MEAN
+from voten.scorer.network import MEAN
 from voten.voting.kernels.interpolation import add_product, load, store, zeros
 from voten.voting.learn.fused.curves import REACH, SLOPE, Array, ConceptCurves, FeatureCurves
 

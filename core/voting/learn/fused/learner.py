@@ -7,7 +7,7 @@ import numpy as np
 import torch
 
 from voten.config.distilling import LearnerConfig
-from voten.voting.basis import FIRST
+from voten.scorer.network import FIRST
 from voten.voting.learn.fused import kernels, reference
 from voten.voting.learn.fused.curves import (
     REACH,

@@ -4,7 +4,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from voten.voting.basis import MEAN
+from voten.scorer.network import MEAN
 from voten.voting.kernels import lookup
 from voten.voting.learn.fused.curves import REACH, SLOPE, Array, ConceptCurves, FeatureCurves
 from voten.voting.learn.fused.kernels import (

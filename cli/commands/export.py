@@ -1,0 +1,57 @@
+"""`voten export`."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from voten.errors import VotenError
+from voten.runs.kinds import VOTING
+
+from ..options import JsonFlag, RunArgument, ThresholdOption, about
+from ..terminal import Terminal
+
+UNCHECKED = {"onnx": "onnxruntime is not installed", "sql": "this Python's SQLite is older than 3.35 or lacks EXP"}
+
+
+class Form(StrEnum):
+    onnx = "onnx"
+    sql = "sql"
+    python = "python"
+
+
+def export(
+    form: Annotated[Form, typer.Option("--to", help="A graph, one query, or a file that needs no package.")],
+    output: Annotated[Path, typer.Option(metavar="FILE", help="The file to write.")],
+    folder: RunArgument = None,
+    threshold: ThresholdOption = None,
+    table: Annotated[
+        str | None, typer.Option(metavar="NAME", help="For SQL: the table, or SCHEMA.TABLE. Default: input.")
+    ] = None,
+    keep: Annotated[
+        list[str] | None,
+        typer.Option(metavar="COLUMN", help="For SQL: copy this column, such as an id. May be repeated."),
+    ] = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Write a voting network as ONNX, SQL or Python, from raw columns to predictions."""
+    if form != Form.sql and (table or keep):
+        raise VotenError("--table and --keep belong to --to sql.")
+    with Terminal(as_json) as terminal:
+        run = terminal.open(folder, VOTING)
+        from voten.workflows import export as workflow
+
+        done = workflow.export(
+            run, form, output, terminal, threshold=threshold, table=table or "input", keep=keep or []
+        )
+    if done.runtime:
+        check = f"In {done.runtime}, on {done.rows:,} rows, "
+        check += f"its largest difference from the run is {done.largest_difference:.2g}."
+    else:
+        check = f"It is unchecked, since {UNCHECKED[form]}."
+    terminal.show(
+        {**about(run), "output": output, "largest_difference": done.largest_difference, "expects": done.expects},
+        f"{run.title}: wrote {output}. {check}",
+        "\n".join(["It expects these columns.", *(f"  {line}" for line in done.expects)]),
+    )

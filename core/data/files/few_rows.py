@@ -1,0 +1,57 @@
+"""A short cut for a few rows, on which the reader of whole columns would spend ten milliseconds."""
+
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import torch
+
+from voten.data.dataset import Rows
+from voten.data.encoding import Encoding, describe_surprises
+from voten.errors import VotenError
+from voten.progress import Progress
+from voten.scorer.loading import exposure_reader, readers_for
+from voten.scorer.readers import Level, OneHot, Reader, by_column, cell_of, is_blank
+
+MOST_CELLS = 2000
+
+
+class FewRows:
+    """Reads one cell at a time, as the scorer does."""
+
+    def __init__(self, encoding: Encoding) -> None:
+        self.encoding, record = encoding, asdict(encoding)
+        self.readers, self.exposure = readers_for(record), exposure_reader(record)
+        self.columns = by_column([*self.readers, self.exposure])
+        self.groups = {reader.column for reader in self.readers if isinstance(reader, OneHot)}
+
+    def read(self, frame: pd.DataFrame, progress: Progress) -> Rows | None:
+        """None wherever `encoded_chunks` might read a cell otherwise, or has a notice or an error to give."""
+        names, encoding = frame.columns.tolist(), self.encoding
+        if not 0 < frame.size <= MOST_CELLS or len(set(names)) < len(names) or self.groups.intersection(names):
+            return None
+        if encoding.formats is None and encoding.missing:  # format 1 matched such words to the letter
+            return None
+        rows = [dict(zip(names, cells, strict=True)) for cells in frame.to_numpy(object).tolist()]
+        try:
+            if not all(_is_plain(cell_of(row, name), x) for name, x in self.columns.items() for row in rows):
+                return None
+            values = np.array([[reader(row) for reader in self.readers] for row in rows], np.float32)
+            exposures = torch.tensor([self.exposure(row) for row in rows]) if self.exposure else None
+        except VotenError:
+            return None
+        if exposures is not None and not ((exposures >= torch.finfo().tiny) & exposures.isfinite()).all():
+            return None
+        for sentence in describe_surprises(encoding.surprises(values)):
+            progress.notice(sentence)
+        unknown, numbers = torch.full((len(rows),), -1), torch.arange(len(rows))
+        return Rows(torch.from_numpy(values), unknown, numbers, exposures=exposures)
+
+
+def _is_plain(cell: Any, reader: Reader) -> bool:
+    """A whole column decides what the text of a number or a date means, and how a level of another type is spelled."""
+    if isinstance(reader, Level):
+        whole = isinstance(cell, float) and cell.is_integer() and abs(cell) < 1e6
+        return whole or isinstance(cell, str | int) or is_blank(cell)
+    return not isinstance(cell, str)

@@ -1,0 +1,1 @@
+"""A voting network, from raw columns to predictions, as ONNX, SQL or Python."""

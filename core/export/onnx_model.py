@@ -1,0 +1,136 @@
+"""A model as an ONNX graph of standard operators. Each input and output has one value a row, and sums are doubles."""
+
+import math
+from functools import partial, reduce
+
+import numpy as np
+
+from voten.errors import VotenError
+from voten.export.inputs import expectations, input_names, inputs
+from voten.export.onnx_graph import DOUBLE, INT64, STRING, Graph, Value
+from voten.export.onnx_reading import Reading
+from voten.scorer.answers import LARGEST_LOG, Classes, Quantity
+from voten.scorer.loading import Model
+from voten.scorer.network import FIRST, MEAN, MISSING, Layer, Voter
+from voten.scorer.readers import DatePart, Level, Number, Reader, Time
+
+VOTES_AT_ONCE = 512  # for each row, which bounds the memory of a large batch
+
+KINDS: dict[type[Reader], str] = {
+    Number: "Doubles, with NaN for a missing value",
+    Level: "Strings, with no spaces around them, and empty for a missing value",
+    DatePart: "Strings such as 2024-03-31 or 2024-03-31 14:00:00, and empty for a missing value",
+    Time: "Doubles that count {unit}, with NaN for a missing value",
+}
+HEADING = "A voting network, exported by voten. A row with a value that cannot be read gets NaN, and an empty class."
+
+
+def expected(model: Model) -> list[str]:
+    renamed = [f"{column!r} is the input {name!r}" for column, name in input_names(model).items() if name != column]
+    return [*expectations(model, KINDS), *renamed]
+
+
+def graph_of(model: Model, title: str) -> bytes:
+    if not model.readers:
+        raise VotenError("This network reads no feature, so an ONNX graph could not tell how many rows there are.")
+    names = input_names(model)
+    graph = Graph(names.values())
+    kinds = {column: DOUBLE if isinstance(reader, Number) else STRING for column, reader in inputs(model).items()}
+    reading = Reading(graph, {column: graph.input(names[column], kind) for column, kind in kinds.items()})
+    values = graph.columns([reading.feature(reader) for reader in model.readers])
+    zeros = graph("Expand", 0.0, graph("Concat", graph("Shape", values, end=1), [1], axis=0))
+    for layer in model.layers:
+        values = _totals(graph, layer, values, zeros)
+
+    if isinstance(model.answers, Classes):
+        _classes(graph, model.answers, values, reading)
+    else:
+        _quantities(graph, model.answers, graph("Gather", values, 0, axis=1), reading)
+    return graph.serialised("\n".join([HEADING, repr(title), *expected(model)]))
+
+
+def _totals(graph: Graph, layer: Layer, values: Value, zeros: Value) -> Value:
+    """From `[row, voter]` to `[row, target]`. `zeros` is `[row, 1]`."""
+    if layer.centre is not None:
+        values = graph(
+            "Mul", graph("Sigmoid", graph("Div", graph("Sub", values, layer.centre), layer.scale)), layer.tops
+        )
+    totals = graph("Add", zeros, layer.constant)
+    heard = [number for number, voter in enumerate(layer.voters) if voter.targets]
+    size = max(1, VOTES_AT_ONCE // max(1, len(layer.targets)))
+    for group in (heard[start : start + size] for start in range(0, len(heard), size)):
+        voters = [layer.voters[number] for number in group]
+        totals = graph("Add", totals, _votes(graph, voters, graph("Gather", values, group, axis=1)))
+    return totals
+
+
+def _votes(graph: Graph, voters: list[Voter], values: Value) -> Value:
+    """The sum of these voters' votes: `[row, target]`."""
+    starts = np.cumsum([0, *(len(voter.votes) for voter in voters)])[:-1]
+    slots, shares = _on_curves(graph, voters, values)
+    cases = [(graph("IsNaN", values), MISSING)]
+    for place in range(max(len(voter.special) for voter in voters)):
+        codes = [voter.special[place] if place < len(voter.special) else math.nan for voter in voters]
+        cases.append((graph("Equal", values, codes), FIRST + place))
+    for test, slot in cases:
+        slots, shares = graph("Where", test, slot, slots), graph("Where", test, 0.0, shares)
+    slots = graph("Add", slots, starts)
+    votes = np.concatenate([*(voter.votes for voter in voters), voters[-1].votes[-1:]])
+    table = graph("Cast", votes.astype(np.float32), to=DOUBLE)
+    both = graph("Gather", table, graph("Concat", slots, graph("Add", slots, 1), axis=1))
+    weights = graph("Unsqueeze", graph("Concat", graph("Sub", 1.0, shares), shares, axis=1), [2])
+    return graph("ReduceSum", graph("Mul", both, weights), [1], keepdims=0)
+
+
+def _on_curves(graph: Graph, voters: list[Voter], values: Value) -> tuple[Value, Value]:
+    """By bisection: each value's slot, and its share of the way to the next. Levels are knots, from -1 for unseen."""
+    own = [voter.knots or list(range(-1, len(voter.votes) - FIRST)) for voter in voters]
+    width = 2 ** max(map(len, own)).bit_length()
+    knots, steepness = np.full((len(voters), width), math.inf), np.zeros((len(voters), width))
+    for number, places in enumerate(own):
+        knots[number, : len(places)], steepness[number, : len(places) - 1] = places, 1 / np.diff(places)
+    lows, highs = knots[:, 0], [float(places[-1]) for places in own]
+    inside = graph("Min", graph("Max", graph("Where", graph("IsNaN", values), lows, values), lows), highs)
+    flat, bases = graph.constant(knots.ravel()), np.arange(len(voters)) * width
+    below = graph.constant(bases)
+    while width := width // 2:
+        further = graph("Add", below, width)
+        below = graph("Where", graph("Less", inside, graph("Gather", flat, further)), below, further)
+    shares = graph("Mul", graph("Sub", inside, graph("Gather", flat, below)), graph("Gather", steepness.ravel(), below))
+    return graph("Add", below, [voter.first if voter.knots else MEAN for voter in voters] - bases), shares
+
+
+def _unless_faulty(reading: Reading, blank: float | str, value: Value) -> Value:
+    graph = reading.graph
+    return graph("Where", reduce(partial(graph, "Or"), reading.faults), blank, value) if reading.faults else value
+
+
+def _classes(graph: Graph, classes: Classes, logits: Value, reading: Reading) -> None:
+    if len(classes.names) == 2:
+        logits = graph("Mul", logits, [0.0, 1.0])
+    chances = graph("Softmax", logits, axis=1)
+    by_class = [graph("Gather", chances, place, axis=1) for place in range(len(classes.names))]
+    if classes.threshold is None:
+        chosen = graph("ArgMax", logits, axis=1, keepdims=0)
+    else:
+        chosen = graph("Cast", graph("GreaterOrEqual", by_class[1], classes.threshold), to=INT64)
+    graph.output("prediction", STRING, _unless_faulty(reading, "", graph("Gather", list(classes.names), chosen)))
+    for name, own in zip(classes.names, by_class, strict=True):
+        graph.output(f"p_{name}", DOUBLE, _unless_faulty(reading, math.nan, own))
+
+
+def _quantities(graph: Graph, quantity: Quantity, logit: Value, reading: Reading) -> None:
+    rate = (
+        graph("Exp", graph("Min", logit, LARGEST_LOG))
+        if quantity.log_link
+        else graph("Add", logit, float(quantity.offset))
+    )
+    columns = {"prediction": rate}
+    if quantity.exposure:
+        exposure = reading.feature(quantity.exposure)
+        reading.faults.append(
+            graph("Not", graph("And", graph("Greater", exposure, 0.0), graph("Less", exposure, math.inf)))
+        )
+        columns = {"prediction": graph("Mul", rate, exposure), "rate": rate}
+    for name, value in columns.items():
+        graph.output(name, DOUBLE, _unless_faulty(reading, math.nan, value))

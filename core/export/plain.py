@@ -1,0 +1,79 @@
+"""The forward pass that an exported Python file carries."""
+
+import math
+from array import array
+from bisect import bisect_right
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+Votes = Sequence[float]
+
+
+def single(numbers: Sequence[float]) -> Sequence[float]:
+    """The tables hold numbers of single precision, in their shortest spelling."""
+    return array("f", numbers)
+
+
+@dataclass
+class Levels:
+    """A voter with a vote for each of its `targets` at each level."""
+
+    targets: list[str]
+    missing: Votes
+    unseen: Votes
+    levels: dict[str, Votes]
+
+    def __post_init__(self) -> None:
+        self.rows = [single(votes) for votes in self.levels.values()]
+
+    def __call__(self, number: float) -> Votes:
+        if math.isnan(number):
+            return single(self.missing)
+        return single(self.unseen) if number < 0 else self.rows[int(number)]
+
+
+@dataclass
+class Curves:
+    """A voter with a vote for each of its `targets` at each knot. Votes go straight between knots, and flat beyond.
+
+    With `squash`, a value is first standardised by that centre and scale, and a sigmoid takes it among the knots.
+    """
+
+    targets: list[str]
+    knots: dict[float, Votes]
+    missing: Votes = ()
+    special: dict[float, Votes] = field(default_factory=dict)
+    squash: Sequence[float] = ()
+
+    def __post_init__(self) -> None:
+        self.places, self.rows = single(list(self.knots)), [single(votes) for votes in self.knots.values()]
+        self.codes = dict(zip(single(list(self.special)), map(single, self.special.values()), strict=True))
+
+    def __call__(self, value: float) -> Votes:
+        if math.isnan(value):
+            return single(self.missing)
+        if value in self.codes:
+            return self.codes[value]
+        if self.squash:
+            centre, scale = single(self.squash)
+            value = (1 + math.tanh((value - centre) / scale / 2)) / 2 * self.places[-1]
+        above = bisect_right(self.places, value)
+        if above in (0, len(self.places)):
+            return self.rows[max(above - 1, 0)]
+        share = (value - self.places[above - 1]) / (self.places[above] - self.places[above - 1])
+        return [low + share * (high - low) for low, high in zip(self.rows[above - 1], self.rows[above], strict=True)]
+
+
+@dataclass
+class Layer:
+    """Each target's value is its constant plus the votes that it hears."""
+
+    constants: dict[str, float]
+    voters: dict[str, Levels | Curves]
+
+    def __call__(self, values: dict[str, float]) -> dict[str, float]:
+        totals = dict(zip(self.constants, single(list(self.constants.values())), strict=True))
+        for name, voter in self.voters.items():
+            for target, vote in zip(voter.targets, voter(values[name]), strict=True):
+                totals[target] += vote
+        return totals

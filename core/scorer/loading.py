@@ -1,0 +1,136 @@
+"""A run's files as readers and layers. `docs/runs.md` describes them; format 1 lacks some keys."""
+
+import json
+import math
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+import safetensors.numpy
+
+from voten.errors import VotenError
+from voten.integrity import MANIFEST, check_format, reading, unchanged
+from voten.scorer.answers import Classes, Quantity, check_threshold
+from voten.scorer.network import FIRST, MEAN, MISSING, Array, Layer, Voter
+from voten.scorer.readers import DatePart, Level, Number, OneHot, Reader, Time
+
+Content = TypeVar("Content")
+Record = dict[str, Any]
+
+ONLY_TABLES = "The scorer and the exports take voting networks of the table engine"
+
+
+class Model(NamedTuple):
+    """All that lies between a raw row and its prediction."""
+
+    readers: list[Reader]  # one for each voter of the first layer
+    layers: list[Layer]
+    answers: Classes | Quantity
+    encoding: Record
+
+
+class Folder:
+    """A finished run of a voting network."""
+
+    def __init__(self, path: Path) -> None:
+        if not (path / MANIFEST).is_file():
+            raise VotenError(f"{path} is not a run: it has no {MANIFEST}.")
+        with reading(path / MANIFEST):
+            self.path, self.manifest = path.absolute(), json.loads((path / MANIFEST).read_bytes())
+            version, self.checksums = int(self.manifest["format_version"]), dict(self.manifest["checksums"])
+        check_format(path, version)
+        if not self.manifest.get("finished"):
+            raise VotenError(f"{path} is unfinished.")
+        if (kind := self.manifest.get("kind", "voting")) != "voting":
+            raise VotenError(f"{ONLY_TABLES}, and {path} is of the kind '{kind}'. `voten predict` takes any run.")
+
+    def read(self, name: str, decode: Callable[[bytes], Content]) -> Content:
+        with reading(self.path / name):
+            return decode(unchanged(name, (self.path / name).read_bytes(), self.checksums.get(name)))
+
+    def json(self, name: str) -> Any:
+        return self.read(name, json.loads)
+
+    def model(self, threshold: float | None) -> Model:
+        layers, encoding = self._layers(), self.json("encoding.json")
+        return Model(readers_for(encoding), layers, answers_for(encoding, threshold), encoding)
+
+    def _layers(self) -> list[Layer]:
+        described = self.json("network.json")["layers"]
+        if any(layer["basis"] not in ("feature_knots", "concept_knots") for layer in described):
+            raise VotenError(
+                f"{ONLY_TABLES}, and {self.path} holds an MLP, a NAM or a network of the direct engine. "
+                "`voten predict` takes any run."
+            )
+        arrays = self.read("weights.safetensors", safetensors.numpy.load)
+        return [_layer(arrays, depth, layer) for depth, layer in enumerate(described)]
+
+    def background(self) -> Array:
+        return self.read("sample.safetensors", safetensors.numpy.load)["train/values"].astype(np.float64)
+
+
+def _layer(arrays: dict[str, Array], depth: int, described: Record) -> Layer:
+    own = {
+        key.partition("/")[2]: x for key, x in arrays.items() if key.startswith((f"layer{depth}/", f"basis{depth}/"))
+    }
+    sizes, live = own["sizes"], own["live"]
+    table = np.zeros((sizes.sum(), len(described["targets"])))
+    table[live.repeat(sizes, 0)] = own["votes"]
+    voters = []
+    for number, (name, votes) in enumerate(zip(described["voters"], np.split(table, sizes.cumsum()), strict=False)):
+        special = [code for code in own["special"][number].tolist() if code == code] if "special" in own else []
+        if "centre" in own:  # a concept is never missing
+            knots, votes = np.arange(len(votes), dtype=float), np.pad(votes, [(FIRST, 0), (0, 0)])
+        else:
+            knots = own["knots"][number, : 0 if own["categorical"][number] else len(votes) - FIRST - len(special)]
+            votes[MISSING] = votes[MISSING if own["has_missing"][number] else MEAN]
+        voters.append(Voter(name, votes, np.flatnonzero(live[number]).tolist(), knots.tolist(), special))
+    constant, *squashing = (own[name].astype(np.float64) for name in ("constant", "centre", "scale") if name in own)
+    return Layer(voters, described["targets"], constant, *squashing)
+
+
+def readers_for(encoding: Record) -> list[Reader]:
+    return [_reader(feature, encoding) for feature in encoding["features"]]
+
+
+def _reader(feature: Record, encoding: Record) -> Reader:
+    name, missing, levels = feature["name"], encoding.get("missing") or (), feature["levels"]
+    if date := feature.get("date"):
+        return DatePart(date["column"], missing, date["part"], date["order"], levels or ())
+    if feature["kind"] == "numeric":
+        codes = feature.get("special", ())
+        special = dict(zip(codes, parted(codes).tolist(), strict=True))
+        special |= dict.fromkeys(feature.get("unmet", ()), math.nan)
+        return _number(name, encoding, offset=feature.get("offset", 0.0), special=special)
+    if members := feature.get("one_hot"):
+        return OneHot(name, missing, levels, bool(feature.get("pooled")), members)
+    return Level(name, missing, levels, bool(feature.get("pooled")))
+
+
+def _number(name: str, encoding: Record, **coding: Any) -> Number:
+    form, missing = (encoding.get("formats") or {}).get(name, {}), encoding.get("missing") or ()
+    if form.get("unit"):
+        return Time(name, missing, unit=form["unit"], minutes_first=form["minutes_first"], **coding)
+    return Number(name, missing, form.get("decimal"), **coding)
+
+
+def parted(special: Sequence[float]) -> Array:
+    """Rising special values in single precision, kept apart where that would merge them."""
+    codes = np.array(special, np.float32)
+    for place in range(1, len(codes)):
+        if codes[place] <= codes[place - 1]:
+            codes[place] = np.nextafter(codes[place - 1], np.float32("inf"))
+    return codes
+
+
+def answers_for(encoding: Record, threshold: float | None) -> Classes | Quantity:
+    check_threshold(threshold, encoding["classes"])
+    if encoding["classes"]:
+        return Classes(encoding["classes"], None if threshold is None else float(threshold))
+    log_link = encoding.get("loss") in ("poisson", "gamma", "tweedie")
+    return Quantity(encoding.get("target_offset", 0.0), log_link, exposure_reader(encoding))
+
+
+def exposure_reader(encoding: Record) -> Number | None:
+    return _number(encoding["exposure"], encoding) if encoding.get("exposure") else None
