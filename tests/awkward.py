@@ -88,7 +88,7 @@ def assert_same(found, expected, within=1e-5):
 
 
 def awkward_runs(root):
-    """A name is a task, then maybe `glass` for a random glass network in place of a layered one, then maybe `pruned`."""
+    """A name is a task, then maybe `glass` for a random glass network and not a layered one, then maybe `pruned`."""
 
     @cache
     def run(name):

@@ -8,6 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+import torch
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, clone
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, check_X_y, column_or_1d, validate_data
@@ -95,7 +96,8 @@ class _Estimator(Explaining, BaseEstimator):  # type: ignore[misc]
         self._note_labels(y := column_or_1d(y, warn=True))
         frame, valid = self._frame(X), None if eval_set is None else self._labelled(*one_pair(eval_set, "eval_set"))
         config = self._config(frame, own_names)
-        self._keep(fit_frame(frame, self._labels(y).rename(name), config, sample_weight, groups, valid))
+        with torch.inference_mode(False):  # which also ends the caller's no_grad
+            self._keep(fit_frame(frame, self._labels(y).rename(name), config, sample_weight, groups, valid))
         return self
 
     def evaluate(self, X: Any, y: Any, *, by: Any = None) -> dict[str, Any]:
@@ -130,7 +132,7 @@ class _Estimator(Explaining, BaseEstimator):  # type: ignore[misc]
     def _derived(self, work: Callable[[Path], VotingRun]) -> Self:
         derived = clone(self)
         vars(derived).update(vars(self))
-        with tempfile.TemporaryDirectory() as folder:
+        with tempfile.TemporaryDirectory() as folder, torch.inference_mode(False):
             derived._keep(work(Path(folder)), Path(folder))
         return derived  # type: ignore[no-any-return]
 

@@ -5,6 +5,7 @@ import subprocess
 import sys
 import weakref
 from collections.abc import Generator, Sequence
+from contextlib import suppress
 from functools import cached_property
 from typing import Any, Self
 
@@ -20,6 +21,12 @@ from voten.objectives import robust_spread
 from voten.progress import SILENT, Progress
 
 HUBER_REACH = 100  # robust standard deviations
+
+
+class NoLightGBMError(VotenError):
+    def __init__(self, cause: str) -> None:
+        remedy = "brew install libomp" if sys.platform == "darwin" else "pip install lightgbm"
+        super().__init__(f"LightGBM cannot be imported ({cause}). This usually mends it: {remedy}")
 
 
 class Process:
@@ -59,11 +66,14 @@ class Process:
         assert self._worker.stdout
         try:
             if request:
-                pickle.dump(request, self._worker.stdin)
-                self._worker.stdin.flush()
+                with suppress(BrokenPipeError):  # it may have said why it stopped
+                    pickle.dump(request, self._worker.stdin)
+                    self._worker.stdin.flush()
             kind, content = pickle.load(self._worker.stdout)
-        except (EOFError, BrokenPipeError) as error:
+        except EOFError as error:
             raise VotenError("LightGBM stopped without a result. It may have run out of memory.") from error
+        if kind == "absent":
+            raise NoLightGBMError(content)
         if kind == "error":
             raise VotenError(f"LightGBM says: {content}")
         return content

@@ -10,7 +10,11 @@ from typing import Any
 for needless in ("sklearn", "pandas", "pyarrow", "matplotlib"):
     sys.modules[needless] = None  # type: ignore[assignment]
 
-import lightgbm  # noqa: E402
+try:
+    import lightgbm
+except Exception as error:  # on macOS without libomp it is an OSError
+    pickle.dump(("absent", " ".join(str(error).split())[:300]), sys.stdout.buffer)
+    sys.exit()
 
 
 class Worker:

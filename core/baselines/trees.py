@@ -11,7 +11,7 @@ from torch import Tensor
 from voten.config.schema import TreesConfig
 from voten.data.dataset import Dataset, Rows
 from voten.data.encoding import Encoding
-from voten.jit import follow_torch_threads, kernel
+from voten.jit import kernel
 from voten.metrics import Array
 from voten.progress import Progress
 
@@ -43,7 +43,6 @@ class Trees:
 
     def logits(self, values: Tensor) -> Tensor:
         out = torch.zeros(len(values), self.leaves.shape[1], dtype=torch.float64)
-        follow_torch_threads()
         nodes = (part.numpy() for part in (self.roots, self.branches, self.features, self.thresholds, self.leaves))
         _add_leaves(out.numpy(), ordinal(values, self.ranks).numpy(), *nodes)
         out /= len(self.roots)

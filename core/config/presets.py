@@ -1,7 +1,6 @@
 """The files in `conf/`."""
 
 import copy
-import threading
 from functools import cache
 from importlib.resources import files
 from pathlib import Path
@@ -13,10 +12,11 @@ from hydra.core.global_hydra import GlobalHydra
 from omegaconf import OmegaConf
 
 from voten.errors import unknown
+from voten.forking import ProcessLock
 
 CONF = Path(str(files("voten.conf")))
 GROUPS = ("dataset", "model", "structure", "train")
-HYDRA = threading.Lock()  # it keeps its state in globals
+HYDRA = ProcessLock()  # it keeps its state in globals
 
 
 def options_of(group: str) -> list[str]:

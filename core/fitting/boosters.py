@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from voten.baselines.boosting import Process
+from voten.baselines.boosting import NoLightGBMError, Process
 from voten.baselines.fast_trees import FastTrees
 from voten.config.distilling import BoostersConfig
 from voten.fitting.course import BOOSTERS, Course
@@ -21,8 +21,15 @@ def fit_boosters(course: Course, folds: Array, config: BoostersConfig, progress:
 
 
 def feature_gains(course: Course, folds: Array, config: BoostersConfig, progress: Progress) -> Array:
-    """`[feature]`: how much one booster's splits on each lower its training loss."""
-    return _fit(course, folds, config, 1, "Choosing features", progress)[0].gains
+    """`[feature]`: how much one booster's splits on each lower its training loss. Without LightGBM, a forest's."""
+    try:
+        return _fit(course, folds, config, 1, "Choosing features", progress)[0].gains
+    except NoLightGBMError:
+        from sklearn.ensemble import ExtraTreesRegressor
+
+        forest = ExtraTreesRegressor(max_features=0.1, min_samples_leaf=5, max_depth=12, random_state=0)
+        values = np.nan_to_num(course.values, nan=np.nan, posinf=np.nan, neginf=np.nan)
+        return np.asarray(forest.fit(values, course.targets.squeeze(), course.weights).feature_importances_)
 
 
 def _fit(

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from voten.baselines.boosting import NoLightGBMError
 from voten.config.distilling import DistillingConfig
 from voten.fitting.bag import fit_bag
 from voten.fitting.boosters import fit_boosters
@@ -53,7 +54,11 @@ def teach(
         return answers(fit_boosters(course, folds, config.boosters, progress), bag["weak"], "Asking the trees")
 
     bag = stages.arrays("bag", ask_bag)
-    boosters = stages.arrays("boosters", ask_boosters) if config.boosters.members else bag
+    try:
+        boosters = stages.arrays("boosters", ask_boosters) if config.boosters.members else bag
+    except NoLightGBMError as error:
+        progress.warning(f"The teacher has no boosted trees, which costs some accuracy. {error}")
+        boosters = bag
 
     def blend(answer: str, share: float) -> Array:
         return share * bag[answer] + (1 - share) * boosters[answer]

@@ -14,11 +14,14 @@ from torch import Tensor, nn
 
 from voten.config.schema import TrainConfig
 from voten.errors import VotenError
+from voten.forking import ProcessLock
 from voten.memory import reuse_freed_memory
 from voten.metrics import merit
 from voten.progress import SILENT, Progress
 from voten.training.distributed import add_gradients, agreed, processes, rank
 from voten.training.optimiser import Optimiser, Stack, Tensors
+
+_RANDOM = ProcessLock()
 
 
 @dataclass
@@ -134,9 +137,12 @@ def pace(config: TrainConfig, done: float) -> float:
 
 @contextmanager
 def seeded(*seed: int) -> Iterator[None]:
-    """Draw torch's random numbers from a stream of their own, and leave the caller's as it was."""
+    """Draw torch's random numbers from a stream of their own, and leave the caller's as it was.
+
+    Torch has one generator for all threads, so they take turns.
+    """
     devices = range(torch.cuda.device_count()) if torch.cuda.is_initialized() else []
-    with torch.random.fork_rng(devices):
+    with _RANDOM, torch.random.fork_rng(devices):
         torch.manual_seed(int(np.random.SeedSequence(seed).generate_state(1)[0]))
         yield
 

@@ -9,7 +9,7 @@ from numba import prange
 from numpy.typing import NDArray
 from torch import Tensor
 
-from voten.jit import follow_torch_threads, kernel
+from voten.jit import kernel
 from voten.scorer.network import FIRST, MEAN, MISSING
 from voten.voting.basis import Basis, feature_slots
 from voten.voting.kernels import lookup
@@ -112,7 +112,6 @@ class FeatureKnots(KnotBasis):
         if values.requires_grad or not lookup.suits_kernels(values):
             return self.place_in_torch(values)
         out = torch.empty(values.shape, dtype=values.dtype)
-        follow_torch_threads()
         parts = values, self.knots, self.sizes, self.categorical, self.has_missing, self.special_values()
         _place_features(out.numpy(), *(part.contiguous().numpy() for part in parts))
         return out

@@ -7,7 +7,7 @@ import torch
 from numba import prange
 from torch import Tensor
 
-from voten.jit import follow_torch_threads, kernel
+from voten.jit import kernel
 from voten.metrics import Array
 from voten.scorer.network import FIRST
 from voten.scorer.shapley import MOST_HEARD, POINTS, shapley_weights
@@ -65,7 +65,6 @@ class ExactShapley:
     def __call__(self, values: Tensor, classes: Tensor) -> Attribution:
         weights, placed = score_weights(self.network, classes), self.network.layers[0].basis.place(values.double())
         relevance, above_base, base = torch.empty_like(placed), placed.new_zeros(len(placed)), weights @ self.base
-        follow_torch_threads()
         _share_out(relevance.numpy(), above_base.numpy(), placed.numpy(), weights.numpy(), *self.tables)
         return Attribution(relevance, base, base + above_base)
 

@@ -15,7 +15,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from voten.jit import follow_torch_threads
+from voten.jit import usable_threads
 from voten.voting.kernels import interpolation
 
 
@@ -52,7 +52,6 @@ def weighted(table: Tensor, offsets: Tensor, position: Tensor, weights: Tensor) 
     """The sum of `weights * votes` over targets: `[row, voter]`. Not differentiable."""
     if suits_kernels(table):
         out = position.new_empty(position.shape)
-        follow_torch_threads()
         interpolation.project(_padded(table), offsets.numpy(), _array(position), _padded(weights), out.numpy())
         return out
     return torch.einsum("rvt,rt->rv", votes(table, offsets, position), weights)
@@ -94,7 +93,6 @@ class _Total(torch.autograd.Function):
             raise ValueError(f"Expected {len(offsets) - 1} columns of {table.dtype}, not {position.shape[1]}.")
         padded, places = _padded(table), _array(position)
         out = table.new_empty(len(position), table.shape[1])
-        follow_torch_threads()
         lanes = interpolation.LANES if padded.shape[1] % interpolation.WIDE else interpolation.WIDE
         strips = np.ascontiguousarray(padded.reshape(len(padded), -1, lanes).swapaxes(0, 1))
         interpolation.total(strips, offsets.numpy(), places, out.numpy())
@@ -108,7 +106,7 @@ class _Total(torch.autograd.Function):
         wanted, weights = context.needs_input_grad[2], _padded(gradient)
         for_table = gradient.new_zeros(table.shape)
         for_position = gradient.new_empty(len(position) if wanted else 0, position.shape[1])
-        threads = follow_torch_threads()
+        threads = usable_threads()
         interpolation.gradients(
             table, offsets.numpy(), position, weights, threads, for_table.numpy(), for_position.numpy()
         )

@@ -8,7 +8,7 @@ import torch.nn.functional as F
 from numba import prange
 from torch import Tensor
 
-from voten.jit import follow_torch_threads, kernel
+from voten.jit import kernel
 from voten.training.distributed import mean_over_processes, processes
 from voten.voting.kernels.interpolation import BLOCK, Array
 from voten.voting.kernels.lookup import suits_kernels
@@ -35,7 +35,6 @@ class _Squash(torch.autograd.Function):
     def forward(context: Any, values: Tensor, top: Tensor) -> Tensor:
         position = values.new_empty(values.shape)
         arrays = values.detach().contiguous().numpy(), position.numpy(), top.numpy()
-        follow_torch_threads()
         context.inputs = *arrays, *_squash(*arrays)
         return position
 

@@ -1,0 +1,28 @@
+"""State that must not pass into a forked child as it is."""
+
+import os
+import threading
+from collections.abc import Callable
+
+
+def after_fork(action: Callable[[], None]) -> Callable[[], None]:
+    if hasattr(os, "register_at_fork"):  # Windows has no fork
+        os.register_at_fork(after_in_child=action)
+    return action
+
+
+class ProcessLock:
+    """A reentrant lock that is free in a forked child, where the thread that held it does not exist."""
+
+    def __init__(self) -> None:
+        self._renew()
+        after_fork(self._renew)
+
+    def _renew(self) -> None:
+        self._lock = threading.RLock()
+
+    def __enter__(self) -> None:
+        self._lock.acquire()
+
+    def __exit__(self, *error: object) -> None:
+        self._lock.release()
