@@ -9,9 +9,8 @@ import shap
 import torch
 
 from harness import main, timed
-from suite import error, split_table, suite_tables
+from suite import error, fitted_glass, suite_tables
 from treeshap import treeshap_speeds
-from voten import VotenClassifier, VotenRegressor
 from voten.voting.explain.exact import ExactShapley
 from voten.voting.explain.explainer import choose_explainer
 
@@ -20,20 +19,11 @@ TIMED_ROWS = 100_000
 COMPARED_ROWS, BACKGROUND_ROWS = 20, 100
 
 
-def fitted(name, seed=0):
-    """A glass network on the suite's first split, with the table's entry, and its training and test rows."""
-    [table] = [table for table in suite_tables() if table["name"] == name]
-    train, test = split_table(table, 1)
-    kind = VotenRegressor if table["task"] == "regression" else VotenClassifier
-    model = kind(settings={"model": "voten_glass"}, random_state=seed, device="cpu")
-    return model.fit(train.drop(columns=table["target"]), train[table["target"]]), table, train, test
-
-
 def accuracy():
     """The largest difference from shap's brute force, as a share of the score's standard deviation."""
     results = {}
     for name in ("airfoil", "california_housing", "phoneme", "adult"):
-        run = fitted(name)[0].run_
+        run = fitted_glass(name)[0].run_
         network, rows = run.network.in_double(), run.sample["valid"].values.double()
         background, explained = run.sample["train"].spread(BACKGROUND_ROWS).values.double(), rows[:COMPARED_ROWS]
         peer = shap.explainers.Exact(lambda x: network.logits(torch.tensor(x))[:, 0].numpy(), background.numpy())
@@ -47,7 +37,7 @@ def speed():
     """Rows a second, beside the model's own predictions and the TreeSHAP of a LightGBM that stops early."""
     results = {}
     for name in ("adult", "heloc", "california_housing"):
-        model, table, train, test = fitted(name)
+        model, table, train, test = fitted_glass(name)
         run, target, task = model.run_, table["target"], table["task"]
         rows = run.sample["train"].values
         rows = rows.repeat(TIMED_ROWS // len(rows) + 1, 1)[:TIMED_ROWS]
@@ -88,7 +78,7 @@ def _early_stopped(frame, labels, task):
 
 def stability():
     """On heloc, for the test rows that two seeds both decline: how often they give the same reasons."""
-    fits = [fitted("heloc", seed) for seed in (0, 1)]
+    fits = [fitted_glass("heloc", seed) for seed in (0, 1)]
     test = fits[0][3]
     declined = test[np.all([model.predict(test) == "Bad" for model, *_ in fits], axis=0)]
     first, second = (np.argsort(-x.relevance(declined, label="Bad").values.to_numpy())[:, :REASONS] for x, *_ in fits)
@@ -103,7 +93,7 @@ def pruning():
     """A prune with no goal: the share of channels left, and the test log loss or RMSE as a multiple of the model's."""
     results = {}
     for name in (table["name"] for table in suite_tables()):
-        model, table, train, test = fitted(name)
+        model, table, train, test = fitted_glass(name)
         smaller, labels, classes = model.prune(), test[table["target"]], np.unique(train[table["target"]])
         if table["task"] == "regression":
             before, after = (error("regression", labels, x.predict(test), classes) for x in (model, smaller))

@@ -21,6 +21,7 @@ import pandas as pd
 from sklearn.metrics import log_loss, roc_auc_score, root_mean_squared_error
 
 from suite_models import OURS, PEERS
+from voten import VotenClassifier, VotenRegressor
 
 RESULTS = Path(__file__).parent / "results" / "suite"
 MODELS = PEERS | OURS
@@ -46,6 +47,15 @@ def split_frame(frame, split):
     frame = frame.sample(frac=1, random_state=split).head(MOST_ROWS).reset_index(drop=True)
     training_rows = int(len(frame) * (1 - TEST_SHARE))
     return frame[:training_rows], frame[training_rows:]
+
+
+def fitted_glass(name, seed=0):
+    """A glass network on the first split, with the table's entry, and its training and test rows."""
+    [table] = [table for table in suite_tables() if table["name"] == name]
+    train, test = split_table(table, 1)
+    kind = VotenRegressor if table["task"] == "regression" else VotenClassifier
+    model = kind(settings={"model": "voten_glass"}, random_state=seed, device="cpu")
+    return model.fit(train.drop(columns=table["target"]), train[table["target"]]), table, train, test
 
 
 def error(task, labels, predicted, classes):

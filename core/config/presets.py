@@ -1,6 +1,7 @@
 """The files in `conf/`."""
 
 import copy
+import warnings
 from functools import cache
 from importlib.resources import files
 from pathlib import Path
@@ -41,7 +42,8 @@ def preset_values(choices: dict[str, str]) -> dict[str, Any]:
 
 @cache
 def _composed(*words: str) -> dict[str, Any]:
-    with HYDRA:
+    with HYDRA, warnings.catch_warnings():
+        warnings.filterwarnings("ignore", module=r"hydra\.")  # Hydra 1.3 uses what omegaconf 2.4 deprecates
         callers = GlobalHydra.instance().hydra  # the program that uses voten may itself run under Hydra
         GlobalHydra.instance().clear()
         try:
