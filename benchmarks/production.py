@@ -23,7 +23,7 @@ from voten import VotenClassifier, scorer
 SINGLE_ROWS = 500
 MANY_ROWS = 1_000_000
 REPEATS = 9
-AUC_TOLERANCE = 0.001  # by which the peer may be behind, and still count as being as accurate
+SHORTFALLS = [0.0, 0.001]  # by which the peer's AUC may be behind. The second allows a much smaller one
 
 START_SCORER = """
 import json, sys, time
@@ -60,16 +60,21 @@ class Pair(NamedTuple):
 
 
 @cache
-def pair():
-    ours, table, train, test = fitted_glass("adult")
+def _glass():
+    ours, *others = fitted_glass("adult")
+    return ours, ours.save(fresh("adult")), *others
+
+
+@cache
+def pair(shortfall=SHORTFALLS[-1]):
+    ours, run, table, train, test = _glass()
     both = pd.concat([train, test])
     labels = both.pop(table["target"]) == ours.classes_[1]
     typed = both.astype(dict.fromkeys(both.select_dtypes("str"), "category"))
     typed_train, typed_test, truth = typed[: len(train)], typed[len(train) :], labels[len(train) :]
     auc = roc_auc_score(truth, ours.predict_proba(test)[:, 1])
-    theirs = _smallest_lightgbm(typed_train, labels[: len(train)], typed_test, truth, auc - AUC_TOLERANCE)
-    run, trees = ours.save(fresh("adult")), RUNS / "adult-lightgbm.txt"
-    theirs.booster_.save_model(trees)
+    theirs = _smallest_lightgbm(typed_train, labels[: len(train)], typed_test, truth, auc - shortfall)
+    theirs.booster_.save_model(trees := RUNS / f"adult-lightgbm-{shortfall}.txt")
     coded = typed_test.assign(**{x: typed_test[x].cat.codes for x in typed.select_dtypes("category")}).to_numpy(float)
     aucs = {"voten": auc, "lightgbm": roc_auc_score(truth, theirs.predict_proba(typed_test)[:, 1])}
     return Pair(ours, theirs, run, trees, both[len(train) :], typed_test, coded, aucs)
@@ -97,8 +102,10 @@ def _seconds_a_row(predict, rows):
 
 
 def models():
-    theirs = pair().theirs
-    return {"test_auc": pair().aucs, "trees": theirs.n_estimators, "leaves": theirs.num_leaves}
+    return {
+        shortfall: {"test_auc": both.aucs, "trees": both.theirs.n_estimators, "leaves": both.theirs.num_leaves}
+        for shortfall, both in zip(SHORTFALLS, map(pair, SHORTFALLS), strict=True)
+    }
 
 
 def scorer_row():
@@ -129,12 +136,17 @@ def estimator_row():
     """Seconds for `predict_proba` of a frame of one row."""
     both = pair()
     ours = _seconds_a_row(both.ours.predict_proba, [both.raw[x : x + 1] for x in range(SINGLE_ROWS)])
-    return _against(ours, _seconds_a_row(both.theirs.predict_proba, [both.typed[x : x + 1] for x in range(SINGLE_ROWS)]))
+    return _against(
+        ours, _seconds_a_row(both.theirs.predict_proba, [both.typed[x : x + 1] for x in range(SINGLE_ROWS)])
+    )
 
 
 def million_rows():
     """Seconds from encoded rows to probabilities, with as many threads as torch has."""
-    both = pair()
+    return {shortfall: _million_rows(pair(shortfall)) for shortfall in SHORTFALLS}
+
+
+def _million_rows(both):
     network, picks = both.ours.run_.network, np.random.default_rng(0).integers(len(both.raw), size=MANY_ROWS)
     rows = both.ours.run_.sample["train"].values
     rows = rows[picks % len(rows)]

@@ -46,6 +46,10 @@ class Basis(nn.Module, ABC):
         """With NaN for the special values, which are neither high nor low."""
         return values
 
+    def total_of(self, values: Tensor, table: Tensor) -> Tensor:
+        """`total` straight from the values, when no gradient is wanted."""
+        return self.total(self.place(values), table)
+
     @abstractmethod
     def place(self, values: Tensor) -> Tensor:
         """Values in the form that the other methods take. For features, training does this once."""

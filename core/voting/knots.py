@@ -5,15 +5,13 @@ from typing import Self
 
 import numpy as np
 import torch
-from numba import prange
 from numpy.typing import NDArray
 from torch import Tensor
 
-from voten.jit import kernel
-from voten.scorer.network import FIRST, MEAN, MISSING
+from voten.scorer.network import FIRST
 from voten.voting.basis import Basis, feature_slots
-from voten.voting.kernels import lookup
-from voten.voting.kernels.interpolation import BLOCK, Array
+from voten.voting.kernels import lookup, placing
+from voten.voting.kernels.interpolation import Array
 from voten.voting.kernels.squashing import VARIANCE_FLOOR, squash
 
 
@@ -113,8 +111,18 @@ class FeatureKnots(KnotBasis):
             return self.place_in_torch(values)
         out = torch.empty(values.shape, dtype=values.dtype)
         parts = values, self.knots, self.sizes, self.categorical, self.has_missing, self.special_values()
-        _place_features(out.numpy(), *(part.contiguous().numpy() for part in parts))
+        placing.place_features(out.numpy(), *(part.contiguous().numpy() for part in parts))
         return out
+
+    def total_of(self, values: Tensor, table: Tensor) -> Tensor:
+        """A glass network's concepts are plain numbers with few knots, and need not be placed."""
+        small = table.shape[1] == 1 and self.knots.shape[1] <= placing.FEW_KNOTS
+        fits = lookup.suits_kernels(values) and values.shape[1:] == self.sizes.shape
+        if not (small and fits) or (self.categorical | self.has_missing).any() or self.special_values().numel():
+            return super().total_of(values, table)
+        out, parts = values.new_empty(len(values)), (values, self.knots, self.offsets, table[:, 0])
+        placing.add_up_lines(out.numpy(), *(part.detach().contiguous().numpy() for part in parts))
+        return out[:, None]
 
     def jittered(self, placed: Tensor, noise: float) -> Tensor:
         """Move each number by normal noise, whose spread is the share `noise` of its voter's knots."""
@@ -136,43 +144,6 @@ class FeatureKnots(KnotBasis):
         for slot, special in enumerate(self.special_values().T, FIRST):
             numeric = numeric.masked_fill(values == special, slot)
         return feature_slots(values, numeric, self.categorical, self.has_missing, self.sizes)
-
-
-@kernel(parallel=True)
-def _place_features(
-    out: Array, values: Array, knots: Array, sizes: Array, categorical: Array, has_missing: Array, special: Array
-) -> None:
-    """`FeatureKnots.place_in_torch`, several times faster: a block's rows take each step of the search together."""
-    for block in prange((len(values) + BLOCK - 1) // BLOCK):
-        rows, placed = values[block * BLOCK : (block + 1) * BLOCK], out[block * BLOCK : (block + 1) * BLOCK]
-        below = np.empty(len(rows), np.uint32)
-        for voter in range(rows.shape[1]):
-            first = FIRST
-            while first - FIRST < special.shape[1] and not np.isnan(special[voter, first - FIRST]):
-                first += 1
-            own, count = knots[voter], sizes[voter] - first
-            below[:] = 0
-            span = 0 if categorical[voter] else count - 1
-            while span > 1:
-                half = np.uint32(span // 2)
-                for row in range(len(rows)):
-                    below[row] += half * np.uint32(own[below[row] + half] <= rows[row, voter])
-                span -= span // 2
-            for row in range(len(rows)):
-                value, knot = rows[row, voter], np.int64(below[row])
-                if np.isnan(value):
-                    placed[row, voter] = MISSING if has_missing[voter] else MEAN
-                elif categorical[voter]:
-                    placed[row, voter] = np.floor(value) + FIRST if 0 <= value < count else MEAN
-                elif count < 2:
-                    placed[row, voter] = first
-                else:
-                    low, high = own[knot], own[knot + 1]
-                    placed[row, voter] = first + knot + (min(max(value, low), high) - low) / (high - low)
-            for slot in range(FIRST, first):
-                for row in range(len(rows)):
-                    if rows[row, voter] == special[voter, slot - FIRST]:
-                        placed[row, voter] = slot
 
 
 def choose_knots(values: NDArray[np.floating], most: int, exact: int = 0) -> NDArray[np.floating]:

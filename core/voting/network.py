@@ -11,6 +11,7 @@ from voten.scorer.network import MEAN
 from voten.voting.basis import Basis
 
 ROWS_AT_ONCE = 4096  # so that a pass over any number of rows stays in the cache
+CELLS_AT_ONCE = 1 << 19  # a narrow network takes more rows, or the calls would cost more than the sums
 
 
 class Table(nn.Module):
@@ -63,7 +64,7 @@ class Layer(nn.Module):
         self.register_buffer("var", zeros.clone() if var is None else var)
 
     def tally(self, placed: Tensor) -> "Tally":
-        """Cast all votes and add them up. Every pass through a network comes down to this."""
+        """Cast all votes and add them up."""
         table = self.table()
         return Tally(self, placed, table, self.basis.total(placed, table).add_(self.constant))
 
@@ -165,7 +166,15 @@ class VotingNetwork(nn.Module):
     @torch.no_grad()
     def logits(self, values: Tensor) -> Tensor:
         """`forward` for any number of rows, in bounded memory. The result is on the CPU."""
-        return torch.cat([self(rows).cpu() for rows in self.batches(values)])
+        widest = max(1, *(size for layer in self.layers for size in layer.live.shape))
+        narrow = all(layer.basis.kind != "direct" for layer in self.layers)  # a voter's own network is wide
+        size = max(ROWS_AT_ONCE, CELLS_AT_ONCE // widest) if narrow else ROWS_AT_ONCE
+        parts = []
+        for rows in self.batches(values, size):
+            for layer in self.layers:
+                rows = layer.basis.total_of(rows, layer.table()).add_(layer.constant)
+            parts.append(rows.cpu())
+        return torch.cat(parts)
 
     @torch.no_grad()
     def nodes(self, values: Tensor) -> list[Tensor]:

@@ -13,7 +13,7 @@ from torch import nn
 
 from builders import KINDS, LEVELS, SMALL_MODEL, random_network, random_rows
 from voten import VotenError, convert_mlp
-from voten.scorer.network import FIRST
+from voten.scorer.network import FIRST, MEAN
 from voten.voting.knots import FeatureKnots, choose_knots
 from voten.voting.learn.legibility import crowding, loudness, penalty
 from voten.voting.learn.tables import build_network
@@ -112,6 +112,19 @@ def test_the_kernel_places_features_as_plain_torch_does(rows):
     basis = FeatureKnots.fit(random_rows(50, 0).float() * torch.tensor([1, 1, 1, 0]), LEVELS, 12)
     rows = torch.cat([torch.from_numpy(rows), basis.knots.T])
     torch.testing.assert_close(basis.place(rows), basis.place_in_torch(rows))
+
+
+@pytest.mark.parametrize("knots", [2, 9, 32, 33, 200])
+@given(rows=arrays(np.float32, (30, 3), elements=st.floats(width=32) | st.floats(-3, 3, width=32)))
+def test_a_sum_of_lines_is_what_numpy_interpolates(knots, rows):
+    generator = torch.Generator().manual_seed(knots)
+    basis = FeatureKnots.fit(torch.randn(300, 3, generator=generator) * torch.tensor([1, 2, 0]), [None] * 3, knots)
+    table = torch.randn(int(basis.sizes.sum()), 1, generator=generator)
+    expected = 0
+    for column, own, votes in zip(rows.T, basis.knots, table[:, 0].split(basis.sizes.tolist()), strict=True):
+        line = np.interp(column, own[own.isfinite()], votes[FIRST:])
+        expected += np.where(np.isnan(column), votes[MEAN], line)
+    np.testing.assert_allclose(basis.total_of(torch.from_numpy(rows), table)[:, 0], expected, atol=1e-4)
 
 
 def test_a_feature_beyond_its_range_votes_as_at_the_end():

@@ -128,10 +128,9 @@ def _locate(offsets: Array, position: Array, first: int, end: int) -> tuple[Arra
     rows, number = len(position), position.dtype.type
     # The spare columns keep the voters' rows out of each other's places in the cache.
     slot, fraction = np.empty((end - first, rows + 16), np.uint32), np.empty((end - first, rows + 16), position.dtype)
-    for row in range(rows):
-        for voter in range(end - first):
-            fraction[voter, row] = position[row, np.uint64(first + voter)]
     for voter in range(end - first):
+        for row in range(rows):
+            fraction[voter, row] = position[row, np.uint64(first + voter)]
         start = np.int32(offsets[first + voter])
         zero, last = number(0), number(offsets[first + voter + 1] - start - 1)
         for row in range(rows):
