@@ -77,7 +77,7 @@ def _place_numbers(out: Array, values: Array, knots: Array, first: int, below: A
 
 @kernel(parallel=True, fastmath={"contract"})
 def add_up_lines(out: Array, values: Array, knots: Array, offsets: Array, votes: Array) -> None:
-    """The sum of plain numbers' `votes` `[slot]`, with no look-up: each piece of a line adds the part that is passed."""
+    """The sum of plain numbers' `votes` `[slot]`, with no look-up: each piece adds the part that is passed."""
     number = out.dtype.type
     for block in prange((len(values) + BLOCK - 1) // BLOCK):
         given = values[block * BLOCK : (block + 1) * BLOCK]
