@@ -15,14 +15,15 @@ input.scrollIntoView();
 setTimeout(() => {
   const started = performance.now();
   input.value = value;
-  input.dispatchEvent(new Event("input"));
+  input.dispatchEvent(new Event(input.tagName === "SELECT" ? "change" : "input"));
   requestAnimationFrame(() => setTimeout(() => done(performance.now() - started)));
 }, 100);
 """
 CHANGES = {
-    "global paths": ("#decision-paths [name=thetaS]", [n / 20 for n in range(1, 21)]),
+    "class": ("[name=class]", [1, 2, 3, 4, 5, 6, 0]),
+    "global paths": ("#paths [name=thetaS]", [n / 10 for n in range(1, 11)]),
     "what if": ("[name=feature0]", range(2000, 3800, 90)),
-    "local paths": ("#one-decision [name=thetaS]", [n / 20 for n in range(1, 21)]),
+    "local paths": ("#case [name=thetaS]", [n / 10 for n in range(1, 11)]),
     "what if, all paths": ("[name=feature0]", range(2000, 3800, 90)),
 }
 

@@ -60,6 +60,10 @@ RowsOption = Annotated[
     list[int] | None, typer.Option("--row", min=0, metavar="N", help="A row's number, counted from 0. May be repeated.")
 ]
 MostOption = Annotated[int | None, typer.Option("--max-rows", min=1, metavar="N", help="Take only the first N rows.")]
+ByOption = Annotated[
+    list[str] | None,
+    typer.Option(metavar="COLUMN", help="Score each subgroup. The model need not use it. May be repeated."),
+]
 ThresholdOption = Annotated[
     float | None, typer.Option(metavar="X", help="Of two classes, predict the event from this probability on.")
 ]

@@ -9,6 +9,7 @@ from rich.console import RenderableType
 from voten.names import SCORE_NAMES, score_text
 
 from ..options import (
+    ByOption,
     CalibrationOption,
     IntervalOption,
     JsonFlag,
@@ -37,10 +38,7 @@ def evaluate(
             "--input", metavar="FILE", help="A labelled table, or a folder of class subfolders. Default: the test set."
         ),
     ] = None,
-    by: Annotated[
-        list[str] | None,
-        typer.Option(metavar="COLUMN", help="Score each subgroup. The model need not use it. May be repeated."),
-    ] = None,
+    by: ByOption = None,
     threshold: ThresholdOption = None,
     level: IntervalOption = None,
     calibration: CalibrationOption = None,

@@ -42,8 +42,8 @@ WARNINGS = Warnings()
 class ReorderedTable(FrameTable):
     """Its frame's index holds each row's place in the user's own."""
 
-    def where(self, row: int) -> str:
-        return super().where(int(self.frame.index[row]))
+    def locate(self, rows: list[int]) -> list[str]:
+        return super().locate(self.frame.index[rows].tolist())
 
 
 def as_pandas(X: Any) -> Any:

@@ -14,6 +14,8 @@ from voten.objectives import Objective, Tweedie
 
 SPLITS = ("train", "valid", "test")
 
+Locate = Callable[[list[int]], list[str]]
+
 
 @dataclass(frozen=True)
 class Rows:
@@ -77,7 +79,7 @@ class Source:
     weights: NDArray[Any] | None = None
     groups: NDArray[Any] | None = None  # rows with the same number stay in one split
     times: NDArray[Any] | None = None  # later rows go to later splits
-    where: Callable[[int], str] | None = None  # a person finds a row of the frame, such as on "line 7"
+    locate: Locate | None = None  # where a person finds rows of the frame, such as on "line 7"
     offsets: dict[str, float] = field(default_factory=dict)  # of the numeric columns, the target too
     formats: dict[str, ColumnFormat] | None = None
     exposures: "pd.Series[float] | None" = None
@@ -95,7 +97,7 @@ class Dataset:
     splits: dict[str, Rows]
     fingerprint: str  # of the table and of its split
     groups: dict[str, NDArray[Any]] = field(default_factory=dict)  # of each split's rows, if the table has any
-    where: Callable[[int], str] | None = None  # as a source's, for the rows of all splits in turn
+    locate: Locate | None = None  # as a source's, for the rows of all splits in turn
     cells: Callable[[str, str], "pd.Series[str]"] | None = None  # by column of the user's file, and by split
 
     def narrowed(self, features: list[str]) -> Self:

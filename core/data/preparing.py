@@ -57,14 +57,14 @@ def encode_parts(source: Source, parts: Parts, config: DatasetConfig, encoding: 
     every = Rows(values, labels, labels, weights=weights, exposures=exposures)
     splits = {name: replace(every[torch.from_numpy(x)], numbers=torch.arange(len(x))) for name, x in parts.items()}
     groups = {} if source.groups is None else _groups(source.groups, len(frame), parts)
-    where, order = source.where, np.concatenate(list(parts.values()))
+    locate, order = source.locate, np.concatenate(list(parts.values()))
     cells, fingerprint = source.cells, _fingerprint(source, parts)
     return Dataset(
         encoding,
         splits,
         fingerprint,
         groups,
-        where and (lambda row: where(order[row])),
+        locate and (lambda rows: locate(order[rows].tolist())),
         cells and (lambda column, split: cells(column).iloc[parts[split]]),
     )
 

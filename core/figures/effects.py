@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.collections import QuadMesh
 from matplotlib.figure import Figure
 
-from voten.data.encoding import Encoding, Feature
+from voten.data.encoding import Encoding
 from voten.figures.canvas import (
     DIVERGING,
     NEGATIVE,
@@ -30,7 +30,7 @@ from voten.voting.explain.effects import Effect, Effects, Interaction
 
 COLUMNS = 4
 MOST_EFFECTS, MOST_MAPS = 60, 60  # panels on a page
-DOTS, NEAR = 600, 0.1  # rows on a map; and the share of its side within which a row counts as near
+DOTS = 600  # rows on a map
 MOST_LINES = 5  # a feature with no more values than this gets a line for each, and not a map's side
 
 
@@ -199,8 +199,9 @@ def _draw_interaction(
 ) -> None:
     """Lines if one of the two features has few values, and else a map."""
     sides = list(zip(interaction.features, interaction.points, strict=False))
+    supported = interaction.supported(encoding.features, rows)
     if len(sides[0][1]) < len(sides[1][1]):
-        sides, values = sides[::-1], values.T
+        sides, values, supported = sides[::-1], values.T, supported.T
     (across, up), places = (encoding.features[number] for number, _ in sides), []
     for feature, (_, points) in zip((across, up), sides, strict=True):
         places.append(feature.decode(points) if feature.kind == "numeric" else np.arange(len(points)))
@@ -221,8 +222,7 @@ def _draw_interaction(
             label_as_factors(axes.yaxis)
         axes.legend(title=shorten(up.name, 24), fontsize=7, title_fontsize=7)
         return
-    near_across, near_up = (_near(encoding.features[number], points, rows[:, number]) for number, points in sides)
-    seen = np.ma.masked_where(near_across @ near_up.T == 0, values)
+    seen = np.ma.masked_where(~supported, values)
     axes.pcolormesh(*places, seen.T, cmap=DIVERGING, vmin=-reach, vmax=reach, shading="nearest", rasterized=True)
     axes.patch.set(hatch="////", edgecolor=PALE)
     axes.set_ylabel(shorten(up.name), size=8)
@@ -240,9 +240,3 @@ def _draw_interaction(
             linewidths=0,
             rasterized=True,
         )
-
-
-def _near(feature: Feature, points: Array, column: Array) -> Array:
-    """`[point, row]`: 1 where the row has the point's level, or a number close to it."""
-    reach = NEAR * np.ptp(points) if feature.kind == "numeric" else 0
-    return np.asarray(np.abs(points[:, None] - column) <= reach, np.float32)

@@ -21,10 +21,15 @@ BARS_HEIGHT = 0.45  # of a heatmap's
 
 @dataclass(frozen=True)
 class Heatmap:
-    column: str
+    method: str
+    rank: int  # 0 for the class in question, and 1 for the runner-up
     caption: str
     values: Array  # [height, width]
     steps: Array | None  # the relevance at each time step
+
+    @property
+    def column(self) -> str:
+        return f"{self.method}, runner-up" if self.rank else self.method
 
 
 @dataclass(frozen=True)
@@ -97,5 +102,5 @@ def drawn_heatmaps(network: ImageNetwork, classes: list[str], view: ClassHeatmap
             if isinstance(network, Recurrent):
                 steps = by_column(own[None], own.shape[2] // network.slice_width)[0].numpy()
             caption = f"{classes[view.classes[number, rank]]} ({view.scores[number, rank]:.1f})"
-            maps.append(Heatmap(f"{method}, runner-up" if rank else method, caption, own.sum(0).numpy(), steps))
+            maps.append(Heatmap(method, rank, caption, own.sum(0).numpy(), steps))
     return maps

@@ -71,13 +71,17 @@ def never_predicted(trial: Trial) -> Iterator[Notice]:
         )
 
 
-def guessing(trial: Trial) -> Iterator[Notice]:
+def guessed_logits(run: BaseRun, rows: Rows) -> Tensor:
     """Guessing is to predict the training rows' mean, or their shares of the classes."""
-    run, objective, train = trial.run, trial.run.encoding.objective, trial.run.sample["train"]
+    objective, train = run.encoding.objective, run.sample["train"]
     centre, scale = objective.standardisation(train.labels)
     rates = replace(train, weights=None).per_unit(objective)
-    guess = (centre + scale * objective.prior(rates.labels, rates.weights).double()).expand(len(trial.labels), -1)
-    metric, guess = objective.loss_metric, trial.scored.exposed(guess)
+    return rows.exposed((centre + scale * objective.prior(rates.labels, rates.weights).double()).expand(len(rows), -1))
+
+
+def guessing(trial: Trial) -> Iterator[Notice]:
+    run, objective, train = trial.run, trial.run.encoding.objective, trial.run.sample["train"]
+    metric, guess = objective.loss_metric, guessed_logits(run, trial.scored)
     own, guessed = trial.scores[metric], objective.score(metric, guess, trial.labels)
     if not own or not guessed:
         return

@@ -34,8 +34,8 @@ def outliers(data: Dataset, config: Config) -> Iterator[Notice]:
     written = partial(_written, offset=data.encoding.target_offset)
     others, cited = np.delete(labels, wild), [written(label) for label in labels[wild]]
     remedy = "drop those rows" if in_python(config) else f"leave their rows out with --missing {cited[0]}"
-    if data.where and not in_python(config):
-        cited[:CITED] = [f"{text} ({data.where(int(row))})" for text, row in zip(cited, wild[:CITED], strict=False)]
+    if data.locate and not in_python(config):
+        cited[:CITED] = [f"{x} ({place})" for x, place in zip(cited, data.locate(wild[:CITED].tolist()), strict=False)]
     yield Notice(
         kind="outliers",
         message=f"'{data.encoding.target}' has {counted(len(wild), 'wild value')}, with {share:.0%} of its variance: "

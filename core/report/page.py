@@ -10,10 +10,15 @@ from typing import Any
 from torch import Tensor
 
 from voten.files import to_json
+from voten.metrics import Array
 from voten.names import visible
 
 # Each after those that it imports. They are joined into one module, so their top-level names must differ.
-SCRIPTS = ["text", "charts", "model", "explain", "summary", "graph", "details", "paths", "decision", "gallery", "main"]
+SCRIPTS = [
+    *["text", "parts", "charts", "model", "explain", "relevance", "outcome", "curves"],
+    *["scores", "errors", "interactions", "effects", "graph", "details", "paths", "fields", "decision"],
+    *["checks", "training", "record", "gallery", "main"],
+]
 
 
 def render(data: dict[str, Any]) -> str:
@@ -27,9 +32,10 @@ def render(data: dict[str, Any]) -> str:
     )
 
 
-def packed(tensor: Tensor) -> str:
+def packed(numbers: Tensor | Array) -> str:
     """Single-precision numbers, row by row, as base64."""
-    return base64.b64encode(tensor.detach().numpy().astype("<f4").tobytes()).decode()
+    array = numbers.detach().numpy() if isinstance(numbers, Tensor) else numbers
+    return base64.b64encode(array.astype("<f4").tobytes()).decode()
 
 
 def _asset(name: str) -> str:

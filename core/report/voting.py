@@ -1,50 +1,45 @@
-"""A voting network in the form in which `assets/model.js` runs it."""
+"""A voting network in the form in which `assets/model.js` runs it, and `assets/relevance.js` explains it."""
 
 from dataclasses import asdict
 from typing import Any
 
-import torch
+import numpy as np
 from torch import Tensor
 
-from voten.data.dataset import Rows
 from voten.errors import listed
+from voten.metrics import Array
 from voten.progress import Progress
+from voten.report.effects import is_whole
 from voten.report.page import packed
 from voten.runs.voting_run import VotingRun
+from voten.scorer.shapley import shapley_weights
 from voten.voting.explain.concepts import CLEAR, Concepts
+from voten.voting.explain.coverage import coverage
+from voten.voting.explain.expectations import Expectations
 from voten.voting.explain.nodes import concept_nodes
-from voten.voting.explain.paths import trend_signs
+from voten.voting.explain.paths import CLEAR_TREND, decision_paths, trend_signs
+from voten.voting.explain.relevance import global_influence
 from voten.voting.explain.stable import feature_halves
+from voten.voting.explain.trace import SAMPLE_ROWS
 from voten.voting.network import Layer
 
-OFFERED = 6  # rows of each kind
+THETA_R, THETA_STEPS, COVERED_CLASSES = 0.1, 10, 30  # the global paths whose coverage is measured
+SHIFTS, FEWEST_SHIFTS, ALL_SHIFTS = 256, 32, 100_000  # for one subset of a concept's features, and for all
 
 
 def network_data(run: VotingRun, progress: Progress) -> dict[str, Any]:
-    network, encoding, sample = run.network, run.encoding, run.sample["train"].values
-    signs = trend_signs(network, sample, [feature.kind == "categorical" for feature in encoding.features])
-    describer, concepts = Concepts(network, run.encoding, run.sample["train"]), {}
-    nodes = concept_nodes(network)
-    for done, (depth, node) in enumerate(nodes, 1):
-        concept = describer.describe(depth, node)
-        clear = [[x.phrase, x.separation] for x in concept.contrasts[:4] if x.separation >= CLEAR]
-        raises = encoding.outcome_level(concept.output if len(encoding.outputs) > 1 else 1)
-        concepts[f"{depth}:{node}"] = {
-            "description": concept.description,
-            "hears": listed(concept.heard, most=4),
-            "contrasts": clear,
-            "raises": raises,
-        }
-        progress.update("Describing concepts", done, len(nodes))
+    network, features, sample = run.network, run.encoding.features, run.sample["train"].values
+    signs = trend_signs(network, sample, [feature.kind == "categorical" for feature in features])
     return {
-        "features": [asdict(feature) for feature in encoding.features],
-        **{key: getattr(encoding, key) for key in ("task", "subjects", "outputs", "unit")},
-        "offset": encoding.target_offset,
-        "factors": encoding.objective.has_factors,
-        "meaning": encoding.output_meaning() if encoding.loss else encoding.target,
+        "features": [
+            asdict(feature) | {"whole": is_whole(feature, column), "codes": feature.codes.tolist()}
+            for feature, column in zip(features, sample.numpy().T, strict=True)
+        ],
         "layers": [_layer(layer, sign) for layer, sign in zip(network.layers, signs, strict=True)],
-        "halves": [half.tolist() for half in feature_halves(network.in_double().layers[0])],
-        "concepts": concepts,
+        "halves": [half.tolist() for half in feature_halves(run.in_double.layers[0])],
+        "shapley": _shapley(run) if run.glass else None,
+        "concepts": _concepts(run, progress),
+        "coverage": _coverage(run, progress),
         "direct": network.direct_nodes,
         "histograms": [{"ends": x.edges[:, [0, -1]].tolist(), "counts": x.counts.tolist()} for x in run.histograms],
     }
@@ -66,25 +61,60 @@ def _layer(layer: Layer, signs: Tensor) -> dict[str, Any]:
     }
 
 
-def offered_rows(run: VotingRun, rows: Rows) -> list[dict[str, Any]]:
-    """A few rows of each kind that a reader asks about."""
-    logits = rows.logits_of(run.network)
-    if run.encoding.classes:
-        sureness, predicted = run.encoding.objective.link(logits).max(1)
-        order = sureness.argsort(descending=True, stable=True)
-        right, wrong = order[(predicted == rows.labels)[order]], order[(predicted != rows.labels)[order]]
-        # Each class's surest row comes before any class's second surest.
-        turn = torch.nn.functional.one_hot(predicted[right], len(run.encoding.classes)).cumsum(0)
-        varied = right[turn.gather(1, predicted[right, None])[:, 0].argsort(stable=True)]
-        kinds = {"Confident and right": varied, "Doubtful": order.flip(0), "Wrong": wrong}
-    else:
-        predicted = run.encoding.objective.link(logits)[:, 0]
-        by_error, by_size = (predicted - rows.labels).abs().argsort(stable=True), predicted.argsort(stable=True)
-        ends = torch.stack([by_size.flip(0), by_size], 1).flatten()
-        kinds = {"Close": by_error, "Highest and lowest": ends, "Far off": by_error.flip(0)}
-    labels = rows.per_unit(run.encoding.objective).labels  # the page predicts for one unit of exposure
-    return [
-        {"kind": kind, "number": int(rows.numbers[n]), "label": labels[n].item(), "values": packed(rows.values[n])}
-        for kind, chosen in kinds.items()
-        for n in chosen[:OFFERED].tolist()
-    ]
+def _concepts(run: VotingRun, progress: Progress) -> dict[str, Any]:
+    encoding, nodes, described = run.encoding, concept_nodes(run.network), {}
+    describer = Concepts(run.network, encoding, run.sample["train"])
+    for depth, node in nodes:
+        concept = describer.describe(depth, node)
+        described[f"{depth}:{node}"] = {
+            "description": concept.description,
+            "hears": listed(concept.heard, most=3),
+            "contrasts": [[x.phrase, x.separation] for x in concept.contrasts[:4] if x.separation >= CLEAR],
+            "raises": encoding.outcome_level(concept.output if len(encoding.outputs) > 1 else 1),
+            "trends": (concept.trends.sign() * (concept.trends.abs() >= CLEAR_TREND)).tolist(),
+        }
+        progress.update("Describing concepts", len(described), len(nodes))
+    return described
+
+
+def _coverage(run: VotingRun, progress: Progress) -> dict[str, Any]:
+    """`shares` is `[output][step of θs]`. It takes training rows, which the page does not have."""
+    network, rows, shares = run.network, run.sample["train"].spread(SAMPLE_ROWS).values, []
+    influence, outputs = global_influence(network), min(len(network.outputs), COVERED_CLASSES)
+    for output in range(outputs):
+        direct = network.direct_nodes.get(output)
+        paths = (decision_paths(influence, output, n / THETA_STEPS, THETA_R, direct) for n in range(THETA_STEPS + 1))
+        shares.append([coverage(network, channels, [output], rows) for channels in paths])
+        progress.update("Measuring the paths", len(shares), outputs)
+    return {"thetaR": THETA_R, "steps": THETA_STEPS, "shares": shares}
+
+
+def _shapley(run: VotingRun) -> dict[str, Any]:
+    """What the background rows add to a concept's value, for each subset of its features that is known."""
+    background = run.sample["train"].values.double()
+    parts, concepts = Expectations(run.in_double, background), []
+    subsets = sum(len(own.members) for own in parts.tables.values())
+    bins = int(np.clip(ALL_SHIFTS // max(1, subsets), FEWEST_SHIFTS, SHIFTS))
+    for node, own in parts.tables.items():
+        votes = parts.votes(node, background[:, parts.heard[node]]).numpy()
+        concepts.append(
+            {
+                "node": node,
+                "features": parts.heard[node],
+                "mean": parts.mean_votes[1][node].tolist(),
+                "shares": shapley_weights(own.members).tolist(),
+                "shifts": [packed(_pooled(votes[:, ~known].sum(1), bins)) for known in own.members],
+            }
+        )
+    return {
+        "concepts": concepts,
+        "directMeans": {output: parts.mean_votes[0][:, node].tolist() for output, node in parts.direct.items()},
+        "base": (parts.second.constant + parts.mean_votes[1].sum(0)).tolist(),
+    }
+
+
+def _pooled(values: Array, bins: int) -> Array:
+    """`[bin, 2]`: the mean of the values in each bin, and their share. Only a bend within a bin is lost."""
+    places = ((values - values.min()) / (np.ptp(values) or 1) * (bins - 1)).astype(int)
+    counts, totals = np.bincount(places), np.bincount(places, values)
+    return np.column_stack([totals[counts > 0] / counts[counts > 0], counts[counts > 0] / len(values)])

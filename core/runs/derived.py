@@ -12,7 +12,7 @@ from voten.runs.voting_run import VotingRun
 from voten.voting.glass import heard_features
 from voten.voting.network import VotingNetwork
 
-INHERITED = ("refit", "edits")  # metrics that stay true
+INHERITED = ("refit", "edits", "teacher")  # metrics that stay true
 
 
 def derived_manifest(parent: VotingRun, command: Any, suffix: str) -> Manifest:

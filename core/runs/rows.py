@@ -7,7 +7,7 @@ from math import isnan
 from pathlib import Path
 from typing import Any
 
-from voten.data.dataset import Dataset, Rows
+from voten.data.dataset import Dataset, Rows, row_counts
 from voten.data.encoding import Encoding
 from voten.data.files.inputs import InputFile
 from voten.data.loading import rebuild_data
@@ -21,7 +21,7 @@ SPLIT_NAMES = {"test": "the test set", "valid": "the validation set"}
 
 def own_rows(run: BaseRun, progress: Progress) -> Mapping[str, Rows]:
     """The run's whole splits if its data is at hand, or else the sample that it carries."""
-    if all(len(run.sample[split]) == count for split, count in run.manifest.rows.items()):
+    if row_counts(run.sample) == run.manifest.rows:
         return run.sample
     try:
         encoding = run.encoding if isinstance(run, TableRun) else None
@@ -38,12 +38,21 @@ def rows_with_columns(
     if not names:
         return own_rows(run, progress)[split], {}
     assert isinstance(run, TableRun)
+    data, columns = own_table(run, split, names, progress, " Give the rows with --input.")
+    return data.splits[split], columns
+
+
+def own_table(
+    run: TableRun, split: str, names: Sequence[str], progress: Progress, advice: str = ""
+) -> tuple[Dataset, dict[str, Any]]:
+    """As `rows_with_columns`, with all of the data. `advice` is for a column that cannot be had."""
     try:
-        data = rebuild_data(run.config.dataset, run.manifest.fingerprint, None, progress)
+        data = rebuild_data(run.config.dataset, run.manifest.fingerprint, None if names else run.encoding, progress)
     except VotenError as error:
         if lacking := [name for name in names if name not in run.encoding.names]:
-            raise VotenError(f"The run does not hold '{lacking[0]}'. {error} Give the rows with --input.") from None
-        progress.notice(f"Using only the sample of rows that is saved in the run. {error}")
+            raise VotenError(f"The run does not hold '{lacking[0]}'. {error}{advice}") from None
+        if row_counts(run.sample) != run.manifest.rows:
+            progress.notice(f"Using only the sample of rows that is saved in the run. {error}")
         data = Dataset(run.encoding, run.sample, run.manifest.fingerprint)
     assert isinstance(data, Dataset)
 
@@ -55,7 +64,7 @@ def rows_with_columns(
         feature, values = data.encoding.features[place := data.encoding.names.index(name)], data.splits[split].values
         return [None if isnan(x) else feature.written(x) for x in values[:, place].tolist()]
 
-    return data.narrowed(run.encoding.names).splits[split], {name: column(name) for name in names}
+    return data.narrowed(run.encoding.names), {name: column(name) for name in names}
 
 
 def _is_derived(encoding: Encoding, name: str) -> bool:

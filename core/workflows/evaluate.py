@@ -24,7 +24,7 @@ from voten.judging.bootstrap import Ranges
 from voten.judging.subgroups import subgroups
 from voten.metrics import Array
 from voten.notices.notice import Notice
-from voten.notices.review import repeated_input, saved_data_notices, score_notices, told
+from voten.notices.review import ROW_NAMES, repeated_input, saved_data_notices, score_notices, told
 from voten.notices.scores import Trial
 from voten.progress import SILENT, Progress
 from voten.runs.base import BaseRun, TableRun
@@ -123,7 +123,7 @@ def claim(run: BaseRun) -> str:
 def evaluate_rows(
     run: BaseRun, chunks: Iterable[tuple[Rows, Record]], questions: Questions, progress: Progress, *, own: bool = False
 ) -> Evaluation:
-    """Each chunk comes with the columns of `questions.by`. With `own`, the rows are the run's test rows."""
+    """Each chunk comes with the columns of `questions.by`. With `own`, the rows are those that the run held out."""
     encoding, level = run.encoding, questions.level
     check_threshold(questions.threshold, encoding.classes)
     intervals = asked_intervals(run, level, questions.calibration, progress)
@@ -147,7 +147,9 @@ def evaluate_rows(
     offset = getattr(encoding, "target_offset", 0.0)
     answers = Answers(encoding.objective, encoding.classes, logits, rows.labels, questions.threshold, offset)
     scores = answers.scores()
-    notices += score_notices(Trial(run, "test row" if own else "row", rows, logits, scores, questions.threshold))
+    notices += score_notices(
+        Trial(run, ROW_NAMES[run.held_out] if own else "row", rows, logits, scores, questions.threshold)
+    )
     return Evaluation(
         rows=len(rows),
         scores=scores,

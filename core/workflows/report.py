@@ -5,128 +5,104 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-import torch
-
-from voten.data.dataset import Rows
 from voten.errors import VotenError
-from voten.figures.heatmaps import drawn_heatmaps
 from voten.files import write_text
+from voten.notices.notice import Notice
+from voten.notices.review import OF_SCORES
 from voten.progress import SILENT, Progress
+from voten.report.cases import offered_rows, typical_row
+from voten.report.effects import effects_data, relevance_data
+from voten.report.images import image_data
 from voten.report.page import render
-from voten.report.pictures import heatmap_address, image_address
-from voten.report.summary import MOST_CLASSES, summary
-from voten.report.voting import network_data, offered_rows
+from voten.report.quality import quality
+from voten.report.record import record
+from voten.report.voting import network_data
 from voten.runs.base import TableRun, run_names
 from voten.runs.folder import check_output
-from voten.runs.image_run import ImageRun, check_alike
+from voten.runs.image_run import ImageRun
 from voten.runs.results import default_place
-from voten.runs.rows import Selection, learned_from, own_rows, selected_rows
+from voten.runs.rows import learned_from, own_table
 from voten.runs.voting_run import VotingRun
-from voten.structured.estimates import estimate
-from voten.structured.explaining import class_heatmaps
-from voten.structured.heatmaps import METHODS
-from voten.structured.measures import EVEN_SPREAD
-from voten.voting.explain.explainer import choose_explainer, classes_to_explain
+from voten.workflows.evaluate import Questions, claim, evaluate_rows
 
-RELEVANCE_ROWS, MEASURED_IMAGES, EXAMPLES = 2000, 2000, 2  # the last is for each class
+Record = dict[str, Any]
 
 
 def report(
-    runs: Sequence[TableRun | ImageRun], output: Path | None, *, rows: bool = True, progress: Progress = SILENT
+    runs: Sequence[TableRun | ImageRun],
+    output: Path | None,
+    *,
+    rows: bool = True,
+    by: Sequence[str] = (),
+    coarsen: int = 0,
+    progress: Progress = SILENT,
 ) -> Path:
-    """Several runs must all be image runs. Without `rows`, the file holds no row or image of the data."""
-    first, images = runs[0], [run for run in runs if isinstance(run, ImageRun)]
+    """Several runs must all be image runs. Without `rows`, the file holds no row or image of the data.
+
+    With `coarsen`, it holds no model either, and shows no value or level of fewer rows than that.
+    """
+    first, images, rows = runs[0], [run for run in runs if isinstance(run, ImageRun)], rows and not coarsen
     output = output or default_place(first.path / ("report-compared.html" if len(runs) > 1 else "report.html"))
     if output.suffix.lower() not in (".html", ".htm"):
         raise VotenError(f"The report is an HTML file. End the name {output} with .html.")
     if len(runs) > max(1, len(images)):
         raise VotenError("Only image runs go side by side in a report. Give one run, or use `voten compare`.")
+    if images and by:
+        raise VotenError("--by names a column of a table, and this run is on images.")
+    if coarsen < 0 or coarsen == 1:
+        raise VotenError(f"--coarsen is the fewest rows that may be shown together: 2 or more, not {coarsen}.")
     check_output(output, *first.config.dataset.own_files)
-    data = _images(images, rows, progress) if isinstance(first, ImageRun) else _table(first, rows, progress)
-    data["notices"][:0] = [
-        notice["message"] if len(runs) == 1 else f"{name}: {notice['message']}"
-        for run, name in zip(runs, run_names(runs), strict=True)
-        for notice in run.metrics.get("notices", [])
-        if rows or notice["kind"] != "outliers"  # which cites rows
-    ]
-    if first.manifest.synthetic:
-        data["notices"].insert(0, "The data is synthetic. These results say nothing about the real task.")
+    if isinstance(first, ImageRun):
+        data = {"images": image_data(images, rows, progress), "notices": _image_notices(images)}
+    else:
+        data = _table(first, rows, by, coarsen, progress)
     title = first.title if len(runs) == 1 else f"{first.manifest.dataset}: {', '.join(run_names(runs))}"
-    write_text(output, render({"title": title, **data}))
+    write_text(output, render({"title": title, "synthetic": first.manifest.synthetic, **data}))
     return output
 
 
-def _table(run: TableRun, with_rows: bool, progress: Progress) -> dict[str, Any]:
-    encoding, held_out, sample = run.encoding, own_rows(run, progress)[run.held_out], run.sample[run.held_out]
-    about = {
-        "target": encoding.target,
-        "features": len(encoding.features),
-        "columns": list(map(asdict, encoding.decisions)),
-    }
-    data: dict[str, Any] = {
-        "summary": summary(run, held_out),
-        "about": about | {"size": run.size},
-        "notices": [],
-    }
-    if learned_from(run, run.held_out):
-        data["notices"].append(
-            "The scores are from before this model was refitted on the held-out rows too. "
-            "The other checks and the sample rows are of rows that it has learned from, and flatter it."
-        )
-    data["notices"] += [f"Edited by hand: {x['edit']}. Why: {x['why']}" for x in run.metrics.get("edits", [])]
-    if not isinstance(run, VotingRun):
-        return data
-    some = sample.spread(RELEVANCE_ROWS)
-    sizes = choose_explainer(run)(some.values, classes_to_explain(run, some, None)).values.abs().mean(0)
-    data["about"] |= {
-        "size": f"{run.network.channels:,} channels, each a curve of one variable",
-        "relevance": {
-            "sizes": list(zip(encoding.names, sizes.tolist(), strict=True)),
-            "unit": encoding.unit,
-            "rows": len(some),
-        },
-    }
-    offered = offered_rows(run, sample) if with_rows else []
-    held = f"{len({row['number'] for row in offered})} sample rows of the data" if offered else "no rows of the data"
-    data["notices"].append(
-        f"This report contains {held}. It holds the whole model, and each column's range and levels."
-    )
-    return data | {"network": network_data(run, progress), "rows": offered}
-
-
-def _images(runs: list[ImageRun], with_rows: bool, progress: Progress) -> dict[str, Any]:
-    check_alike(runs)
-    sample, described = runs[0].sample["test"], []
-    for run, name in zip(runs, run_names(runs), strict=True):
-        [images] = selected_rows(run, Selection(most=MEASURED_IMAGES), progress)
-        estimates = estimate(run.network, images, METHODS, progress, f"Measuring {name}")
-        described.append(
-            summary(run, run.sample["test"])
-            | {"name": name, "estimates": {method: asdict(found) for method, found in estimates.items()}}
-        )
-    chosen = torch.cat([(sample.labels == n).nonzero()[:EXAMPLES, 0] for n in sample.labels.unique()[:MOST_CLASSES]])
-    examples = _examples(runs, sample[chosen]) if with_rows else []
-    measure = {"measure": runs[0].network.measure, "even": EVEN_SPREAD if runs[0].network.tiles > 1 else None}
-    notice = f"This report contains {len(examples) or 'no'} sample images of the data."
-    return {"images": {"runs": described, "examples": examples, **measure}, "notices": [notice]}
-
-
-def _examples(runs: list[ImageRun], images: Rows) -> list[dict[str, Any]]:
-    classes = runs[0].encoding.classes
-    examples: list[dict[str, Any]] = [
-        {"label": classes[label], "row": int(row), "image": image_address(image), "views": []}
-        for image, label, row in zip(images.values, images.labels, images.numbers, strict=True)
+def _image_notices(runs: list[ImageRun]) -> list[str]:
+    return [
+        notice["message"] if len(runs) == 1 else f"{name}: {notice['message']}"
+        for run, name in zip(runs, run_names(runs), strict=True)
+        for notice in run.metrics.get("notices", [])
     ]
-    for run in runs:
-        view, predicted = class_heatmaps(run.network, images, METHODS), run.network.logits(images.values).argmax(1)
-        for number, example in enumerate(examples):
-            heatmaps = [
-                {
-                    "image": heatmap_address(x.values),
-                    "caption": f"{x.column}: {x.caption}",
-                    "steps": None if x.steps is None else x.steps.tolist(),
-                }
-                for x in drawn_heatmaps(run.network, classes, view, number)
-            ]
-            example["views"].append({"predicted": classes[predicted[number]], "heatmaps": heatmaps})
-    return examples
+
+
+def _table(run: TableRun, with_rows: bool, by: Sequence[str], coarsen: int, progress: Progress) -> Record:
+    encoding, (table, columns) = run.encoding, own_table(run, run.held_out, by, progress)
+    held_out = table.splits[run.held_out]
+    evaluation = evaluate_rows(run, [(held_out, columns)], Questions(by=by), progress, own=True)
+    notices = run.metrics.get("notices", []) if learned_from(run, run.held_out) else evaluation.notices
+    data = {
+        "aim": {
+            **{name: getattr(encoding, name) for name in ("task", "target", "classes", "subjects", "outputs", "unit")},
+            "offset": encoding.target_offset,
+            "factors": encoding.objective.has_factors,
+            "meaning": encoding.output_meaning(),
+            "quantile": encoding.loss_shape if encoding.loss == "quantile" else None,
+            "claim": claim(run),
+        },
+        "quality": quality(run, held_out, asdict(evaluation), coarsen),
+        "record": record(run, coarse=bool(coarsen)) | {"constraints": evaluation.constraints},
+        "notices": [_told(notice, with_rows, coarsen) for notice in notices],
+        "coarsen": coarsen,
+    }
+    if not (isinstance(run, VotingRun) and encoding.features):
+        return data
+    data |= {"effects": effects_data(run, coarsen, progress), "relevance": relevance_data(run, held_out, progress)}
+    if coarsen:
+        return data
+    return data | {
+        "network": network_data(run, progress),
+        "rows": offered_rows(run, table) if with_rows else [],
+        "typical": typical_row(encoding, table.splits["train"]),
+    }
+
+
+def _told(notice: Notice, with_rows: bool, coarsen: int) -> str:
+    """Notices on the data may cite its values, and that on outliers cites rows."""
+    kind = notice["kind"]
+    if (kind == "outliers" and not with_rows) or (coarsen and kind not in (*OF_SCORES, "repeated_rows")):
+        return f"A notice of the kind '{kind}' is withheld, as it may cite the data. `voten evaluate` shows it."
+    return notice["message"]

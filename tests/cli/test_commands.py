@@ -100,5 +100,4 @@ def test_scores_on_rows_that_a_refit_has_learned_from_get_a_notice(voten):
     mixed_frame(100).to_csv("rows.csv", index=False)
     voten("train", "rows.csv", "--target", "label", "train.epochs=2", "--refit", "--out", "own")
     assert "flatter" in voten("evaluate", "own").err
-    assert "flatter" in Path(voten.json("report", "own")["output"]).read_text()
     assert "flatter" in voten("evaluate", voten.json("prune", "own")["run"]).err

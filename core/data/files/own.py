@@ -108,7 +108,7 @@ def own_source(tables: list[RawTable], config: DatasetConfig, progress: Progress
         weights=frame[weight].fillna(1.0).to_numpy() if weight else None,
         groups=None if members is None else _keys(members[own.index], table),
         times=_keys(_times(named[time], table, options)[own.index], table) if time else None,
-        where=partial(_where, tables, rows),
+        locate=partial(_locate, tables, rows),
         offsets={} if options.as_format_1 else _offsets(chosen[: len(own)], exact, progress),
         formats=None if options.as_format_1 else dict(wanted.formats),
         exposures=frame[exposure] if exposure else None,
@@ -126,10 +126,15 @@ def _cells(tables: list[RawTable], rows: list["pd.Index[int]"], name: str) -> "p
     return pd.concat(parts, ignore_index=True)
 
 
-def _where(tables: list[RawTable], rows: list["pd.Index[int]"], row: int) -> str:
-    if row < len(rows[0]):
-        return tables[0].where(int(rows[0][row]))
-    return f"{tables[1].where(int(rows[1][row - len(rows[0])]))} of {tables[1].name}"
+def _locate(tables: list[RawTable], kept: list["pd.Index[int]"], rows: list[int]) -> list[str]:
+    found: dict[int, str] = {}
+    start = 0
+    for table, own in zip(tables, kept, strict=True):
+        if here := [row for row in rows if start <= row < start + len(own)]:
+            places = table.locate([int(own[row - start]) for row in here])
+            found |= {row: f"{x} of {table.name}" if start else x for row, x in zip(here, places, strict=True)}
+        start += len(own)
+    return [found[row] for row in rows]
 
 
 def _rows(table: RawTable, config: DatasetConfig, progress: Progress) -> pd.DataFrame:

@@ -11,7 +11,7 @@ from typing import Any
 import pandas as pd
 
 from voten.data.files.compression import open_bytes
-from voten.data.files.tables import HEAD_ROWS, RawTable, find_header, formats_extra
+from voten.data.files.tables import HEAD_ROWS, RawTable, find_header, formats_extra, own_numbers
 from voten.errors import VotenError, listed, unknown
 from voten.progress import Progress
 from voten.scorer.spellings import name_key
@@ -52,9 +52,9 @@ class SheetTable(RawTable):
     sheet: str
     skipped_rows: int  # that are not blank
 
-    def where(self, row: int) -> str:
+    def locate(self, rows: list[int]) -> list[str]:
         with self.opener(self.path) as sheets:
-            return f"row {next(islice(_rows(sheets[self.sheet]), self.skipped_rows + row, None))[0]:,}"
+            return [f"row {number:,}" for number in own_numbers(_rows(sheets[self.sheet]), self.skipped_rows, rows)]
 
     def _frames(self) -> Iterator[pd.DataFrame]:
         width = len(self.columns)

@@ -97,13 +97,17 @@ class RawTable(ABC):
     def likelier_mark(self, options: ReadingConfig) -> Mark:
         return options.decimal or ("," if self.semicolons else ".")
 
+    def locate(self, rows: list[int]) -> list[str]:
+        """Where a person finds each of these data rows. That may take a pass through the file."""
+        return [f"data row {row + 1:,}" for row in rows]
+
     def where(self, row: int) -> str:
-        """Where a person finds this data row."""
-        return f"data row {row + 1:,}"
+        return self.locate([row])[0]
 
     def cite(self, cells: "pd.Series[Any]") -> str:
         """The first few cells, each with its place."""
-        shown = ", ".join(f"'{str(cells[row])[:40]}' ({self.where(row)})" for row in cells.index[:5])
+        first = zip(cells.iloc[:5], self.locate(cells.index[:5].tolist()), strict=True)
+        shown = ", ".join(f"'{str(cell)[:40]}' ({place})" for cell, place in first)
         return f"{shown} and {len(cells) - 5:,} more" if len(cells) > 5 else shown
 
     def places(self, name: str) -> list[int]:
@@ -193,3 +197,10 @@ def formats_extra(module: str, path: Path) -> Any:
         return import_module(module)
     except ImportError as error:
         raise VotenError(f"To read {path}, install the extra `formats`: pip install 'voten[formats]'") from error
+
+
+def own_numbers(numbered: Iterator[tuple[int, Any]], skipped: int, rows: list[int]) -> list[int]:
+    """The numbers that a file gives these data rows. `numbered` yields each of its rows with that number."""
+    wanted, needed = set(rows), islice(numbered, skipped, skipped + max(rows, default=0) + 1)
+    found = {row: number for row, (number, _) in enumerate(needed) if row in wanted}
+    return [found[row] for row in rows]

@@ -17,7 +17,7 @@ import pyarrow as pa
 
 from voten.config.schema import ReadingConfig
 from voten.data.files.compression import nameless, open_bytes, unpacked
-from voten.data.files.tables import CHUNK_CELLS, HEAD_ROWS, RawTable, find_header
+from voten.data.files.tables import CHUNK_CELLS, HEAD_ROWS, RawTable, find_header, own_numbers
 from voten.errors import VotenError
 from voten.progress import Progress
 
@@ -53,9 +53,9 @@ class TextTable(RawTable):
                     break
             return lines * self.path.stat().st_size // file.tell()
 
-    def where(self, row: int) -> str:
-        with _rows(self.path, self.encoding, self.separator) as rows:
-            return f"line {next(islice(rows, self.skipped_rows + row, None))[0]:,}"
+    def locate(self, rows: list[int]) -> list[str]:
+        with _rows(self.path, self.encoding, self.separator) as every:
+            return [f"line {number:,}" for number in own_numbers(every, self.skipped_rows, rows)]
 
     def _frames(self) -> Iterator[pd.DataFrame]:
         width, cells, size = len(self.columns), [], 0

@@ -1,11 +1,17 @@
-// The two kinds of chart that the report needs: lines over axes, and bars beside their labels.
+// The two kinds of chart that the report needs: marks over axes, and bars beside their labels.
 
-import { number, shortened } from "./text.js";
+import { block } from "./parts.js";
+import { amount, grouped } from "./text.js";
 
 export const UP = "#d55e00";
 export const DOWN = "#0072b2";
 export const GREY = "#8c939d";
 export const SERIES = [DOWN, UP, "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000", GREY];
+
+const [WIDTH, LETTER] = [340, 7.2];
+
+export const colourOf = (change) => [DOWN, GREY, UP][Math.sign(change) + 1];
+export const inPercent = (share) => `${grouped(+(100 * share).toPrecision(12))}%`;
 
 export function extentOf(values) {
   const [low = 0, high = 0] = d3.extent(values.filter(Number.isFinite));
@@ -13,73 +19,96 @@ export function extentOf(values) {
   return [low - pad, high + pad];
 }
 
-export function axes(parent, { xDomain, yDomain, xLabel, yLabel, xFormat, width = 380, height = 240 }) {
-  const [left, bottom] = [62, height - 38];
-  const x = d3.scaleLinear(xDomain, [left, width - 16]);
-  const y = d3.scaleLinear(yDomain, [bottom, 8]);
-  const svg = parent.append("svg").attr("class", "chart").attr("viewBox", [0, 0, width, height]);
-  svg.attr("role", "img").attr("aria-label", `${yLabel} against ${xLabel}`);
-  const ticks = (scale, format) =>
-    format ?? (Math.abs(scale.domain()[1]) >= 1e5 ? d3.format("~s") : scale.tickFormat(5));
-  const narrow = Math.abs(xDomain[1]) > 1e4 * (xDomain[1] - xDomain[0]); // its ticks need all their digits
-  const xAxis = narrow ? d3.axisBottom(x).ticks(2) : d3.axisBottom(x).ticks(5).tickFormat(ticks(x, xFormat));
-  svg.append("g").attr("transform", `translate(0,${bottom})`).call(xAxis.tickSizeOuter(0));
-  svg
-    .append("g")
-    .attr("transform", `translate(${left},0)`)
-    .call(d3.axisLeft(y).ticks(5).tickFormat(ticks(y)).tickSizeOuter(0));
-  const label = (text, place) => svg.append("text").attr("text-anchor", "middle").attr("transform", place).text(text);
-  label(shortened(xLabel, 44), `translate(${(left + width) / 2},${height - 4})`);
-  label(shortened(yLabel, 32), `translate(12,${bottom / 2}) rotate(-90)`);
-  return { svg, x, y, bottom };
+// With `linearTo`, the axis is logarithmic beyond that. Ticks are thinned until their labels stand apart.
+function axisTicks(scale, { format, whole, linearTo }) {
+  const [low, high] = scale.domain();
+  const powers = d3.range(13).flatMap((power) => [-1, 1].map((sign) => sign * linearTo * 10 ** power));
+  const all = linearTo ? d3.sort([0, ...powers]).filter((x) => x >= low && x <= high) : scale.ticks(5);
+  const ticks = all.filter((x) => !whole || Number.isInteger(x));
+  const half = (tick) => (LETTER * format(tick).length) / 2;
+  const fitting = ticks.filter((x) => scale(x) + half(x) <= WIDTH && scale(x) >= half(x));
+  const apart = (some) => d3.pairs(some).every(([x, next]) => scale(x) + half(x) + 6 < scale(next) - half(next));
+  return d3
+    .range(1, fitting.length + 2)
+    .map((step) => fitting.filter((_, place) => place % step === 0))
+    .find(apart);
 }
 
-export function line({ svg, x, y }, points, colour, dashes = null) {
-  const path = d3
-    .line(
-      (point) => x(point[0]),
-      (point) => y(point[1]),
-    )
-    .defined((point) => Number.isFinite(point[1]));
-  svg
-    .append("path")
-    .attr("d", path(points))
-    .attr("fill", "none")
-    .attr("stroke", colour)
-    .attr("stroke-width", 2)
-    .attr("stroke-linecap", "round")
-    .attr("stroke-dasharray", dashes);
+// `across` and `up` each have a `label` and a `domain`. The labels are HTML, so that long ones wrap.
+// `foot` is room for other marks, between the lowest height and the axis.
+export function axes(parent, across, up, { height = 180, foot = 0 } = {}) {
+  [across, up] = [across, up].map((side) => ({ format: grouped, ...side }));
+  const y = d3.scaleLinear(up.domain, [height - 20 - foot, 7]);
+  const yTicks = y.ticks(4).filter((tick) => (up.keeps ?? Number.isFinite)(tick));
+  const left = 12 + LETTER * Math.max(4, ...yTicks.map((tick) => up.format(tick).length));
+  const x = across.linearTo ? d3.scaleSymlog().constant(across.linearTo) : d3.scaleLinear();
+  x.domain(across.domain).range([left, WIDTH - 16]);
+
+  const figure = parent.append("figure").attr("class", "chart");
+  block(figure, "up").text(up.label);
+  const svg = figure.append("svg").attr("viewBox", [0, 0, WIDTH, height]);
+  svg.attr("role", "img").attr("aria-label", `${up.label} against ${across.label}`);
+  block(figure, "across").text(across.label + (across.linearTo ? " (log scale)" : ""));
+  const marks = svg.append("g");
+  const xAxis = d3.axisBottom(x).tickValues(axisTicks(x, across)).tickFormat(across.format);
+  const yAxis = d3.axisLeft(y).tickValues(yTicks).tickFormat(up.format);
+  const bottom = height - 20;
+  svg.append("g").attr("transform", `translate(0,${bottom})`).call(xAxis.tickSize(4).tickSizeOuter(0));
+  svg.append("g").attr("transform", `translate(${left},0)`).call(yAxis.tickSize(4).tickSizeOuter(0));
+  return { marks, x, y, bottom };
 }
 
-export function dots({ svg, x, y }, points, colour) {
-  const circles = svg.append("g").attr("fill", colour).selectAll("circle").data(points).join("circle");
+export function line({ marks, x, y }, points, colour) {
+  const path = d3.line(
+    (point) => x(point[0]),
+    (point) => y(point[1]),
+  );
+  path.defined((point) => Number.isFinite(point[1]));
+  return marks.append("path").attr("class", "line").attr("d", path(points)).attr("stroke", colour);
+}
+
+// A dashed line for comparison, between two points.
+export const guide = (chart, from, to) => line(chart, [from, to], GREY).attr("class", "guide");
+export const level = (chart, height) => guide(chart, ...chart.x.domain().map((end) => [end, height]));
+
+// Each point is its place across, its low end and its high end.
+export function band({ marks, x, y: heights }, points, colour) {
+  const y = heights.copy().clamp(true);
+  const area = d3.area(
+    (point) => x(point[0]),
+    (point) => y(point[1]),
+    (point) => y(point[2]),
+  );
+  marks.append("path").attr("class", "band").attr("d", area(points)).attr("fill", colour);
+}
+
+export function dots({ marks, x, y }, points, colour, radius = 3) {
+  const circles = marks.append("g").attr("fill", colour).selectAll("circle").data(points).join("circle");
   circles
     .attr("cx", (point) => x(point[0]))
     .attr("cy", (point) => y(point[1]))
-    .attr("r", (point) => point[2] ?? 3.5);
+    .attr("r", radius);
 }
 
 export function legend(parent, entries) {
-  const keys = parent.append("div").attr("class", "legend").selectAll("span").data(entries).join("span");
+  const keys = block(parent, "legend").selectAll("span").data(entries).join("span");
   keys.append("i").style("background", ([, colour]) => colour);
   keys.append("span").text(([name]) => name);
 }
 
-// Each bar has a `label`, and runs `from` one number `to` another. A `colour` and a `text` are optional.
+// Each bar has a `label`, and runs `from` one number `to` another. A `colour`, a `text` and a `range` are optional.
 export function bars(parent, entries, domain) {
   const ends = domain ?? d3.extent(entries.flatMap(({ from = 0, to }) => [from, to]));
-  const place = d3.scaleLinear(ends, [0, 100]);
-  const rows = parent
-    .append("div")
-    .attr("class", "bars")
-    .selectAll("div")
-    .data(entries)
-    .join("div")
-    .attr("class", "bar");
+  const place = d3.scaleLinear(ends, [0, 100]).clamp(true);
+  const stretch = (marks, endsOf) =>
+    marks
+      .style("left", (x) => `${place(d3.min(endsOf(x)))}%`)
+      .style("width", (x) => `${Math.abs(place(endsOf(x)[1]) - place(endsOf(x)[0]))}%`);
+  const rows = block(parent, "bars").selectAll("div").data(entries).join("div").attr("class", "bar");
   rows.append("span").text(({ label }) => label);
-  const marks = rows.append("span").attr("class", "track").append("i");
-  marks.style("left", ({ from = 0, to }) => `${place(Math.min(from, to))}%`);
-  marks.style("width", ({ from = 0, to }) => `${Math.abs(place(to) - place(from))}%`);
-  marks.style("background", ({ colour = DOWN }) => colour);
-  rows.append("span").text(({ to, text }) => text ?? number(to));
+  const tracks = rows.append("span").attr("class", "track");
+  stretch(tracks.append("i"), ({ from = 0, to }) => [from, to]).style("background", ({ colour = DOWN }) => colour);
+  stretch(tracks.filter((x) => x.range).append("s"), (x) => x.range);
+  rows.append("span").text(({ to, text }) => text ?? amount(to));
+  return rows;
 }

@@ -1,121 +1,95 @@
-// The panel beside a graph: one channel's voting function, or what one node does.
+// The panel beside a graph: one channel's voting function, or what one node does. `view` is the graph's Explorer.
 
-import { axes, bars, DOWN, dots, extentOf, line, UP } from "./charts.js";
+import { bars } from "./charts.js";
+import { drawFunction } from "./curves.js";
+import { effectShape } from "./effects.js";
 import { singleSighted } from "./explain.js";
 import { nodeKey } from "./graph.js";
-import { count, note, number, percent, restored, shownValue, signed } from "./text.js";
+import { block, button, note } from "./parts.js";
+import { amount, difference, percent, plain, shownValue, signed } from "./text.js";
 
-const [POINTS, LISTED_LEVELS, LISTED_CHANNELS] = [96, 14, 12];
+const [POINTS, LISTED_CHANNELS] = [96, 8];
 
-export function nodeName({ layers, outputs }, depth, node) {
-  return depth === layers.length ? outputs[node] : layers[depth].voters[node];
-}
-
-// The range that a node's training values cover, and their counts in equal bins.
-export function density({ histograms }, depth, node) {
-  const [[low, high], all] = [histograms[depth].ends[node], histograms[depth].counts[node]];
-  const counts = all.slice(0, all.findLastIndex(Boolean) + 1 || all.length);
-  return { low, high: low + ((high - low) * counts.length) / all.length, counts };
-}
-
-// `result` is a function of the node's value. `now` is the value in the row at hand, if there is one.
-function drawFunction(parent, network, { depth, node, result, yLabel, now }) {
-  const feature = depth ? null : network.features[node];
+// `height` as a function of a node's value, over the values that training met.
+function sampledShape(view, depth, node, height) {
+  const { features, histograms } = view.network;
+  const [feature, now] = [depth ? null : features[node], view.pass?.steps[depth].values[node]];
+  const named = (label, value, more) => ({ label, y: height(value), own: Object.is(value, now), ...more });
+  const shape = { name: view.nodeName(depth, node), points: [], named: [], ordered: Boolean(feature?.date) };
   if (feature?.kind === "categorical") {
-    const common = d3
-      .sort(
-        d3.range(feature.levels.length),
-        (n) => n !== now,
-        (n) => -feature.counts[n],
-      )
-      .slice(0, LISTED_LEVELS);
-    const entries = d3.sort(common).map((n) => ({
-      label: `${n === now ? "▸ " : ""}${feature.levels[n]} (${count(feature.counts[n])})`,
-      to: result(n),
-    }));
-    bars(
-      parent,
-      entries.map((x) => ({ ...x, colour: x.to > 0 ? UP : DOWN, text: signed(x.to) })),
-    );
-    const rest = feature.levels.length - common.length;
-    note(parent, `In brackets: training rows.${rest ? ` ${count(rest)} rarer levels are not shown.` : ""}`);
+    shape.named = feature.levels.map((label, place) => named(label, place, { rows: feature.counts[place] }));
   } else {
-    const { low, high, counts } = density(network, depth, node);
-    const offset = feature?.offset ?? 0;
-    const points = d3
-      .range(POINTS + 1)
-      .map((n) => low + ((high - low) * n) / POINTS)
-      .map((x) => [offset + x, result(x)]);
-    const yDomain = extentOf(points.map(([, y]) => y));
-    const chart = axes(parent, {
-      xDomain: [offset + low, offset + high],
-      yDomain,
-      xLabel: nodeName(network, depth, node),
-      yLabel,
-      width: 330,
-    });
-    const [step, tall] = [
-      (chart.x(offset + high) - chart.x(offset + low)) / counts.length,
-      d3.scaleLinear([0, d3.max(counts) || 1], [0, 70]),
-    ];
-    const bins = chart.svg.insert("g", "g").attr("fill", "#dde1e7").selectAll("rect").data(counts).join("rect");
-    bins
-      .attr("x", (_, n) => chart.x(offset + low) + n * step)
-      .attr("width", step + 0.3)
-      .attr("y", (n) => chart.bottom - tall(n))
-      .attr("height", tall);
-    line(chart, points, DOWN);
-    const marked = now >= low && now <= high;
-    if (marked) dots(chart, [[offset + now, result(now), 5]], UP);
-    const shown = (value) => (feature ? shownValue(feature, value) : number(value));
-    const own = now === undefined ? "" : ` This row${marked ? " (dot)" : ""}: ${shown(now)}.`;
-    note(parent, `Grey: where the training rows lie.${own}`);
+    const [[low, high], all] = [histograms[depth].ends[node], histograms[depth].counts[node]];
+    const counts = all.slice(0, all.findLastIndex(Boolean) + 1 || all.length);
+    const [span, offset] = [((high - low) * counts.length) / all.length, feature?.offset ?? 0];
+    const evenly = (steps) => d3.range(steps + 1).map((n) => low + (span * n) / steps);
+    shape.points = evenly(POINTS).map((x) => ({ x: offset + x, y: height(x) }));
+    shape.named = (feature?.codes ?? []).map((code, n) => named(plain(feature.special[n]), code, { special: true }));
+    const density = { edges: evenly(counts.length).map((x) => offset + x), counts };
+    Object.assign(shape, { density, ordered: true, whole: feature?.whole, now: offset + now });
   }
-  if (feature)
-    note(parent, `A missing value gives ${signed(result(Number.NaN))}${feature.missing ? "" : ", the mean"}.`);
+  if (feature?.missing) shape.named.push(named("(missing)", Number.NaN, { rows: feature.missing }));
+  return shape;
 }
 
-export function drawChannel(panel, network, { depth, voter, target, score, direct }, pass) {
-  const output = network.outputs.find((_, number) => network.direct[number] === target);
-  const [from, to] = [nodeName(network, depth, voter), direct ? output : nodeName(network, depth + 1, target)];
+function tellOwnValue(panel, { network, pass }, depth, node) {
+  const value = pass?.steps[depth].values[node];
+  if (pass) note(panel, `This row has ${depth ? amount(value) : shownValue(network.features[node], value)}.`);
+}
+
+export function drawChannel(panel, view, channel) {
+  const { depth, voter, target, score } = channel;
+  const { network, outcome } = view;
+  const [from, to, way] = [view.nodeName(depth, voter), view.targetName(channel), view.direction(channel)];
   panel.append("h3").text(`${from} → ${to}`);
-  const share = score === undefined ? "" : ` It has ${percent(Math.abs(score))} of the influence on ${to}.`;
-  note(panel, `The vote that ${from} casts, by its own value.${share}`);
-  const result = (value) => network.layers[depth].votes(voter, value)[target];
-  drawFunction(panel, network, { depth, node: voter, result, yLabel: "vote", now: pass?.steps[depth].values[voter] });
+  note(
+    panel,
+    `The vote that ${from} casts, by its own value. It has ${percent(Math.abs(score))} of the influence on ${to}.`,
+  );
+  const mean = network.layers[depth].meanVotes(voter)[target];
+  const height = (value) => (way || 1) * (network.layers[depth].votes(voter, value)[target] - mean);
+  const label = way ? `vote for ${outcome.aim.classes.length ? "" : "a higher "}${outcome.name}` : `vote for ${to}`;
+  const scale = {
+    neutral: 0,
+    text: signed,
+    unsigned: !way,
+    axis: { label: `${label}, less its mean`, format: difference },
+  };
+  drawFunction(panel, sampledShape(view, depth, voter, height), scale);
+  tellOwnValue(panel, view, depth, voter);
+  const toConcept = depth + 1 < network.layers.length && !channel.direct;
+  if (toConcept && way < 0) note(panel, `Its sign is turned, since a higher ${to} lowers ${outcome.votedOn}.`);
+  if (!way) note(panel, `${to} has no one direction on ${outcome.votedOn}, so nor has this vote.`);
 }
 
-export function drawNode(panel, network, { depth, node }, { output, channels, pass, choose }) {
-  const [name, concept] = [nodeName(network, depth, node), network.concepts[nodeKey(depth, node)]];
+export function drawNode(panel, view, { depth, node }) {
+  const { network, outcome, pass } = view;
+  const [name, concept] = [view.nodeName(depth, node), network.concepts[nodeKey(depth, node)]];
+  const effect = !depth && network.effects.find(({ feature }) => feature === node);
   panel.append("h3").text(name);
-  if (concept) {
-    note(panel, concept.description);
-    note(
-      panel,
-      concept.contrasts.length
-        ? `It raises ${concept.raises} most in rows with (1 is a clean split):`
-        : "No single feature sets apart the rows that it moves most.",
-    );
-    bars(
-      panel,
-      concept.contrasts.map(([label, to]) => ({ label, to, text: to.toFixed(2) })),
-      [0, 1],
-    );
+  if (effect) {
+    note(panel, `Its effect on ${outcome.noun}, through all of its channels, apart from any interaction.`);
+    drawFunction(panel, effectShape(effect, outcome, pass?.steps[0].values[node]), outcome);
+  } else if (depth < network.layers.length) {
+    if (concept) note(panel, concept.description);
+    note(panel, `What happens if only ${name} could vote, and the rest of its layer cast their mean votes.`);
+    const outputs = singleSighted(network.layers, depth, node);
+    const height = (value) => outcome.after(outputs(value).map((score, n) => score - outcome.base[n]));
+    drawFunction(panel, sampledShape(view, depth, node, height), outcome);
   }
-  if (depth < network.layers.length) {
-    note(
-      panel,
-      `The score of ${network.outputs[output]} if only ${name} could vote, and the rest of its layer cast their mean votes.`,
-    );
-    const result = singleSighted(network.layers, depth, node, output);
-    const yLabel = network.offset ? `${network.unit} less ${restored(0, network.offset)}` : network.unit;
-    drawFunction(panel, network, { depth, node, result, yLabel, now: pass?.steps[depth].values[node] });
+  if (depth < network.layers.length) tellOwnValue(panel, view, depth, node);
+  if (concept?.contrasts.length) {
+    note(panel, `It raises ${concept.raises} most in rows with (1 is a clean split):`);
+    const entries = concept.contrasts.map(([label, to]) => ({ label, to, text: to.toFixed(2) }));
+    bars(panel, entries, [0, 1]);
   }
   const leadsHere = (x) => (x.direct ? depth === network.layers.length : x.depth === depth - 1 && x.target === node);
-  const incoming = channels.filter(leadsHere).slice(0, LISTED_CHANNELS);
-  if (incoming.length) note(panel, "The votes that count most for it:");
-  const buttons = panel.append("div").selectAll("button").data(incoming).join("button").attr("type", "button");
-  buttons
-    .text((x) => `${nodeName(network, x.depth, x.voter)} ${percent(x.score)}`)
-    .on("click", (_, channel) => choose(channel));
+  const own = view.drawn.filter(depth ? leadsHere : (x) => !x.depth && x.voter === node).slice(0, LISTED_CHANNELS);
+  if (own.length)
+    note(panel, `Its strongest channels, with their shares of ${depth ? "its" : "their targets'"} influence:`);
+  const buttons = block(panel, "choices");
+  for (const channel of own) {
+    const other = depth ? `from ${view.nodeName(channel.depth, channel.voter)}` : `to ${view.targetName(channel)}`;
+    button(buttons, `${other} (${percent(Math.abs(channel.score))})`, () => view.pick(channel));
+  }
 }

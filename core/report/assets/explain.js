@@ -1,15 +1,6 @@
-// Paths, relevance and single-sighted functions, as `core/voting/` defines them.
+// Paths, their coverage and single-sighted functions, as `core/voting/` defines them.
 
 import { run } from "./model.js";
-
-const TINY = 1e-7;
-const NUDGE = 1e-6;
-
-function dot(left, right) {
-  let sum = 0;
-  for (let place = 0; place < left.length; place++) sum += left[place] * right[place];
-  return sum;
-}
 
 // An influence maps a layer's depth and a target to its channels, each with its share as `score`.
 // The node that gathers an output's direct votes gives way to the channels that lead into it.
@@ -58,41 +49,35 @@ export function decisionPaths(influence, depths, output, thetaS, thetaR) {
   return kept;
 }
 
-function secantSlopes(layers, start, end, weights) {
-  return layers.reduceRight((slopes, layer, depth) => {
-    const [from, to] = [start.steps[depth], end.steps[depth]];
-    return layer.voters.map((_, voter) => {
-      const change = to.values[voter] - from.values[voter];
-      if (Math.abs(change) >= TINY) return (dot(slopes, to.votes[voter]) - dot(slopes, from.votes[voter])) / change;
-      const [above, below] = [NUDGE, -NUDGE].map((nudge) => dot(slopes, layer.votes(voter, to.values[voter] + nudge)));
-      return (above - below) / (2 * NUDGE);
-    });
-  }, weights);
+// The outputs if all other channels cast their mean votes. Direct votes still reach their outputs.
+function withOnly({ layers, direct }, channels, row) {
+  const gathering = Object.entries(direct).map(([output, voter]) => ({ depth: 1, voter, target: Number(output) }));
+  const kept = d3.group(
+    [...channels, ...gathering],
+    (x) => x.depth,
+    (x) => x.voter,
+  );
+  return layers.reduce((values, layer, depth) => {
+    const totals = layer.totals(layer.voters.map((_, voter) => layer.meanVotes(voter)));
+    for (const [voter, own] of kept.get(depth) ?? []) {
+      const [votes, means] = [layer.votes(voter, values[voter]), layer.meanVotes(voter)];
+      for (const { target } of own) totals[target] += votes[target] - means[target];
+    }
+    return totals;
+  }, row);
 }
 
-// The `stable` rule for class number `subject`: base plus the values is the score.
-export function stableRelevance([first, ...later], halves, row, subject) {
-  const outputs = (later.at(-1) ?? first).width;
-  const weights = outputs === 1 ? [2 * subject - 1] : d3.range(outputs).map((n) => (n === subject) - 1 / outputs);
-  const votes = first.voters.map((_, feature) => first.votes(feature, row[feature]));
-  const passWith = (present) =>
-    run(later, first.totals(votes.map((own, n) => (present.has(n) ? own : first.meanVotes(n)))));
-  const [start, end, ...only] = [[], halves.flat(), ...halves].map((features) => passWith(new Set(features)));
-  const values = [];
-  halves.forEach((half, side) => {
-    const early = secantSlopes(later, start, only[side], weights);
-    const slopes = secantSlopes(later, only[1 - side], end, weights).map((late, place) => (late + early[place]) / 2);
-    for (const feature of half) values[feature] = dot(slopes, votes[feature]) - dot(slopes, first.meanVotes(feature));
-  });
-  return { values, base: dot(weights, start.outputs), score: dot(weights, end.outputs) };
+// The share of the way from the base to a row's score that these channels give alone.
+export function localCoverage(network, { steps, outputs }, channels, output) {
+  const missed = (kept) => Math.abs(outputs[output] - withOnly(network, kept, steps[0].values)[output]);
+  return missed([]) ? Math.max(0, 1 - missed(channels) / missed([])) : 1;
 }
 
-// An output's score as a function of one node, while the others of its layer cast their mean votes.
-export function singleSighted(layers, depth, node, output) {
+// The outputs as a function of one node, while the others of its layer cast their mean votes.
+export function singleSighted(layers, depth, node) {
   const layer = layers[depth];
   return (value) => {
     const votes = layer.voters.map((_, voter) => (voter === node ? layer.votes(node, value) : layer.meanVotes(voter)));
-    const { outputs } = run(layers.slice(depth + 1), layer.totals(votes));
-    return outputs[output] - (outputs.length > 1 ? d3.mean(outputs) : 0);
+    return run(layers.slice(depth + 1), layer.totals(votes)).outputs;
   };
 }

@@ -1,98 +1,110 @@
 // Image runs, side by side.
 
 import { bars, GREY, SERIES } from "./charts.js";
-import { drawHistory, scoreTable } from "./summary.js";
-import { card, chooser, count, note, section } from "./text.js";
+import { block, card, chooser, emptied, note, section, warn } from "./parts.js";
+import { accuracyClaim, drawExplainedScores } from "./scores.js";
+import { amount, count, sentences } from "./text.js";
+import { drawHistory } from "./training.js";
 
-const METHODS = { sa: "sensitivity", gb: "guided backprop", dtd: "deep Taylor" };
+const METHODS = { sa: "Sensitivity", gb: "Guided backprop", dtd: "Deep Taylor" };
 const MEASURES = {
-  ecd: "ECD is how much the heatmaps of the true class and the runner-up differ: 0 is not at all, and 1 is wholly.",
-  ecs: "ECS is how well a heatmap keeps to the two tiles of the majority class: 1 is wholly.",
+  ecd: {
+    title: "Do its heatmaps tell classes apart?",
+    lead: "ECD is how much the heatmaps of the true class and of the runner-up differ: 0 is not at all, and 1 is wholly. An image counts only if the network finds evidence for both.",
+  },
+  ecs: {
+    title: "Do its heatmaps look in the right place?",
+    lead: "ECS is how well a heatmap keeps to the two tiles of the majority class: 1 is wholly.",
+  },
 };
 
-export function drawImageRuns({ runs, measure, even, examples }) {
-  const lead = "How well each network classifies the test images, and how its training went.";
-  const cards = section("Summary", lead).append("div").attr("class", "cards");
-  const scores = card(cards, "Test scores", `On ${count(runs[0].rows.test)} images that had no part in training.`);
-  scoreTable(
-    scores.classed("wide", runs.length > 2),
-    runs.map((run) => [run.name, run.scores.test]),
-  );
-  for (const run of runs) drawHistory(cards, run, `Training: ${run.name}`);
+export function drawImageRuns({ images: { runs, rows, guessing, measure, even, examples }, notices }) {
+  const holder = section("quality", "How good is it?");
+  for (const { name, scores } of runs) {
+    const network = runs.length > 1 ? name : "the network";
+    const words = `Of ${count(rows)} test images that it had never seen, ${network} ${accuracyClaim(scores, guessing)}.`;
+    holder.append("p").attr("class", "headline").text(words);
+  }
+  for (const words of notices) warn(holder, words);
+  const cards = block(holder, "cards");
+  const jump =
+    measure === "ecd" &&
+    "A structured network is first trained plainly, and its loss jumps when its structure is imposed.";
+  const columns = runs.map((run) => [run.name, run.scores]);
+  drawExplainedScores(card(cards, "Test scores").classed("wide", runs.length > 1), columns, guessing);
+  for (const run of runs) if (run.history.length) drawHistory(cards, run, `Training: ${run.name}`, jump);
   drawMeasure(runs, measure, even);
   if (examples.length) drawGallery(runs, examples, measure === "ecs");
 }
 
 function drawMeasure(runs, measure, even) {
-  const lead = `${MEASURES[measure]} A high value alone does not show that a heatmap is right.`;
-  const cards = section(measure.toUpperCase(), lead).append("div").attr("class", "cards");
-  Object.entries(METHODS).forEach(([method, name], place) => {
-    const holder = card(
-      cards,
-      `${name} (${method})`,
-      "The mean, with its 95% interval and the images that it rests on.",
-    );
-    const entries = runs.map((run) => {
-      const { mean, high, used } = run.estimates[method];
-      const interval = high === null ? "" : `± ${(high - mean).toFixed(3)}, `;
-      return {
-        label: `${run.name} (${interval}${count(used)})`,
-        to: mean ?? 0,
-        text: mean?.toFixed(3) ?? "n/a",
-        colour: SERIES[place],
-      };
-    });
-    bars(
+  const { title, lead } = MEASURES[measure];
+  const holder = section(measure, title, `${lead} A high value alone does not show that a heatmap is right.`);
+  if (runs.length > 1 && runs.some((run) => Object.values(run.estimates).some(({ skipped }) => skipped))) {
+    warn(
       holder,
-      [...entries, ...(even ? [{ label: "spread evenly", to: even, text: even.toFixed(3), colour: GREY }] : [])],
-      [0, 1],
+      "Each network's ECD rests on different images, so a gap may come from the images and not the heatmaps.",
     );
+  }
+  const panels = block(holder, "panels");
+  Object.entries(METHODS).forEach(([method, name], place) => {
+    const entries = runs.map(({ name: run, estimates: { [method]: found } }) => ({
+      label: `${run}, on ${count(found.used)} of ${count(found.used + found.skipped)} images`,
+      to: found.mean ?? 0,
+      range: found.high === null ? null : [found.low, found.high],
+      text: found.mean?.toFixed(3) ?? "n/a",
+      colour: SERIES[place],
+    }));
+    if (even) entries.push({ label: "spread evenly", to: even, text: even.toFixed(3), colour: GREY });
+    bars(card(panels, name, `The mean ${measure.toUpperCase()}. The whisker is its 95% interval.`), entries, [0, 1]);
   });
 }
 
 function drawGallery(runs, examples, mosaic) {
-  const steps = mosaic ? " The bars show the relevance at each time step." : " The runner-up is the next best class.";
-  const holder = section(
-    "Heatmaps",
-    `The darker a pixel, the more it counts for the class. Each heatmap has its own scale.${steps}`,
+  const lead = sentences(
+    "The darker a pixel, the more it counts for the class. Each heatmap has its own scale.",
+    mosaic
+      ? "The bars show the relevance at each time step."
+      : "The runner-up is the best class other than the true one.",
+    'Where it says "no evidence", that method finds no pixel that speaks for the class, as when its score is not above 0.',
   );
+  const holder = section("heatmaps", "Why this image?", lead);
   const byClass = d3.groups(examples, (example) => example.label);
   const show = (place) => {
-    shown.selectChildren().remove();
+    emptied(shown);
     for (const { label, row, image, views } of byClass[place][1]) {
       const own = card(shown, `Test image ${row}`, `Its true class is ${label}.`).classed("wide", true);
-      views.forEach(({ predicted, heatmaps }, number) => {
-        note(own, `${runs[number].name} predicts ${predicted}.`);
-        drawStrip(own, [{ image, caption: "input" }, ...heatmaps]).classed("mosaic", mosaic);
-      });
+      for (const [number, view] of views.entries())
+        drawView(own, runs[number].name, view, image).classed("mosaic", mosaic);
     }
   };
-  chooser(
-    holder.append("div").attr("class", "controls"),
-    "Class",
-    byClass.map(([label]) => label),
-    show,
-  );
-  const shown = holder.append("div").attr("class", "cards");
+  const labels = byClass.map(([label]) => label);
+  chooser(block(holder, "controls"), "Class", labels, show);
+  const shown = block(holder, "cards");
   show(0);
 }
 
-function drawStrip(parent, pictures) {
-  const strip = parent.append("div").attr("class", "strip");
-  const figures = strip.selectAll("figure").data(pictures).join("figure");
-  figures
-    .append("img")
-    .attr("src", (x) => x.image)
-    .attr("alt", (x) => x.caption);
-  const steps = figures
-    .filter((x) => x.steps)
-    .append("div")
-    .attr("class", "steps");
-  steps
-    .selectAll("i")
-    .data((x) => x.steps.map((size) => size / (d3.max(x.steps) || 1)))
-    .join("i")
-    .style("height", (share) => `${100 * share}%`);
-  figures.append("figcaption").text((x) => x.caption);
+function drawView(parent, name, { predicted, classes, scores, heatmaps }, image) {
+  const [own, other] = scores.map((score) => amount(score, 0, 3));
+  note(
+    parent,
+    `${name} predicts ${predicted}. Its score is ${own} for the true class, and ${other} for the runner-up.`,
+  );
+  const caption = ({ method, rank }) => [
+    METHODS[method],
+    `for ${rank ? "the runner-up" : "the true class"}, ${classes[rank]}`,
+  ];
+  const pictures = [{ image, caption: ["The image"] }, ...heatmaps.map((x) => ({ ...x, caption: caption(x) }))];
+  const strip = block(parent, "strip");
+  for (const { image: address, caption: words, steps } of pictures) {
+    const figure = strip.append("figure");
+    if (address) figure.append("img").attr("src", address).attr("alt", words.join(" "));
+    else block(figure, "blank").text("no evidence");
+    if (address && steps) {
+      const heights = block(figure, "steps").selectAll("i").data(steps).join("i");
+      heights.style("height", (size) => `${(100 * size) / (d3.max(steps) || 1)}%`);
+    }
+    figure.append("figcaption").text(words[0]).append("small").text(words[1]);
+  }
   return strip;
 }

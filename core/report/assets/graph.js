@@ -1,94 +1,92 @@
 // Decision paths as a layered graph, with features on the left and the output on the right.
+// The boxes are HTML, so that their labels wrap. Between two columns is a drawing that stretches to fill the gap.
 
-import { DOWN, GREY, UP } from "./charts.js";
-import { percent, shortened } from "./text.js";
-
-const [BOX, GAP, HIGH, STEP] = [200, 70, 36, 42];
+import { block, emptied } from "./parts.js";
 
 export const nodeKey = (depth, node) => `${depth}:${node}`;
 export const channelKey = ({ depth, voter, target }) => `${depth}:${voter}:${target}`;
+export const itemKey = (item) => ("node" in item ? nodeKey(item.depth, item.node) : channelKey(item));
 // A box with a negative number stands for a feature that votes directly.
-export const trueNode = ({ depth, node }) => (node < 0 ? { depth: 0, node: -1 - node } : { depth, node });
+const trueNode = ({ depth, node }) => (node < 0 ? { depth: 0, node: -1 - node } : { depth, node });
 
 // From the output leftwards, each node goes to the weighted middle of those that it votes for.
-function arranged(channels, depths, output) {
+function arranged(lines, depths, output) {
   const columns = [[{ depth: depths, node: output }]];
-  const heights = new Map([[nodeKey(depths, output), 0.5]]);
   for (let depth = depths - 1; depth >= 0; depth--) {
-    const middle = (own) =>
-      d3.sum(own, (x) => x.flow * heights.get(nodeKey(depth + 1, x.target))) / d3.sum(own, (x) => x.flow);
-    const voters = d3.groupSort(
-      channels.filter((x) => x.depth === depth),
-      middle,
-      (x) => x.voter,
+    const places = new Map(columns[0].map(({ node }, place) => [node, place]));
+    const middle = (own) => d3.sum(own, (x) => x.flow * places.get(x.target)) / d3.sum(own, (x) => x.flow);
+    const leaving = lines.filter((x) => x.depth === depth);
+    const voters = d3.sort(
+      d3.groups(leaving, (x) => x.voter),
+      ([, own]) => Math.fround(middle(own)),
+      ([, own]) => -d3.sum(own, (x) => x.flow),
     );
-    for (const [place, node] of voters.entries()) heights.set(nodeKey(depth, node), (place + 0.5) / voters.length);
-    columns.unshift(voters.map((node) => ({ depth, node })));
+    if (voters.length) columns.unshift(voters.map(([node]) => ({ depth, node })));
   }
-  return { nodes: columns.flat(), heights, tall: STEP * Math.max(2, ...columns.map((column) => column.length)) };
+  return columns;
 }
 
-// `label(depth, node)` gives a name and a note. `choose` gets the node or the channel that the reader picks.
-export function drawGraph(svg, { channels, depths, output, label, sign, choose }) {
-  const { nodes, heights, tall } = arranged(channels, depths, output);
-  const first = d3.min(nodes, (x) => x.depth);
-  const wide = (depths + 1 - first) * (BOX + GAP) - GAP + 4;
-  const place = (depth, node) => [2 + (depth - first) * (BOX + GAP), tall * heights.get(nodeKey(depth, node))];
-  const curve = ({ depth, voter, target }) => {
-    const [x, y] = place(depth, voter);
-    return d3.linkHorizontal()({ source: [x + BOX, y], target: place(depth + 1, target) });
-  };
-  svg
-    .attr("viewBox", [0, 0, wide, tall])
-    .style("min-width", `${0.8 * wide}px`)
-    .style("max-width", `${1.1 * wide}px`);
-  svg.selectChildren().remove();
+// A name wraps after an underscore, rather than in the middle of a word.
+const breakable = (text) => text.split(/(?<=_)/).flatMap((piece) => [piece, document.createElement("wbr")]);
 
-  const edges = svg
-    .append("g")
-    .selectAll("g")
-    .data(d3.sort(channels, (x) => x.flow))
-    .join("g")
-    .attr("class", "edge");
-  edges.attr("data-key", (x) => channelKey(x.channel)).on("click", (_, channel) => choose(channel));
-  edges.append("path").attr("class", "reach").attr("d", curve);
-  edges
-    .append("path")
-    .attr("d", curve)
-    .attr("stroke", (x) => [DOWN, GREY, UP][sign(x) + 1])
-    .attr("stroke-width", (x) => 0.8 + 10 * Math.abs(x.score));
-  edges
-    .append("title")
-    .text((x) => `${label(x.depth, x.voter)[0]} → ${label(x.depth + 1, x.target)[0]}: ${percent(x.score)}`);
+// The line that passes closest to the pointer, so that even a thin one in a crowd can be picked.
+function nearest(event, lines) {
+  const { left, top, width, height } = event.currentTarget.getBoundingClientRect();
+  const [x, y] = [(event.clientX - left) / width, (event.clientY - top) / height];
+  const distance = ({ from, to }) => Math.abs(from + x * (to - from) - y) / Math.hypot(width, height * (to - from));
+  return d3.least(lines, distance);
+}
 
-  const boxes = svg.append("g").selectAll("g").data(nodes).join("g").attr("class", "node");
-  boxes
-    .attr("data-key", (x) => nodeKey(trueNode(x).depth, trueNode(x).node))
-    .attr("transform", (x) => `translate(${place(x.depth, x.node)})`);
-  boxes
-    .attr("tabindex", 0)
-    .attr("role", "button")
-    .on("click", (_, node) => choose(node));
-  boxes.on("keydown", (event, node) => {
-    if (event.key !== "Enter" && event.key !== " ") return;
-    event.preventDefault();
-    choose(node);
+function drawEdges(gap, lines, { colour, choose }) {
+  const edges = gap
+    .selectAll("line")
+    .data(d3.sort(lines, (x) => x.flow))
+    .join("line")
+    .attr("class", "edge")
+    .attr("data-key", (x) => channelKey(x.channel))
+    .attr("x2", 1)
+    .attr("y1", (x) => x.from)
+    .attr("y2", (x) => x.to)
+    .attr("stroke", (x) => colour(x.channel))
+    .attr("stroke-width", (x) => x.width);
+  const point = (line) => edges.classed("pointed", (x) => x === line);
+  gap.on("pointermove", (event) => point(nearest(event, lines))).on("pointerleave", () => point(null));
+  gap.on("click", (event) => choose(nearest(event, lines).channel));
+}
+
+// `label(depth, node)` gives a name and a remark. `choose` gets the node or the channel that the reader picks.
+export function drawGraph(graph, { lines, depths, output, label, colour, choose }) {
+  const columns = arranged(lines, depths, output);
+  emptied(graph).classed("deep", columns.length > 3);
+  const gaps = [];
+  for (const nodes of columns) {
+    const boxes = block(graph, "column").selectAll("button").data(nodes).join("button").attr("type", "button");
+    boxes.attr("class", "node").attr("data-key", (x) => itemKey(trueNode(x)));
+    boxes.on("click", (event, node) => {
+      event.currentTarget.scrollIntoView({ block: "nearest" }); // clear of a phone's panel
+      choose(trueNode(node));
+    });
+    for (const [part, tag] of ["strong", "small"].entries()) {
+      boxes.append(tag).each((x, place, all) => all[place].append(...breakable(label(x.depth, x.node)[part])));
+    }
+    if (nodes[0].depth === depths) continue;
+    const gap = block(graph, "gap").append("svg").attr("viewBox", "0 0 1 1").attr("preserveAspectRatio", "none");
+    gaps.push([gap.attr("aria-hidden", true), nodes[0].depth]);
+  }
+  // Boxes have one width, so their heights hold when the page is resized or printed.
+  const [heights, tall] = [new Map(), graph.node().offsetHeight];
+  graph.selectAll(".node").each(({ depth, node }, place, boxes) => {
+    heights.set(nodeKey(depth, node), (boxes[place].offsetTop + boxes[place].offsetHeight / 2) / tall);
   });
-  boxes
-    .append("rect")
-    .attr("y", -HIGH / 2)
-    .attr("width", BOX)
-    .attr("height", HIGH)
-    .attr("rx", 5);
-  boxes.append("title").text((x) => label(x.depth, x.node).filter(Boolean).join(": "));
-  const names = boxes
-    .append("text")
-    .attr("x", 7)
-    .attr("y", (x) => (label(x.depth, x.node)[1] ? -2 : 4));
-  names
-    .attr("font-weight", 600)
-    .attr("font-size", 11)
-    .text((x) => shortened(label(x.depth, x.node)[0], 28));
-  const notes = boxes.append("text").attr("x", 7).attr("y", 11).attr("font-size", 10).attr("fill", "#586272");
-  notes.text((x) => shortened(label(x.depth, x.node)[1], 34));
+  const mostFlow = d3.max(lines, (x) => x.flow);
+  const placed = lines.map((x) => ({
+    ...x,
+    width: 1 + (9 * x.flow) / mostFlow,
+    from: heights.get(nodeKey(x.depth, x.voter)),
+    to: heights.get(nodeKey(x.depth + 1, x.target)),
+  }));
+  for (const [gap, depth] of gaps) {
+    const own = placed.filter((x) => x.depth === depth);
+    drawEdges(gap, own, { colour, choose });
+  }
 }

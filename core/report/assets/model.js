@@ -67,10 +67,15 @@ export class Layer {
     const special = most ? this.special.subarray(voter * most, (voter + 1) * most).filter(Number.isFinite) : [];
     if (special.includes(value)) return [[FIRST + special.indexOf(value), 1]];
     const first = FIRST + special.length;
-    const knots = this.knots.subarray(voter * this.shapes.knots[1]).subarray(0, size - first);
+    const knots = this.knotsOf(voter, first);
     if (knots.length < 2) return [[first, 1]];
     const below = clamp(d3.bisectRight(knots, value) - 1, 0, knots.length - 2);
     return between(first + below, clamp((value - knots[below]) / (knots[below + 1] - knots[below]), 0, 1));
+  }
+
+  // `first` is the slot of the first knot.
+  knotsOf(voter, first = FIRST) {
+    return this.knots.subarray(voter * this.shapes.knots[1]).subarray(0, this.sizes[voter] - first);
   }
 
   // On the direct engine: the last hidden units of the voter's own network.

@@ -1,97 +1,44 @@
-// Words and numbers. Names come from the user's data, so they enter the page only through `.text()`.
+// Words and numbers.
 
-export const METRICS = {
-  accuracy: "accuracy",
-  auc: "AUC",
-  ap: "average precision",
-  log_loss: "log loss",
-  rmse: "RMSE",
-  mae: "MAE",
-  r2: "R²",
-  deviance: "deviance",
-  huber_loss: "Huber loss",
-  pinball_loss: "pinball loss",
-  share_below: "share below",
-};
-export const IN_TARGET_UNITS = ["rmse", "mae", "deviance", "huber_loss", "pinball_loss"];
 export const SPLITS = { train: "training", valid: "validation", test: "test" };
 
 export const count = d3.format(",");
 export const percent = d3.format(".1%");
+export const counted = (amount, noun) => `${count(amount)} ${noun}${amount === 1 ? "" : "s"}`;
+export const listed = (names) => new Intl.ListFormat("en-GB").format(names);
+export const sentences = (...parts) => parts.filter(Boolean).join(" ");
+export const moment = (stamp) => `${stamp.slice(0, 16).replace("T", " ")} UTC`;
 
-export function number(value) {
-  if (value === null || Number.isNaN(value)) return "n/a";
-  const size = Math.abs(value);
-  return d3.format(size >= 1e12 || size < 1e-4 ? ".3~g" : size >= 1000 ? ",.0f" : ".4~r")(value);
+// A feature's value never gets separators, since it may be a year or a code.
+export const plain = d3.format(".15~r");
+// An amount gets them from five digits on, for a target may be a year too.
+export const grouped = (value) => (Math.abs(value) >= 1e4 ? d3.format(",.15~r")(value) : plain(value));
+
+const isExtreme = (value) => value && (Math.abs(value) >= 1e12 || Math.abs(value) < 1e-4);
+const rounded = (value, digits) => (Math.abs(value) >= 10 ** digits ? Math.round(value) : +value.toPrecision(digits));
+
+// Only the encoded part of a number is rounded, as its offset would crowd that out.
+export function amount(value, offset = 0, digits = 4) {
+  if (!Number.isFinite(value)) return "n/a";
+  return isExtreme(value) && !offset ? d3.format(".3~g")(value) : grouped(offset + rounded(value, digits));
 }
 
-// An encoded number in the user's terms. Only the encoded part is rounded, as the offset would crowd it out.
-export function restored(value, offset) {
-  if (!offset) return number(value);
-  const rounded = Math.abs(value) >= 1000 ? Math.round(value) : Number(value.toPrecision(4));
-  return d3.format(",.15~r")(offset + rounded);
+export const difference = (value) => (value ? d3.format("+,.15~r")(value) : "0");
+export const signed = (value) => (isExtreme(value) ? d3.format("+.3~g")(value) : difference(rounded(value, 3)));
+export const factor = (value) => `×${amount(value, 0, 3)}`;
+
+// Rounding must not turn a probability into a certainty.
+export function chance(value) {
+  if (value > 0.9995) return ">99.9%";
+  return value < 1e-5 ? "<0.001%" : value < 0.01 ? d3.format(".2~p")(value) : percent(value);
 }
 
-export function signed(value) {
-  return (value > 0 ? "+" : "") + number(Number(value.toPrecision(3)));
-}
-
-export function shortened(text, most) {
-  const letters = [...text];
-  const [start, end] = [letters.slice(0, Math.floor(most / 2)), letters.slice(1 - Math.ceil(most / 2))];
-  return letters.length <= most ? text : `${start.join("")}…${end.join("")}`; // long names tend to differ at their ends
+// An encoded number as the user wrote it.
+export function decoded({ codes, special, offset }, value) {
+  return codes.includes(value) ? special[codes.indexOf(value)] : +(offset + rounded(value, 7)).toPrecision(15);
 }
 
 export function shownValue(feature, value) {
-  if (Number.isNaN(value)) return "missing";
-  return feature.kind === "numeric" ? restored(value, feature.offset) : (feature.levels[value] ?? "a new level");
-}
-
-export function section(title, lead) {
-  const id = title.toLowerCase().replaceAll(" ", "-");
-  d3.select("nav").append("a").attr("href", `#${id}`).text(title);
-  const made = d3.select("main").append("section").attr("id", id);
-  made.append("h2").text(title);
-  made.append("p").attr("class", "lead").text(lead);
-  return made;
-}
-
-export function card(parent, title, words) {
-  const made = parent.append("div").attr("class", "card");
-  made.append("h3").text(title);
-  note(made, words);
-  return made;
-}
-
-export function note(parent, words) {
-  return parent.append("p").attr("class", "note").text(words);
-}
-
-export function table(parent, header, rows) {
-  const made = parent.append("div").attr("class", "scroll").attr("tabindex", 0).append("table");
-  made.append("thead").append("tr").selectAll("th").data(header).join("th").attr("scope", "col").text(String);
-  const lines = made.append("tbody").selectAll("tr").data(rows).join("tr");
-  lines
-    .append("th")
-    .attr("scope", "row")
-    .text((row) => row[0]);
-  lines
-    .selectAll("td")
-    .data((row) => row.slice(1))
-    .join("td")
-    .text(String);
-  return made;
-}
-
-export function chooser(parent, label, options, changed) {
-  const holder = parent.append("label");
-  holder.append("span").text(label);
-  const select = holder.append("select").on("change", (event) => changed(Number(event.target.value)));
-  select
-    .selectAll("option")
-    .data(options)
-    .join("option")
-    .attr("value", (_, place) => place)
-    .text(String);
-  return select;
+  if (!Number.isFinite(value)) return "(missing)";
+  return feature.kind === "numeric" ? plain(decoded(feature, value)) : (feature.levels[value] ?? "(a new level)");
 }

@@ -11,6 +11,7 @@ from voten.data.encoding import Encoding, Feature
 from voten.metrics import Array, auc
 from voten.voting.explain.descriptions import true_description
 from voten.voting.explain.nodes import find_node, in_turns
+from voten.voting.explain.paths import correlation
 from voten.voting.explain.relevance import across_classes, global_influence, global_relevance
 from voten.voting.network import VotingNetwork
 
@@ -37,6 +38,7 @@ class Concept:
     relevance: float  # by the paper's global rule
     heard: list[str]  # its loud features, loudest first
     output: int  # the one that it moves most
+    trends: Tensor  # [output]: the correlation of its value with what it adds to each score
     highest: Tensor  # the rows whose score for that output it raises most
     lowest: Tensor
     contrasts: list[Contrast]  # for each feature that it can hear: the loud ones first, each part clearest first
@@ -76,6 +78,7 @@ class Concepts:
             float(self.relevance[depth][node]),
             [self.encoding.names[n] for n in by_loudness],
             output,
+            correlation(self.nodes[depth][:, [node]], pushes),
             highest,
             lowest,
             contrasts,

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -13,11 +14,11 @@ MATTERS = 0.02  # of all features' relevance
 
 def with_only(network: VotingNetwork, channels: Iterable[Channel]) -> VotingNetwork:
     """A copy in which all other channels cast their mean votes. Direct votes still reach their outputs."""
-    kept = [torch.zeros_like(layer.live) for layer in network.layers]
+    kept = [np.zeros(layer.live.shape, bool) for layer in network.layers]
     for depth, voter, target in [*channels, *((1, node, output) for output, node in network.direct_nodes.items())]:
         kept[depth][voter, target] = True
     partial = network.frozen()
-    for layer, mask in zip(partial.layers, kept, strict=True):
+    for layer, mask in zip(partial.layers, map(torch.from_numpy, kept), strict=True):
         layer.constant += (layer.mean * ~mask).sum(0)
         layer.table.values *= mask[layer.basis.owner]
     return partial

@@ -20,6 +20,7 @@ from voten.voting.explain.relevance import across_classes
 from voten.voting.knots import FeatureKnots
 
 MAP_POINTS, MAP_LEVELS = 48, 8  # along one side of an interaction's map
+NEAR = 0.1  # the share of a map's side within which a row counts as near
 RARE_SLICE = 0.01  # of the rows of the commonest
 EFFECT_COLUMNS = ["feature", "class", "value", "level", "effect", "low", "high"]
 INTERACTION_COLUMNS = ["concept", "class", "first", "first_value", "second", "second_value", "where", "interaction"]
@@ -54,6 +55,14 @@ class Interaction:
     share: float
     points: list[Array]  # of the first two features
     slices: list[Slice]
+
+    def supported(self, features: list[Feature], rows: Array) -> Array:
+        """`[first's point, second's point]`: whether any of these rows is near."""
+        near = []
+        for number, points in zip(self.features, self.points, strict=False):
+            reach = NEAR * np.ptp(points) if features[number].kind == "numeric" else 0
+            near.append(np.asarray(np.abs(points[:, None] - rows[:, number]) <= reach, np.float32))
+        return np.asarray(near[0] @ near[1].T > 0)
 
 
 @dataclass(frozen=True)
@@ -108,7 +117,9 @@ class Terms:
         return lambda columns: self.raw(key, columns) - mean, on_rows - mean
 
 
-def model_effects(run: Fitted, also: list[int] | None = None, progress: Progress = SILENT) -> Effects:
+def model_effects(
+    run: Fitted, also: list[int] | None = None, progress: Progress = SILENT, map_points: int = MAP_POINTS
+) -> Effects:
     """`also` are features whose effects are wanted, however little they matter."""
     terms, features, outputs = Terms(run, also), run.encoding.features, run.encoding.outputs
     scores = across_classes(run.network.in_double().logits(terms.rows))
@@ -125,7 +136,7 @@ def model_effects(run: Fitted, also: list[int] | None = None, progress: Progress
         if isinstance(key, int):
             effects.append(Effect(*_curves(run, key, functions[key]), shares, share))
         else:
-            order, points, slices = _sliced(functions[key], terms.features_of[key], features, terms.rows)
+            order, points, slices = _sliced(functions[key], terms.features_of[key], features, terms.rows, map_points)
             interactions.append(Interaction(key, order, shares, share, points, slices))
     unexplained = float(rest.square().mean(0).sum() / scores.var(0, correction=0).sum().clamp(min=1e-300))
     base = scores.mean(0).numpy() + run.encoding.target_offset
@@ -151,7 +162,7 @@ def _curves(run: Fitted, number: int, effect: Callable[[Tensor], Tensor]) -> tup
 
 
 def _sliced(
-    function: Callable[[Tensor], Tensor], group: tuple[int, ...], features: list[Feature], rows: Tensor
+    function: Callable[[Tensor], Tensor], group: tuple[int, ...], features: list[Feature], rows: Tensor, most: int
 ) -> tuple[list[int], list[Array], list[Slice]]:
     """The group's features by how much the interaction changes with each, and its maps over the first two."""
     columns = rows[:: max(1, len(rows) // 250), group]
@@ -161,7 +172,7 @@ def _sliced(
         shuffled[:, place] = columns[:, place].roll(1)
         changes.append(float((function(shuffled) - usual).square().mean()))
     order = sorted(group, key=lambda feature: -changes[group.index(feature)])
-    points = [_map_points(features[feature], rows[:, feature]) for feature in order[:2]]
+    points = [_map_points(features[feature], rows[:, feature], most) for feature in order[:2]]
     grid, slices = torch.cartesian_prod(*points), []
     for values in _held_values(order[2:], features, rows):
         every = torch.cat([grid, grid.new_tensor(values).expand(len(grid), -1)], 1)
@@ -175,18 +186,18 @@ def _on_curve(feature: Feature, column: Tensor) -> Tensor:
     return present if len(present) else column.new_zeros(1)
 
 
-def _map_points(feature: Feature, column: Tensor) -> Tensor:
+def _map_points(feature: Feature, column: Tensor, most: int) -> Tensor:
     """The commonest levels; or the values that occur, if they are few; or even steps over nearly all of them."""
     if feature.kind == "categorical":
         return torch.tensor(feature.counts).argsort(descending=True, stable=True)[:MAP_LEVELS].sort().values.to(column)
     present = _on_curve(feature, column)
     distinct: Tensor = present.unique()
-    if len(distinct) <= MAP_POINTS:
+    if len(distinct) <= most:
         return distinct
     low, high = present.quantile(present.new_tensor([0.005, 0.995])).tolist()
     if low == high:
         low, high = float(distinct[0]), float(distinct[-1])
-    return torch.linspace(low, high, MAP_POINTS).to(column)
+    return torch.linspace(low, high, most).to(column)
 
 
 def _held_values(held: list[int], features: list[Feature], rows: Tensor) -> list[tuple[float, ...]]:

@@ -1,0 +1,96 @@
+// What a validator checks on the held-out rows.
+
+import { axes, DOWN, dots, extentOf, guide, inPercent, legend, line, SERIES } from "./charts.js";
+import { card, note, table } from "./parts.js";
+import { metricName, scoreText } from "./scores.js";
+import { amount, count, percent, SPLITS, sentences } from "./text.js";
+
+const RATES = ["selection_rate", "precision", "recall", "false_positive_rate"];
+const SQUARE = { height: 220 };
+const SHARES = { domain: [0, 1], format: inPercent };
+
+const shareText = (share) => (share === null ? "n/a" : percent(share));
+const rangeText = (range, text) => (range?.every(Number.isFinite) ? range.map(text).join(" to ") : "n/a");
+
+export function drawChecks(cards, { aim, quality, record, coarsen }) {
+  drawIntervals(cards, quality, record.scores.valid);
+  if (quality.thresholds.length) drawThresholds(cards, aim, quality);
+  if (quality.roc?.length) drawRoc(cards, aim, quality.roc);
+  if (quality.calibration.length) drawCalibration(cards, aim, quality.calibration);
+  for (const [name, groups] of quality.by) drawSubgroups(cards, name, groups, { aim, quality, coarsen });
+}
+
+function drawIntervals(cards, { split, rows, learned, scores, eventScores, ranges, threshold }, valid) {
+  const holder = card(
+    cards,
+    "Scores and their intervals",
+    sentences(
+      `On ${count(rows)} ${SPLITS[split]} rows${learned ? ", which the model has learned from" : ""}.`,
+      "An interval shows how far a score might move on other such rows. It comes from resampling these.",
+      "recall" in eventScores && `Rates are at a threshold of ${inPercent(threshold)}.`,
+    ),
+  );
+  const withValid = split === "test" && !learned;
+  const lines = Object.entries({ ...scores, ...eventScores }).map(([metric, value]) => {
+    const text = (score) => scoreText(metric, score);
+    const validation = withValid ? [metric in valid ? text(valid[metric]) : ""] : [];
+    return [metricName(metric), text(value), rangeText(ranges[metric], text), ...validation];
+  });
+  table(holder, ["", SPLITS[split], "95% interval", ...(withValid ? ["validation"] : [])], lines);
+}
+
+function drawThresholds(cards, { target, classes }, { thresholds }) {
+  const holder = card(
+    cards,
+    "Thresholds",
+    sentences(
+      `If rows are selected from this probability of ${target} = ${classes[1]} on.`,
+      "Precision is the share of the selected rows that have it, and recall the share of those that have it that are selected.",
+    ),
+  );
+  const lines = thresholds.map((x) => [inPercent(x.threshold), ...RATES.map((rate) => shareText(x[rate]))]);
+  table(holder, ["threshold", ...RATES.map(metricName)], lines);
+}
+
+function drawRoc(cards, { classes }, curves) {
+  const several = classes.length > 2;
+  const subject = several ? "each class against the rest" : classes[1];
+  const holder = card(cards, "ROC curve", `Of ${subject}. The top left is best, and guessing follows the dashed line.`);
+  const chart = axes(holder, { label: "false positive rate", ...SHARES }, { label: "recall", ...SHARES }, SQUARE);
+  guide(chart, [0, 0], [1, 1]);
+  const keys = curves.map(({ label }, place) => [classes[label], SERIES[place]]);
+  for (const [place, { points }] of curves.entries()) line(chart, points, SERIES[place]);
+  if (several) legend(holder, keys);
+}
+
+function drawCalibration(cards, { classes, claim }, bins) {
+  const words = `The ${claim}, in groups of rows by their predictions. On the dashed line, predictions come true.`;
+  const points = bins.map((bin) => [bin.predicted, bin.observed]);
+  const top = Math.min(1, 1.1 * d3.max(points.flat())) || 1;
+  const side = classes.length ? { ...SHARES, domain: [0, top] } : { domain: extentOf(points.flat()) };
+  const chart = axes(
+    card(cards, "Calibration", words),
+    { label: "predicted", ...side },
+    { label: "observed", ...side },
+    SQUARE,
+  );
+  guide(chart, ...side.domain.map((end) => [end, end]));
+  line(chart, points, DOWN);
+  dots(chart, points, DOWN);
+}
+
+function drawSubgroups(cards, name, groups, { aim, quality: { main, threshold }, coarsen }) {
+  const rates = aim.task === "binary" ? RATES : [];
+  const words = `Predicted and observed are the ${aim.claim}.`;
+  const at = rates.length && `Rates are at a threshold of ${inPercent(threshold)}.`;
+  const holder = card(cards, `Subgroups by ${name}`, sentences(words, at)).classed("wide", true);
+  const mean = aim.classes.length ? shareText : (value) => amount(value - aim.offset, aim.offset);
+  const text = (score) => scoreText(main, score);
+  const lines = groups.map(({ group, rows, predicted, observed, scores, ranges }) => [
+    ...[group, count(rows), mean(predicted), mean(observed), text(scores[main]), rangeText(ranges[main], text)],
+    ...rates.map((rate) => shareText(scores[rate])),
+  ]);
+  const header = [name, "rows", "predicted", "observed", metricName(main), "95% interval", ...rates.map(metricName)];
+  table(holder, header, lines);
+  if (coarsen) note(holder, `Any group of under ${coarsen} rows is withheld.`);
+}

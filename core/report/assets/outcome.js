@@ -1,0 +1,61 @@
+// From changes of the score to the reader's terms: a probability, a difference in the target's units, or a factor.
+
+import { inPercent } from "./charts.js";
+import { probabilities } from "./model.js";
+import { amount, chance, difference, factor, signed } from "./text.js";
+
+export class Outcome {
+  // `base` is each output's mean score, and `subject` is the number of the class in question. That of a quantity is 1.
+  constructor(aim, base, subject) {
+    Object.assign(this, { aim, base, subject });
+    const several = base.length > 1;
+    this.output = several ? subject : 0;
+    this.weights = several ? base.map((_, n) => (n === subject) - 1 / base.length) : [2 * subject - 1];
+    this.sign = several ? 1 : this.weights[0]; // of the output in the score
+    this.name = aim.classes.length ? `${aim.target} = ${aim.classes[subject]}` : aim.target;
+    this.neutral = this.after(base.map(() => 0));
+    this.noun = aim.classes.length ? `the probability of ${this.name}` : `the ${aim.meaning}`;
+    // Of several classes, a vote for one may be outdone by the same voter's votes for others.
+    this.votedOn = several ? `the score of ${this.name}` : this.noun;
+    if (aim.classes.length) {
+      this.text = chance;
+      this.axis = { label: `probability of ${this.name}`, format: inPercent, keeps: (x) => x >= 0 && x <= 1 };
+    } else if (aim.factors) {
+      this.text = factor;
+      this.axis = { label: `factor on ${this.noun}`, format: factor, keeps: (x) => x >= 0 };
+    } else {
+      this.text = signed;
+      this.axis = { label: `change in ${this.noun}`, format: difference };
+    }
+  }
+
+  // What these changes of the outputs make of the base.
+  after(changes) {
+    const { classes, factors } = this.aim;
+    if (classes.length) return probabilities(this.base.map((score, n) => score + changes[n]))[this.subject];
+    return factors ? Math.exp(changes[0]) : changes[0];
+  }
+
+  // The ends of a band: the same, with the output in question lower and higher by its margin.
+  range(changes, margins) {
+    const moved = (side) => changes.map((change, n) => change + (n === this.output) * side * margins[n]);
+    return d3.sort([-1, 1].map((side) => this.after(moved(side))));
+  }
+
+  // For an interaction, whose own probability would be taken for that of the rows where it is drawn.
+  asChange() {
+    if (!this.aim.classes.length) return this;
+    return {
+      ...this,
+      neutral: 0,
+      after: (changes) => 100 * (this.after(changes) - this.neutral),
+      text: (points) => signed(+points.toPrecision(2)),
+      axis: { label: `points added to ${this.noun}`, format: difference },
+    };
+  }
+
+  // A quantity's prediction, from its score.
+  prediction(score) {
+    return amount(this.aim.factors ? Math.exp(score) : score, this.aim.offset);
+  }
+}

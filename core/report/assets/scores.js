@@ -1,0 +1,93 @@
+// How good a model is: one sentence, and each score beside what guessing gets.
+
+import { table, warn } from "./parts.js";
+import { amount, count, percent, SPLITS } from "./text.js";
+
+// Each has a name, the better direction, and a meaning.
+const METRICS = {
+  accuracy: ["accuracy", 1, "The share of cases whose class it gets right"],
+  auc: ["AUC", 1, "How often a case of a class is ranked above a case of another"],
+  ap: ["average precision", 1, "How many of the cases that it ranks highest for a class belong to it"],
+  log_loss: ["log loss", -1, "The error of its probabilities. Sure mistakes cost most"],
+  r2: ["R²", 1, "The share of the target's variation that it accounts for"],
+  rmse: ["RMSE", -1, "The typical miss, in the target's units. Large misses count more"],
+  mae: ["MAE", -1, "The average miss, in the target's units"],
+  deviance: ["deviance", -1, "The misfit that training lowered. It allows larger misses in larger predictions"],
+  huber_loss: ["Huber loss", -1, "A squared error in which wild misses count less"],
+  pinball_loss: ["pinball loss", -1, "The average miss, with its two sides weighed by the quantile"],
+  share_below: ["share below", 0, "The share of true values that lie below the prediction"],
+  ks: ["KS"],
+  precision: ["precision"],
+  recall: ["recall"],
+  false_positive_rate: ["false positive rate"],
+  selection_rate: ["selection rate"],
+};
+const IN_TARGET_UNITS = ["rmse", "mae", "deviance", "huber_loss", "pinball_loss"];
+
+export const metricName = (metric) => METRICS[metric][0];
+export const directionOf = (metric) => METRICS[metric][1];
+
+export function scoreText(metric, value) {
+  if (!Number.isFinite(value)) return "n/a";
+  return IN_TARGET_UNITS.includes(metric) || Math.abs(value) >= 1e4 ? amount(value) : d3.format(".4f")(value);
+}
+
+// Each column is a name and its scores.
+export function scoreTable(parent, columns) {
+  const cells = (metric) => columns.map(([, scores]) => scoreText(metric, scores[metric]));
+  const rows = Object.keys(columns[0][1]).map((metric) => [metricName(metric), ...cells(metric)]);
+  return table(parent, ["", ...columns.map(([name]) => name)], rows);
+}
+
+export function drawExplainedScores(parent, columns, guessing, quantile) {
+  const metrics = Object.keys(columns[0][1]);
+  const made = scoreTable(parent, [...columns, ["guessing", guessing]]).attr("class", "scores");
+  const better = (metric) =>
+    ["Lower is better", `It should be ${quantile}`, "Higher is better"][directionOf(metric) + 1];
+  made
+    .selectAll("tbody th")
+    .append("small")
+    .text((_, n) => `${METRICS[metrics[n]][2]}. ${better(metrics[n])}.`);
+}
+
+export function accuracyClaim({ accuracy }, guessing) {
+  return `gets ${percent(accuracy)} right, where always naming the commonest class gets ${percent(guessing.accuracy)}`;
+}
+
+// The score that the headline is about, and its words.
+function claim({ task, target, classes, quantile }, { guessing, main }, scores, rows) {
+  if (task === "binary" && scores.auc !== null) {
+    const given = `Given two of the ${rows}, one with ${target} = ${classes[1]} and one without,`;
+    return [
+      "auc",
+      `${given} the model picks the right one ${percent(scores.auc)} of the time, where guessing manages 50%.`,
+    ];
+  }
+  const start = `On ${rows}, the model`;
+  if (classes.length) return ["accuracy", `${start} ${accuracyClaim(scores, guessing)}.`];
+  if (main === "r2") {
+    const misses = `misses ${target} by ${amount(scores.mae)} on average`;
+    return ["mae", `${start} ${misses}, where the same guess for every row misses by ${amount(guessing.mae)}.`];
+  }
+  const above = quantile ? `is above ${percent(scores.share_below)} of the true values, and ` : "";
+  const change = scores[main] / guessing[main] - 1;
+  const loss = `has ${percent(Math.abs(change))} ${change < 0 ? "less" : "more"} error (${metricName(main)})`;
+  return [main, `${start} ${above}${loss} than the same guess for every row.`];
+}
+
+export function drawHeadline(parent, { aim, quality }) {
+  const { split, rows, learned, fairScores, guessing } = quality;
+  const scores = fairScores ?? quality.scores;
+  const part = split === "test" ? "it had never seen" : "guided its training";
+  const which = `${count(rows)} ${SPLITS[split]} rows that ${learned && !fairScores ? "it has learned from" : part}`;
+  const [metric, headline] = claim(aim, quality, scores, which);
+  parent.append("p").attr("class", "headline").text(headline);
+  if (directionOf(metric) * (scores[metric] - guessing[metric]) <= 0) warn(parent, "That is no better than guessing.");
+  if (learned) {
+    const flatter = "rows that it has learned from, and flatter it.";
+    const refitted = "The model was refitted on the held-out rows too.";
+    const rest = fairScores ? "These scores are from before that. All other checks and cases" : "All checks and cases";
+    warn(parent, `${refitted} ${rest} are of ${flatter}`);
+  }
+  return scores;
+}

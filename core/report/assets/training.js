@@ -1,0 +1,88 @@
+// How a model came to be: its training, what it gave up to be readable, its pruning and its edits.
+
+import { axes, DOWN, extentOf, GREY, guide, inPercent, legend, level, line, UP } from "./charts.js";
+import { card, facts, note } from "./parts.js";
+import { directionOf, metricName, scoreTable, scoreText } from "./scores.js";
+import { amount, count, moment, SPLITS, sentences } from "./text.js";
+
+export function drawHistory(cards, { history, bestEpoch, derived }, title = "How training went", remark = "") {
+  const holder = card(
+    cards,
+    derived ? "How the original model's training went" : title,
+    sentences(
+      derived && "This is from before the model was pruned or edited.",
+      "The loss after each pass over the data. If only the training loss falls, the model is learning rows by heart.",
+      remark,
+    ),
+  );
+  const curves = ["train_loss", "loss"].map((key) => history.map((epoch) => [epoch.epoch, epoch[key] ?? Number.NaN]));
+  const losses = curves.flat().map(([, loss]) => loss);
+  const [least, usual] = [d3.min(losses), d3.quantile(losses, 0.75)];
+  const spike = (loss) => loss > usual + 4 * (usual - least); // it would flatten all the rest
+  const domain = extentOf(losses.filter((loss) => !spike(loss)));
+  const chart = axes(
+    holder,
+    { label: "epoch", domain: [0.5, history.length + 0.5], whole: true },
+    { label: "loss", domain },
+  );
+  if (bestEpoch) guide(chart, ...domain.map((end) => [bestEpoch, end]));
+  line(chart, curves[0], DOWN);
+  line(chart, curves[1], UP);
+  legend(holder, [
+    ["training, with any penalty", DOWN],
+    ["validation", UP],
+    ...(bestEpoch ? [["epoch kept", GREY]] : []),
+  ]);
+  if (losses.some(spike)) note(holder, `The highest losses, up to ${amount(d3.max(losses))}, run off the chart.`);
+}
+
+export function drawPrice(cards, { glass, teacher, passed_over: passedOver, scores, manifest, refit, training }, main) {
+  const holder = card(cards, "The price of readability");
+  // What is made from a refitted model has no scores on rows that are new to it.
+  if (!teacher || (refit && training.derived)) {
+    note(holder, "It is not known: this run holds no comparison with a model that cannot be read.");
+    return;
+  }
+  const gap = directionOf(main) * (scores.valid[main] - teacher.valid[main]);
+  const standing = `${metricName(main)} is ${scoreText(main, Math.abs(gap))} ${gap < 0 ? "worse" : "better"}`;
+  note(
+    holder,
+    sentences(
+      glass ? "This model can be read in full." : "This model cannot be read in full.",
+      `Its teacher, the larger model that it learned from, cannot be read at all. On ${count(manifest.rows.valid)} validation rows, this model's ${standing} than the teacher's.`,
+    ),
+  );
+  const others = Object.entries(passedOver ?? {}).map(([name, { valid }]) => [`a ${name} network`, valid]);
+  scoreTable(holder, [["this model", scores.valid], ["the teacher", teacher.valid], ...others]);
+}
+
+function drawChange(holder, before, after, { rows }) {
+  const splits = ["valid", "test"].filter((split) => rows[split]);
+  const both = (split) => [
+    [`${SPLITS[split]}, before`, before[split]],
+    [`${SPLITS[split]}, after`, after[split]],
+  ];
+  scoreTable(holder, splits.flatMap(both));
+}
+
+export function drawPruning(cards, { pruning: { metric, points, before, channels }, scores, manifest }) {
+  const words = `From ${count(before.channels)} channels to ${count(channels)}, guided by the validation rows.`;
+  const holder = card(cards, "Pruning", words);
+  drawChange(holder, before, scores, manifest);
+  const curve = points.map(([left, score]) => [1 - left / (before.channels || 1), score]);
+  const chart = axes(
+    holder,
+    { label: "channels removed", domain: [0, 1], format: inPercent },
+    { label: `validation ${metricName(metric)} (dashed: at the start)`, domain: extentOf(curve.map(([, y]) => y)) },
+  );
+  level(chart, curve[0][1]);
+  line(chart, curve, DOWN);
+}
+
+export function drawEdits(cards, { edits, manifest }) {
+  for (const [place, { edit, why, when, before, after }] of edits.entries()) {
+    const holder = card(cards, `Edit ${place + 1}, by hand`);
+    facts(holder, Object.entries({ Change: edit, Reason: why, When: moment(when) }));
+    drawChange(holder, before, after, manifest);
+  }
+}

@@ -1,0 +1,84 @@
+"""Image runs for the page. Pictures are addresses that hold their own data."""
+
+import base64
+import io
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+import torch
+from PIL import Image
+from torch import Tensor
+
+from voten.data.dataset import Rows
+from voten.figures.heatmaps import HEAT, drawn_heatmaps
+from voten.metrics import Array
+from voten.progress import Progress
+from voten.report.quality import guessing_scores
+from voten.report.record import training
+from voten.runs.base import run_names
+from voten.runs.image_run import ImageRun, check_alike
+from voten.runs.rows import Selection, selected_rows
+from voten.structured.estimates import estimate
+from voten.structured.explaining import class_heatmaps
+from voten.structured.heatmaps import METHODS
+from voten.structured.measures import EVEN_SPREAD
+
+MEASURED_IMAGES = 2000
+EXAMPLES, MOST_CLASSES = 2, 20  # of each class, in the gallery
+
+
+def image_data(runs: list[ImageRun], with_images: bool, progress: Progress) -> dict[str, Any]:
+    check_alike(runs)
+    first, sample, described = runs[0], runs[0].sample["test"], []
+    for run, name in zip(runs, run_names(runs), strict=True):
+        [images] = selected_rows(run, Selection(most=MEASURED_IMAGES), progress)
+        estimates = estimate(run.network, images, METHODS, progress, f"Measuring {name}")
+        measured = {method: asdict(found) for method, found in estimates.items()}
+        described.append({"name": name, "scores": run.metrics["test"], "estimates": measured, **training(run)})
+    chosen = torch.cat([(sample.labels == n).nonzero()[:EXAMPLES, 0] for n in sample.labels.unique()[:MOST_CLASSES]])
+    return {
+        "runs": described,
+        "rows": first.manifest.rows["test"],
+        "guessing": guessing_scores(first, sample),
+        "measure": first.network.measure,
+        "even": EVEN_SPREAD if first.network.tiles > 1 else None,
+        "examples": _examples(runs, sample[chosen]) if with_images else [],
+    }
+
+
+def _examples(runs: list[ImageRun], images: Rows) -> list[dict[str, Any]]:
+    classes = runs[0].encoding.classes
+    examples: list[dict[str, Any]] = [
+        {"label": classes[label], "row": int(row), "image": _image_address(image), "views": []}
+        for image, label, row in zip(images.values, images.labels, images.numbers, strict=True)
+    ]
+    for run in runs:
+        view, predicted = class_heatmaps(run.network, images, METHODS), run.network.logits(images.values).argmax(1)
+        for number, example in enumerate(examples):
+            heatmaps = [
+                {
+                    "method": x.method,
+                    "rank": x.rank,
+                    "image": _heatmap_address(x.values) if x.values.any() else None,
+                    "steps": None if x.steps is None else x.steps.tolist(),
+                }
+                for x in drawn_heatmaps(run.network, classes, view, number)
+            ]
+            ranked = {"classes": [classes[x] for x in view.classes[number]], "scores": view.scores[number].tolist()}
+            example["views"].append({"predicted": classes[predicted[number]], "heatmaps": heatmaps, **ranked})
+    return examples
+
+
+def _image_address(image: Tensor) -> str:
+    """Of bytes `[channel, height, width]`."""
+    return _png(image.expand(3, -1, -1).permute(1, 2, 0).numpy())
+
+
+def _heatmap_address(values: Array) -> str:
+    return _png(np.asarray(HEAT(values / (values.max() or 1), bytes=True))[..., :3])
+
+
+def _png(colours: Array) -> str:
+    Image.fromarray(np.ascontiguousarray(colours)).save(content := io.BytesIO(), "png")
+    return f"data:image/png;base64,{base64.b64encode(content.getvalue()).decode()}"

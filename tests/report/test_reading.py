@@ -1,0 +1,283 @@
+"""What a reader is told, and whether it is true."""
+
+import json
+import re
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+from selenium.webdriver import Keys
+from sklearn.metrics import auc
+
+from builders import mixed_frame, train_frame
+from voten import VotenRegressor
+from voten.runs.opening import open_run
+
+RAISES, LOWERS = "#d55e00", "#0072b2"
+
+
+def data_of(path):
+    return json.loads(re.search(r'application/json">(.*?)</script>', Path(path).read_text(), re.DOTALL)[1])
+
+
+def people(rows=400):
+    """Synthetic. Most have no gain, one comes from Atlantis, and one is far older than all the others."""
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame(
+        {
+            "born": random.integers(1950, 2005, rows),
+            "gain": np.where(random.random(rows) < 0.9, 0, random.integers(1000, 90000, rows)),
+            "town": random.choice(["Aby", "Bex", "Cor"], rows),
+            "married": random.choice(["no", "yes"], rows),
+        }
+    )
+    frame.loc[:2, ["town", "born"]] = "Atlantis", 1871
+    lead = 2 * (frame.married == "yes") + (frame.gain > 0) - (frame.born - 1975) / 30 + random.normal(0, 0.7, rows)
+    return frame.assign(rich=np.where(lead > 1.2, "yes", "no"), sex=random.choice(["f", "m"], rows))
+
+
+@pytest.fixture
+def people_run(voten):
+    text = people().to_csv(index=False)
+    Path("people.csv").write_text("Exported on Monday\n\n" + text)
+    words = ["--target", "rich", "--ignore", "sex", "model=voten", "model.hidden=[3]", "train.learning_rate=0.03"]
+    return voten.json("train", "people.csv", *words, "train.epochs=15")["run"]
+
+
+def test_scores_and_checks_are_those_of_evaluate(page, voten, people_run):
+    found = voten.json("evaluate", people_run, "--by", "sex")
+    page.open(voten.json("report", people_run, "--by", "sex")["output"])
+    assert f"picks the right one {found['test']['auc']:.1%} of the time" in page.text(".headline")
+    assert "no better" not in page.text("#quality")
+    commonest = max(map(sum, found["confusion"])) / found["samples"]
+    [accuracy] = [cells for name, cells in page.lines("Scores").items() if name.startswith("accuracy")]
+    assert accuracy == [f"{found['test']['accuracy']:.4f}", f"{commonest:.4f}"]
+    assert page.lines("Scores and their intervals")["AUC"][1] == "{:.4f} to {:.4f}".format(*found["ranges"]["auc"])
+    assert page.lines("Thresholds")["50%"][2] == f"{found['recall']:.1%}"
+    [group, _] = found["by"]["sex"]
+    assert page.lines("Subgroups by sex")["f"][:3] == [
+        str(group["rows"]),
+        *(f"{group[x]:.1%}" for x in ("predicted", "observed")),
+    ]
+    [curve] = data_of(page.path)["quality"]["roc"]
+    assert auc(*np.transpose(curve["points"])) == pytest.approx(found["test"]["auc"], abs=0.005)
+    assert open_run(Path(people_run)).manifest.fingerprint in page.card("The data").text
+    assert str(Path.cwd()) not in page.path.read_text()
+
+    # Each kind of wrong row is offered, with the line at which the user finds it.
+    lines, picker = Path("people.csv").read_text().splitlines(), page.select("[name=row]")
+    for kind, said, truth in [("missed", "no", "yes"), ("said", "yes", "no")]:
+        option = next(x.text for x in picker.options if x.text.startswith(f"Wrong, {kind} rich = yes"))
+        picker.select_by_visible_text(option)
+        born, gain, town, married, rich, _ = lines[int(option.split("line ")[1]) - 1].split(",")
+        assert rich == truth
+        assert page.text(".verdict").startswith(f"rich = {said},")
+        steps = {f"born = {born}", f"gain = {gain}", f"town = {town}", f"married = {married}"}
+        assert steps < set(page.texts(".waterfall .bar > :first-child"))
+        assert f"against rich = {said}" in page.text(".waterfall h3")
+        assert page.texts("#case .node")[-1].strip() == f"rich = {said}"
+
+    page.type(0, "1980.5")
+    assert "only whole numbers" in page.text(".fields")
+    page.type(0, "2200")
+    assert "Outside the training range, 1871 to 2004." in page.text(".fields")
+    assert "Unlike any training row: born" in page.text("#case .pinned")
+    slider = page.find("[name=feature0][type=range]")
+    slider.send_keys(Keys.LEFT)
+    assert page.find("[name=feature0]").get_attribute("value") == "2003"
+    page.type(0, Keys.BACKSPACE)
+    assert not slider.is_displayed()
+
+
+def test_a_vote_is_shown_by_its_direction_on_the_outcome(page, people_run):
+    """The same model twice, the second time with its concepts turned upside down."""
+    run, seen = open_run(Path(people_run)), []
+    for _ in range(2):
+        page.report(run)
+        assert page.text("#paths .details h3") == "married"
+        assert page.texts("#paths .details .bar > :first-child")[0].startswith("yes")
+        picker = page.select("#paths [name=channel]")
+        picker.select_by_visible_text(next(x.text for x in picker.options if x.text.startswith("married →")))
+        assert page.texts("#paths .details .bar > :first-child")[0].startswith("yes")
+        seen.append("Its sign is turned" in page.text("#paths .details"))
+        page.select("[name=feature3]").select_by_visible_text("yes")
+        for subject, colour in [("yes", RAISES), ("no", LOWERS)]:
+            page.select("[name=subject]").select_by_visible_text(subject)
+            assert page.find("#case .edge[data-key^='0:3:']").get_attribute("stroke") == colour
+        first, second = (turned := run.network.frozen()).layers
+        for numbers in (first.table.values, first.constant, first.mean, second.basis.centre):
+            numbers.data.neg_()
+        second.table.values.data = second.table.values.view(3, -1, 1).flip(1).flatten(0, 1)
+        rows = run.sample["test"].values
+        assert torch.allclose(turned.logits(rows), run.network.logits(rows), atol=1e-4)
+        run = replace(run, network=turned)
+    assert sorted(seen) == [False, True]
+
+
+def test_rows_can_be_left_out_and_the_rest_coarsened(page, voten, people_run):
+    assert data_of(voten.json("report", people_run)["output"])["rows"]
+    page.open(voten.json("report", people_run, "--no-rows")["output"])
+    assert data_of(page.path)["rows"] == []
+    assert "no rows of the data. It holds the whole model" in page.text("header")
+    train = open_run(Path(people_run)).sample["train"].values
+    typical = [page.find(f"[name=feature{n}]").get_attribute("value") for n in range(2)]
+    assert typical == [f"{train[:, 0].median():.0f}", "0"]
+    assert "Atlantis" in page.text("main")
+
+    told = voten.json("report", people_run, "--coarsen", 10, "--by", "town")
+    page.open(told["output"])
+    assert not told["sample_rows"]
+    assert page.texts("nav a") == ["How good is it?", "What does it do?", "Can I trust it?"]
+    assert "Atlantis" not in page.path.read_text()
+    assert "1871" not in page.find("main").get_attribute("textContent")
+    assert "Withheld, with under 10 rows each: 1 value" in page.card("town").text
+    [born] = [x for x in page.script("return voten.effects.shapes") if x["name"] == "born"]
+    assert born["points"][0]["x"] > 1900
+    assert len(born["points"]) <= len(train) / 10
+    assert "2 or more" in voten.refuses("report", people_run, "--coarsen", 1)
+
+
+def test_a_model_worse_than_guessing_is_called_so(page, voten):
+    frame = people().drop(columns="sex")
+    frame[:300].to_csv("train.csv", index=False)
+    frame[300:].assign(rich=frame.rich.map({"yes": "no", "no": "yes"})).to_csv("test.csv", index=False)
+    words = ["train.csv", "--target", "rich", "--test", "test.csv", "model=tree"]
+    page.open(voten.json("report", voten.json("train", *words)["run"])["output"])
+    assert "That is no better than guessing." in page.texts("#quality .notice")
+    assert page.texts("nav a") == ["How good is it?", "What does it do?", "Can I trust it?"]
+    assert "not a voting network" in page.text("#behaviour")
+    assert "The test rows are those of test.csv" in page.text("#trust")
+    assert not re.search("relevance|concept|readability", page.text("main"))
+
+
+def test_a_refitted_model_keeps_its_fair_scores_and_warns_of_the_rest(page, voten):
+    people().to_csv("people.csv", index=False)
+    trained = voten.json("train", "people.csv", "--target", "rich", "model=tree", "--refit")
+    page.open(voten.json("report", trained["run"])["output"])
+    assert f"{trained['test']['auc']:.1%} of the time" in page.text(".headline")
+    assert "rows that it has learned from, and flatter it" in page.text("#quality")
+    assert float(page.lines("Scores and their intervals")["AUC"][0]) > trained["test"]["auc"]
+
+
+def test_what_if_follows_typed_missing_and_new_values(page, mixed_run, mixed_report):
+    picker = page.open(mixed_report).select("[name=row]")
+    assert "synthetic" in page.text("header")
+    picker.select_by_visible_text(next(x.text for x in picker.options if x.text.startswith("Wrong")))
+    number = int(picker.first_selected_option.text.split("row ")[1])
+    row, before = mixed_run.sample["test"].values[number].clone(), page.text(".verdict")
+    assert mixed_run.network.logits(row[None]).argmax() != mixed_run.sample["test"].labels[number]
+    page.type(0, "173.5")
+    page.type(1, Keys.BACKSPACE)
+    page.find("[name=feature2]").send_keys(Keys.END)
+    row[:3] = torch.tensor([173.5, torch.nan, -1])
+    chance, label = mixed_run.encoding.objective.link(mixed_run.network.logits(row[None]))[0].max(0)
+    assert page.text(".verdict") == f"label = {mixed_run.encoding.classes[label]}, with probability {chance:.1%}"
+    assert "colour = (a new level)" in page.text(".waterfall")
+    page.press("Undo my changes")
+    assert page.text(".verdict") == before
+
+
+def test_a_quantity_shows_differences_from_its_mean_and_every_level(page):
+    steps = np.arange(600) % 20
+    X = pd.DataFrame({"meter": 5e9 + steps / 4, "street": [f"street {n % 30}" for n in range(600)]})
+    model = VotenRegressor(hidden=[], epochs=10, learning_rate=0.1).fit(X, 1e9 + steps / 2 + np.arange(600) % 30)
+    page.report(open_run(model.save("run")))
+    start = re.search(r"which is ([\d,.]+)\.", page.text("#behaviour"))[1]
+    assert float(start.replace(",", "")) == pytest.approx(model.predict(X).mean(), abs=0.5)
+    effects = model.effects("street").dropna(subset="level").sort_values("effect", ascending=False)
+    assert page.card("street").text.count("street ") == 10
+    assert effects.level.iloc[0] in page.card("street").text
+    page.press("Show all 30")
+    shown = [float(x.replace("−", "-")) for x in page.texts(".effects .bar > :last-child")]
+    assert shown == pytest.approx(effects.effect.tolist(), rel=0.006)
+
+    page.type(0, "5000000001.25")
+    page.select("[name=feature1]").select_by_visible_text("street 7")
+    [expected] = model.predict(pd.DataFrame({"meter": [5000000001.25], "street": "street 7"}))
+    assert float(page.text(".verdict").split(": ")[1].replace(",", "")) == pytest.approx(expected, abs=1e-2)
+    assert "meter = 5000000001.25" in page.text(".waterfall")
+
+
+def test_many_classes_show_their_commonest_mistakes(page):
+    frame = mixed_frame(400)
+    run = train_frame(
+        frame.assign(label=pd.qcut(frame["size [/cm]"], 12, labels=list("abcdefghijkl")).astype(str)),
+        Path("run"),
+        "train.epochs=1",
+    )
+    rows = run.sample["test"]
+    pairs = pd.Series(zip(rows.labels.tolist(), run.network.logits(rows.values).argmax(1).tolist(), strict=True))
+    wrong = pairs[[own != said for own, said in pairs]].value_counts()
+    page.report(run)
+    assert f"It is wrong about {wrong.sum()} of the {len(rows)} test rows" in page.card("Where it errs").text
+    assert page.texts("#quality .card:last-child tbody tr:first-child td")[1] == str(wrong.iloc[0])
+
+
+def test_a_pruned_run_tells_what_it_lost(page, voten, people_run):
+    before = voten.json("evaluate", people_run)["test"]["auc"]
+    pruned = open_run(Path(voten.json("prune", people_run, "--keep", 0.2)["run"]))
+    page.report(pruned)
+    assert page.lines("Pruning")["AUC"][2:] == [f"{before:.4f}", f"{pruned.metrics['test']['auc']:.4f}"]
+    columns = page.lines("How each column was used")
+    assert pruned.encoding.unused == [name for name, (kind, _) in columns.items() if kind == "not used"] != []
+    assert "How the original model's training went" in page.text("#trust")
+
+    page.report(open_run(Path(voten.json("prune", people_run, "--keep", 0)["run"])))
+    assert "gives every row the same answer" in page.text("#behaviour")
+
+
+def test_constraints_edits_and_the_price_of_readability_are_on_record(page, credit_model):
+    edited = credit_model.edit("region", "remove", why="Policy 4.2 bars location")
+    page.open(edited.report("edited.html"))
+    assert "validation rows that guided its training" in page.text(".headline")
+    assert "Proved for every row: decreasing in income" in page.card("The model").text
+    assert "Policy 4.2 bars location" in page.card("Edit 1, by hand").text
+    scores = edited.run_.metrics["valid"]["auc"], credit_model.run_.metrics["teacher"]["valid"]["auc"]
+    assert page.lines("The price of readability")["AUC"] == [f"{score:.4f}" for score in scores]
+    assert "train.epochs" not in page.text("#trust")
+    page.script("dispatchEvent(new Event('beforeprint'))")
+    assert "train.epochs" in page.text("#trust")
+
+
+def test_names_show_as_text(page):
+    names = ["</script><b>one</b>", "<img src=x onerror=alert(1)>", "<!-- $data &amp;"]
+    frame = mixed_frame(200).rename(columns={"noise": names[0]})
+    frame = frame.assign(colour=frame.colour.replace("red", names[1]), label=frame.label.replace("top", names[2]))
+    page.report(train_frame(frame, Path("run"), "train.epochs=1"))
+    assert all(name in page.text("main") for name in names)
+    assert not page.texts("b, img")
+
+
+@pytest.mark.parametrize(
+    ("data", "structures", "measure", "pictures"),
+    [("digits", "block l1", "ecd", 7), ("digits_mosaic", "shallow", "ecs", 4)],
+)
+def test_image_runs_go_side_by_side(page, voten, data, structures, measure, pictures):
+    words = ["train", f"dataset={data}", "dataset.max_rows=400", "train.epochs=4"]
+    folders = [Path(voten.json(*words, f"structure={name}")["run"]) for name in structures.split()]
+    page.report(*map(open_run, folders))
+    assert f"{voten.json(measure, folders[0])[measure]['dtd']:.3f}" in page.text(f"#{measure}")
+    assert ("rests on different images" in page.text(f"#{measure}")) == (measure == "ecd")
+    page.select("#heatmaps select").select_by_visible_text("7")
+    assert "for the true class, 7" in page.text("#heatmaps")
+    widths = page.script("return Promise.all([...document.images].map((x) => x.decode().then(() => x.naturalWidth)))")
+    assert set(widths) == {8 if data == "digits" else 24}
+    assert len(widths) + len(page.texts(".blank")) == 2 * pictures * len(folders)
+
+
+def test_one_spike_does_not_flatten_the_training_chart(page, mixed_run):
+    history = [epoch | {"train_loss": 900} if epoch["epoch"] == 3 else epoch for epoch in mixed_run.history]
+    page.report(replace(mixed_run, history=history), coarsen=5)
+    chart = page.card("How training went")
+    assert "up to 900, run off the chart" in chart.text
+    assert max(float(x.text) for x in chart.find_elements("css selector", "svg > g:last-child text")) < 3
+
+
+def test_the_command(voten, mixed_run, mixed_report):
+    assert mixed_report.stat().st_size < 1e6
+    assert ".html" in voten.refuses("report", mixed_run.path, "--output", mixed_run.path / "manifest.json")
+    assert "voten compare" in voten.refuses("report", mixed_run.path, mixed_run.path)
+    assert "nowhere" in voten.refuses("report", mixed_run.path, "--by", "nowhere")
