@@ -23,8 +23,8 @@ while (walker.nextNode()) {
   const own = range.getBoundingClientRect();
   if (holder && own.width && !inside(own, holder.getBoundingClientRect())) found.push(parent.textContent);
 }
-for (const tick of document.querySelectorAll(".tick + .tick")) {
-  const [own, last] = [tick, tick.previousElementSibling].map((x) => x.lastChild.getBoundingClientRect());
+for (const tick of document.querySelectorAll("text + text")) {
+  const [own, last] = [tick, tick.previousElementSibling].map((x) => x.getBoundingClientRect());
   if (own.top === last.top && own.left < last.right) found.push(tick.textContent);
 }
 return found;

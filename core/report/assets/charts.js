@@ -50,11 +50,26 @@ export function axes(parent, across, up, { height = 180, foot = 0 } = {}) {
   svg.attr("role", "img").attr("aria-label", `${up.label} against ${across.label}`);
   block(figure, "across").text(across.label + (across.linearTo ? " (log scale)" : ""));
   const marks = svg.append("g");
-  const xAxis = d3.axisBottom(x).tickValues(axisTicks(x, across)).tickFormat(across.format);
-  const yAxis = d3.axisLeft(y).tickValues(yTicks).tickFormat(up.format);
-  const bottom = height - 20;
-  svg.append("g").attr("transform", `translate(0,${bottom})`).call(xAxis.tickSize(4).tickSizeOuter(0));
-  svg.append("g").attr("transform", `translate(${left},0)`).call(yAxis.tickSize(4).tickSizeOuter(0));
+  const [xTicks, bottom] = [axisTicks(x, across), height - 20];
+  const strokes = [
+    ...xTicks.map((tick) => `M${x(tick)},${bottom}v4`),
+    ...yTicks.map((tick) => `M${left},${y(tick)}h-4`),
+  ];
+  svg
+    .append("path")
+    .attr("class", "axis")
+    .attr("d", `M${left},7V${bottom}H${x.range()[1]}${strokes.join("")}`);
+  const labels = (ticks, anchor) =>
+    svg.append("g").attr("text-anchor", anchor).selectAll("text").data(ticks).join("text");
+  labels(xTicks, "middle")
+    .attr("x", x)
+    .attr("y", bottom + 16)
+    .text((tick) => across.format(tick));
+  labels(yTicks, "end")
+    .attr("x", left - 7)
+    .attr("y", y)
+    .attr("dy", 4)
+    .text((tick) => up.format(tick));
   return { marks, x, y, bottom };
 }
 

@@ -5,7 +5,7 @@ import { unpacked } from "./model.js";
 import { block, button, card, emptied, note, shade, table } from "./parts.js";
 import { listed, percent, plain } from "./text.js";
 
-const MOST_LINES = 5;
+const [MOST_LINES, SHADES] = [5, 12];
 const NO_ROWS = "#dde1e7";
 
 // `[first's point][second's point]`, with NaN where no training row is near.
@@ -62,8 +62,8 @@ function drawLines(parent, { across, up, grid, domain }, outcome) {
 // The same distance from the base gets the same depth of colour, on either side.
 function colouring({ neutral }, domain) {
   const reach = d3.max(domain, (end) => Math.abs(end - neutral));
-  const colours = d3.scaleLinear([neutral - reach, neutral, neutral + reach], [DOWN, "white", UP]);
-  return (value) => (Number.isNaN(value) ? NO_ROWS : colours(value));
+  const colours = d3.quantize(d3.piecewise([DOWN, "white", UP]), 2 * SHADES + 1);
+  return (value) => (Number.isNaN(value) ? NO_ROWS : colours[Math.round(SHADES * (1 + (value - neutral) / reach))]);
 }
 
 function drawCells(parent, { across, up, grid, domain }, outcome) {
@@ -84,16 +84,17 @@ function drawMap(parent, { across, up, grid, domain }, outcome) {
   const upAxis = { ...sideAxis(up, d3.extent(yEdges)), keeps: up.whole ? Number.isInteger : undefined };
   const { marks, x, y } = axes(parent, sideAxis(across, d3.extent(xEdges)), upAxis);
   const colour = colouring(outcome, domain);
+  // One path for each colour is drawn far faster than a shape for each cell.
+  const [xs, ys] = [xEdges.map(x), yEdges.map(y)];
+  const outline = (cells) => cells.map(([n, m]) => `M${xs[n]},${ys[m]}H${xs[n + 1]}V${ys[m + 1]}H${xs[n]}Z`).join("");
+  const cells = d3.cross(d3.range(grid.length), d3.range(grid[0].length));
   marks
     .attr("shape-rendering", "crispEdges")
-    .selectAll("rect")
-    .data(d3.cross(d3.range(grid.length), d3.range(grid[0].length)))
-    .join("rect")
-    .attr("x", ([n]) => x(xEdges[n]))
-    .attr("width", ([n]) => x(xEdges[n + 1]) - x(xEdges[n]))
-    .attr("y", ([, n]) => y(yEdges[n + 1]))
-    .attr("height", ([, n]) => y(yEdges[n]) - y(yEdges[n + 1]))
-    .attr("fill", ([first, second]) => colour(grid[first][second]));
+    .selectAll("path")
+    .data(d3.rollups(cells, outline, ([n, m]) => colour(grid[n][m])))
+    .join("path")
+    .attr("fill", ([fill]) => fill)
+    .attr("d", ([, outlines]) => outlines);
   block(parent, "up").text(outcome.axis.label);
   const known = d3.sort(d3.extent([outcome.neutral, ...grid.flat()]).concat(outcome.neutral));
   const keys = [...new Set(known)].map((value) => [outcome.text(value), colour(value)]);

@@ -13,9 +13,14 @@ import { drawExplainedScores, drawHeadline } from "./scores.js";
 import { counted, sentences } from "./text.js";
 
 // What a reader learns about the data from the file.
-function contents({ images, network, rows, coarsen }) {
+function contents({ images, network, rows, quality, coarsen }) {
   if (images) return `This file contains ${images.examples.length || "no"} sample images of the data.`;
-  if (coarsen) return `This file contains no rows and no model, and shows no value or level of under ${coarsen} rows.`;
+  if (coarsen) {
+    return sentences(
+      `This file contains no rows and no model, and shows no value or level of under ${coarsen} rows.`,
+      quality.by.length && "Only a subgroup's name may give its least and greatest value.",
+    );
+  }
   const sample = new Set(rows?.map((row) => row.number)).size;
   return sentences(
     `This file contains ${sample ? counted(sample, "sample row") : "no rows"} of the data.`,
