@@ -87,7 +87,8 @@ def test_words_may_refer_to_keys_and_add_or_delete_them():
     assert compose_config([], {"dataset.structures.voten": [np.int64(3)]}).model.hidden == [3]
 
 
-@pytest.mark.filterwarnings("ignore:register_new_resolver")  # the caller's Hydra gives it, under omegaconf 2.4
+# The caller's own Hydra gives these under omegaconf 2.4.
+@pytest.mark.filterwarnings("ignore:register_new_resolver", "ignore:Implicit conversion from Version")
 def test_composing_leaves_a_callers_own_hydra_alone(tmp_path):
     (tmp_path / "theirs.yaml").write_text("answer: 42")
     _composed.cache_clear()
