@@ -1,18 +1,21 @@
 """Speed and memory of training and prediction, each beside its peer."""
 
+import os
 import subprocess
 import sys
 import time
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
 import torch
 import torch.nn.functional as F
+from sklearn.datasets import load_breast_cancer
 from torch import nn
 
-from harness import VOTEN, fit_strong_lightgbm, fresh, load, main, timed, voten
+from harness import RUNS, VOTEN, fit_strong_lightgbm, fresh, load, main, timed, voten
 from voten.config.composer import compose_config
 from voten.fitting.models import fit_model
 from voten.progress import Progress
@@ -20,25 +23,27 @@ from voten.runs.opening import open_run
 from voten.training.loop import Fitting
 
 BATCHES = (128, 256, 512, 1024, 2048, 4096)
-SECONDS_A_BATCH = 3.0
+SECONDS_A_BATCH = 1.5
+QUICK = ["model.members=1", "train.epochs=36"]
 
 
 def covertype():
-    voten("train", "train.epochs=1", "--out", fresh("warm"))  # compiles the kernels, as only a first run must
-    ours = voten("train", "dataset=CT", "device=cpu", "--out", fresh("voten"))
+    """voten's fits beside strong LightGBM's. `quick` is the shortest that matched it on validation rows."""
+    voten("train", "model=voten_tuned", "train.epochs=1", "train.muon_rate=0.02", "--out", fresh("warm"))  # compiles
+    cases = {"voten": [], "quick": ["model=voten_tuned", *QUICK], "voten_tuned": ["model=voten_tuned"]}
+    ours = {name: voten("train", "dataset=CT", "device=cpu", *x, "--out", fresh(name)) for name, x in cases.items()}
     data, _ = load("dataset=CT")
-    test, network = data.splits["test"], open_run(ours["run"]).network
+    test, objective = data.splits["test"], data.encoding.objective
     booster, fit_seconds = timed(lambda: fit_strong_lightgbm(data))
     chances, their_predict = timed(lambda: booster.predict(test.values.numpy()))
-    _, our_predict = timed(lambda: data.encoding.objective.link(network.logits(test.values)), repeats=9)
-    theirs = data.encoding.objective.scores(torch.from_numpy(chances).log(), test.labels)
-    return {
-        "voten": ours["test"] | {"fit_seconds": ours["seconds"]["fit"], "predict_seconds": our_predict},
-        "lightgbm": theirs | {"fit_seconds": fit_seconds, "predict_seconds": their_predict},
-        "fit_time_ratio": ours["seconds"]["fit"] / fit_seconds,
-        "predict_speed_ratio": their_predict / our_predict,
-        "peak_gb": ours["peak_gb"],
-    }
+    theirs = objective.scores(torch.from_numpy(chances).log(), test.labels)
+    results = {"lightgbm": theirs | {"fit_seconds": fit_seconds, "predict_seconds": their_predict}}
+    for name, done in ours.items():
+        network, seconds = open_run(done["run"]).network, done["seconds"]["fit"]
+        _, predict = timed(lambda network=network: objective.link(network.logits(test.values)), repeats=3)
+        ratios = {"fit_time_ratio": seconds / fit_seconds, "predict_speed_ratio": their_predict / predict}
+        results[name] = done["test"] | {"fit_seconds": seconds, "peak_gb": done["peak_gb"]} | ratios
+    return results
 
 
 def engines():
@@ -99,7 +104,7 @@ def step():
     """Whole steps on CT, from gathering the batch to the optimiser, beside a ReLU MLP's. Medians of three turns."""
     results = {}
     for model in ("voten_tuned", "voten"):
-        data, config = load("dataset=CT", f"model={model}")
+        data, config = load("dataset=CT", f"model={model}", "model.members=1")
         ours, theirs = np.median([(_seconds_a_step(data, config), _mlp_step(data, config)) for _ in range(3)], 0)
         results[model] = {"seconds": ours, "mlp_seconds": theirs, "ratio": ours / theirs}
     return results
@@ -122,14 +127,42 @@ def _mlp_step(data, config):
     return timed(epoch, repeats=3)[1] / len(batches)
 
 
+def threads():
+    """Rows a second on two threads against one: for a network that shares out its rows, and for a bag's members."""
+    data, config = load("dataset=CT", "model=voten_tuned", "model.members=1")
+    bag = replace(config, model=replace(config.model, members=2), train=replace(config.train, epochs=2))
+
+    def on(count):
+        torch.set_num_threads(count)
+        return _seconds_a_step(data, config), timed(lambda: fit_model(data, bag))[1]
+
+    return dict(zip(["step", "bag"], np.median([np.divide(on(1), on(2)) for _ in range(3)], 0), strict=True))
+
+
 def startup():
-    commands = {"help": [VOTEN, "--help"], "import_torch": [sys.executable, "-c", "import torch"]}
-    seconds = {
-        name: timed(lambda words=words: subprocess.run(words, check=True, capture_output=True), 9)[1]
-        for name, words in commands.items()
+    """Whole processes. The first runs have an empty cache of kernels."""
+    frame, table, rows = load_breast_cancer(as_frame=True).frame, RUNS / "cancer.csv", RUNS / "ten.csv"
+    RUNS.mkdir(parents=True, exist_ok=True)
+    frame.to_csv(table, index=False)
+    frame[:10].to_csv(rows, index=False)
+    training, seconds = ["train", table, "--target", "target"], {}
+    for name, words in {"glass": training, "layered": ["train"]}.items():
+        os.environ["NUMBA_CACHE_DIR"] = str(fresh("kernels"))
+        first, second = (timed(lambda x=words, n=name: voten(*x, "--out", fresh(n)))[1] for _ in range(2))
+        seconds[f"compiling_{name}"] = first - second
+    del os.environ["NUMBA_CACHE_DIR"]
+    commands = {
+        "help": [VOTEN, "--help"],
+        "predict": [VOTEN, "predict", RUNS / "glass", "--input", rows, "--output", RUNS / "predictions.csv"],
+        "import_torch": [sys.executable, "-c", "import torch"],
     }
-    return seconds | {"ratio": seconds["help"] / seconds["import_torch"]}
+    turns = [
+        [timed(partial(subprocess.run, x, check=True, capture_output=True))[1] for x in commands.values()]
+        for _ in range(7)
+    ]
+    seconds |= dict(zip(commands, np.median(turns, 0), strict=True))
+    return seconds | {f"{name}_ratio": seconds[name] / seconds["import_torch"] for name in ("help", "predict")}
 
 
 if __name__ == "__main__":
-    main([covertype, engines, throughput, step, startup])
+    main([covertype, engines, throughput, step, threads, startup])

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from voten.jit import kernel
+from voten.compiled.jit import kernel
 from voten.names import IN_TARGET_UNITS
 
 Array = NDArray[Any]

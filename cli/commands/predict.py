@@ -1,7 +1,7 @@
 """`voten predict`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -16,7 +16,6 @@ from ..options import (
     RunArgument,
     ThresholdOption,
     VerbatimFlag,
-    about,
     check_interval,
 )
 from ..terminal import Terminal
@@ -56,23 +55,21 @@ def predict(
         raise VotenError("--class belongs to --reasons. Add that, or leave it out.")
     check_interval(level, calibration)
     with Terminal(as_json) as terminal:
-        run = terminal.open(folder, BY_FEATURE if reasons else ANY)
-        from voten.workflows import predict as workflow
+        from voten.runs.opening import find_run
 
-        rows = workflow.predict(
-            run,
-            reading.file(path),
-            output,
-            terminal,
-            keep=keep or [],
-            verbatim=verbatim,
-            reason_count=reasons,
-            label=label,
-            threshold=threshold,
-            level=level,
-            calibration=reading.file(calibration) if calibration else None,
-        )
+        stored, file = find_run(folder, BY_FEATURE if reasons else ANY, terminal), reading.file(path)
+        from voten.workflows import quick_predict
+
+        options: dict[str, Any] = {"keep": keep or [], "verbatim": verbatim, "threshold": threshold}
+        if not reasons and level is None and quick_predict.suits(stored, file):
+            rows = quick_predict.predict(stored, file, output, terminal, **options)
+        else:
+            run = terminal.open(stored.folder)
+            from voten.workflows import predict as workflow
+
+            options |= {"level": level, "calibration": reading.file(calibration) if calibration else None}
+            rows = workflow.predict(run, file, output, terminal, reason_count=reasons, label=label, **options)
     terminal.show(
-        {**about(run), "output": output, "samples": rows},
-        f"{run.title}: wrote {rows:,} predictions to {output}",
+        {"run": str(stored.folder), "synthetic": stored.manifest.synthetic, "output": output, "samples": rows},
+        f"{stored.manifest.title}: wrote {rows:,} predictions to {output}",
     )

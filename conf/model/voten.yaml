@@ -12,6 +12,7 @@ noise: 0.0
 feature_knots: 65
 concept_knots: 17
 initial_spread: 0.03
+members: 1
 legibility: 0.0
 paths_weight: 0.0
 centre_outputs: true

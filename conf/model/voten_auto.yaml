@@ -107,6 +107,7 @@ noise: 0.0
 feature_knots: 17
 concept_knots: 5
 initial_spread: 0.1
+members: 1
 legibility: 0.003
 paths_weight: 0.0
 centre_outputs: true

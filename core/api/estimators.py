@@ -249,7 +249,7 @@ class _Estimator(Explaining, BaseEstimator):  # type: ignore[misc]
         return Rows.joined(*(rows for rows, _ in chunks))
 
     def _logits(self, rows: Rows) -> Tensor:
-        check_exposed(self.run_.encoding, rows, WARNINGS)
+        check_exposed(self.run_.encoding, rows.exposures, WARNINGS)
         return rows.logits_of(self.run_.in_double)  # so that rounding does not depend on the batch
 
 

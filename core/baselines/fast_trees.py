@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from voten.jit import kernel
+from voten.compiled.jit import kernel
 
 Array = NDArray[Any]
 

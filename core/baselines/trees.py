@@ -5,13 +5,12 @@ from typing import Any
 
 import numpy as np
 import torch
-from numba import prange
 from torch import Tensor
 
+from voten.compiled.jit import share_of, threaded
 from voten.config.schema import TreesConfig
 from voten.data.dataset import Dataset, Rows
 from voten.data.encoding import Encoding
-from voten.jit import kernel
 from voten.metrics import Array
 from voten.progress import Progress
 
@@ -49,12 +48,20 @@ class Trees:
         return out.clamp(min=LEAST_CHANCE).log() if out.shape[1] > 1 else out
 
 
-@kernel(parallel=True)
+@threaded
 def _add_leaves(
-    out: Array, values: Array, roots: Array, branches: Array, features: Array, thresholds: Array, leaves: Array
+    thread: int,
+    threads: int,
+    out: Array,
+    values: Array,
+    roots: Array,
+    branches: Array,
+    features: Array,
+    thresholds: Array,
+    leaves: Array,
 ) -> None:
     for root in roots:
-        for row in prange(len(values)):
+        for row in range(*share_of(len(values), thread, threads)):
             node = root
             while node >= 0:
                 value = values[row, features[node]]

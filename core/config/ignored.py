@@ -25,6 +25,7 @@ FOR_LAYERED = [
     "model.centre_outputs",
     "model.volume_rate",
     "model.teacher",
+    "model.members",
     *FOR_TABLES,
 ]
 

@@ -220,6 +220,7 @@ class ModelConfig:
     level_scale: PositiveFloat = 1.0  # of grids: how fast the votes of levels learn, against those of knots
     noise: Annotated[float, Field(ge=0, le=1)] = 0.0  # on the table engine: a share of each feature's knots
     teacher: TeacherConfig | None = None
+    members: Annotated[int, Field(ge=1, le=64)] = 1  # so many are trained, and then stand side by side in one network
     sizes: list[str] = field(default_factory=list)  # the lists of conf/sizes.yaml that adjust it, in order
     by_size: bool = True  # whether they do
     kind: Literal["voting"] = "voting"
@@ -236,6 +237,8 @@ class ModelConfig:
         distilled = set(self.networks) - {"layered"}
         if (distilled and not self.distilling) or ("glass" in distilled and not self.glass):
             raise VotenError(f"{self.name} has no settings for distilling. Start from model=voten_auto.")
+        if self.members > 1 and (self.engine != "table" or not self.hidden):
+            raise VotenError("model.members needs the table engine, and a hidden layer.")
 
 
 @dataclass(frozen=True, config=STRICT)

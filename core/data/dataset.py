@@ -34,6 +34,10 @@ class Rows:
     def __getitem__(self, which: Tensor | slice | list[int]) -> Self:
         return type(self)(**{name: part[which] for name, part in self.arrays().items()})
 
+    def take(self, numbers: Tensor) -> Self:
+        """As `self[numbers]`, and faster."""
+        return type(self)(**{name: part.index_select(0, numbers) for name, part in self.arrays().items()})
+
     def joined(self, *others: Self) -> Self:
         return type(self)(**{name: torch.cat([getattr(x, name) for x in (self, *others)]) for name in self.arrays()})
 

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import field, replace
 from decimal import Decimal
-from typing import Any, Literal, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
 import pandas as pd
@@ -16,10 +16,12 @@ from voten.config.strict import STRICT
 from voten.data.precision import single_precision, with_offset
 from voten.errors import VotenError, listed, unknown
 from voten.names import ObjectiveName
-from voten.objectives import Classes, Huber, Objective, Quantile, Quantity, Tweedie
 from voten.scorer.loading import parted
 from voten.scorer.readers import UNSEEN
 from voten.scorer.spellings import TRUTH, WEEKDAYS, Mark, by_meaning, meaning, restored
+
+if TYPE_CHECKING:
+    from voten.objectives import Objective
 
 MOST_LEVELS, POOLED_BELOW = 256, 5  # beyond so many levels, those with fewer rows than this are pooled
 RARE = "(rare)"
@@ -168,7 +170,9 @@ class Encoding:
     exposure: str | None = None  # the column that multiplies the prediction
 
     @property
-    def objective(self) -> Objective:
+    def objective(self) -> "Objective":
+        from voten.objectives import Classes, Huber, Quantile, Quantity, Tweedie  # only here is torch needed
+
         if self.loss:
             return {"huber": Huber, "quantile": Quantile}.get(self.loss, Tweedie)(self.loss_shape)
         return Quantity() if self.task == "regression" else Classes(len(self.classes))

@@ -15,8 +15,8 @@ from voten.progress import Progress
 from voten.voting.explain.relevance import across_classes
 from voten.voting.knots import FeatureKnots
 from voten.voting.learn.fused.curves import Array
-from voten.voting.learn.fused.kernels import Examples
 from voten.voting.learn.fused.learner import Learner, Snapshot
+from voten.voting.learn.links import Examples
 
 AGE_PATIENCE = 0.25  # a member also waits for a gain for this share of its age
 MOST_BETWEEN_CHECKS = 400  # steps; up to that, a member is checked once an epoch

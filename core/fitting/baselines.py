@@ -14,7 +14,8 @@ from voten.data.encoding import Encoding
 from voten.fitting.batches import CALIBRATION_ROWS, Target
 from voten.fitting.layered import FITTED_ROWS
 from voten.fitting.trained import Trained
-from voten.training.loop import Fitting, Trainer, choose_device, fit, seeded
+from voten.training.devices import choose_device, sent
+from voten.training.loop import Fitting, Trainer, fit, seeded
 from voten.voting.conversion import convert_mlp
 from voten.voting.direct import DirectBasis
 from voten.voting.network import ROWS_AT_ONCE, Layer, Table, VotingNetwork
@@ -40,8 +41,8 @@ class MlpTrainer(Trainer):
         self.row_count, self.target = len(self.rows), Target(data.encoding.objective, self.rows)
 
     def step(self, numbers: Tensor, done: float, share: float) -> Tensor:
-        logits = self.model(self.rows.values[numbers].to(self.device))
-        loss = self.target.losses(logits, self.rows, numbers).mean() * share
+        rows = self.rows.take(numbers)
+        loss = self.target.losses(self.model(sent(rows.values, self.device)), rows).mean() * share
         loss.backward()
         return loss
 

@@ -6,11 +6,14 @@ from torch import Tensor
 
 from voten.data.dataset import Rows
 from voten.objectives import Objective
+from voten.training.devices import sent
+from voten.voting.kernels import placing
 from voten.voting.knots import FeatureKnots
 from voten.voting.network import VotingNetwork
 
 CALIBRATION_ROWS = 16_384
 NOISE_FADE = 0.8  # of the noise is gone by the end, so that borders can sharpen
+SPARE_NORMALS = 1 << 18
 PLACED_CELLS = 1 << 24  # up to so many, the training rows are placed among the knots once and kept
 
 
@@ -25,13 +28,19 @@ class Target:
     def standardised(self, values: Tensor) -> Tensor:
         return values if (self.centre, self.scale) == (0, 1) else (values - self.centre) / self.scale
 
-    def losses(self, logits: Tensor, rows: Rows, numbers: Tensor, *, taught: bool = False) -> Tensor:
+    def losses(self, logits: Tensor, rows: Rows, *, taught: bool = False) -> Tensor:
         """The weighted loss of each of these rows. With `taught`, their labels are a teacher's logits."""
-        loss = self.learned.imitation_losses if taught else self.learned.losses
+        loss, device = self.learned.imitation_losses if taught else self.learned.losses, logits.device
         if rows.exposures is not None:
-            logits = rows[numbers].exposed(logits)
-        losses = loss(logits, self.standardised(rows.labels[numbers]).to(logits.device))
-        return losses if rows.weights is None else losses * rows.weights[numbers].to(logits.device)
+            logits = logits + sent(rows.exposures.log()[:, None].to(logits.dtype), device)
+        losses = loss(logits, sent(self.standardised(rows.labels), device))
+        return losses if rows.weights is None else losses * sent(rows.weights, device)
+
+    def expected(self, rows: Rows, *, taught: bool = False) -> tuple[Tensor, Tensor]:
+        """For the same losses: what the link of the logits should be, and each row's weight."""
+        rows, expect = rows.per_unit(self.objective), self.learned.link if taught else self.learned.targets
+        targets = [expect(self.standardised(labels)).float() for labels in rows.labels.split(CALIBRATION_ROWS)]
+        return torch.cat(targets), torch.ones(len(rows)) if rows.weights is None else rows.weights.float()
 
     def validation_scores(self, logits: Tensor, rows: Rows) -> dict[str, float]:
         """The usual scores, and `loss`, which is weighted and scaled as in training."""
@@ -46,6 +55,8 @@ class Batches:
     def __init__(self, learner: VotingNetwork, rows: Rows, noise: float = 0.0, lessons: Rows | None = None) -> None:
         self.basis, self.device = learner.layers[0].basis, learner.layers[0].constant.device
         self.rows, self.noise, self.lessons = rows, noise, lessons
+        self.generator = torch.Generator()
+        self.jitter = Jitter(self.basis, self.generator) if noise and isinstance(self.basis, FeatureKnots) else None
         self.placed: Tensor | None = None
         if rows.values.numel() <= PLACED_CELLS:
             self.placed = torch.cat([self.basis.place(part) for part in learner.batches(rows.values)])
@@ -63,14 +74,36 @@ class Batches:
         if self.placed is None:
             placed = self._place(self.rows, numbers)
         else:
-            placed = self.placed.index_select(0, numbers.to(self.device))
+            placed = self.placed.index_select(0, sent(numbers, self.device))
         chosen = numbers[:0]
         if self.lessons:
-            chosen = torch.randint(len(self.lessons), numbers.shape)
+            chosen = torch.randint(len(self.lessons), numbers.shape, generator=self.generator)
             placed = torch.cat([placed, self._place(self.lessons, chosen)])
-        if self.noise and isinstance(self.basis, FeatureKnots):
-            placed = self.basis.jittered(placed, self.noise * (1 - NOISE_FADE * done))
+        if self.jitter:
+            placed = self.jitter(placed, self.noise * (1 - NOISE_FADE * done))
         return placed, chosen
 
     def _place(self, rows: Rows, numbers: Tensor) -> Tensor:
-        return self.basis.place(rows.values.index_select(0, numbers).to(self.device))
+        return self.basis.place(sent(rows.values.index_select(0, numbers), self.device))
+
+
+class Jitter:
+    """Moves each number by normal noise. A batch's is a stretch of one pool, which costs far less than drawing it."""
+
+    def __init__(self, basis: FeatureKnots, generator: torch.Generator | None = None) -> None:
+        self.gaps, self.first = (basis.knot_counts() - 1).clamp(min=0).float(), basis.first_slots().float()
+        self.pool, self.generator = self.gaps.new_empty(0), generator
+
+    def __call__(self, placed: Tensor, noise: float) -> Tensor:
+        """The noise's spread is the share `noise` of its voter's knots."""
+        if len(self.pool) < placed.numel() + SPARE_NORMALS:  # the same numbers for any batch, so that a run resumes
+            drawn = np.random.default_rng(0).standard_normal(placed.numel() + SPARE_NORMALS, np.float32)
+            self.pool = sent(torch.from_numpy(drawn), placed.device)
+        start = int(torch.randint(SPARE_NORMALS, (), generator=self.generator))
+        normals = self.pool[start : start + placed.numel()].view_as(placed)
+        if placed.is_cpu and placed.dtype == torch.float32:
+            moved = torch.empty_like(placed)
+            placing.jitter(noise, *(x.numpy() for x in (moved, placed, normals, self.gaps, self.first)))
+            return moved
+        moved = torch.addcmul(placed, normals, self.gaps, value=noise)
+        return torch.where(placed < self.first, placed, moved.clamp_(min=self.first))

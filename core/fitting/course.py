@@ -16,11 +16,8 @@ from voten.data.splitting import folds, repeats
 from voten.objectives import Objective, robust_spread
 from voten.voting.knots import FeatureKnots
 from voten.voting.learn.fused.curves import Array, FeatureCurves, feature_curves
-from voten.voting.learn.fused.kernels import HUBER, IDENTITY, LOG, LOGISTIC, PINBALL, SOFTMAX, Examples
-from voten.voting.learn.fused.links import losses
+from voten.voting.learn.links import HUBER, PINBALL, Examples, link_of, losses
 
-LINKS = {"regression": IDENTITY, "binary": LOGISTIC, "multiclass": SOFTMAX}
-LINKS |= {"poisson": LOG, "gamma": LOG, "tweedie": LOG, "huber": HUBER, "quantile": PINBALL}
 FOLDS, BAG, BOOSTERS, MADE_UP, STUDENT, SHUFFLES = range(6)  # streams of random numbers
 WILD = 3  # times the errors' robust spread
 
@@ -64,11 +61,11 @@ class Course:
 
     @property
     def link(self) -> int:
-        return LINKS[self.encoding.loss or self.encoding.task]
+        return link_of(self.objective)[0]
 
     @property
     def shape(self) -> float:
-        return self.encoding.loss_shape / (self.scale if self.link == HUBER else 1)
+        return link_of(self.objective)[1]
 
     @property
     def objective(self) -> Objective:

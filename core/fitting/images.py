@@ -20,7 +20,8 @@ from voten.runs.opening import open_run
 from voten.structured.augmenting import augmented
 from voten.structured.building import build_image_network
 from voten.structured.network import ImageNetwork, evidence_loss, to_pixels
-from voten.training.loop import Fitting, State, Trainer, choose_device, fit, seeded
+from voten.training.devices import choose_device, sent
+from voten.training.loop import Fitting, State, Trainer, fit, seeded
 
 
 class ImageTrainer(Trainer):
@@ -35,8 +36,10 @@ class ImageTrainer(Trainer):
 
     def step(self, numbers: Tensor, done: float, share: float) -> Tensor:
         with torch.autocast(self.device.type, torch.bfloat16, enabled=self.in_bfloat16):
-            logits = self.model(to_pixels(self._images(numbers).to(self.device)))
-        loss = (evidence_loss(logits, self.data.tiles.labels[numbers].to(self.device)) + self.model.penalty()) * share
+            logits = self.model(to_pixels(sent(self._images(numbers), self.device)))
+        loss = (
+            evidence_loss(logits, sent(self.data.tiles.labels[numbers], self.device)) + self.model.penalty()
+        ) * share
         loss.backward()
         return loss
 

@@ -98,7 +98,7 @@ def _layered(model: ModelConfig, levels: list[int | None], outputs: int, rows: i
             continue
         votes = (numeric * knots + free) * targets
         if model.curves == "grids":
-            total += PARAMETER * votes * 4 // 3 + VALUE * numeric * knots * knots // 3  # with the coarser lines
+            total += PARAMETER * votes * 4 // 3  # with the coarser lines
         else:
             total += PARAMETER * (networks + free * targets) + VALUE * numeric * knots * sum(units)
         total += VOTE * votes

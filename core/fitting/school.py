@@ -19,7 +19,7 @@ from voten.fitting.stages import Stages
 from voten.fitting.student import Lessons, dense_student
 from voten.fitting.teacher import Teaching, teach
 from voten.fitting.trained import Trained
-from voten.training.loop import choose_device
+from voten.training.devices import choose_device
 from voten.voting.explain.bands import Bands
 from voten.voting.glass import heard_features, straighten
 from voten.voting.learn.fused.curves import Array

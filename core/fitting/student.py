@@ -13,10 +13,9 @@ from voten.fitting.side_by_side import Job
 from voten.fitting.teacher import Teaching
 from voten.voting.knots import FeatureKnots
 from voten.voting.learn.fused.curves import Array, FeatureCurves
-from voten.voting.learn.fused.kernels import IDENTITY, PINBALL, Examples
 from voten.voting.learn.fused.learner import Learner
-from voten.voting.learn.fused.links import expected
 from voten.voting.learn.fused.thinning import Survey
+from voten.voting.learn.links import IDENTITY, PINBALL, Examples, expected
 
 STEPS_AT_ONCE = 100
 SURVEYED_ROWS, SCORED_ROWS = 2048, 16_384

@@ -47,16 +47,20 @@ def network_data(run: VotingRun, progress: Progress) -> dict[str, Any]:
 
 def _layer(layer: Layer, signs: Tensor) -> dict[str, Any]:
     basis = layer.basis
-    numbers = {"table": layer.table(), "constant": layer.constant, "mean": layer.mean, "variance": layer.var}
+    live, numbers = layer.live, {**basis.state_dict(), "constant": layer.constant}
     return {
         "voters": layer.voters,
         "targets": layer.targets,
         "kind": basis.kind,
         "options": basis.options(),
-        "signs": "".join("-0+"[int(sign) + 1] for sign in signs.flatten().tolist()),
-        "arrays": {
-            name: {"shape": list(tensor.shape), "data": packed(tensor)}
-            for name, tensor in {**basis.state_dict(), **numbers}.items()
+        "arrays": {name: {"shape": list(tensor.shape), "data": packed(tensor)} for name, tensor in numbers.items()},
+        # The others are of live channels alone, since most of a bag's are not.
+        "live": ["".join(map(str, own)) for own in live.int().tolist()],
+        "votes": packed(layer.table()[live[basis.owner]]),
+        "channels": {
+            "mean": packed(layer.mean[live]),
+            "variance": packed(layer.var[live]),
+            "signs": packed(signs[live]),
         },
     }
 

@@ -13,8 +13,7 @@ import torch
 from voten.config.schema import Config, parse
 from voten.data.dataset import Rows
 from voten.data.encoding import Encoding
-from voten.data.files.inputs import InputFile, encoded_chunks, open_for
-from voten.data.files.tables import as_written
+from voten.data.files.inputs import InputFile, encoded_chunks, kept_columns, open_for
 from voten.data.images.dataset import ImageEncoding
 from voten.integrity import checksum
 from voten.progress import Progress
@@ -104,7 +103,7 @@ class BaseRun(ABC):
 
     @property
     def title(self) -> str:
-        return f"{self.manifest.data_title}, {self.manifest.model}"
+        return self.manifest.title
 
 
 @dataclass(frozen=True)
@@ -117,9 +116,9 @@ class TableRun(BaseRun):
         self, file: InputFile, progress: Progress, *, labelled: bool = False, keep: Sequence[str] = ()
     ) -> Chunks:
         table = open_for(self.encoding, file, progress)
-        places = table.match(list(keep), [x.column for x in self.encoding.decisions])
+        kept = kept_columns(table, self.encoding, keep)
         for rows, cells in encoded_chunks(table, file.reading, self.encoding, progress, labelled=labelled):
-            yield rows, {name: as_written(cells[place].rename(name)).array for name, place in places.items()}
+            yield rows, kept(cells)
 
 
 def take_sample(rows: Rows) -> Rows:

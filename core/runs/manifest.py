@@ -40,6 +40,10 @@ class Manifest:
     def data_title(self) -> str:
         return f"{self.dataset} (synthetic)" if self.synthetic else self.dataset
 
+    @property
+    def title(self) -> str:
+        return f"{self.data_title}, {self.model}"
+
 
 def new_manifest(config: Config, task: str, fingerprint: str, rows: dict[str, int]) -> Manifest:
     return Manifest(

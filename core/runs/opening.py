@@ -14,10 +14,16 @@ from voten.runs.stored import OUTPUTS, StoredRun, run_folders
 
 def open_run(folder: Path | str | None, kinds: Sequence[str] = ANY, progress: Progress = SILENT) -> Any:
     """A finished run of one of these kinds, as its kind's class. By default it is the newest under `outputs/`."""
+    return open_stored(find_run(folder, kinds, progress), kinds)
+
+
+def find_run(folder: Path | str | None, kinds: Sequence[str], progress: Progress) -> StoredRun:
+    """As `open_run`, without reading the model."""
     if folder is None:
         folder = newest_run(kinds)
         progress.notice(f"Using the newest run, {folder}")
-    return open_stored(StoredRun(Path(folder)), kinds)
+    _check_kind(stored := StoredRun(Path(folder)), kinds)
+    return stored
 
 
 def open_stored(stored: StoredRun, kinds: Sequence[str]) -> Any:

@@ -18,6 +18,7 @@ from voten.scorer.readers import DatePart, Level, Number, OneHot, Reader, Time
 Content = TypeVar("Content")
 Record = dict[str, Any]
 
+TABLE_BASES = ("feature_knots", "concept_knots")
 ONLY_TABLES = "The scorer and the exports take voting networks of the table engine"
 
 
@@ -58,7 +59,7 @@ class Folder:
 
     def _layers(self) -> list[Layer]:
         described = self.json("network.json")["layers"]
-        if any(layer["basis"] not in ("feature_knots", "concept_knots") for layer in described):
+        if any(layer["basis"] not in TABLE_BASES for layer in described):
             raise VotenError(
                 f"{ONLY_TABLES}, and {self.path} holds an MLP, a NAM or a network of the direct engine. "
                 "`voten predict` takes any run."

@@ -4,7 +4,7 @@ import math
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -19,7 +19,8 @@ from voten.memory import reuse_freed_memory
 from voten.metrics import merit
 from voten.progress import SILENT, Progress
 from voten.training.distributed import add_gradients, agreed, processes, rank
-from voten.training.optimiser import Optimiser, Stack, Tensors
+from voten.training.optimiser import Optimiser, Tensors
+from voten.training.stacks import Stack
 
 _RANDOM = ProcessLock()
 
@@ -59,6 +60,7 @@ class Trainer(ABC):
     model: nn.Module
     row_count: int
     stacks: Sequence[Stack] = ()  # the matrices that suit Muon
+    generator: torch.Generator | None = None  # if it draws from nothing else, so that it can run beside others
     keep_from: float = 0.0  # until this share of the epochs the loss changes, so none of them competes for the best
 
     @abstractmethod
@@ -91,27 +93,30 @@ def fit(trainer: Trainer, config: TrainConfig, seed: int, fitting: Fitting) -> S
     steps, detail = batches * config.epochs, ""
 
     while not _finished(state, config):
-        started, epoch, total = time.perf_counter(), len(state.history) + 1, 0.0
+        started, epoch, total = time.perf_counter(), len(state.history) + 1, torch.zeros(())
         model.train()
-        with seeded(seed, epoch):
-            order = torch.randperm(rows)
-            if processes() > 1:
-                torch.manual_seed(torch.initial_seed() + 1 + rank())  # each its own dropout and augmentation
+        with _drawing(trainer.generator, seed, epoch) as generator:
+            order = torch.randperm(rows, generator=generator)
+            if processes() > 1:  # each has its own dropout, noise and augmentation
+                (generator or torch).manual_seed((generator or torch).initial_seed() + 1 + rank())
             for step, batch in enumerate(order.tensor_split(batches), (epoch - 1) * batches):
                 done, own = (step + 0.5) / steps, batch.tensor_split(processes())[rank() % processes()]
                 loss = trainer.step(own, done, len(own) / len(batch))
-                total += _finite(add_gradients(parameters, loss), "training", epoch)
+                total = total + add_gradients(parameters, loss)
+                if total.is_cpu:  # to look at it on any other device, the host would have to wait
+                    _finite(float(total), "training", epoch)
                 if config.clip_norm:
-                    nn.utils.clip_grad_norm_(parameters, config.clip_norm, foreach=True)
+                    nn.utils.clip_grad_norm_(parameters, config.clip_norm)
                 optimiser.step(pace(config, done))
                 trainer.constrain()
                 progress.update(fitting.task, step + 1, steps, f"epoch {epoch}/{config.epochs}{detail}")
+            train_loss = _finite(float(total) / batches, "training", epoch)
             model.eval()
             with torch.no_grad():
                 scores = agreed(trainer.validate())
         _finite(scores.get("loss", 0.0), "validation", epoch)
         seconds = time.perf_counter() - started
-        state.history.append({"epoch": epoch, "train_loss": total / batches, **scores, "seconds": seconds})
+        state.history.append({"epoch": epoch, "train_loss": train_loss, **scores, "seconds": seconds})
         state.weights = {name: value.detach().cpu().clone() for name, value in model.state_dict().items()}
         state.optimiser = optimiser.arrays()
         best = state.history[state.best_epoch - 1][config.monitor]
@@ -143,18 +148,16 @@ def seeded(*seed: int) -> Iterator[None]:
     """
     devices = range(torch.cuda.device_count()) if torch.cuda.is_initialized() else []
     with _RANDOM, torch.random.fork_rng(devices):
-        torch.manual_seed(int(np.random.SeedSequence(seed).generate_state(1)[0]))
+        torch.manual_seed(derived_seed(*seed))
         yield
 
 
-def choose_device(name: str) -> torch.device:
-    if name == "auto":
-        return torch.device("cuda" if torch.cuda.is_available() else "cpu")
-    device = torch.device(name)
-    present = {"cpu": 1, "cuda": torch.cuda.device_count(), "mps": int(torch.backends.mps.is_available())}
-    if (device.index or 0) >= present[device.type]:
-        raise VotenError(f"This torch build finds no device '{name}'. Use device=cpu or device=auto.")
-    return device
+def derived_seed(*seed: int) -> int:
+    return int(np.random.SeedSequence(seed).generate_state(1)[0])
+
+
+def _drawing(generator: torch.Generator | None, *seed: int) -> AbstractContextManager[torch.Generator | None]:
+    return nullcontext(generator.manual_seed(derived_seed(*seed))) if generator else seeded(*seed)
 
 
 def _finished(state: State, config: TrainConfig) -> bool:

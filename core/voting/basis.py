@@ -73,8 +73,13 @@ class Basis(nn.Module, ABC):
 
 def feature_slots(values: Tensor, numeric: Tensor, categorical: Tensor, has_missing: Tensor, sizes: Tensor) -> Tensor:
     """Each feature's position among its slots, given `numeric`, the positions of the numbers that are present."""
-    if categorical.any():
+    if maybe_any(categorical):
         known = (values >= 0) & (values < sizes - FIRST)
         numeric = torch.where(categorical, torch.where(known, values.detach().floor() + FIRST, MEAN), numeric)
     absent = values.isnan()
-    return torch.where(absent, torch.where(has_missing, MISSING, MEAN), numeric) if absent.any() else numeric
+    return torch.where(absent, torch.where(has_missing, MISSING, MEAN), numeric) if maybe_any(absent) else numeric
+
+
+def maybe_any(mask: Tensor) -> bool:
+    """Off the CPU the answer is yes: to find out, the host would have to wait for the device."""
+    return not mask.is_cpu or bool(mask.any())

@@ -8,7 +8,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from voten.scorer.network import FIRST
-from voten.voting.basis import Basis, feature_slots
+from voten.voting.basis import Basis, feature_slots, maybe_any
 from voten.voting.kernels import lookup
 from voten.voting.voter_networks import initial_layers, run_layers
 
@@ -112,7 +112,7 @@ class DirectBasis(Basis):
             return self.function(units, **self.arguments)
 
         units = run_layers(inputs, self.layers(), activate) if self.depth else activate(inputs[..., None])
-        return position, units.masked_fill(absent[..., None], 0.0) if absent.any() else units
+        return position, units.masked_fill(absent[..., None], 0.0) if maybe_any(absent) else units
 
     def total(self, placed: Tensor, table: Tensor) -> Tensor:
         position, units = self._parts(placed)

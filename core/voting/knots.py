@@ -5,14 +5,17 @@ from typing import Self
 
 import numpy as np
 import torch
+import torch.nn.functional as F
 from numpy.typing import NDArray
 from torch import Tensor
 
 from voten.scorer.network import FIRST
+from voten.training.distributed import mean_over_processes, processes
 from voten.voting.basis import Basis, feature_slots
 from voten.voting.kernels import lookup, placing
-from voten.voting.kernels.interpolation import Array
-from voten.voting.kernels.squashing import VARIANCE_FLOOR, squash
+from voten.voting.kernels.tiles import Array
+
+VARIANCE_FLOOR = 1e-5
 
 
 class KnotBasis(Basis):
@@ -38,7 +41,7 @@ class KnotBasis(Basis):
 
     def moments(self, placed: Tensor, table: Tensor) -> tuple[Tensor, Tensor]:
         # A vote is low * table[s] + high * table[s + 1], so a few sums per slot give both moments exactly.
-        count, upper, both = lookup.usage(self.offsets, placed.detach(), table.dtype)[..., None] / len(placed)
+        count, upper, both = lookup.usage(table, self.offsets, placed.detach())[..., None] / len(placed)
 
         def per_voter(terms: Tensor) -> Tensor:
             return table.new_zeros(len(self.sizes), table.shape[1]).index_add(0, self.owner, terms)
@@ -124,13 +127,6 @@ class FeatureKnots(KnotBasis):
         placing.add_up_lines(out.numpy(), *(part.detach().contiguous().numpy() for part in parts))
         return out[:, None]
 
-    def jittered(self, placed: Tensor, noise: float) -> Tensor:
-        """Move each number by normal noise, whose spread is the share `noise` of its voter's knots."""
-        gaps = (self.knot_counts() - 1).clamp(min=0).to(placed.dtype)
-        moved = torch.addcmul(placed, torch.randn_like(placed), noise * gaps)
-        first = self.first_slots().to(placed.dtype)
-        return torch.where(placed < first, placed, moved.clamp_(min=first))
-
     def place_in_torch(self, values: Tensor) -> Tensor:
         knots = torch.where(self.categorical[:, None], 0.0, self.knots)
         last = (self.sizes - self.first_slots() - 1).clamp(0, knots.shape[1] - 1)[:, None]  # [voter, 1]
@@ -182,8 +178,11 @@ class ConceptKnots(KnotBasis):
 
     def place(self, values: Tensor) -> Tensor:
         top = (self.sizes - 1).to(values.dtype)
+        if self.training and processes() > 1:  # the batch is shared among them, and so are its statistics
+            centred = values - mean_over_processes(values)
+            return (centred * (mean_over_processes(centred.square()) + VARIANCE_FLOOR).rsqrt()).sigmoid() * top
         if self.training:
-            return squash(values, top)
+            return F.batch_norm(values, None, None, training=True, eps=VARIANCE_FLOOR).sigmoid() * top
         return torch.addcmul(-self.centre / self.scale, values, self.scale.reciprocal()).sigmoid_() * top
 
     def place_among(self, values: Tensor, batch: Tensor) -> Tensor:

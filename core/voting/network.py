@@ -2,8 +2,10 @@
 
 import copy
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import NamedTuple, Self
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -11,6 +13,7 @@ from voten.scorer.network import MEAN
 from voten.voting.basis import Basis
 
 ROWS_AT_ONCE = 4096  # so that a pass over any number of rows stays in the cache
+BLOCK_CHANNELS = 1024  # at least, for a block to be worth calls of its own
 CELLS_AT_ONCE = 1 << 19  # a narrow network takes more rows, or the calls would cost more than the sums
 
 
@@ -66,7 +69,26 @@ class Layer(nn.Module):
     def tally(self, placed: Tensor) -> "Tally":
         """Cast all votes and add them up."""
         table = self.table()
-        return Tally(self, placed, table, self.basis.total(placed, table).add_(self.constant))
+        totals = [x.basis.total(placed[:, x.voters], x.table) for x in self.blocks(table)]
+        return Tally(self, placed, table, _beside(totals).add_(self.constant))
+
+    def totals(self, values: Tensor) -> Tensor:
+        """`forward`, when no gradient is wanted."""
+        totals = [x.basis.total_of(values[:, x.voters], x.table) for x in self.blocks(self.table())]
+        return _beside(totals).add_(self.constant)
+
+    def blocks(self, table: Tensor) -> list["Block"]:
+        """The large parts between which no channel is live, as in a bag. Most layers are one such part."""
+        bounds = _block_bounds(self.live) if self.basis.kind == "concept_knots" and self.live.is_cpu else []
+        if len(bounds) <= 2:
+            return [Block(slice(None), slice(None), self.basis, table)]
+        blocks, offsets = [], self.basis.offsets
+        for (voter, target), (next_voter, next_target) in pairwise(bounds):
+            basis = self.basis.select(torch.arange(voter, next_voter)).train(self.basis.training)
+            targets = slice(target, next_target)
+            own = table[offsets[voter] : offsets[next_voter], targets]
+            blocks.append(Block(slice(voter, next_voter), targets, basis, own))
+        return blocks
 
     def forward(self, values: Tensor) -> Tensor:
         """The voters' values `[row, voter]` to the targets' `[row, target]`."""
@@ -78,7 +100,8 @@ class Layer(nn.Module):
 
     def weighted(self, values: Tensor, weights: Tensor) -> Tensor:
         """The sum over targets of `weights[row, target] * vote`: `[row, voter]`."""
-        return self.basis.weighted(self.basis.place(values), self.table(), weights)
+        placed, blocks = self.basis.place(values), self.blocks(self.table())
+        return _beside([x.basis.weighted(placed[:, x.voters], x.table, weights[:, x.targets]) for x in blocks])
 
     def select(self, voters: Tensor, targets: Tensor) -> "Layer":
         """A fixed copy with only these voters and targets, both given as rising numbers."""
@@ -98,6 +121,33 @@ class Layer(nn.Module):
         alone = self.select(torch.tensor([voter], device=device), torch.arange(len(self.targets), device=device))
         alone.constant.zero_()
         return alone
+
+
+class Block(NamedTuple):
+    voters: slice
+    targets: slice
+    basis: Basis
+    table: Tensor
+
+
+def _block_bounds(live: Tensor) -> list[tuple[int, int]]:
+    """The voter and the target at which each block starts, and then the end of both."""
+    (voters, targets), heard = live.shape, live.numpy()
+    if heard.size < 4 * BLOCK_CHANNELS or heard[0, -1]:
+        return [(0, 0), (voters, targets)]
+    silent = ~heard.any(1)
+    firsts, ends = np.where(silent, targets, heard.argmax(1)), np.where(silent, 0, targets - heard[:, ::-1].argmax(1))
+    reached, wanted = np.maximum.accumulate(ends), np.minimum.accumulate(firsts[::-1])[::-1]
+    bounds = [(0, 0)]
+    for voter in (np.flatnonzero(reached[:-1] <= wanted[1:]) + 1).tolist():
+        target, (last_voter, last_target) = int(reached[voter - 1]), bounds[-1]
+        if min((voter - last_voter) * (target - last_target), (voters - voter) * (targets - target)) >= BLOCK_CHANNELS:
+            bounds.append((voter, target))
+    return [*bounds, (voters, targets)]
+
+
+def _beside(parts: list[Tensor]) -> Tensor:
+    return torch.cat(parts, 1) if len(parts) > 1 else parts[0]
 
 
 class Tally(NamedTuple):
@@ -172,7 +222,7 @@ class VotingNetwork(nn.Module):
         parts = []
         for rows in self.batches(values, size):
             for layer in self.layers:
-                rows = layer.basis.total_of(rows, layer.table()).add_(layer.constant)
+                rows = layer.totals(rows)
             parts.append(rows.cpu())
         return torch.cat(parts)
 

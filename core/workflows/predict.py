@@ -14,7 +14,6 @@ from voten.data.encoding import Encoding
 from voten.data.files.inputs import InputFile, check_exposed
 from voten.data.files.writing import write_table
 from voten.data.precision import with_offset
-from voten.errors import VotenError
 from voten.fitting.calibrating import asked_intervals
 from voten.judging.intervals import Intervals
 from voten.judging.thresholds import decided
@@ -26,6 +25,7 @@ from voten.runs.tree_runs import BoostedRun
 from voten.runs.voting_run import VotingRun
 from voten.scorer.answers import check_threshold
 from voten.voting.explain.reasons import reason_class, reasons
+from voten.workflows import quick_predict
 from voten.workflows.relevance import explainer_for
 
 
@@ -68,12 +68,10 @@ def predict(
             assert isinstance(run, TableRun)
             own = _quantities(run.encoding, rows, logits, intervals, level)
             if not rows.numbers[0]:  # once for the file
-                check_exposed(run.encoding, rows, progress)
+                check_exposed(run.encoding, rows.exposures, progress)
         if reasons_of:
             own |= {name: pd.array(x, "str") for name, x in reasons_of(rows, subject, reason_count).items()}
-        if taken := set(own) & set(extra):
-            raise VotenError(f"Cannot keep the column '{taken.pop()}': the predictions use that name.")
-        return pd.DataFrame(own | extra)
+        return quick_predict.lines(own, extra)
 
     frames = (lines(rows, extra) for rows, extra in run.read_input(file, progress, keep=keep))
     return write_table(output, frames, progress, verbatim=verbatim)

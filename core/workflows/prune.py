@@ -28,6 +28,7 @@ from voten.runs.manifest import Manifest
 from voten.runs.opening import open_run, open_unfinished
 from voten.runs.rows import check_held_out, own_rows
 from voten.runs.voting_run import VotingRun
+from voten.training.devices import on_present_device
 from voten.training.loop import Fitting, State
 from voten.voting.glass import straighten
 from voten.voting.network import VotingNetwork
@@ -114,7 +115,7 @@ class Pruner:
         measure_votes(network, splits["train"].values)
 
         if options.finetune and pruning.search.cuts and network.channels:
-            config = self.parent.config
+            config = on_present_device(self.parent.config, self.progress)
             epochs = options.epochs or math.ceil(FINETUNE_SHARE * config.train.epochs)
             schedule = replace(config.train, epochs=epochs, monitor=options.metric)
             config = replace(config, train=schedule, seed=config.seed + pruning.stage + 1)

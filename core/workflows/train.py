@@ -25,8 +25,8 @@ from voten.runs.folder import CHECKPOINT, check_free, start_run, working_in
 from voten.runs.manifest import Manifest, new_manifest
 from voten.runs.opening import open_unfinished
 from voten.structured.network import ImageNetwork
+from voten.training.devices import choose_device, on_present_device
 from voten.training.distributed import launched, rank, together
-from voten.training.loop import choose_device
 
 
 def train(config: Config, out: Path | None = None, progress: Progress = SILENT) -> BaseRun:
@@ -77,9 +77,9 @@ def train_on(
 
 
 def resume(folder: Path, progress: Progress = SILENT) -> BaseRun:
-    """Finish an interrupted run, with the result that it would have had unbroken."""
+    """Finish an interrupted run, on the CPU with the result that it would have had unbroken."""
     stored = open_unfinished(folder, "train")
-    manifest, config = stored.manifest, stored.config
+    manifest, config = stored.manifest, on_present_device(stored.config, progress)
     with _own_place(folder, config, resuming=True) as own:
         data = rebuild_data(config.dataset, manifest.fingerprint, None, progress)
         check_model_fits(config, data)

@@ -18,7 +18,7 @@ import multiprocessing, os
 from concurrent.futures import ThreadPoolExecutor
 import numpy as np, torch
 from voten import VotenClassifier
-from voten.jit import usable_threads
+from voten.compiled.jit import usable_threads
 
 assert usable_threads() == 2
 X = np.random.default_rng(0).normal(size=(40_000, 4))  # enough for torch to use its threads too
@@ -92,7 +92,7 @@ def test_what_needs_lightgbm_says_why_it_cannot_have_it(voten, without_lightgbm)
 @pytest.mark.parametrize(("library", "version"), [("pandas", "2.2.2"), ("numba", "0.61.2")])
 def test_an_old_library_that_is_already_loaded_is_refused(monkeypatch, library, version):
     monkeypatch.setattr(sys.modules[library], "__version__", version)
-    module = sys.modules["voten.data" if library == "pandas" else "voten.jit"]
+    module = sys.modules["voten.data" if library == "pandas" else "voten.compiled.jit"]
     with pytest.raises(ImportError, match=f"has loaded {version}, which .* restart Python") as refusal:
         runpy.run_path(module.__file__)
     assert isinstance(refusal.value, VotenError)

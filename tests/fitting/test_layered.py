@@ -13,13 +13,14 @@ from builders import LEVELS, frame_config, mixed_frame, random_network, random_r
 from voten.config.composer import compose_config
 from voten.data.dataset import Rows
 from voten.experiments.sweep import essentials
-from voten.fitting.batches import Batches, Target
-from voten.fitting.layered import VotingTrainer
+from voten.fitting.batches import Batches, Jitter, Target
 from voten.fitting.models import fit_model, settled
 from voten.fitting.teaching import lessons, swapped
+from voten.fitting.trainers import VotingTrainer
 from voten.objectives import Classes
 from voten.progress import SILENT
-from voten.training.optimiser import Optimiser, orthogonalised
+from voten.training.muon import muon_step, orthogonalised
+from voten.training.optimiser import Optimiser
 from voten.voting.knots import FeatureKnots
 
 TRAIN = replace(compose_config([]).train, learning_rate=0.1, weight_decay=0.5, muon_rate=0.02)
@@ -40,13 +41,22 @@ def test_orthogonalising_changes_only_the_singular_values_of_each_group_of_colum
     assert orthogonalised(matrix * 0).eq(0).all()
 
 
+@pytest.mark.parametrize("shape", [(3, 1), (70, 7), (130, 70), (1000, 128)])
+def test_muons_kernels_take_torchs_step(shape):
+    in_torch = torch.randn(3, *shape, dtype=torch.float64, generator=torch.Generator().manual_seed(0))
+    in_kernels = in_torch.float()
+    for tensors in (in_torch, in_kernels):
+        muon_step(*tensors, 0.05, 0.1)
+    torch.testing.assert_close(in_kernels, in_torch.float(), atol=1e-4, rtol=1e-4)
+
+
 def test_muon_steps_a_stack_as_one_matrix_and_leaves_the_rest_to_adamw():
     torch.manual_seed(0)
     parts = [torch.randn(shape, dtype=torch.float64, requires_grad=True) for shape in [(2, 5, 4), (6, 4), (3,)]]
     other, matrix, momentum = copy.deepcopy(parts[2]), torch.cat([parts[0].flatten(0, 1), parts[1]]).detach(), 0
     optimiser, adamw = Optimiser(parts, [parts[:2]], TRAIN), torch.optim.AdamW([other], 0.05, weight_decay=0.5)
     for gradient in torch.randn(3, 17, 4, dtype=torch.float64):
-        parts[0].grad, parts[1].grad = gradient[:10].view(2, 5, 4), gradient[10:16]
+        parts[0].grad, parts[1].grad = gradient[:10].view(2, 5, 4).clone(), gradient[10:16].clone()
         parts[2].grad = other.grad = gradient[16, :3]
         optimiser.step(0.5)
         adamw.step()
@@ -60,7 +70,7 @@ def test_noise_moves_numbers_along_their_knots_and_spares_levels_and_missing_val
     basis = FeatureKnots.fit(rows, LEVELS, 101)
     placed, number = basis.place(rows), ~rows.isnan() & ~basis.categorical
     torch.manual_seed(0)
-    moved = basis.jittered(placed, 0.01)
+    moved = Jitter(basis)(placed, 0.01)
     assert torch.equal(moved[~number], placed[~number])
     assert (moved - placed)[number].std() == pytest.approx(1, abs=0.05)
     assert moved[number].min() == 2  # the first knot: before it lie the slots for "missing" and the mean

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 from builders import LEVELS, QUICK, WORDS, loans, random_glass, random_rows, worst_turn
 from voten import VotenClassifier, VotenError, VotenRegressor, load
+from voten.fitting.batches import Jitter
 from voten.voting.knots import FeatureKnots
 from voten.voting.monotone import hold, unproved
 
@@ -79,7 +80,7 @@ def test_the_kernel_places_special_values_as_torch_does(seed):
     torch.testing.assert_close(placed, basis.place_in_torch(rows))
     assert placed[:, 0].view(-1, 5).clamp(max=4).unique(dim=0).tolist() == [[2, 3, 4, 4, 4]]
     assert basis.knots[3, :6].max() < 99
-    torch.testing.assert_close(basis.jittered(placed, 0.5)[::5, 0], placed[::5, 0])
+    torch.testing.assert_close(Jitter(basis)(placed, 0.5)[::5, 0], placed[::5, 0])
 
 
 def test_a_layered_network_gives_special_values_votes_too():

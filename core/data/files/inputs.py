@@ -1,25 +1,29 @@
-"""A user's file as new rows for a trained model."""
+"""A user's file as new rows for a trained model. This module does without torch until `Rows` are asked for."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
 
+import numpy as np
 import pandas as pd
-import torch
+from numpy.typing import NDArray
 
 from voten.config.schema import ReadingConfig
-from voten.data.dataset import Rows
 from voten.data.encoding import Encoding, describe_surprises
 from voten.data.files.column_reader import ColumnReader, Wanted
 from voten.data.files.dates import date_part
 from voten.data.files.demands import check_exposures, check_labels
 from voten.data.files.opening import open_table
-from voten.data.files.tables import RawTable
+from voten.data.files.tables import RawTable, as_written
 from voten.data.files.totals import labelled as labelled_as_total
 from voten.data.files.totals import total_rows, totals_notice
 from voten.data.precision import single_precision
 from voten.progress import Progress
+
+if TYPE_CHECKING:
+    from voten.data.dataset import Rows
 
 
 @dataclass(frozen=True)
@@ -28,13 +32,40 @@ class InputFile:
     reading: ReadingConfig = field(default_factory=ReadingConfig)
 
 
+class Encoded(NamedTuple):
+    """As `Rows`."""
+
+    values: NDArray[np.float32]
+    labels: NDArray[Any]
+    numbers: NDArray[np.int64]
+    exposures: NDArray[np.float32] | None
+
+
 def open_for(encoding: Encoding, file: InputFile, progress: Progress) -> RawTable:
     columns = [column for x in encoding.features for column in (x.date.column if x.date else x.name, *x.one_hot)]
     expected = [*columns, encoding.target, *encoding.layout, *encoding.unused]
     return open_table(file.path, file.reading, expected, encoding.layout, progress)
 
 
+def kept_columns(table: RawTable, encoding: Encoding, names: Sequence[str]) -> Callable[[pd.DataFrame], dict[str, Any]]:
+    """From a chunk's cells to these columns, as the user wrote them."""
+    places = table.match(list(names), [x.column for x in encoding.decisions])
+    return lambda cells: {name: as_written(cells[place].rename(name)).array for name, place in places.items()}
+
+
 def encoded_chunks(
+    table: RawTable, options: ReadingConfig, encoding: Encoding, progress: Progress, **choices: bool
+) -> Iterator[tuple["Rows", pd.DataFrame]]:
+    """`encoded_arrays` as tensors."""
+    import torch
+
+    from voten.data.dataset import Rows
+
+    for rows, cells in encoded_arrays(table, options, encoding, progress, **choices):
+        yield Rows(**{name: torch.from_numpy(x) for name, x in rows._asdict().items() if x is not None}), cells
+
+
+def encoded_arrays(
     table: RawTable,
     options: ReadingConfig,
     encoding: Encoding,
@@ -42,7 +73,7 @@ def encoded_chunks(
     *,
     labelled: bool = False,
     every_row: bool = False,
-) -> Iterator[tuple[Rows, pd.DataFrame]]:
+) -> Iterator[tuple[Encoded, pd.DataFrame]]:
     """The table's rows, in order, each chunk with its cells. Values unlike training's are counted in notices.
 
     Totals are left out, unless `every_row` is needed.
@@ -71,15 +102,15 @@ def encoded_chunks(
         parts = {x.name: date_part(frame[x.date.column], x.date.part) for x in encoding.features if x.date}
         values = encoding.encode(pd.concat([frame, pd.DataFrame(parts, frame.index)], axis=1))
         surprises += encoding.surprises(values)
-        labels = encoding.encode_labels(frame[encoding.target]) if labelled else [-1] * len(frame)
-        numbers = torch.tensor(frame.index.to_numpy())
+        labels = encoding.encode_labels(frame[encoding.target]) if labelled else np.full(len(frame), -1)
+        numbers = frame.index.to_numpy(copy=True)
         if labelled:
             check_labels(frame[encoding.target], encoding.loss, table)
         exposures = None
         if exposure:
             check_exposures(frame[exposure], table)
-            exposures = torch.from_numpy(single_precision(frame[exposure]))
-        yield Rows(torch.from_numpy(values), torch.as_tensor(labels), numbers, exposures=exposures), chunk
+            exposures = single_precision(frame[exposure])
+        yield Encoded(values, labels, numbers, exposures), chunk
         done = int(numbers[-1]) + 1
         progress.update(task, done, None, f"{done:,} rows")
     progress.update(task, done, done, f"{done:,} rows")
@@ -87,8 +118,8 @@ def encoded_chunks(
         progress.notice(sentence)
 
 
-def check_exposed(encoding: Encoding, rows: Rows, progress: Progress) -> None:
-    if encoding.exposure and rows.exposures is None:
+def check_exposed(encoding: Encoding, exposures: object, progress: Progress) -> None:
+    if encoding.exposure and exposures is None:
         progress.notice(f"There is no column '{encoding.exposure}', so each prediction is for an exposure of 1.")
 
 

@@ -35,7 +35,7 @@ export function unpacked(text) {
 }
 
 export class Layer {
-  constructor({ arrays, ...described }) {
+  constructor({ arrays, live, votes, channels, ...described }) {
     Object.assign(this, described);
     this.shapes = {};
     for (const [name, { shape, data }] of Object.entries(arrays)) {
@@ -43,7 +43,23 @@ export class Layer {
     }
     this.width = this.targets.length;
     this.offsets = [0, ...d3.cumsum(this.sizes)];
+    const heard = live.map((marks) => d3.range(this.width).filter((target) => marks[target] === "1"));
+    this.reach = heard.map((own) => [own[0] ?? 0, (own.at(-1) ?? -1) + 1]);
+    this.table = this.spread(
+      votes,
+      heard.flatMap((own, voter) => Array(this.sizes[voter]).fill(own)),
+    );
+    for (const [name, numbers] of Object.entries(channels)) this[name] = this.spread(numbers, heard);
     this.levelledBefore = [0, ...d3.cumsum(this.categorical ?? [])];
+  }
+
+  // A matrix with the packed numbers at these targets of each row, and zeros elsewhere.
+  spread(packed, targets) {
+    const [numbers, matrix] = [unpacked(packed), new Float32Array(targets.length * this.width)];
+    let next = 0;
+    for (const [row, own] of targets.entries())
+      for (const target of own) matrix[row * this.width + target] = numbers[next++];
+    return matrix;
   }
 
   // The voter's slots that this value mixes, as pairs of slot and weight.
@@ -97,10 +113,10 @@ export class Layer {
 
   // One voter's votes, for each target.
   votes(voter, value) {
-    const votes = new Float64Array(this.width);
+    const [votes, [first, end]] = [new Float64Array(this.width), this.reach[voter]];
     for (const [slot, weight] of this.mix(voter, value)) {
       const start = (this.offsets[voter] + slot) * this.width;
-      for (let target = 0; target < this.width; target++) votes[target] += weight * this.table[start + target];
+      for (let target = first; target < end; target++) votes[target] += weight * this.table[start + target];
     }
     return votes;
   }

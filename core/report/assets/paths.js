@@ -80,7 +80,7 @@ export class Explorer {
 
   colour(channel) {
     const { signs, width } = this.network.layers[channel.depth];
-    const own = this.pass ? channel.score : "-0+".indexOf(signs[channel.voter * width + channel.target]) - 1;
+    const own = this.pass ? channel.score : signs[channel.voter * width + channel.target];
     return colourOf(own * this.direction(channel));
   }
 

@@ -1,13 +1,13 @@
 """The rule `exact`: a glass network's Shapley values against background rows, at a few look-ups a concept."""
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 import torch
-from numba import prange
 from torch import Tensor
 
-from voten.jit import kernel
+from voten.compiled.jit import kernel, share_of, threaded
 from voten.metrics import Array
 from voten.scorer.network import FIRST
 from voten.scorer.shapley import MOST_HEARD, POINTS, shapley_weights
@@ -104,12 +104,20 @@ def _subsets(parts: Expectations) -> Subsets:
     return Subsets(owners, shares, starts, steps, tables)
 
 
-@kernel(parallel=True)
+@partial(threaded, _nrt=True)
 def _share_out(
-    relevance: Array, scores: Array, placed: Array, weights: Array, votes: Votes, concepts: Concepts, subsets: Subsets
+    thread: int,
+    threads: int,
+    relevance: Array,
+    scores: Array,
+    placed: Array,
+    weights: Array,
+    votes: Votes,
+    concepts: Concepts,
+    subsets: Subsets,
 ) -> None:
     """Within a block, arrays are transposed and inner loops run over the rows, so that they take whole vectors."""
-    for block in prange((len(placed) + BLOCK - 1) // BLOCK):
+    for block in range(*share_of((len(placed) + BLOCK - 1) // BLOCK, thread, threads)):
         rows = slice(block * BLOCK, (block + 1) * BLOCK)
         columns, by_output = np.ascontiguousarray(placed[rows].T), np.ascontiguousarray(weights[rows].T)
         shares = np.zeros_like(columns)

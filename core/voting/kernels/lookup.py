@@ -8,6 +8,7 @@ Shape:
     table: `[slot, target]`; offsets: `[voter + 1]`; position: `[row, voter]`; weights: `[row, target]`
 """
 
+from math import ceil
 from typing import Any, cast
 
 import numpy as np
@@ -15,8 +16,9 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from voten.jit import usable_threads
+from voten.compiled.jit import usable_threads
 from voten.voting.kernels import interpolation
+from voten.voting.kernels.tiles import BLOCK, LANES, Array, Room, as_strips
 
 
 def locate(offsets: Tensor, position: Tensor) -> tuple[Tensor, Tensor]:
@@ -52,38 +54,49 @@ def weighted(table: Tensor, offsets: Tensor, position: Tensor, weights: Tensor) 
     """The sum of `weights * votes` over targets: `[row, voter]`. Not differentiable."""
     if suits_kernels(table):
         out = position.new_empty(position.shape)
-        interpolation.project(_padded(table), offsets.numpy(), _array(position), _padded(weights), out.numpy())
+        places = _array(position)
+        room = _room(places)
+        interpolation.project(
+            padded(table), offsets.numpy(), places, padded(weights), out.numpy(), room, threads=room.threads
+        )
         return out
     return torch.einsum("rvt,rt->rv", votes(table, offsets, position), weights)
 
 
-def usage(offsets: Tensor, position: Tensor, dtype: torch.dtype) -> Tensor:
+def usage(table: Tensor, offsets: Tensor, position: Tensor) -> Tensor:
     """`[3, slot]`: the sums of 1, f and f(1 − f) over the positions that lie the fraction f past each slot."""
     if suits_kernels(position):
-        sums = torch.zeros(int(offsets[-1]), 3, dtype=torch.float64)
-        interpolation.usage(offsets.numpy(), _array(position), sums.numpy())
-        return sums.T.to(dtype)
-    return usage_in_torch(offsets, position, dtype)
+        sums = torch.zeros(len(table), 3, dtype=torch.float64)
+        places = _array(position)
+        interpolation.usage(offsets.numpy(), places, sums.numpy(), _room(places))
+        return sums.T.to(table.dtype)
+    return usage_in_torch(table, offsets, position)
 
 
-def usage_in_torch(offsets: Tensor, position: Tensor, dtype: torch.dtype) -> Tensor:
+def usage_in_torch(table: Tensor, offsets: Tensor, position: Tensor) -> Tensor:
     slot, fraction = (part.flatten() for part in locate(offsets, position))
-    fraction = fraction.to(dtype)
+    fraction = fraction.to(table.dtype)
     terms = torch.stack([torch.ones_like(fraction), fraction, fraction * (1 - fraction)])
-    return terms.new_zeros(3, int(offsets[-1])).index_add_(1, slot, terms)
+    return terms.new_zeros(3, len(table)).index_add_(1, slot, terms)
 
 
 def suits_kernels(tensor: Tensor) -> bool:
     return tensor.is_cpu and tensor.dtype in (torch.float32, torch.float64) and tensor.numel() > 0
 
 
-def _array(tensor: Tensor) -> interpolation.Array:
+def padded(tensor: Tensor) -> Array:
+    """With zeros, up to a width that the kernels take."""
+    spare = -tensor.shape[-1] % LANES
+    return _array(F.pad(tensor.detach(), (0, spare)) if spare else tensor)
+
+
+def _array(tensor: Tensor) -> Array:
     return tensor.detach().contiguous().numpy()
 
 
-def _padded(tensor: Tensor) -> interpolation.Array:
-    spare = -tensor.shape[1] % interpolation.LANES
-    return _array(F.pad(tensor.detach(), (0, spare)) if spare else tensor)
+def _room(position: Array, voter_slots: int = 0) -> Room:
+    threads = min(usable_threads(), ceil(len(position) / BLOCK))
+    return Room.of(threads, position.dtype, voter_slots=voter_slots)
 
 
 class _Total(torch.autograd.Function):
@@ -91,23 +104,20 @@ class _Total(torch.autograd.Function):
     def forward(context: Any, table: Tensor, offsets: Tensor, position: Tensor) -> Tensor:
         if position.shape[1] != len(offsets) - 1 or position.dtype != table.dtype:
             raise ValueError(f"Expected {len(offsets) - 1} columns of {table.dtype}, not {position.shape[1]}.")
-        padded, places = _padded(table), _array(position)
-        out = table.new_empty(len(position), table.shape[1])
-        lanes = interpolation.LANES if padded.shape[1] % interpolation.WIDE else interpolation.WIDE
-        strips = np.ascontiguousarray(padded.reshape(len(padded), -1, lanes).swapaxes(0, 1))
-        interpolation.total(strips, offsets.numpy(), places, out.numpy())
-        context.inputs = padded, offsets, places
-        return out
+        whole, places = padded(table), _array(position)
+        out, nothing = table.new_empty(len(position), whole.shape[1]), np.zeros(whole.shape[1], whole.dtype)
+        room = _room(places)
+        interpolation.total(as_strips(whole), offsets.numpy(), nothing, places, out.numpy(), room, threads=room.threads)
+        context.inputs = whole, offsets, places
+        return out if out.shape[1] == table.shape[1] else out[:, : table.shape[1]].clone()
 
     @staticmethod
     @torch.autograd.function.once_differentiable
     def backward(context: Any, gradient: Tensor) -> tuple[Tensor | None, None, Tensor | None]:
         table, offsets, position = context.inputs
-        wanted, weights = context.needs_input_grad[2], _padded(gradient)
-        for_table = gradient.new_zeros(table.shape)
+        wanted, for_table = context.needs_input_grad[2], gradient.new_zeros(table.shape)
         for_position = gradient.new_empty(len(position) if wanted else 0, position.shape[1])
-        threads = usable_threads()
-        interpolation.gradients(
-            table, offsets.numpy(), position, weights, threads, for_table.numpy(), for_position.numpy()
-        )
+        arrays = table, offsets.numpy(), position, padded(gradient), for_table.numpy(), for_position.numpy()
+        room = _room(position, int(offsets.diff().max()) if wanted else 0)
+        interpolation.gradients(*arrays, room, threads=room.threads)
         return for_table[:, : gradient.shape[1]], None, for_position if wanted else None

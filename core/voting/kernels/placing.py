@@ -1,22 +1,32 @@
 """CPU kernels that find where values lie among their knots. Each step takes a block's rows together, as vectors."""
 
-import numpy as np
-from numba import prange
+from functools import partial
 
-from voten.jit import kernel
+import numpy as np
+
+from voten.compiled.jit import helper, kernel, share_of, threaded
+from voten.compiled.vectors import larger, load_first, store_first, where_positive, zeros
 from voten.scorer.network import FIRST, MEAN, MISSING
-from voten.voting.kernels.interpolation import Array
+from voten.voting.kernels.tiles import TILE, Array
 
 BLOCK = 512
 FEW_KNOTS = 32  # to pass so many one by one is faster than to search them
 
 
-@kernel(parallel=True)
+@partial(threaded, _nrt=True)
 def place_features(
-    out: Array, values: Array, knots: Array, sizes: Array, categorical: Array, has_missing: Array, special: Array
+    thread: int,
+    threads: int,
+    out: Array,
+    values: Array,
+    knots: Array,
+    sizes: Array,
+    categorical: Array,
+    has_missing: Array,
+    special: Array,
 ) -> None:
     """`FeatureKnots.place_in_torch`, many times faster."""
-    for block in prange((len(values) + BLOCK - 1) // BLOCK):
+    for block in range(*share_of((len(values) + BLOCK - 1) // BLOCK, thread, threads)):
         rows = slice(block * BLOCK, (block + 1) * BLOCK)
         given, placed = values[rows], out[rows]
         column, position = np.empty(len(given), out.dtype), np.empty(len(given), out.dtype)
@@ -40,7 +50,7 @@ def place_features(
                 placed[row, voter] = missing if np.isnan(column[row]) else position[row]
 
 
-@kernel()
+@helper
 def _place_levels(out: Array, values: Array, count: int) -> None:
     number = out.dtype.type
     for row in range(len(out)):
@@ -48,17 +58,19 @@ def _place_levels(out: Array, values: Array, count: int) -> None:
         out[row] = np.floor(values[row]) + number(FIRST) if known else number(MEAN)
 
 
-@kernel()
+@helper
 def _place_numbers(out: Array, values: Array, knots: Array, first: int, below: Array) -> None:
     """`below` is room for each value's lower knot."""
     if len(knots) < 2:
-        out[:] = first
+        for row in range(len(out)):
+            out[row] = first
         return
     # Counting every few knots needs no look-up. A binary search then finds the way between two of those.
     stride = 1
     while len(knots) > stride * FEW_KNOTS:
         stride *= 2
-    below[:] = 0
+    for row in range(len(out)):
+        below[row] = 0
     for knot in knots[stride:-1:stride]:
         for row in range(len(out)):
             below[row] += np.uint32(stride) if knot <= values[row] else np.uint32(0)
@@ -75,11 +87,13 @@ def _place_numbers(out: Array, values: Array, knots: Array, first: int, below: A
         out[row] = out.dtype.type(np.int32(below[row] + first)) + (value - low) / (high - low)
 
 
-@kernel(parallel=True, fastmath={"contract"})
-def add_up_lines(out: Array, values: Array, knots: Array, offsets: Array, votes: Array) -> None:
+@partial(threaded, _nrt=True, fastmath={"contract"})
+def add_up_lines(
+    thread: int, threads: int, out: Array, values: Array, knots: Array, offsets: Array, votes: Array
+) -> None:
     """The sum of plain numbers' `votes` `[slot]`, with no look-up: each piece adds the part that is passed."""
     number = out.dtype.type
-    for block in prange((len(values) + BLOCK - 1) // BLOCK):
+    for block in range(*share_of((len(values) + BLOCK - 1) // BLOCK, thread, threads)):
         given = values[block * BLOCK : (block + 1) * BLOCK]
         total = np.zeros(len(given), out.dtype)
         column, vote = np.empty_like(total), np.empty_like(total)
@@ -96,4 +110,18 @@ def add_up_lines(out: Array, values: Array, knots: Array, offsets: Array, votes:
                     vote[row] += slope * (passed if passed < width else width)
             for row in range(len(given)):
                 total[row] += own[MEAN] if np.isnan(column[row]) else vote[row]
-        out[block * BLOCK : (block + 1) * BLOCK] = total
+        for row in range(len(given)):
+            out[block * BLOCK + row] = total[row]
+
+
+@kernel()
+def jitter(noise: float, out: Array, placed: Array, normals: Array, gaps: Array, first: Array) -> None:
+    """Move each position from its voter's `first` knot on, but not to before that."""
+    zero, voters = zeros(out, TILE), len(gaps)
+    for voter in range(0, voters, TILE):
+        count = voters - voter
+        least, spread = load_first(first, voter, zero, count), noise * load_first(gaps, voter, zero, count)
+        for cell in range(voter, out.size, voters):
+            position = load_first(placed, cell, zero, count)
+            moved = larger(least, position + spread * load_first(normals, cell, zero, count))
+            store_first(out, cell, where_positive(least - position, position, moved), count)

@@ -3,26 +3,30 @@
 import torch
 from torch import Tensor
 
-from voten.voting.network import Tally
+from voten.voting.network import Layer
 
 HARDEST_ROWS = 128  # of each batch, and at most half of it
 PHASE_IN = 0.7  # of training, over which the penalty rises to its full weight
 QUIET = 0.1  # logits
 
 
-def penalty(tallies: list[Tally], losses: Tensor) -> Tensor:
-    """For one batch's pass, by each channel's spread σ over the rows with the highest `losses`.
+def hardest_rows(losses: Tensor) -> Tensor:
+    """Those on which the penalty is measured.
 
     Over all rows, a network would meet it by inflating one vote on rows that are settled anyway, while all its
     other votes still decided.
     """
-    hardest = losses.detach().topk(min(HARDEST_ROWS, (len(losses) + 1) // 2)).indices
+    return losses.detach().topk(min(HARDEST_ROWS, (len(losses) + 1) // 2)).indices
+
+
+def penalty(layers: list[Layer], tables: list[Tensor], placed: list[Tensor]) -> Tensor:
+    """By each channel's spread σ over some rows, which each layer's basis has `placed`."""
     terms = []
-    for tally in tallies:
-        table, last = tally.table, tally is tallies[-1]
+    for layer, table, own in zip(layers, tables, placed, strict=True):
+        last = layer is layers[-1]
         if last and table.shape[1] > 1:
             table = table - table.mean(1, keepdim=True)
-        _, variance = tally.layer.basis.moments(tally.placed.detach()[hardest], table)
+        _, variance = layer.basis.moments(own.detach(), table)
         spread = (variance + 1e-12).sqrt()  # the addend keeps the root's gradient finite
         terms.append(loudness(spread) if last else crowding(spread))
     return torch.stack(terms).sum()

@@ -13,6 +13,7 @@ from voten.metrics import Array
 from voten.voting.basis import Basis
 from voten.voting.direct import DirectBasis
 from voten.voting.knots import ConceptKnots, FeatureKnots, KnotBasis
+from voten.voting.learn.mixing import Mixing
 from voten.voting.network import Layer, Table, VotingNetwork, concept_names
 from voten.voting.voter_networks import REACH, initial_layers, run_layers
 
@@ -46,12 +47,13 @@ class LearnedTable(Table):
         """The parameters whose rows make one matrix with a column for each target, if they are all that there is."""
         return []
 
-    def functions(self) -> Tensor:
-        return self.free
+    def functions(self, factor: float = 1.0) -> Tensor:
+        """`f` times the factor."""
+        return self.free * factor
 
     def forward(self) -> Tensor:
         if self.share_logits is None and self.volumes is None:
-            return self.functions() / self.gain
+            return self.functions(1 / self.gain)
         factors = self.shares() * self.gain
         if self.volumes is not None:
             factors = factors * (1 + self.volume_rate * self.volumes)
@@ -61,27 +63,27 @@ class LearnedTable(Table):
 class KnotTable(LearnedTable):
     """Works out the votes at each numeric voter's knots. Levels and missing values have free votes."""
 
-    def __init__(self, basis: KnotBasis, targets: int, spread: float, level_scale: float = 1.0) -> None:
+    places: Tensor  # [numeric voter, knot], from 0 to 1, and beyond that up to the most knots that any voter has
+    order: Tensor  # [slot]: where it stands among all of those knots followed by the free votes
+    mixing: Mixing  # from the rows of `sources` to the slots
+
+    def __init__(self, basis: KnotBasis, targets: int, spread: float) -> None:
         knots, knot = basis.knot_numbers()
         computed = knot >= 0
         super().__init__(basis, torch.randn(int((~computed).sum()), targets) * spread)
-        self.level_scale, self.counts, most = level_scale, knots[knots > 0], int(knots.max())
-        places = torch.arange(most) / (self.counts[:, None] - 1).clamp(min=1)  # [numeric voter, knot], from 0 to 1
-        # Where each slot stands among the computed votes followed by the free ones.
+        self.counts, most = knots[knots > 0], int(knots.max())
+        places = torch.arange(most) / (self.counts[:, None] - 1).clamp(min=1)
         among_computed = ((knots > 0).cumsum(0) - 1)[basis.owner] * most + knot
         order = torch.where(computed, among_computed, places.numel() + (~computed).cumsum(0) - 1)
         self.register_buffer("places", places, persistent=False)
         self.register_buffer("order", order, persistent=False)
 
-    def curves(self) -> Tensor:
-        """`[numeric voter, knot, target]`, padded to the most knots that any voter has."""
+    def sources(self) -> list[Tensor]:
+        """Each is `[..., target]`."""
         raise NotImplementedError
 
-    def functions(self) -> Tensor:
-        computed = self.curves().flatten(0, 1)
-        if not len(self.free):
-            return computed
-        return torch.cat([computed, self.free * self.level_scale]).index_select(0, self.get_buffer("order"))
+    def functions(self, factor: float = 1.0) -> Tensor:
+        return self.mixing.forward(torch.cat([part.flatten(0, -2) for part in self.sources()]), factor)
 
 
 class NetworkTable(KnotTable):
@@ -94,11 +96,13 @@ class NetworkTable(KnotTable):
         layers = [*initial_layers(voters, widths), (last, torch.zeros(voters, 1, targets))]
         self.weights = nn.ParameterList(weight for weight, _ in layers)
         self.biases = nn.ParameterList(bias for _, bias in layers)
+        slots, rows = len(self.order), self.places.numel() + len(self.free)
+        self.mixing = Mixing(torch.arange(slots), self.order, torch.ones(slots), (slots, rows))
 
-    def curves(self) -> Tensor:
+    def sources(self) -> list[Tensor]:
         *hidden, (weight, bias) = zip(self.weights, self.biases, strict=True)
-        units = run_layers((self.get_buffer("places") * 2 - 1) * REACH, hidden, F.leaky_relu)
-        return torch.baddbmm(bias, units, weight)
+        units = run_layers((self.places * 2 - 1) * REACH, hidden, F.leaky_relu)
+        return [torch.baddbmm(bias, units, weight), self.free]
 
 
 class GridTable(KnotTable):
@@ -110,22 +114,34 @@ class GridTable(KnotTable):
     def __init__(
         self, basis: KnotBasis, targets: int, spread: float, smoothness: float, level_scale: float = 1.0
     ) -> None:
-        super().__init__(basis, targets, spread, level_scale)
-        places = self.get_buffer("places")
-        pieces = [4**level for level in range(6) if level == 0 or 2 * 4**level < places.shape[1]]
-        hats = [(1 - (places[..., None] * n - torch.arange(n + 1)).abs()).relu() * n**-smoothness for n in pieces]
-        self.register_buffer("hats", torch.cat(hats, 2), persistent=False)  # [numeric voter, knot, corner]
-        self.register_buffer(
-            "fine_scale", (self.counts[:, None, None] - 1.0).clamp(min=1) ** -smoothness, persistent=False
+        super().__init__(basis, targets, spread)
+        voters, knots = self.places.shape
+        pieces = [4**level for level in range(6) if level == 0 or 2 * 4**level < knots]
+        self.coarse = nn.Parameter(torch.randn(voters, sum(pieces) + len(pieces), targets) * spread)
+        self.fine = nn.Parameter(torch.zeros(voters, knots, targets))
+
+        # Each slot has a row of `fine` or of `free`, and each knot lies between two corners of each coarser line.
+        corners, slots = self.coarse.shape[:2].numel(), torch.arange(len(self.order))
+        scales = (self.counts - 1.0).clamp(min=1).repeat_interleave(knots) ** -smoothness
+        entries = [(slots, corners + self.order, F.pad(scales, (0, len(self.free)), value=level_scale)[self.order])]
+        slots = slots[self.order < self.places.numel()]
+        places, first = (
+            self.places.flatten()[self.order[slots]],
+            self.order[slots] // max(knots, 1) * self.coarse.shape[1],
         )
-        self.coarse = nn.Parameter(torch.randn(len(places), sum(pieces) + len(pieces), targets) * spread)
-        self.fine = nn.Parameter(torch.zeros(*places.shape, targets))
+        for count in pieces:
+            below = (places * count).floor().clamp(max=count - 1)
+            way, corner, scale = places * count - below, first + below.long(), count**-smoothness
+            entries += [(slots, corner, scale * (1 - way)), (slots, corner + 1, scale * way)]
+            first = first + count + 1
+        results, sources, weights = map(torch.cat, zip(*entries, strict=True))
+        self.mixing = Mixing(results, sources, weights, (len(self.order), corners + len(scales) + len(self.free)))
 
     def stack(self) -> list[Tensor]:
         return [self.coarse, self.fine, self.free]
 
-    def curves(self) -> Tensor:
-        return torch.baddbmm(self.fine * self.get_buffer("fine_scale"), self.get_buffer("hats"), self.coarse)
+    def sources(self) -> list[Tensor]:
+        return self.stack()
 
 
 def stacks(network: VotingNetwork) -> list[list[Tensor]]:

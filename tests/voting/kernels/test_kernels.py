@@ -6,7 +6,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from voten.voting.kernels import lookup
-from voten.voting.kernels.squashing import squash, squash_in_torch
 
 DEVICES = ["cpu", pytest.param("cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU"))]
 
@@ -58,9 +57,7 @@ def test_kernels_equal_the_formula_and_plain_torch(sizes, targets, rows, seed):
     votes = lookup.votes(table, offsets, position)
     torch.testing.assert_close(votes.sum(1), formula[0])
     torch.testing.assert_close(lookup.weighted(table, offsets, position, weights), (votes * weights[:, None]).sum(2))
-    torch.testing.assert_close(
-        *(usage(offsets, position, table.dtype) for usage in (lookup.usage, lookup.usage_in_torch))
-    )
+    torch.testing.assert_close(*(usage(table, offsets, position) for usage in (lookup.usage, lookup.usage_in_torch)))
 
 
 @pytest.mark.parametrize("device", DEVICES)
@@ -110,20 +107,3 @@ def test_positions_of_the_wrong_width_are_refused():
     table, offsets, position = case([3, 3], 4, 5, 0)
     with pytest.raises(ValueError, match="Expected 2 columns"):
         lookup.total(table, offsets, position.repeat(1, 2))
-
-
-@pytest.mark.parametrize("shape", [(2, 1), (129, 7), (300, 33)])
-def test_squashing_has_torchs_values_and_gradients(shape):
-    generator = torch.Generator().manual_seed(0)
-    values, weights = torch.randn(2, *shape, generator=generator, dtype=torch.float64)
-    values, top, results = values * 3 + 50, torch.arange(shape[1], dtype=torch.float64) + 4, []
-    values[:, -1] = 2.0 if shape[1] > 1 else values[:, -1]  # a concept that no channel reaches
-    for function in (squash, squash_in_torch):
-        position = function(own := values.clone().requires_grad_(), top)
-        results.append((position, torch.autograd.grad(position, own, weights)))
-    torch.testing.assert_close(*results)
-
-
-def test_the_fast_sigmoid_is_close_in_single_precision_however_far_out():
-    values = torch.cat([torch.linspace(-3, 3, 2000), torch.tensor([-60.0, 90.0])])[:, None].repeat(1, 9)
-    torch.testing.assert_close(squash(values, torch.ones(9)), squash_in_torch(values, torch.ones(9)), atol=3e-6, rtol=0)

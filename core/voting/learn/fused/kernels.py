@@ -7,24 +7,25 @@ Shape:
     direct node for each output, then the concepts, then idle ones up to a multiple of `LANES`.
 """
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from voten.jit import kernel
+from voten.compiled.jit import helper, kernel
+from voten.compiled.vectors import load, store, zeros
 from voten.scorer.network import MEAN
-from voten.voting.kernels.interpolation import add_product, load, store, zeros
 from voten.voting.learn.fused.curves import REACH, SLOPE, Array, ConceptCurves, FeatureCurves
+from voten.voting.learn.links import Examples, to_errors
 
 LANES = 16
 VALUE, MOMENTUM, SQUARE, AVERAGE = range(4)  # what is kept of each parameter
-IDENTITY, LOGISTIC, SOFTMAX, LOG, HUBER, PINBALL = range(6)  # links, each with its loss
-LARGEST_LOG = 30.0  # beyond it, the squares of gradients would overflow
 BETA1, BETA2, EPSILON = 0.9, 0.99, 1e-8
 CONCEPT_PACE = 0.1  # of the rate, for the concepts' curves
 BLOCK = 256  # rows that are predicted together
 
-fast = kernel(nogil=True, fastmath={"contract", "reassoc", "nsz", "arcp"})
+LOOSE = {"contract", "reassoc", "nsz", "arcp"}
+fast, part = kernel(nogil=True, fastmath=LOOSE), partial(helper, fastmath=LOOSE)
 single = np.float32
 
 
@@ -35,17 +36,6 @@ class Weights(NamedTuple):
     constants: Array  # [4, node]
     concepts: Array  # [4, output, parameter, concept]
     gain: Array  # [feature, node]: a fixed factor on each channel, which is 0 if it is not live
-
-
-class Examples(NamedTuple):
-    placed: Array  # [row, feature]: positions among the features' slots
-    targets: Array  # [row, output]: what the link of the logits should be
-    weights: Array  # [row]
-    link: int
-    shape: float = 0.0  # of the loss: the power under `LOG`, Huber's delta, or the pinball's level
-
-    def select(self, rows: Array | slice) -> "Examples":
-        return Examples(self.placed[rows], self.targets[rows], self.weights[rows], self.link, self.shape)
 
 
 class Draws(NamedTuple):
@@ -68,7 +58,7 @@ class Pace(NamedTuple):
     averaging: float  # how far the average moves towards the values
 
 
-@fast
+@part
 def _build_feature(
     curves: FeatureCurves, feature: int, values: Array, gain: Array, table: Array, moments: Array
 ) -> None:
@@ -80,24 +70,24 @@ def _build_feature(
         slope, factor = load(values, (start + SLOPE) * width + lane, zero), load(gain, feature * width + lane, zero)
         running, mean, square = zero, zero, zero
         for slot in range(first, end):
-            own = add_product(zero, scale[slot], load(values, slot * width + lane, zero))
-            running = add_product(own, carry, running)
-            vote = add_product(zero, factor, add_product(running, ramp[slot], slope))
-            mean = add_product(mean, share[slot], vote)
+            own = scale[slot] * load(values, slot * width + lane, zero)
+            running = own + carry * running
+            vote = factor * (running + ramp[slot] * slope)
+            mean += share[slot] * vote
             store(table, slot * width + lane, vote)
         for slot in range(first, end):
-            vote = add_product(load(table, slot * width + lane, zero), -1, mean)
-            square = add_product(square, share[slot], add_product(zero, vote, vote))
+            vote = load(table, slot * width + lane, zero) - mean
+            square += share[slot] * (vote * vote)
             store(table, slot * width + lane, vote)
         on_curve, mean, off_curve = single(1), zero, zero
         for slot in range(start, first):
-            vote = add_product(zero, factor, add_product(zero, scale[slot], load(values, slot * width + lane, zero)))
+            vote = factor * (scale[slot] * load(values, slot * width + lane, zero))
             store(table, slot * width + lane, vote)
             on_curve -= share[slot]
-            mean = add_product(mean, share[slot], vote)
-            off_curve = add_product(off_curve, share[slot], add_product(zero, vote, vote))
-        square = add_product(off_curve, max(on_curve, single(0)), square)
-        store(moments, lane, add_product(square, -1, add_product(zero, mean, mean)))
+            mean += share[slot] * vote
+            off_curve += share[slot] * (vote * vote)
+        square = off_curve + max(on_curve, single(0)) * square
+        store(moments, lane, square - mean * mean)
 
 
 @fast
@@ -107,7 +97,7 @@ def build_table(curves: FeatureCurves, values: Array, gain: Array, table: Array,
         _build_feature(curves, feature, values, gain, table, variances[feature])
 
 
-@fast
+@part
 def _mix(matrix: Array, curves: Array, out: Array) -> None:
     """`out[output, j] = Σ_i matrix[i, j] * curves[output, i]`."""
     out[:] = 0
@@ -120,7 +110,7 @@ def _mix(matrix: Array, curves: Array, out: Array) -> None:
                         out[output, j, concept] += factor * curves[output, i, concept]
 
 
-@fast
+@part
 def _locate(offsets: Array, placed: Array, rows: Array, below: Array, upper: Array) -> None:
     """For each `[row, feature]`: the lower slot among the feature's own, and the way to the next."""
     for row in range(len(rows)):
@@ -132,7 +122,7 @@ def _locate(offsets: Array, placed: Array, rows: Array, below: Array, upper: Arr
             upper[row, feature] = position - single(slot)
 
 
-@fast
+@part
 def _sum_votes(offsets: Array, table: Array, constants: Array, below: Array, upper: Array, sums: Array) -> None:
     zero, width = zeros(table, LANES), table.shape[1]
     for row in range(len(sums)):
@@ -140,12 +130,12 @@ def _sum_votes(offsets: Array, table: Array, constants: Array, below: Array, upp
             low, high = load(constants, lane, zero), zero
             for feature in range(below.shape[1]):
                 cell, way = (offsets[feature] + below[row, feature]) * width + lane, upper[row, feature]
-                low = add_product(low, single(1) - way, load(table, cell, zero))
-                high = add_product(high, way, load(table, cell + width, zero))
-            store(sums, row * width + lane, add_product(low, 1, high))
+                low += (single(1) - way) * load(table, cell, zero)
+                high += way * load(table, cell + width, zero)
+            store(sums, row * width + lane, low + high)
 
 
-@fast
+@part
 def _locate_concepts(sums: Array, outputs: int, knots: int, cells: Array, ways: Array) -> None:
     """For each `[row, concept]`: the lower knot's cell in `[knot, concept]`, and the way to the next knot.
 
@@ -176,46 +166,6 @@ def _logits(sums: Array, curves: Array, cells: Array, ways: Array, kept: Array, 
 
 
 @fast
-def apply_link(link: int, logits: Array) -> None:
-    """Turn logits `[row, output]` into expected targets, in place."""
-    if link in (IDENTITY, HUBER, PINBALL):
-        return
-    for row in range(len(logits)):
-        if link == LOG:
-            logits[row, 0] = np.exp(min(max(logits[row, 0], -LARGEST_LOG), LARGEST_LOG))
-            continue
-        if link == LOGISTIC:
-            logits[row, 0] = 1 / (1 + np.exp(-logits[row, 0]))
-            continue
-        top, total = logits[row, 0], single(0)
-        for output in range(logits.shape[1]):
-            top = max(top, logits[row, output])
-        for output in range(logits.shape[1]):
-            logits[row, output] = np.exp(logits[row, output] - top)
-            total += logits[row, output]
-        for output in range(logits.shape[1]):
-            logits[row, output] /= total
-
-
-@fast
-def _errors(examples: Examples, rows: Array, logits: Array) -> None:
-    """Turn logits into the gradient of the batch's mean loss, in place."""
-    apply_link(examples.link, logits)
-    targets, weights, link, shape = examples.targets, examples.weights, examples.link, single(examples.shape)
-    for row in range(len(rows)):
-        weight = weights[rows[row]] / single(len(rows))
-        for output in range(logits.shape[1]):
-            error = logits[row, output] - targets[rows[row], output]
-            if link == LOG:
-                error *= logits[row, output] ** (1 - shape)
-            elif link == HUBER:
-                error = min(max(error, -shape), shape)
-            elif link == PINBALL:
-                error = single(error > 0) - shape
-            logits[row, output] = weight * error
-
-
-@fast
 def _back_through_concepts(
     errors: Array, curves: Array, cells: Array, ways: Array, kept: Array, for_curves: Array, for_sums: Array
 ) -> None:
@@ -236,7 +186,7 @@ def _back_through_concepts(
                 for_sums[row, np.uint64(outputs + concept)] += pull * density * (curve[cell + concepts] - curve[cell])
 
 
-@fast
+@part
 def _back_through_feature(
     curves: FeatureCurves, feature: int, gain: Array, below: Array, upper: Array, for_sums: Array, gradient: Array
 ) -> None:
@@ -251,27 +201,27 @@ def _back_through_feature(
         first, way = below[row, feature] * width, upper[row, feature]
         for lane in range(0, width, LANES):
             cell, pull = first + lane, load(for_sums, row * width + lane, zero)
-            store(gradient, cell, add_product(load(gradient, cell, zero), single(1) - way, pull))
-            store(gradient, cell + width, add_product(load(gradient, cell + width, zero), way, pull))
+            store(gradient, cell, load(gradient, cell, zero) + (single(1) - way) * pull)
+            store(gradient, cell + width, load(gradient, cell + width, zero) + way * pull)
 
     for lane in range(0, width, LANES):
         factor = load(gain, feature * width + lane, zero)
         total, running, slope = zero, zero, zero
         for slot in range(first_slot, slots):
-            total = add_product(total, 1, load(gradient, slot * width + lane, zero))
+            total += load(gradient, slot * width + lane, zero)
         for slot in range(slots - 1, first_slot - 1, -1):
-            centred = add_product(load(gradient, slot * width + lane, zero), -share[start + slot], total)
-            pull = add_product(zero, factor, centred)
-            running = add_product(pull, carry, running)
-            slope = add_product(slope, ramp[start + slot], pull)
-            store(gradient, slot * width + lane, add_product(zero, scale[start + slot], running))
+            centred = load(gradient, slot * width + lane, zero) - share[start + slot] * total
+            pull = factor * centred
+            running = pull + carry * running
+            slope += ramp[start + slot] * pull
+            store(gradient, slot * width + lane, scale[start + slot] * running)
         for slot in range(first_slot):
-            pull = add_product(zero, factor, load(gradient, slot * width + lane, zero))
-            store(gradient, slot * width + lane, add_product(zero, scale[start + slot], pull))
+            pull = factor * load(gradient, slot * width + lane, zero)
+            store(gradient, slot * width + lane, scale[start + slot] * pull)
         store(gradient, SLOPE * width + lane, slope)
 
 
-@fast
+@part
 def _adam(state: Array, start: int, gradient: Array, pace: Pace, step: int, speed: float, penalty: float) -> None:
     """Update the cells of `state[4, cell]` from `start` on, as far as the flat `gradient` reaches."""
     end, age, rate = start + len(gradient), pace.age + step + 1, pace.rates[step] * speed
@@ -292,7 +242,7 @@ def _adam(state: Array, start: int, gradient: Array, pace: Pace, step: int, spee
         averages[cell] += averaging * (value - averages[cell])
 
 
-@fast
+@part
 def _shrink(start: int, end: int, amount: float, variances: Array, values: Array, table: Array) -> None:
     """Take `amount` off the standard deviation of each channel of the feature with these slots."""
     zero, width = zeros(table, LANES), table.shape[1]
@@ -302,11 +252,11 @@ def _shrink(start: int, end: int, amount: float, variances: Array, values: Array
     for slot in range(start, end):
         for lane in range(0, width, LANES):
             cell, factor = slot * width + lane, load(factors, lane, zero)
-            store(values, cell, add_product(zero, factor, load(values, cell, zero)))
-            store(table, cell, add_product(zero, factor, load(table, cell, zero)))
+            store(values, cell, factor * load(values, cell, zero))
+            store(table, cell, factor * load(table, cell, zero))
 
 
-@fast
+@part
 def hold_feature(curves: FeatureCurves, feature: int, values: Array) -> None:
     """Stop a constrained feature's slopes and steps at 0."""
     direction, slope = curves.directions[feature], curves.offsets[feature] + SLOPE
@@ -347,7 +297,10 @@ def take_steps(
     offsets, gain, values, shapes = curves.offsets, weights.gain, weights.features[VALUE], bending.shapes
     batch, (features, width) = draws.rows.shape[1], gain.shape
     outputs, knots, concepts = weights.concepts.shape[1], shapes.shape[1], weights.concepts.shape[3]
-    table, gradient = _aligned(len(values), width), _aligned(np.diff(offsets).max(), width)
+    most_slots = 0
+    for feature in range(features):
+        most_slots = max(most_slots, offsets[feature + 1] - offsets[feature])
+    table, gradient = _aligned(len(values), width), _aligned(most_slots, width)
     sums, for_sums = _aligned(batch, width), _aligned(batch, width)
     below, upper = np.empty((batch, features), np.int32), np.empty((batch, features), np.float32)
     cells, ways = np.empty((batch, concepts), np.uint32), np.empty((batch, concepts), np.float32)
@@ -368,7 +321,7 @@ def take_steps(
         _locate_concepts(sums, outputs, knots, cells, ways)
         _logits(sums, bends, cells, ways, kept, errors)
 
-        _errors(examples, draws.rows[step], errors)
+        to_errors(examples, draws.rows[step], batch, errors, None)
         _back_through_concepts(errors, bends, cells, ways, kept, for_bends, for_sums)
         _mix(transposed, for_bends, for_concepts)
         _adam(flat_concepts, 0, for_concepts.ravel(), pace, step, CONCEPT_PACE, 0.0)
@@ -392,7 +345,7 @@ def take_steps(
                 _shrink(start, end, pace.channel_penalty * pace.rates[step], variances[feature], values, table)
 
 
-@fast
+@part
 def _add_noise(draws: Draws, step: int, below: Array, upper: Array, kept: Array) -> None:
     patterns, heard, factors = draws.patterns, draws.heard, draws.kept
     for row in range(len(below)):
@@ -405,13 +358,13 @@ def _add_noise(draws: Draws, step: int, below: Array, upper: Array, kept: Array)
             kept[row, concept] = factors[pattern, concept]
 
 
-@fast
+@part
 def _sum_rows(rows: Array, total: Array) -> None:
     zero, width = zeros(rows, LANES), rows.shape[1]
     for lane in range(0, width, LANES):
         running = zero
         for row in range(len(rows)):
-            running = add_product(running, 1, load(rows, row * width + lane, zero))
+            running += load(rows, row * width + lane, zero)
         store(total, lane, running)
 
 

@@ -18,8 +18,8 @@ from voten.voting.learn.fused.curves import (
     concept_curves,
     concept_shapes,
 )
-from voten.voting.learn.fused.kernels import AVERAGE, LANES, VALUE, Draws, Examples, Pace, Weights
-from voten.voting.learn.fused.links import losses
+from voten.voting.learn.fused.kernels import AVERAGE, LANES, VALUE, Draws, Pace, Weights
+from voten.voting.learn.links import Examples, losses
 
 DIRECT_GAIN = 0.5
 CONSTANT_SPREAD, BEND_SPREAD = 0.5, 0.1  # at the start

@@ -5,22 +5,11 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from voten.scorer.network import MEAN
+from voten.training.devices import sent
 from voten.voting.kernels import lookup
 from voten.voting.learn.fused.curves import REACH, SLOPE, Array, ConceptCurves, FeatureCurves
-from voten.voting.learn.fused.kernels import (
-    BETA1,
-    BETA2,
-    CONCEPT_PACE,
-    EPSILON,
-    IDENTITY,
-    LOGISTIC,
-    VALUE,
-    Draws,
-    Examples,
-    Pace,
-    Weights,
-)
-from voten.voting.learn.fused.links import SHAPED
+from voten.voting.learn.fused.kernels import BETA1, BETA2, CONCEPT_PACE, EPSILON, VALUE, Draws, Pace, Weights
+from voten.voting.learn.links import IDENTITY, LOGISTIC, SHAPED, Examples
 
 
 class Tables:
@@ -85,7 +74,7 @@ def take_steps(
     """As `kernels.take_steps`."""
 
     def moved(array: Array) -> Tensor:
-        return torch.tensor(array, device=device)
+        return sent(torch.tensor(array), device)
 
     tables, mixing = Tables(curves, weights.gain, device), moved(bending.shapes)
     arrays = (weights.features, weights.constants, weights.concepts)

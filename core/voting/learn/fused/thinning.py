@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from voten.voting.learn.fused.curves import Array, concept_knots, concept_shapes
-from voten.voting.learn.fused.kernels import AVERAGE, MOMENTUM, VALUE, Examples
+from voten.voting.learn.fused.kernels import AVERAGE, MOMENTUM, VALUE
 from voten.voting.learn.fused.learner import DIRECT_GAIN, Learner
-from voten.voting.learn.fused.links import cost_of_change
+from voten.voting.learn.links import Examples, cost_of_change
 
 KEPT = (VALUE, AVERAGE)
 TINY, RIDGE = 1e-12, 0.05

@@ -14,22 +14,8 @@ from voten.voting.knots import FeatureKnots
 from voten.voting.learn.fused import kernels, reference
 from voten.voting.learn.fused.curves import feature_curves
 from voten.voting.learn.fused.freezing import freeze
-from voten.voting.learn.fused.kernels import (
-    AVERAGE,
-    HUBER,
-    IDENTITY,
-    LOG,
-    LOGISTIC,
-    PINBALL,
-    SOFTMAX,
-    VALUE,
-    Draws,
-    Examples,
-    Pace,
-    Weights,
-)
+from voten.voting.learn.fused.kernels import AVERAGE, VALUE, Draws, Pace, Weights
 from voten.voting.learn.fused.learner import Learner
-from voten.voting.learn.fused.links import cost_of_change, expected, losses
 from voten.voting.learn.fused.thinning import (
     Survey,
     arranged,
@@ -37,6 +23,18 @@ from voten.voting.learn.fused.thinning import (
     without_channels,
     without_concepts,
     without_features,
+)
+from voten.voting.learn.links import (
+    HUBER,
+    IDENTITY,
+    LOG,
+    LOGISTIC,
+    PINBALL,
+    SOFTMAX,
+    Examples,
+    cost_of_change,
+    expected,
+    losses,
 )
 from voten.voting.network import output_names
 

@@ -1,0 +1,1 @@
+"""What all kernels are built from: threads, vectors and small products."""

@@ -1,0 +1,1 @@
+"""Learning a layered network on the CPU, with kernels in place of autograd."""
