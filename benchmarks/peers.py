@@ -21,7 +21,14 @@ from voten.voting.explain.explainer import classes_to_explain
 from voten.workflows.relevance import explainer_for
 
 DATASETS, SEEDS = ("CT", "CI", "HG_small"), (0, 1, 2)
-QUICK = ("dataset=CT", "model=voten_tuned", "model.members=1", "train.epochs=4", "model.noise=0", "train.weight_decay=0.005")
+QUICK = (
+    "dataset=CT",
+    "model=voten_tuned",
+    "model.members=1",
+    "train.epochs=4",
+    "model.noise=0",
+    "train.weight_decay=0.005",
+)
 EXPLAINING_SECONDS = 2.0
 TREES = ("tree", "forest", "lightgbm")
 LOOKS = {  # colour and marker; voting networks are warm, and all others cold

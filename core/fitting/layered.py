@@ -3,6 +3,9 @@
 import time
 from dataclasses import replace
 from functools import partial
+from typing import NamedTuple
+
+import torch
 
 from voten.config.schema import Config, ModelConfig
 from voten.data.dataset import Dataset, Rows
@@ -28,7 +31,12 @@ from voten.voting.statistics import centre_outputs, measure_votes, rescale_outpu
 FITTED_ROWS = 1_000_000  # at most, for the knots and the features' standardisation
 LEAST_TUNING_RATE = 0.03  # fine-tuning trains grids, for which the rate of voters' networks is too low
 
-Member = tuple[VotingNetwork, int, State]  # with the number of its parameters
+
+class Member(NamedTuple):
+    network: VotingNetwork
+    parameters: int
+    state: State
+    earlier_seconds: float  # that an interrupted process gave it
 
 
 def fit_layered(data: Dataset, config: Config, fitting: Fitting) -> Trained:
@@ -40,22 +48,21 @@ def fit_layered(data: Dataset, config: Config, fitting: Fitting) -> Trained:
     if model.teacher and model.teacher.share:
         taught = lessons(data, model.teacher, config.seed, fitting.progress)
     if model.members == 1:
-        started -= fitting.state.seconds
         members = [_fit_member(data, config, taught, fitting)]
     else:
         members = _fit_members(data, config, taught, fitting, model.members)
-    networks, parameters, states = zip(*members, strict=True)
+    networks, parameters, states, earlier = zip(*members, strict=True)
     network = joined(networks) if model.members > 1 else networks[0]
-    return Trained(network, sum(parameters), time.perf_counter() - started, states[0].history, states[0].best_epoch)
+    seconds = time.perf_counter() - started + sum(earlier) / min(model.members, torch.get_num_threads())
+    return Trained(network, sum(parameters), seconds, states[0].history, states[0].best_epoch)
 
 
 def _fit_members(data: Dataset, config: Config, taught: Rows | None, fitting: Fitting, count: int) -> list[Member]:
     """On the CPU each has a thread of its own, which is faster than sharing out their rows."""
 
     def member(number: int, progress: Progress) -> Member:
-        own = Stages(replace(fitting, progress=progress)).fitting(
-            f"member{number}", f"{fitting.task} member {number + 1}"
-        )
+        stages = Stages(replace(fitting, progress=progress))
+        own = stages.fitting(f"member{number}", f"{fitting.task} member {number + 1}")
         return _fit_member(data, replace(config, seed=derived_seed(config.seed, number)), taught, own)
 
     if choose_device(config.device).type != "cpu" or processes() > 1:
@@ -79,9 +86,10 @@ def _fit_member(data: Dataset, config: Config, taught: Rows | None, fitting: Fit
     share = model.teacher.share if model.teacher else 0.0
     paths_weight = model.paths_weight if model.engine == "table" else 0.0
     trainer = VotingTrainer(learner, target, batches, data.splits["valid"], model.legibility, share, paths_weight)
+    earlier = fitting.state.seconds
     state = fit(trainer, config.train, config.seed, fitting)
     parameters = sum(parameter.numel() for parameter in learner.parameters())
-    return _measured(trainer.frozen(), rows, config), parameters, state
+    return Member(_measured(trainer.frozen(), rows, config), parameters, state, earlier)
 
 
 def finetune(
