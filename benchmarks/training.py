@@ -24,11 +24,11 @@ from voten.training.loop import Fitting
 
 BATCHES = (128, 256, 512, 1024, 2048, 4096)
 SECONDS_A_BATCH = 1.5
-QUICK = ["model.members=1", "train.epochs=36"]
+QUICK = ["model.members=1", "train.epochs=18", "model.noise=0.003", "train.weight_decay=0.012"]
 
 
 def covertype():
-    """voten's fits beside strong LightGBM's. `quick` is the shortest that matched it on validation rows."""
+    """voten's fits beside strong LightGBM's. `quick` is one short member, chosen on validation rows."""
     voten("train", "model=voten_tuned", "train.epochs=1", "train.muon_rate=0.02", "--out", fresh("warm"))  # compiles
     cases = {"voten": [], "quick": ["model=voten_tuned", *QUICK], "voten_tuned": ["model=voten_tuned"]}
     ours = {name: voten("train", "dataset=CT", "device=cpu", *x, "--out", fresh(name)) for name, x in cases.items()}

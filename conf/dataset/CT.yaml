@@ -59,9 +59,9 @@ tuned:
       smoothness: 0.5
       level_scale: 0.3
       initial_spread: 0.03
-      noise: 0.007
-      members: 4
-    train: {epochs: 60, batch_size: 4096, muon_rate: 0.05, learning_rate: 0.45, weight_decay: 0.008, warmup: 0.05}
+      noise: 0.004
+      members: 6
+    train: {epochs: 27, batch_size: 4096, muon_rate: 0.05, learning_rate: 0.45, weight_decay: 0.01, warmup: 0.05}
   tree: {model: {least_leaf_rows: 3}}
   forest: {model: {trees: 60, least_leaf_rows: 1, feature_share: 0.5}}
   lightgbm: {model: {rounds: 300, leaves: 512, learning_rate: 0.1, feature_share: 1.0}}
