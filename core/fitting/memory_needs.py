@@ -83,6 +83,11 @@ def _direct_moments(channels: int, rows: int) -> int:
     return 20 * channels * min(rows, direct.ROWS_AT_ONCE)
 
 
+def _between_concepts(model: ModelConfig) -> int:
+    """The votes that concepts cast for concepts."""
+    return model.concept_knots * sum(voters * targets for voters, targets in pairwise(model.hidden))
+
+
 def _layered(model: ModelConfig, levels: list[int | None], outputs: int, rows: int, batch: int) -> int:
     widths, units = [len(levels), *model.hidden, outputs], model.voter_network
     total = VALUE * max(batch, min(rows, HISTOGRAM_ROWS)) * sum(widths)
@@ -102,6 +107,8 @@ def _layered(model: ModelConfig, levels: list[int | None], outputs: int, rows: i
         else:
             total += PARAMETER * (networks + free * targets) + VALUE * numeric * knots * sum(units)
         total += VOTE * votes
+    # A bag is held as one network, in which the channels between members take room too.
+    total = model.members * total + VOTE * model.members * (model.members - 1) * _between_concepts(model)
     if (teacher := model.teacher) and teacher.share:
         total += VALUE * teacher.copies * rows * (len(levels) + outputs)
         passing = max(passing, _boosting(min(teacher.lightgbm.leaves, rows), rows, len(levels), outputs))

@@ -79,7 +79,7 @@ export function line({ marks, x, y }, points, colour) {
     (point) => y(point[1]),
   );
   path.defined((point) => Number.isFinite(point[1]));
-  return marks.append("path").attr("class", "line").attr("d", path(points)).attr("stroke", colour);
+  return marks.append("path").attr("class", "line").attr("d", path.digits(2)(points)).attr("stroke", colour);
 }
 
 // A dashed line for comparison, between two points.

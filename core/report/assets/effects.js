@@ -7,7 +7,7 @@ import { unpacked } from "./model.js";
 import { block, button, card, emptied, firstFew, note, warn } from "./parts.js";
 import { amount, count, counted, listed, percent, SPLITS, sentences } from "./text.js";
 
-const [FIRST_EFFECTS, LEADING_EFFECTS, FIRST_INTERACTIONS, LISTED_FEATURES] = [24, 9, 6, 15];
+const [FIRST_EFFECTS, LEADING_EFFECTS, FIRST_INTERACTIONS, LISTED_FEATURES] = [24, 9, 3, 15];
 const [NEGLIGIBLE, NOTABLE] = [0.0005, 0.01]; // shares of the variation
 
 // An effect in the outcome's terms, for `drawFunction`. `now` is the feature's encoded value in the row at hand.

@@ -145,6 +145,8 @@ export function run(layers, inputs) {
 
 export function probabilities(outputs) {
   const logits = outputs.length === 1 ? [0, outputs[0]] : [...outputs];
-  const sizes = logits.map((logit) => Math.exp(logit - d3.max(logits)));
-  return sizes.map((size) => size / d3.sum(sizes));
+  const top = Math.max(...logits);
+  const sizes = logits.map((logit) => Math.exp(logit - top));
+  const total = sizes.reduce((sum, size) => sum + size);
+  return sizes.map((size) => size / total);
 }

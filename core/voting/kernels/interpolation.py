@@ -6,25 +6,30 @@ Every sum runs in a fixed order, so results do not depend on the number of threa
 import numpy as np
 
 from voten.compiled.jit import kernel, share_of, threaded
-from voten.compiled.vectors import larger, load_first, read, store_first, where_positive, zeros
+from voten.compiled.vectors import larger, load, load_first, read, store, store_first, where_positive, zeros
 from voten.voting.kernels import tiles
-from voten.voting.kernels.tiles import BLOCK, TILE, Array, Room
+from voten.voting.kernels.tiles import BLOCK, LANES, TILE, Array, Room
 
 
 @threaded
 def total(
-    thread: int, threads: int, strips: Array, offsets: Array, constant: Array, position: Array, out: Array, room: Room
+    thread: int, threads: int, strips: Array, offsets: Array, position: Array, out: Array, blocks: Array, room: Room
 ) -> None:
-    """`out[row, target]`: the constant plus the voters' votes. Threads share out the rows."""
-    slot, way, voters = room.slot[thread, 0], room.way[thread, 0], position.shape[1]
-    begin, end = share_of(len(position), thread, threads)
+    """`out[row, target]`: the sum of the voters' votes. `blocks` is `[thread, BLOCK, target]`, with the padding."""
+    slot, way, voters, zero = room.slot[thread, 0], room.way[thread, 0], position.shape[1], zeros(out, LANES)
+    (begin, end), width = share_of(len(position), thread, threads), out.shape[1]
     for start in range(begin, end, BLOCK):
-        stop = min(start + BLOCK, end)
-        tiles.fill_rows(out[start:stop], constant)
+        sums = blocks[thread, : min(BLOCK, end - start)]
+        for cell in range(0, sums.size, LANES):
+            store(sums, cell, zero)
         for first in range(0, voters, TILE):
             count = min(TILE, voters - first)
-            tiles.locate(offsets, first, count, position[start:stop], first, slot, way)
-            tiles.add_votes(strips, slot, way, count, out[start:stop])
+            tiles.locate(offsets, first, count, position[start : start + len(sums)], first, slot, way)
+            tiles.add_votes(strips, slot, way, count, sums)
+        for row in range(len(sums)):
+            for column in range(0, width, LANES):
+                own = load(sums, row * sums.shape[1] + column, zero)
+                store_first(out, (start + row) * width + column, own, width - column)
 
 
 @threaded

@@ -11,14 +11,13 @@ Shape:
 from math import ceil
 from typing import Any, cast
 
-import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
 from voten.compiled.jit import usable_threads
 from voten.voting.kernels import interpolation
-from voten.voting.kernels.tiles import BLOCK, LANES, Array, Room, as_strips
+from voten.voting.kernels.tiles import BLOCK, LANES, Array, Room, aligned, as_strips
 
 
 def locate(offsets: Tensor, position: Tensor) -> tuple[Tensor, Tensor]:
@@ -105,11 +104,11 @@ class _Total(torch.autograd.Function):
         if position.shape[1] != len(offsets) - 1 or position.dtype != table.dtype:
             raise ValueError(f"Expected {len(offsets) - 1} columns of {table.dtype}, not {position.shape[1]}.")
         whole, places = padded(table), _array(position)
-        out, nothing = table.new_empty(len(position), whole.shape[1]), np.zeros(whole.shape[1], whole.dtype)
-        room = _room(places)
-        interpolation.total(as_strips(whole), offsets.numpy(), nothing, places, out.numpy(), room, threads=room.threads)
+        out, room = table.new_empty(len(position), table.shape[1]), _room(places)
+        blocks = aligned((room.threads, BLOCK, whole.shape[1]), whole.dtype)
+        interpolation.total(as_strips(whole), offsets.numpy(), places, out.numpy(), blocks, room, threads=room.threads)
         context.inputs = whole, offsets, places
-        return out if out.shape[1] == table.shape[1] else out[:, : table.shape[1]].clone()
+        return out
 
     @staticmethod
     @torch.autograd.function.once_differentiable

@@ -30,7 +30,7 @@ from voten.compiled.vectors import (
 
 Array = NDArray[Any]
 
-LANES, WIDE, WIDEST = 8, 32, 64  # numbers to a vector: the widest serves that divides a table's width
+LANES, MIDDLING, WIDE, WIDEST = 8, 16, 32, 64  # numbers to a vector: the widest serves that divides a table's width
 BLOCK, TILE = 256, 16  # rows, and voters
 TILE_LANES = TILE * LANES
 BUCKET = BLOCK + 32  # the spare cells keep slots out of each other's places in the cache
@@ -68,7 +68,7 @@ def aligned(shape: tuple[int, ...], dtype: Any = np.float32) -> Array:
 
 def as_strips(table: Array) -> Array:
     """`[strip, slot, lane]`: cut one vector wide, so that a tile's part of each strip lies in one piece."""
-    lanes = LANES if table.shape[1] % WIDE else WIDE
+    lanes = next(x for x in (WIDE, MIDDLING, LANES) if table.shape[1] % x == 0)
     if table.shape[1] == lanes:
         return table[None]
     strips = aligned((table.shape[1] // lanes, len(table), lanes), table.dtype)
@@ -124,6 +124,8 @@ def add_votes(strips: Array, slot: Array, way: Array, count: int, sums: Array) -
     """Add the tile's votes to `sums[row, target]`."""
     if strips.shape[2] == WIDE:
         _add_votes(strips, slot, way, count, sums, zeros(sums, WIDE))
+    elif strips.shape[2] == MIDDLING:
+        _add_votes(strips, slot, way, count, sums, zeros(sums, MIDDLING))
     else:
         _add_votes(strips, slot, way, count, sums, zeros(sums, LANES))
 
