@@ -30,9 +30,12 @@ accurate:
   - rows: 100000
     model: {hidden: [32, 128], noise: 0.01, teacher: {share: 0.0}}
     train: {epochs: 30, weight_decay: 0.03}
-  - {rows: 300000, model: {hidden: [32, 256]}, train: {epochs: 40, weight_decay: 0.01}}
+  - rows: 300000
+    model: {hidden: [32, 256], members: 4, noise: 0.004}
+    train: {epochs: 25, muon_rate: 0.05, learning_rate: 0.45, weight_decay: 0.01}
   - {rows: 0, outputs: 11, model: {teacher: {share: 0.0}}}  # LightGBM grows a tree for each class
   - *huge
+  - {rows: 3000000, model: {members: 1}}  # each would hold a copy of the rows
 
 # A few rows need few lessons, and with many rows the members differ less.
 distilled:

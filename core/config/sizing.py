@@ -60,7 +60,9 @@ def _asks_for_layers(config: Config) -> bool:
 
 def apply_tuning(values: dict[str, Any], tuning: dict[str, Any]) -> None:
     """Change the sections of a config's `values`, except where the user has set a key or chosen a schedule."""
-    overrides = values["overrides"]
+    overrides = set(values["overrides"])
+    if overrides & {"model.engine", "model.hidden"}:  # not every such network can be in a bag
+        overrides.add("model.members")
 
     def merge(section: dict[str, Any], changes: dict[str, Any], path: str) -> None:
         for key, change in changes.items():

@@ -119,7 +119,7 @@ def _maps(run: VotingRun, interaction: Interaction) -> Record:
 
 def relevance_data(run: VotingRun, rows: Rows, progress: Progress) -> Record:
     """The mean size of each feature's relevance, as `voten relevance` gives it."""
-    explainer, rows = choose_explainer(run), rows if run.glass else rows.spread(RELEVANCE_ROWS)
+    explainer, rows = choose_explainer(run), rows if run.glass else rows.spread(run.network.affordable(RELEVANCE_ROWS))
     parts = attribute(run, explainer, [rows], None, progress, len(rows))
     sizes = np.sum([part.relevance.values.abs().sum(0).numpy() for part in parts], 0) / len(rows)
     return {

@@ -20,7 +20,7 @@ from voten.voting.explain.nodes import concept_nodes
 from voten.voting.explain.paths import CLEAR_TREND, decision_paths, trend_signs
 from voten.voting.explain.relevance import global_influence
 from voten.voting.explain.stable import feature_halves
-from voten.voting.explain.trace import SAMPLE_ROWS
+from voten.voting.explain.trace import coverage_rows
 from voten.voting.network import Layer
 
 THETA_R, THETA_STEPS, COVERED_CLASSES = 0.1, 10, 30  # the global paths whose coverage is measured
@@ -83,7 +83,7 @@ def _concepts(run: VotingRun, progress: Progress) -> dict[str, Any]:
 
 def _coverage(run: VotingRun, progress: Progress) -> dict[str, Any]:
     """`shares` is `[output][step of θs]`. It takes training rows, which the page does not have."""
-    network, rows, shares = run.network, run.sample["train"].spread(SAMPLE_ROWS).values, []
+    network, rows, shares = run.network, coverage_rows(run), []
     influence, outputs = global_influence(network), min(len(network.outputs), COVERED_CLASSES)
     for output in range(outputs):
         direct = network.direct_nodes.get(output)

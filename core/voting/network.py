@@ -14,6 +14,7 @@ from voten.voting.basis import Basis
 
 ROWS_AT_ONCE = 4096  # so that a pass over any number of rows stays in the cache
 BLOCK_CHANNELS = 1024  # at least, for a block to be worth calls of its own
+USUAL_CHANNELS = 12_000  # from concepts, at most
 CELLS_AT_ONCE = 1 << 19  # a narrow network takes more rows, or the calls would cost more than the sums
 
 
@@ -193,6 +194,11 @@ class VotingNetwork(nn.Module):
         """The numbers of this hidden layer's nodes, but for those that only gather direct votes."""
         direct = self.direct_nodes.values()
         return [node for node in range(len(self.layers[depth].voters)) if node not in direct]
+
+    def affordable(self, rows: int) -> int:
+        """How many rows to sample, where a usual network takes so many. A large one takes as few as a quarter."""
+        between = sum(int(layer.live.sum()) for layer in self.layers[1:])
+        return max(rows // 4, rows * USUAL_CHANNELS // max(USUAL_CHANNELS, between))
 
     def tallies(self, values: Tensor, start: int = 0, *, placed: bool = False) -> Iterator[Tally]:
         """The forward pass, from the values of node layer `start`. With `placed`, their basis has placed them."""

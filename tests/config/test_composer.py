@@ -62,6 +62,12 @@ def test_a_variant_with_a_name_of_its_own_behaves_as_its_preset(words):
     assert named == replace(plain, name="mine")
 
 
+def test_a_tuned_bag_gives_way_to_the_users_own_shape():
+    tuned = ["dataset=CT", "model=voten_tuned"]
+    assert compose_config(tuned).model.members == 6
+    assert compose_config([*tuned, "model.hidden=[]"]).model.members == 1
+
+
 def test_each_step_of_the_order_of_precedence():
     def epochs(*words, values=None):
         return sized(compose_config(["dataset=CT", *words], values), rows=20_000, outputs=7).train.epochs

@@ -1,6 +1,7 @@
 """What a concept does: how the rows where it raises the outcome most differ from those where it lowers it most."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import torch
@@ -8,8 +9,8 @@ from torch import Tensor
 
 from voten.data.dataset import Rows
 from voten.data.encoding import Encoding, Feature
-from voten.metrics import Array, auc
-from voten.voting.explain.descriptions import true_description
+from voten.metrics import Array
+from voten.voting.explain.descriptions import Describer
 from voten.voting.explain.nodes import find_node, in_turns
 from voten.voting.explain.paths import correlation
 from voten.voting.explain.relevance import across_classes, global_influence, global_relevance
@@ -48,8 +49,9 @@ class Concepts:
     """Describes a network's concepts from a sample of its training rows."""
 
     def __init__(self, network: VotingNetwork, encoding: Encoding, sample: Rows) -> None:
-        self.network, self.encoding, self.rows = network, encoding, sample.spread(SAMPLE_ROWS).values
-        self.nodes = network.nodes(self.rows)
+        self.network, self.encoding = network, encoding
+        self.rows = sample.spread(network.affordable(SAMPLE_ROWS)).values
+        self.nodes, self.describer = network.nodes(self.rows), Describer(network, encoding, self.rows)
         self.influence, self.relevance = global_influence(network), global_relevance(network)
         self.traits = [
             _traits(feature, column.numpy()) for feature, column in zip(encoding.features, self.rows.T, strict=True)
@@ -70,11 +72,9 @@ class Concepts:
         contrasts = [_contrast(n, self.traits[n], highest.numpy(), lowest.numpy()) for n in reaching]
         contrasts.sort(key=lambda contrast: (not loud[contrast.feature], -contrast.separation))
         by_loudness = [n for n in heard.argsort(descending=True, stable=True).tolist() if loud[n]]
-        name = self.network.layers[depth].voters[node]
-        description = true_description(self.network, self.encoding, self.rows, pushes[:, output], output, by_loudness)
         return Concept(
-            name,
-            description,
+            self.network.layers[depth].voters[node],
+            self.describer(pushes[:, output], output, by_loudness),
             float(self.relevance[depth][node]),
             [self.encoding.names[n] for n in by_loudness],
             output,
@@ -110,6 +110,11 @@ class _Trait:
     words: tuple[str, str]
     weight: float = 1.0  # below 1, a plainer trait wins a near tie
 
+    @cached_property
+    def against_all(self) -> Array:
+        """Each row's `_lead` over all rows."""
+        return 2 * _ranks(self.values, self.values) - 1
+
 
 def _traits(feature: Feature, column: Array) -> list[_Trait]:
     name, absent = feature.name, np.isnan(column)
@@ -121,8 +126,7 @@ def _traits(feature: Feature, column: Array) -> list[_Trait]:
     for code in feature.codes:
         traits.append(_Trait(column == code, (feature.statement(code), f"{name} ≠ {feature.show(code)}")))
     absent = np.isnan(feature.on_curve(column))
-    ordered = np.sort(column[~absent])
-    rank = (np.searchsorted(ordered, column) + np.searchsorted(ordered, column, "right")) / max(1, 2 * len(ordered))
+    rank = _ranks(column, column[~absent])
     rank[absent] = 0.5
     outlying = _Trait(np.abs(rank - 0.5), (f"extreme {name}", f"middling {name}"), weight=0.7)
     return [_Trait(rank, (f"high {name}", f"low {name}")), outlying, *traits]
@@ -132,7 +136,7 @@ def _contrast(feature: int, traits: list[_Trait], highest: Array, lowest: Array)
     leads = [_lead(trait.values[highest], trait.values[lowest]) for trait in traits]
     trait, lead = max(zip(traits, leads, strict=True), key=lambda pair: (abs(pair[1]) * pair[0].weight, pair[1]))
     sign = -1 if lead < 0 else 1
-    against_all = (sign * _lead(trait.values[rows], trait.values) for rows in (highest, lowest))
+    against_all = (sign * float(trait.against_all[rows].mean()) for rows in (highest, lowest))
     return Contrast(feature, trait.words[lead < 0], abs(lead), *against_all)
 
 
@@ -140,4 +144,10 @@ def _lead(left: Array, right: Array) -> float:
     """`P(left > right) − P(left < right)` for a random pair. For flags, that is the difference of two shares."""
     if left.dtype == bool:
         return float(left.mean() - right.mean())
-    return 2 * auc(np.concatenate([left, right]), np.arange(len(left) + len(right)) < len(left)) - 1
+    return 2 * float(_ranks(left, right).mean()) - 1
+
+
+def _ranks(values: Array, among: Array) -> Array:
+    """The share of `among` below each value, with ties counting half."""
+    ordered = np.sort(among)
+    return (np.searchsorted(ordered, values) + np.searchsorted(ordered, values, "right")) / max(1, 2 * len(ordered))

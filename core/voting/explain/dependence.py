@@ -70,7 +70,9 @@ class SampledTerms:
         self.groups: dict[str, tuple[int, ...]] = {
             " × ".join(network.features[x] for x in pair): pair for pair in pairs
         }
-        self.totals = network.layers[0](self.rows)
+        self.background = background.spread(network.affordable(SAMPLED_ROWS)).values
+        self.totals = network.layers[0](self.background)
+        self.known: dict[tuple[tuple[int, ...], bytes], Tensor] = {}  # every pair asks for its features' effects again
 
     def effect(self, feature: int, columns: Tensor) -> Tensor:
         return self._mean_logits((feature,), columns)
@@ -83,10 +85,10 @@ class SampledTerms:
         """Over the background rows, with these features set to each point's values."""
         first = self.network.layers[0]
         own = first.select(torch.tensor(features), torch.arange(len(first.targets)))
-        others = self.totals - own(self.rows[:, features])
         distinct, back = own(columns).unique(dim=0, return_inverse=True)
-        means = [
-            self.network((votes[:, None] + others).flatten(0, 1), start=1).view(len(votes), len(others), -1).mean(1)
-            for votes in distinct.split(ROWS_AT_ONCE // SAMPLED_ROWS)
-        ]
-        return torch.cat(means)[back]
+        if (key := (features, distinct.numpy().tobytes())) not in self.known:
+            others = self.totals - own(self.background[:, features])
+            parts = ((votes[:, None] + others).flatten(0, 1) for votes in distinct.split(ROWS_AT_ONCE // len(others)))
+            means = [self.network(x, start=1).unflatten(0, (-1, len(others))).mean(1) for x in parts]
+            self.known[key] = torch.cat(means)
+        return self.known[key][back]

@@ -1,16 +1,14 @@
 """A concept's effect on the outcome in a few words, which are checked against the whole model."""
 
-import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import combinations
+from functools import cache, cached_property
 
 import torch
 from torch import Tensor
 
 from voten.data.encoding import Encoding, Feature
 from voten.errors import listed
-from voten.voting.explain.paths import correlation
 from voten.voting.explain.relevance import across_classes
 from voten.voting.network import VotingNetwork
 
@@ -23,34 +21,64 @@ CONSISTENT = 0.9  # of the rows that meet it must be pushed its way: by the conc
 CHECKED = 6  # of the best fitting descriptions are checked
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Condition:
     feature: int
     words: str
     holds: Tensor  # [row]
 
 
-def true_description(
-    network: VotingNetwork, encoding: Encoding, rows: Tensor, push: Tensor, output: int, heard: list[int]
-) -> str:
-    """`push` `[row]` is what the concept adds to this output's score. `heard` are its loud features, loudest first."""
-    singles = [
-        x for feature in heard[:CANDIDATE_FEATURES] for x in _conditions(feature, encoding.features[feature], rows)
-    ]
-    candidates = [(x,) for x in singles] + [(x, y) for x, y in combinations(singles, 2) if x.feature != y.feature]
-    fits = []
-    for conditions in candidates:
+class Describer:
+    """Finds the words among conditions on these rows."""
+
+    def __init__(self, network: VotingNetwork, encoding: Encoding, rows: Tensor) -> None:
+        self.network, self.encoding, self.rows = network, encoding, rows
+        self.conditions = cache(lambda feature: list(_conditions(feature, encoding.features[feature], rows)))
+        self.moves = cache(self._moves)  # many concepts fit the same words
+
+    def __call__(self, push: Tensor, output: int, heard: list[int]) -> str:
+        """`push` `[row]` is what a concept adds to this output's score. `heard`: its loud features, loudest first."""
+        singles = [x for feature in heard[:CANDIDATE_FEATURES] for x in self.conditions(feature)]
+        for sign, conditions in _best_fitting(singles, push.double()) if singles else []:
+            shares = (self.moves(conditions, x)[int(sign < 0), output] for x in conditions)
+            if all(share >= CONSISTENT for share in shares):
+                outcome = self.encoding.outcome_level(output if len(self.encoding.outputs) > 1 else 1)
+                return f"{' and '.join(x.words for x in conditions)}: {'raises' if sign > 0 else 'lowers'} {outcome}"
+        return f"combines {listed([self.encoding.names[x] for x in heard], most=4)}" if heard else "constant"
+
+    def _moves(self, conditions: tuple[Condition, ...], part: Condition) -> Tensor:
+        """`[2, output]`: in what share of the rows that meet them the score falls, and rises, once `part` fails.
+
+        Direct votes and other concepts may undo what one concept does, and a reader would then be misled.
+        """
         holds = torch.stack([x.holds for x in conditions]).all(0)
-        if LEAST_ROWS <= holds.double().mean() <= 1 - LEAST_ROWS:
-            agreement = float(correlation(holds, push))
-            sign, fit = math.copysign(1, agreement), agreement**2
-            if fit >= LEAST_FIT and (sign * push[holds] > 0).double().mean() >= CONSISTENT:
-                fits.append((fit - SECOND_CONDITION * len(conditions) + RAISING * sign, sign, conditions, holds))
-    for _, sign, conditions, holds in sorted(fits, key=lambda x: -x[0])[:CHECKED]:
-        if all(_pushes(network, rows, holds, x, output, sign) for x in conditions):
-            outcome = encoding.outcome_level(output if len(encoding.outputs) > 1 else 1)
-            return f"{' and '.join(x.words for x in conditions)}: {'raises' if sign > 0 else 'lowers'} {outcome}"
-    return f"combines {listed([encoding.names[feature] for feature in heard], most=4)}" if heard else "constant"
+        changed, others = self.rows[holds], self.rows[~part.holds, part.feature]
+        changed[:, part.feature] = others[torch.arange(len(changed)) * len(others) // len(changed)]
+        fall = across_classes(self._logits[holds] - self.network.logits(changed))
+        return torch.stack([fall > 0, fall < 0]).double().mean(1)
+
+    @cached_property
+    def _logits(self) -> Tensor:
+        return self.network.logits(self.rows)
+
+
+def _best_fitting(singles: list[Condition], push: Tensor) -> list[tuple[float, tuple[Condition, ...]]]:
+    """The descriptions of one or two conditions that are worth checking, each with the sign of the push."""
+    holds, features = torch.stack([x.holds for x in singles]).double(), torch.tensor([x.feature for x in singles])
+    pairs = (features[:, None] != features).triu().nonzero()
+    first, second = torch.cat([torch.arange(len(singles))[:, None].expand(-1, 2), pairs]).T
+
+    def mean_where_met(values: Tensor) -> Tensor:
+        """For each description: the mean over all rows, counting 0 for those that do not meet it."""
+        return ((holds * values) @ holds.T)[first, second] / len(values)
+
+    share, covariance = mean_where_met(torch.ones_like(push)), mean_where_met(push - push.mean())
+    sign, fit = covariance.sign(), covariance.square() / (share * (1 - share) * push.var(correction=0))
+    pushed = torch.where(sign > 0, mean_where_met(push > 0), mean_where_met(push < 0)) / share
+    fitting = (share >= LEAST_ROWS) & (share <= 1 - LEAST_ROWS) & (fit >= LEAST_FIT) & (pushed >= CONSISTENT)
+    merit = torch.where(fitting, fit - SECOND_CONDITION * (first != second) + RAISING * sign, -torch.inf)
+    best = [x for x in merit.argsort(descending=True, stable=True)[:CHECKED] if fitting[x]]
+    return [(float(sign[x]), tuple(dict.fromkeys([singles[first[x]], singles[second[x]]]))) for x in best]
 
 
 def _conditions(number: int, feature: Feature, rows: Tensor) -> Iterator[Condition]:
@@ -70,17 +98,3 @@ def _conditions(number: int, feature: Feature, rows: Tensor) -> Iterator[Conditi
             low, high = column[column.isfinite()].quantile(column.new_tensor([tail, 1 - tail]))
             yield Condition(number, f"high {name}", column > high)
             yield Condition(number, f"low {name}", column < low)
-
-
-def _pushes(
-    network: VotingNetwork, rows: Tensor, holds: Tensor, condition: Condition, output: int, sign: float
-) -> bool:
-    """Whether the model's score moves back when rows that meet a description stop meeting this part of it.
-
-    Direct votes and other concepts may undo what one concept does, and a reader would then be misled.
-    """
-    meeting, others = rows[holds], rows[~condition.holds, condition.feature]
-    changed = meeting.clone()
-    changed[:, condition.feature] = others[torch.arange(len(meeting)) * len(others) // len(meeting)]
-    fall = across_classes(network.logits(meeting) - network.logits(changed))[:, output]
-    return bool((sign * fall > 0).double().mean() >= CONSISTENT)

@@ -138,6 +138,7 @@ def model_effects(
         else:
             order, points, slices = _sliced(functions[key], terms.features_of[key], features, terms.rows, map_points)
             interactions.append(Interaction(key, order, shares, share, points, slices))
+        progress.update("Tracing effects", len(effects) + len(interactions), len(variances))
     unexplained = float(rest.square().mean(0).sum() / scores.var(0, correction=0).sum().clamp(min=1e-300))
     base = scores.mean(0).numpy() + run.encoding.target_offset
     return Effects(

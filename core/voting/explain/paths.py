@@ -73,16 +73,18 @@ def trends(network: VotingNetwork, rows: Tensor) -> list[Tensor]:
     for layer, values in zip(network.layers, network.nodes(rows), strict=False):
         trend = torch.zeros_like(layer.var)
         for voter, column in enumerate(layer.basis.on_curves(values).T):
-            column = column[column.isfinite()][:, None]
-            if len(column) > 1:
-                trend[voter] = correlation(column, layer.one_voter(voter)(column))
+            column, targets = column[column.isfinite()][:, None], layer.live[voter].nonzero()[:, 0]
+            if len(column) > 1 and len(targets):
+                votes = layer.select(torch.tensor([voter]), targets)
+                trend[voter, targets] = correlation(column, votes(column)).to(trend)
         result.append(trend)
     return result
 
 
 def trend_signs(network: VotingNetwork, rows: Tensor, categorical: list[bool]) -> list[Tensor]:
     """1 where a vote clearly rises with its voter, −1 where it falls, and otherwise 0. Levels have no order."""
-    signs = [trend.sign() * (trend.abs() >= CLEAR_TREND) for trend in trends(network, rows[:TREND_ROWS])]
+    found = trends(network, rows[: network.affordable(TREND_ROWS)])
+    signs = [trend.sign() * (trend.abs() >= CLEAR_TREND) for trend in found]
     signs[0][torch.tensor(categorical, dtype=torch.bool)] = 0
     return signs
 

@@ -44,6 +44,10 @@ class Graph:
         return f"{text} There is no room for {self.left_out:,} weaker channels." if self.left_out else text
 
 
+def coverage_rows(run: Fitted) -> Tensor:
+    return run.sample["train"].spread(run.network.affordable(SAMPLE_ROWS)).values
+
+
 class Trace:
     """The paths of one row, or the global ones if `row` is None."""
 
@@ -125,7 +129,7 @@ class Trace:
                     labels[voter] = name, note
                     edges[channel] = Edge(voter, true_target(self.network, channel), kept[channel], self._sign(channel))
 
-        rows = self.run.sample["train"].spread(SAMPLE_ROWS).values if self.row is None else self.row[None]
+        rows = coverage_rows(self.run) if self.row is None else self.row[None]
         subjects = outputs if len(self.network.outputs) > 1 else [1]
         sizes = sum(self._explainer(rows, torch.full((len(rows),), x)).values.abs().mean(0) for x in subjects)
         unseen = [self.network.features[feature] for feature in unseen_features(torch.as_tensor(sizes), edges)]
