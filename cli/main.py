@@ -23,6 +23,7 @@ from .commands.explain import explain
 from .commands.export import export
 from .commands.faithfulness import faithfulness
 from .commands.functions import functions
+from .commands.pairs import pairs
 from .commands.paths import paths
 from .commands.predict import predict
 from .commands.prune import prune
@@ -59,6 +60,7 @@ for command in (
     faithfulness,
     ecd,
     ecs,
+    pairs,
     prune,
     edit,
     report,

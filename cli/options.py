@@ -23,8 +23,17 @@ class HeatmapMethod(StrEnum):
     sa = "sa"
     gb = "gb"
     dtd = "dtd"
+    lrp = "lrp"
+
+    @classmethod
+    def named(cls, given: "list[HeatmapMethod] | None") -> list[str]:
+        return [method.value for method in dict.fromkeys(given or cls)]
 
 
+MethodsOption = Annotated[
+    list[HeatmapMethod] | None,
+    typer.Option("--method", metavar="sa|gb|dtd|lrp", help="May be repeated. Default: all."),
+]
 RunArgument = Annotated[
     Path | None,
     typer.Argument(metavar="RUN", help="A run's folder. Default: the newest that suits, under outputs/."),

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from voten.api.estimators import VotenClassifier, VotenRegressor, load
+    from voten.api.heatmaps import deep_taylor, guided_backprop, lrp, sensitivity
     from voten.api.import_mlp import import_mlp
     from voten.errors import VotenError
-    from voten.structured.sequential import deep_taylor, guided_backprop, sensitivity
     from voten.voting.conversion import convert_mlp
 
 __all__ = [
@@ -23,6 +23,7 @@ __all__ = [
     "guided_backprop",
     "import_mlp",
     "load",
+    "lrp",
     "sensitivity",
 ]
 
@@ -31,11 +32,12 @@ _HOMES = {
     "VotenError": "errors",
     "VotenRegressor": "api.estimators",
     "convert_mlp": "voting.conversion",
-    "deep_taylor": "structured.sequential",
-    "guided_backprop": "structured.sequential",
+    "deep_taylor": "api.heatmaps",
+    "guided_backprop": "api.heatmaps",
     "import_mlp": "api.import_mlp",
     "load": "api.estimators",
-    "sensitivity": "structured.sequential",
+    "lrp": "api.heatmaps",
+    "sensitivity": "api.heatmaps",
 }
 
 

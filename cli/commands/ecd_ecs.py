@@ -2,20 +2,13 @@
 
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
-import typer
-
-from ..options import HeatmapMethod, JsonFlag, MostOption, RunsArgument, Saving, about, saved
+from ..options import HeatmapMethod, JsonFlag, MethodsOption, MostOption, RunsArgument, Saving, about, saved
 from ..terminal import Terminal, number, table
 
 if TYPE_CHECKING:
     from voten.runs.results import Destination
-
-MethodsOption = Annotated[
-    list[HeatmapMethod] | None,
-    typer.Option("--method", metavar="sa|gb|dtd", help="May be repeated. Default: all three."),
-]
 
 
 def ecd(
@@ -61,7 +54,7 @@ def _measure(
         runs = terminal.open_all(folders, [kind])
         from voten.workflows.ecd_ecs import measure
 
-        result = measure(name, runs, [x.value for x in dict.fromkeys(methods or HeatmapMethod)], most, target, terminal)
+        result = measure(name, runs, HeatmapMethod.named(methods), most, target, terminal)
     records, lines = [], []
     for run, model, estimates in zip(runs, result.names, result.estimates, strict=True):
         fullest = max(estimates.values(), key=lambda estimate: estimate.used)
@@ -71,6 +64,15 @@ def _measure(
         for method, x in estimates.items():
             interval = f"{number(x.low)} to {number(x.high)}"
             lines.append([model, method, number(x.mean), interval, *(f"{n:,}" for n in (x.used, x.skipped, x.empty))])
+    comparison = []
+    for record, estimates in zip(records, result.same_images, strict=False):
+        record["same_images"] = {method: asdict(x) for method, x in estimates.items()}
+    if same := result.same_images:
+        compared = [
+            [model, *(number(x.mean) for x in own.values())] for model, own in zip(result.names, same, strict=True)
+        ]
+        count = max(x.used for x in same[0].values())
+        comparison = [table(f"On the {count:,} images that count for all", ["model", *same[0]], compared)]
     notes = {
         "ecd": "Images without evidence for two classes, or with an empty heatmap, are skipped.",
         "ecs": "An empty heatmap scores 0. Relevance that is spread evenly scores 0.816.",
@@ -85,5 +87,6 @@ def _measure(
             words=2,
         ),
         notes[name],
+        *comparison,
         saved(result.output, *result.figures.values()),
     )

@@ -37,8 +37,9 @@ def explain(
         list[HeatmapMethod] | None,
         typer.Option(
             "--method",
-            metavar="sa|gb|dtd",
-            help="Sensitivity, guided backprop or deep Taylor (the default). May be repeated.",
+            metavar="sa|gb|dtd|lrp",
+            help="Sensitivity, guided backprop, deep Taylor (the default), or layer-wise relevance propagation, "
+            "which tells classes apart best. May be repeated.",
         ),
     ] = None,
     path: InputOption = None,
@@ -48,6 +49,9 @@ def explain(
         typer.Option("--max-rows", min=1, metavar="N", help="Take the first N. Default: 1,000 rows, or 4 test images."),
     ] = None,
     label: ClassOption = None,
+    against: Annotated[
+        str | None, typer.Option(metavar="CLASS", help="For images: explain why the class, and not this one.")
+    ] = None,
     *,
     saving: Saving,
     reading: Reading,
@@ -55,14 +59,16 @@ def explain(
 ) -> None:
     """Draw heatmaps of relevance and save their raw values.
 
-    Several image runs or methods give a comparison grid. For a voting network, dtd runs the stable rule.
+    Several image runs or methods give a comparison grid. For a voting network, dtd and lrp run the stable rule.
     """
-    names = [method.value for method in dict.fromkeys(methods or [HeatmapMethod.dtd])]
+    names = HeatmapMethod.named(methods or [HeatmapMethod.dtd])
     with Terminal(as_json) as terminal:
         runs = terminal.open_all(folders, IMAGES if len(folders or []) > 1 else VOTING + IMAGES)
         if runs[0].manifest.kind in IMAGES:
             chosen = reading.selection(runs[0], path, rows, most or (TABLE_ROWS if path else TEST_IMAGES), label)
-            _show_images(runs, chosen, names, saving, terminal)
+            _show_images(runs, chosen, names, against, saving, terminal)
+        elif against is not None:
+            raise VotenError("--against is for images. On a table, --class explains a class against all others.")
         elif len(names) > 1:
             raise VotenError("A voting network is explained by one --method at a time.")
         else:
@@ -84,11 +90,17 @@ def _show_table(run: "VotingRun", chosen: "Selection", method: str, saving: Savi
 
 
 def _show_images(
-    runs: "list[ImageRun]", chosen: "Selection", methods: list[str], saving: Saving, terminal: Terminal
+    runs: "list[ImageRun]",
+    chosen: "Selection",
+    methods: list[str],
+    against: str | None,
+    saving: Saving,
+    terminal: Terminal,
 ) -> None:
     from voten.workflows.explain import explain_images
 
-    result = explain_images(runs, chosen, methods, saving.destination(), terminal)
+    result = explain_images(runs, chosen, methods, saving.destination(), terminal, against)
+    rival = ["runner-up", "logit"] if against is None else ["against", "difference"]
     values = [Path(str(part["values"])) for part in result.results]
     lines = (
         [x["model"], x["method"], x["image"], x["class"], x["runner_up"], f"{x['score']:.3f}", f"{x['relevance']:.4g}"]
@@ -96,10 +108,10 @@ def _show_images(
     )
     files = {"figure": result.figure, "values": values[0], "output": result.output, "results": result.results}
     terminal.show(
-        {**about(runs[0]), "method": methods[0], "samples": result.samples, **files},
+        {**about(runs[0]), "method": methods[0], "against": against, "samples": result.samples, **files},
         table(
             f"{runs[0].manifest.dataset}: {result.samples:,} explained",
-            ["model", "method", "image", "class", "runner-up", "logit", "total relevance"],
+            ["model", "method", "image", "class", *rival, "total relevance"],
             lines,
             words=5,
         ),

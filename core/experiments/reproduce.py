@@ -29,6 +29,9 @@ from voten.voting.prune.options import PruneOptions
 from voten.workflows import prune
 from voten.workflows.ecd_ecs import measure
 from voten.workflows.explain import explain_images
+from voten.workflows.pairs import pairs
+
+PAIRS = 1000  # pictures of two classes
 
 
 @dataclass(frozen=True, config=STRICT)
@@ -118,6 +121,7 @@ def _measured(
     result = measure(name, runs, METHODS, None, place(name), progress)
     figures += [
         *result.figures.values(),
+        pairs(runs, METHODS, PAIRS, place("pairs"), progress).figure,
         explain_images(runs, Selection(most=2), METHODS, place("heatmaps"), progress).figure,
     ]
     lines = []

@@ -8,28 +8,30 @@ from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.patches import Rectangle
 
-from voten.figures.canvas import NEUTRAL, PALE, POSITIVE, SERIES, canvas, shorten
+from voten.figures.canvas import NEGATIVE, NEUTRAL, PALE, POSITIVE, SERIES, canvas, shorten
 from voten.metrics import Array
 from voten.structured.explaining import ClassHeatmaps
 from voten.structured.measures import by_column
 from voten.structured.network import ImageNetwork
 from voten.structured.recurrent import Recurrent
 
-HEAT = LinearSegmentedColormap.from_list("heat", ["white", POSITIVE, "#4A1500"])
+HEAT = LinearSegmentedColormap.from_list("heat", ["#00223A", NEGATIVE, "white", POSITIVE, "#4A1500"], 511)
 BARS_HEIGHT = 0.45  # of a heatmap's
 
 
 @dataclass(frozen=True)
 class Heatmap:
     method: str
-    rank: int  # 0 for the class in question, and 1 for the runner-up
+    rank: int  # 0 for the class in question, and 1 for its rival
+    column: str
     caption: str
     values: Array  # [height, width]
     steps: Array | None  # the relevance at each time step
 
     @property
-    def column(self) -> str:
-        return f"{self.method}, runner-up" if self.rank else self.method
+    def colours(self) -> Array:
+        """Bytes `[height, width, 3]`, on a scale that ends at its largest size."""
+        return np.asarray(HEAT(0.5 + 0.5 * self.values / (np.abs(self.values).max() or 1), bytes=True))[..., :3]
 
 
 @dataclass(frozen=True)
@@ -42,7 +44,6 @@ class Line:
 
 
 def draw_heatmaps(lines: list[Line], tiles: int, title: str, path: Path) -> None:
-    """Each heatmap has its own colour scale, from no relevance to its largest."""
     columns, (_, height, width) = 1 + len(lines[0].heatmaps), lines[0].image.shape
     wide = 1.3 if tiles == 1 else 2.9
     high = wide * min(2, height / width) * (1 if tiles == 1 else 1 + BARS_HEIGHT) + 0.3
@@ -62,7 +63,9 @@ def draw_heatmaps(lines: list[Line], tiles: int, title: str, path: Path) -> None
                 _draw_heatmap(axes, heatmap, tiles)
         for axes, name in zip(grid[0], ["input", *(x.column for x in lines[0].heatmaps)], strict=True):
             axes.set_title(name)
-        key = "Under each heatmap: the class and its logit."
+        key = "Under each heatmap: what it explains, and that score. Each has its own scale."
+        if any(x.method == "lrp" for x in lines[0].heatmaps):
+            key += " For lrp, orange speaks for the class and blue against it."
         if tiles > 1:
             key += " Bars: relevance per time step."
         if any(lines[0].majority):
@@ -71,14 +74,17 @@ def draw_heatmaps(lines: list[Line], tiles: int, title: str, path: Path) -> None
 
 
 def _draw_heatmap(axes: Axes, heatmap: Heatmap, tiles: int) -> None:
-    (height, width), largest = heatmap.values.shape, float(heatmap.values.max())
-    axes.imshow(heatmap.values, cmap=HEAT, vmin=0, vmax=largest or 1, interpolation="nearest")
-    if not largest:
+    height, width = heatmap.values.shape
+    axes.imshow(heatmap.colours, interpolation="nearest")
+    if not heatmap.values.any():
         axes.text(width / 2 - 0.5, height / 2 - 0.5, "no evidence", ha="center", va="center", size=8, color=NEUTRAL)
     if heatmap.steps is not None:
         step, floor = width / len(heatmap.steps), height * (1 + BARS_HEIGHT) - 0.5
-        sizes = heatmap.steps / (heatmap.steps.max() or 1) * height * BARS_HEIGHT * 0.9
-        axes.bar((np.arange(len(sizes)) + 0.5) * step - 0.5, -sizes, 0.8 * step, floor, color=NEUTRAL)
+        least, most = min(0, heatmap.steps.min()), max(0, heatmap.steps.max())
+        unit = height * BARS_HEIGHT * 0.9 / (most - least or 1)
+        places = (np.arange(len(heatmap.steps)) + 0.5) * step - 0.5
+        colours = np.where(heatmap.steps < 0, NEGATIVE, NEUTRAL)
+        axes.bar(places, -unit * heatmap.steps, 0.8 * step, floor + unit * least, color=colours)
         axes.axhline(height - 0.5, color=PALE, linewidth=0.8)
         for tile in range(1, tiles):
             axes.axvline(tile * width / tiles - 0.5, color=PALE, linewidth=0.8)
@@ -88,19 +94,22 @@ def _draw_heatmap(axes: Axes, heatmap: Heatmap, tiles: int) -> None:
 
 def _frame(axes: Axes, caption: str) -> None:
     axes.set(xticks=[], yticks=[])
-    axes.set_xlabel(shorten(caption, 22), size=8, labelpad=2)
+    axes.set_xlabel("\n".join(shorten(line, 22) for line in caption.splitlines()), size=8, labelpad=2)
     axes.spines[:].set(visible=True, color=PALE)
 
 
 def drawn_heatmaps(network: ImageNetwork, classes: list[str], view: ClassHeatmaps, number: int) -> list[Heatmap]:
     """For one image and each method: a CNN's two classes, or a recurrent network's one with its time steps."""
-    maps = []
+    maps, names, scores = [], [classes[x] for x in view.classes[number]], view.scores[number]
     for method, relevance in view.relevance.items():
         for rank in range(1 if isinstance(network, Recurrent) else 2):
             own = relevance[number, rank]
             steps = None
             if isinstance(network, Recurrent):
                 steps = by_column(own[None], own.shape[2] // network.slice_width)[0].numpy()
-            caption = f"{classes[view.classes[number, rank]]} ({view.scores[number, rank]:.1f})"
-            maps.append(Heatmap(method, rank, caption, own.sum(0).numpy(), steps))
+            column, caption = f"{method}, runner-up" if rank else method, f"{names[rank]} ({scores[rank]:.1f})"
+            if view.opposed:
+                column = f"{method}, reversed" if rank else method
+                caption = f"{names[rank]} ({scores[rank] - scores[1 - rank]:+.1f})\nagainst {names[1 - rank]}"
+            maps.append(Heatmap(method, rank, column, caption, own.sum(0).numpy(), steps))
     return maps

@@ -11,7 +11,7 @@ from PIL import Image
 from torch import Tensor
 
 from voten.data.dataset import Rows
-from voten.figures.heatmaps import HEAT, drawn_heatmaps
+from voten.figures.heatmaps import drawn_heatmaps
 from voten.metrics import Array
 from voten.progress import Progress
 from voten.report.quality import guessing_scores
@@ -19,7 +19,7 @@ from voten.report.record import training
 from voten.runs.base import run_names
 from voten.runs.image_run import ImageRun, check_alike
 from voten.runs.rows import Selection, selected_rows
-from voten.structured.estimates import estimate
+from voten.structured.estimates import measure_terms
 from voten.structured.explaining import class_heatmaps
 from voten.structured.heatmaps import METHODS
 from voten.structured.measures import EVEN_SPREAD
@@ -33,7 +33,7 @@ def image_data(runs: list[ImageRun], with_images: bool, progress: Progress) -> d
     first, sample, described = runs[0], runs[0].sample["test"], []
     for run, name in zip(runs, run_names(runs), strict=True):
         [images] = selected_rows(run, Selection(most=MEASURED_IMAGES), progress)
-        estimates = estimate(run.network, images, METHODS, progress, f"Measuring {name}")
+        estimates = measure_terms(run.network, images, METHODS, progress, f"Measuring {name}").estimates()
         measured = {method: asdict(found) for method, found in estimates.items()}
         described.append({"name": name, "scores": run.metrics["test"], "estimates": measured, **training(run)})
     chosen = torch.cat([(sample.labels == n).nonzero()[:EXAMPLES, 0] for n in sample.labels.unique()[:MOST_CLASSES]])
@@ -60,7 +60,7 @@ def _examples(runs: list[ImageRun], images: Rows) -> list[dict[str, Any]]:
                 {
                     "method": x.method,
                     "rank": x.rank,
-                    "image": _heatmap_address(x.values) if x.values.any() else None,
+                    "image": _png(x.colours) if x.values.any() else None,
                     "steps": None if x.steps is None else x.steps.tolist(),
                 }
                 for x in drawn_heatmaps(run.network, classes, view, number)
@@ -73,10 +73,6 @@ def _examples(runs: list[ImageRun], images: Rows) -> list[dict[str, Any]]:
 def _image_address(image: Tensor) -> str:
     """Of bytes `[channel, height, width]`."""
     return _png(image.expand(3, -1, -1).permute(1, 2, 0).numpy())
-
-
-def _heatmap_address(values: Array) -> str:
-    return _png(np.asarray(HEAT(values / (values.max() or 1), bytes=True))[..., :3])
 
 
 def _png(colours: Array) -> str:

@@ -6,8 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from voten.config.schema import CnnConfig
-from voten.structured.network import ImageNetwork, dense_layers, initialise, run_layers
-from voten.structured.rules import PLAIN, Rule
+from voten.structured.network import ImageNetwork, dense_layers, initialise
 
 
 class StructuredCnn(ImageNetwork):
@@ -31,8 +30,9 @@ class StructuredCnn(ImageNetwork):
         initialise(self, gain=2**0.5)
         self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
-    def forward(self, pixels: Tensor, rule: Rule = PLAIN) -> Tensor:
-        return run_layers(self.layers, pixels.contiguous(memory_format=torch.channels_last), rule, pixels=True)
+    def forward(self, pixels: Tensor) -> Tensor:
+        logits: Tensor = self.layers(pixels.contiguous(memory_format=torch.channels_last))
+        return logits
 
     def structured_weights(self) -> list[Tensor]:
         """`[out, in]` for each of the last dense layers. Units are in the order of their classes."""

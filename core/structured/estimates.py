@@ -1,8 +1,8 @@
-"""ECD and ECS over many images."""
+"""Measures of heatmaps over many images."""
 
 import math
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
 
 import pandas as pd
 import torch
@@ -27,40 +27,59 @@ class Estimate:
     skipped: int
     empty: int  # heatmaps: ECD skips such an image, and ECS scores it 0
 
-
-def estimate(
-    network: ImageNetwork, images: Rows, methods: Sequence[str], progress: Progress = SILENT, task: str = ""
-) -> dict[str, Estimate]:
-    """A CNN's ECD or a recurrent network's ECS, by method."""
-    assert isinstance(images, Images)
-    terms: dict[str, list[Tensor]] = {method: [torch.empty(0)] for method in methods}
-    for batch in images.batches(images_at_once(images.values.shape)):
-        for method, found in (_distances if network.measure == "ecd" else _similarities)(network, batch, methods):
-            terms[method].append(found)
-        progress.update(task, min(len(images), int(batch.numbers[-1]) + 1), len(images))
-    estimates = {}
-    for method, parts in terms.items():
-        every = pd.Series(torch.cat(parts).numpy())
-        used = every.dropna() if network.measure == "ecd" else every.fillna(0.0)
+    @classmethod
+    def of(cls, terms: Tensor, total: int, if_empty: float | None = None) -> "Estimate":
+        """From `total` images' terms, where they have one. NaN is an empty heatmap, which scores `if_empty`."""
+        every = pd.Series(terms.numpy())
+        used = every.dropna() if if_empty is None else every.fillna(if_empty)
         mean, margin = float(used.mean()), Z_95 * float(used.std()) / math.sqrt(max(1, len(used)))
-        empty = int(every.isna().sum())
-        estimates[method] = Estimate(mean, mean - margin, mean + margin, len(used), len(images) - len(used), empty)
-    return estimates
+        return cls(mean, mean - margin, mean + margin, len(used), total - len(used), int(every.isna().sum()))
 
 
-def _distances(network: ImageNetwork, images: Images, methods: Sequence[str]) -> Iterator[tuple[str, Tensor]]:
-    """For the images with evidence for both the true class and the runner-up."""
+@dataclass(frozen=True)
+class Terms:
+    """Each image's part in a CNN's ECD or a recurrent network's ECS."""
+
+    measure: str
+    counted: Tensor  # [image]: ECD wants evidence for both the true class and the runner-up
+    by_method: dict[str, Tensor]  # [image]
+
+    def estimates(self, among: Tensor | None = None) -> dict[str, Estimate]:
+        chosen, if_empty = self.counted if among is None else among, 0.0 if self.measure == "ecs" else None
+        return {method: Estimate.of(x[chosen], len(chosen), if_empty) for method, x in self.by_method.items()}
+
+
+def measure_terms(
+    network: ImageNetwork, images: Rows, methods: Sequence[str], progress: Progress = SILENT, task: str = ""
+) -> Terms:
+    assert isinstance(images, Images)
+    parts, done = [], 0
+    for batch in images.batches(images_at_once(images.values.shape)):
+        parts.append((_distances if network.measure == "ecd" else _similarities)(network, batch, methods))
+        progress.update(task, done := done + len(batch), len(images))
+    counted, terms = (torch.cat(x, -1) for x in zip(*parts, strict=True))
+    return Terms(network.measure, counted, dict(zip(methods, terms, strict=True)))
+
+
+def estimate_table(names: list[str], estimates: list[dict[str, Estimate]]) -> pd.DataFrame:
+    return pd.DataFrame(
+        {"model": model, "method": method, **asdict(found)}
+        for model, by_method in zip(names, estimates, strict=True)
+        for method, found in by_method.items()
+    )
+
+
+def _distances(network: ImageNetwork, images: Images, methods: Sequence[str]) -> tuple[Tensor, Tensor]:
+    """Which images count, and the terms `[method, image]`."""
     logits = network.logits(images.values)
     classes = torch.stack([images.labels, runner_up(logits, images.labels)], 1)
-    if (both := (logits.gather(1, classes) > 0).all(1)).any():
-        for method in methods:
-            yield (
-                method,
-                cosine_distance(*heatmaps(network, to_pixels(images.values[both]), method, *classes[both].T)),
-            )
+    both = (logits.gather(1, classes) > 0).all(1)
+    terms = torch.full((len(methods), len(images)), torch.nan, dtype=torch.float64)
+    for own, method in zip(terms, methods if both.any() else [], strict=False):
+        own[both] = cosine_distance(*heatmaps(network, to_pixels(images.values[both]), method, *classes[both].T))
+    return both, terms
 
 
-def _similarities(network: ImageNetwork, images: Images, methods: Sequence[str]) -> Iterator[tuple[str, Tensor]]:
-    for method in methods:
-        [relevance] = heatmaps(network, to_pixels(images.values), method, images.labels)
-        yield method, cosine_similarity(relevance, images.majority)
+def _similarities(network: ImageNetwork, images: Images, methods: Sequence[str]) -> tuple[Tensor, Tensor]:
+    maps = (heatmaps(network, to_pixels(images.values), method, images.labels)[0] for method in methods)
+    return torch.ones(len(images), dtype=torch.bool), torch.stack([cosine_similarity(x, images.majority) for x in maps])

@@ -1,4 +1,4 @@
-"""Heatmaps of chosen images, for the class in question and for the runner-up."""
+"""Heatmaps of chosen images, for the class in question and for a rival."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -14,11 +14,12 @@ from voten.structured.network import ImageNetwork, images_at_once, to_pixels
 
 @dataclass(frozen=True)
 class ClassHeatmaps:
-    """One network's view of some images. The first class is the one in question, and the second the best other."""
+    """One network's view of some images. The first class is the one in question, and the second its rival."""
 
     classes: Tensor  # [image, 2]
     scores: Tensor  # [image, 2]: their logits
     relevance: dict[str, Tensor]  # by method: [image, 2, channel, height, width]
+    opposed: bool  # whether each heatmap is of its class's logit less the other's
 
 
 def classes_in_question(images: Rows, logits: Tensor, chosen: int | None) -> Tensor:
@@ -29,15 +30,17 @@ def classes_in_question(images: Rows, logits: Tensor, chosen: int | None) -> Ten
 
 
 def class_heatmaps(
-    network: ImageNetwork, images: Rows, methods: Sequence[str], chosen: int | None = None
+    network: ImageNetwork, images: Rows, methods: Sequence[str], chosen: int | None = None, against: int | None = None
 ) -> ClassHeatmaps:
-    logits = network.logits(images.values)
+    """The rival is `against`, or else the runner-up. So it is too where `against` is the class in question."""
+    logits, opposed = network.logits(images.values), against is not None
     first = classes_in_question(images, logits, chosen)
-    classes = torch.stack([first, runner_up(logits, first)], 1)
+    second = runner_up(logits, first)
+    classes = torch.stack([first, second if against is None else second.where(first == against, against)], 1)
     size = images_at_once(images.values.shape)
     batches = list(zip(images.values.split(size), classes.split(size), strict=True))
-    relevance = {
-        method: torch.cat([torch.stack(heatmaps(network, to_pixels(x), method, *y.T), 1) for x, y in batches])
-        for method in methods
-    }
-    return ClassHeatmaps(classes, logits.gather(1, classes), relevance)
+    relevance = {}
+    for method in methods:
+        parts = (heatmaps(network, to_pixels(x), method, *y.T, opposed=opposed) for x, y in batches)
+        relevance[method] = torch.cat([torch.stack(part, 1) for part in parts])
+    return ClassHeatmaps(classes, logits.gather(1, classes), relevance, opposed)

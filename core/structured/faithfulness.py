@@ -10,8 +10,7 @@ from voten.data.dataset import Rows
 from voten.structured.explaining import classes_in_question
 from voten.structured.heatmaps import METHODS, heatmaps
 from voten.structured.measures import flipping_falls, rank_correlation
-from voten.structured.network import ImageNetwork, images_at_once, initialise, to_pixels
-from voten.structured.rules import Weighted
+from voten.structured.network import ImageNetwork, Weighted, images_at_once, initialise, to_pixels
 from voten.training.loop import seeded
 
 PERCENTS = [0, 1, 2, 5, 10, 15, 20, 30, 40, 50]

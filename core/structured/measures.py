@@ -39,6 +39,12 @@ def cosine_similarity(heatmaps: Tensor, majority: Tensor) -> Tensor:
     return cosine(by_column(heatmaps, majority.shape[1]), majority)
 
 
+def positive_share(heatmaps: Tensor, right: Tensor) -> Tensor:
+    """Of the positive relevance, in the columns `right` `[image, width]`. NaN where there is none."""
+    columns = heatmaps.double().sum(1).clamp(min=0).sum(1)
+    return (columns * right).sum(1) / columns.sum(1)
+
+
 @torch.no_grad()
 def flipping_falls(
     network: ImageNetwork, pixels: Tensor, classes: Tensor, heatmaps: Tensor, neutral: Tensor, shares: list[float]

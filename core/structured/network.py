@@ -1,12 +1,12 @@
 """What CNNs and recurrent cells share."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from voten.structured.rules import PLAIN, Rule, Weighted
+Weighted = nn.Linear | nn.Conv2d
 
 IMAGES_AT_ONCE, PIXELS_AT_ONCE = 128, 1 << 19  # at most
 
@@ -16,9 +16,7 @@ class ImageNetwork(nn.Module):
 
     tiles = 1  # side by side in each image
     measure: str  # of its heatmaps: "ecd" or "ecs"
-
-    def forward(self, pixels: Tensor, rule: Rule = PLAIN) -> Tensor:
-        raise NotImplementedError
+    dense_gamma = 0.0  # for `lrp`
 
     def penalty(self) -> Tensor | float:
         return 0.0
@@ -53,16 +51,6 @@ def to_pixels(images: Tensor) -> Tensor:
 def evidence_loss(logits: Tensor, labels: Tensor) -> Tensor:
     """Cross-entropy against one more logit, fixed at 0, so that a class must win by positive evidence."""
     return F.cross_entropy(F.pad(logits.float(), (0, 1)), labels)
-
-
-def run_layers(layers: Iterable[nn.Module], values: Tensor, rule: Rule, *, pixels: bool) -> Tensor:
-    """Apply layers in turn under `rule`. `pixels` says whether `values` are pixels or activations."""
-    for layer in layers:
-        if isinstance(layer, Weighted):
-            values, pixels = rule.weigh(layer, *((values, None) if pixels else (None, values))), False
-        else:
-            values = rule.relu(values) if isinstance(layer, nn.ReLU) else layer(values)
-    return values
 
 
 def dense_layers(inputs: int, widths: list[int], dropout: float) -> list[nn.Module]:

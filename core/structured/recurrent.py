@@ -6,8 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from voten.config.schema import CellConfig
-from voten.structured.network import ImageNetwork, dense_layers, initialise, run_layers
-from voten.structured.rules import PLAIN, Rule
+from voten.structured.network import ImageNetwork, dense_layers, initialise
 
 
 class PlainCell(nn.Module):
@@ -18,15 +17,14 @@ class PlainCell(nn.Module):
         self.to_hidden, self.to_state = nn.Linear(inputs + state, hidden), nn.Linear(hidden, state)
         self.dropout = nn.Dropout(dropout)
 
-    def forward(self, steps: Tensor, rule: Rule, *, pixels: bool) -> Tensor:
+    def forward(self, steps: Tensor) -> Tensor:
         """`[step, image, input]` to the last h."""
         state = steps.new_zeros(steps.shape[1], self.to_state.out_features)
         hidden: Tensor
         for number, step in enumerate(steps.unbind()):
-            inputs = (step, state) if pixels else (None, torch.cat([step, state], 1))
-            hidden = self.dropout(rule.relu(rule.weigh(self.to_hidden, *inputs)))
+            hidden = self.dropout(self.to_hidden(torch.cat([step, state], 1)).relu())
             if number + 1 < len(steps):
-                state = rule.relu(rule.weigh(self.to_state, None, hidden))
+                state = self.to_state(hidden).relu()
         return hidden
 
 
@@ -38,13 +36,12 @@ class RLstmCell(nn.Module):
         self.gates, self.candidate = nn.Linear(inputs + hidden, 3 * hidden), nn.Linear(inputs + hidden, hidden)
         self.dropout = nn.Dropout(dropout)
 
-    def forward(self, steps: Tensor, rule: Rule, *, pixels: bool) -> Tensor:
+    def forward(self, steps: Tensor) -> Tensor:
         memory = hidden = steps.new_zeros(steps.shape[1], self.candidate.out_features)
         for step in steps.unbind():
             both = torch.cat([step, hidden], 1)
-            admit, keep, show = rule.gate(self.gates(both)).chunk(3, 1)
-            candidate = rule.relu(rule.weigh(self.candidate, *((step, hidden) if pixels else (None, both))))
-            memory = torch.addcmul(keep * memory, admit, candidate)
+            admit, keep, show = self.gates(both).sigmoid().chunk(3, 1)
+            memory = keep * memory + admit * self.candidate(both).relu()
             hidden = show * memory
         dropped: Tensor = self.dropout(hidden)
         return dropped
@@ -54,6 +51,7 @@ class Recurrent(ImageNetwork):
     """An encoder that sees each slice alone, a cell, and a head on the cell's last output."""
 
     measure = "ecs"
+    dense_gamma = 4.0  # a cell's layers are applied at every step, much as a convolution is
 
     def __init__(self, config: CellConfig, shape: tuple[int, int, int], classes: int, tiles: int) -> None:
         super().__init__()
@@ -68,7 +66,6 @@ class Recurrent(ImageNetwork):
             channels, height, width = filters, ceil(height / 2), ceil(width / 2)
         flat = channels * height * width
         self.encoder = nn.Sequential(*stem, nn.Flatten(), *dense_layers(flat, config.encoder, config.dropout))
-        self.cell_sees_pixels = not (stem or config.encoder)
         inputs = [flat, *config.encoder][-1]
         self.cell: PlainCell | RLstmCell = (
             PlainCell(inputs, config.hidden, config.state, config.dropout)
@@ -80,11 +77,11 @@ class Recurrent(ImageNetwork):
         initialise(self, gain=1.0)
         self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
-    def forward(self, pixels: Tensor, rule: Rule = PLAIN) -> Tensor:
+    def forward(self, pixels: Tensor) -> Tensor:
         slices = pixels.unflatten(3, (-1, self.slice_width)).movedim(3, 0)  # [step, image, channel, height, width]
-        encoded = run_layers(self.encoder, slices.flatten(0, 1), rule, pixels=True)  # all steps at once
-        hidden = self.cell(encoded.unflatten(0, slices.shape[:2]), rule, pixels=self.cell_sees_pixels)
-        return run_layers(self.head, hidden, rule, pixels=False)
+        encoded = self.encoder(slices.flatten(0, 1))  # all steps at once
+        logits: Tensor = self.head(self.cell(encoded.unflatten(0, slices.shape[:2])))
+        return logits
 
     def relu_biases(self) -> list[Tensor]:
         gates = self.cell.gates.bias if isinstance(self.cell, RLstmCell) else None

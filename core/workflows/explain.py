@@ -49,9 +49,11 @@ def explain_table(
             "Guided backprop clips gradients at ReLU units, and a voting network's nodes are sums of curves with "
             "no such unit. Use --method sa or --method dtd."
         )
-    if method == "dtd":
+    if method in ("dtd", "lrp"):
+        progress.notice(
+            f"{method}: for a voting network the layer-wise decomposition is the `stable` rule, so that runs."
+        )
         method = "stable"
-        progress.notice("dtd: for a voting network the layer-wise decomposition is the `stable` rule, so that runs.")
     saver = Saver(run, destination, progress, "explain", method, *selection.name_parts(), input=selection.path)
     found = gathered(attribute_selection(run, selection, Explainer(run.network, method), progress))
     relevance, score, base = (x.numpy() for x in (found.relevance.values, found.relevance.score, found.relevance.base))
@@ -95,12 +97,16 @@ def explain_images(
     methods: Sequence[str],
     destination: Destination,
     progress: Progress = SILENT,
+    against: str | None = None,
 ) -> ImageExplanation:
     """The images come from the first run's test set, or from the selection's file or folder."""
     check_alike(runs)
     first, names, classes = runs[0], run_names(runs), np.array(runs[0].encoding.classes)
+    chosen, rival = selection.class_number(first), None if against is None else first.encoding.class_number(against)
+    if rival is not None and rival == chosen:
+        raise VotenError(f"--class and --against both name {against}. Set it against another class.")
     stem = ["explain", *methods, "compared" if len(runs) > 1 else None, *selection.name_parts()]
-    saver = Saver(first, destination, progress, *stem, input=selection.path)
+    saver = Saver(first, destination, progress, *stem, against and f"against-{against}", input=selection.path)
     if selection.path and saver.figure.resolve().is_relative_to(selection.path.resolve()):
         raise VotenError(f"{saver.figure} would be among the input. Draw the figure somewhere else.")
     files = find_images(selection.path, progress) if selection.path else None
@@ -119,26 +125,27 @@ def explain_images(
 
     views, results, frames = [], [], []
     for done, (run, name) in enumerate(zip(runs, names, strict=True), 1):
-        view = class_heatmaps(run.network, images, methods, selection.class_number(run))
+        view = class_heatmaps(run.network, images, methods, chosen, rival)
+        scores = view.scores - view.scores.flip(1) if view.opposed else view.scores
         views.append(view)
         for method, relevance in view.relevance.items():
             own, other = (classes[column] for column in view.classes.T.numpy())
             values = saver.save_arrays(
                 f"{done}-{method}" if len(runs) * len(methods) > 1 else None,
                 relevance=relevance[:, 0],
-                score=view.scores[:, 0],
+                score=scores[:, 0],
                 classes=own,
                 runner_up_relevance=relevance[:, 1],
-                runner_up_score=view.scores[:, 1],
+                runner_up_score=scores[:, 1],
                 runner_up_classes=other,
                 rows=images.numbers,
             )
             results.append({"run": run.path, "method": method, "values": values})
-            about = {"model": name, "method": method, "image": sources, "class": own, "score": view.scores[:, 0]}
+            about = {"model": name, "method": method, "image": sources, "class": own, "score": scores[:, 0]}
             sums = {
                 "relevance": relevance[:, 0].sum((1, 2, 3)),
                 "runner_up": other,
-                "runner_up_score": view.scores[:, 1],
+                "runner_up_score": scores[:, 1],
             }
             frames.append(
                 pd.DataFrame({key: np.asarray(x) if torch.is_tensor(x) else x for key, x in (about | sums).items()})

@@ -88,6 +88,30 @@ def test_explain_compares_runs_and_methods_for_any_class(runs, voten):
     assert "differ in their images' size" in voten.refuses("explain", paths[0], runs["rlstm"].path)
 
 
+def test_lrp_against_a_class_adds_up_to_the_difference_of_the_logits(runs, mixed_run, voten):
+    run = runs["unrestricted"]
+    values = np.load(voten.json("explain", run.path, "--method", "lrp", "--against", 8, "--max-rows", 12)["values"])
+    logits, own, other = (
+        run.network.logits(run.sample["test"].values[:12]),
+        values["classes"],
+        values["runner_up_classes"],
+    )
+    assert "8" in own
+    assert list(other == "8") == list(own != "8")
+    differences = logits[range(12), own.astype(int)] - logits[range(12), other.astype(int)]
+    assert values["relevance"].sum((1, 2, 3)) == pytest.approx(differences.numpy(), abs=1e-4)
+    assert values["score"] == pytest.approx(differences.numpy())
+    assert "both name 3" in voten.refuses("explain", run.path, "--class", 3, "--against", 3)
+    assert "is for images" in voten.refuses("explain", mixed_run.path, "--against", 3)
+
+
+def test_lrp_finds_the_right_one_of_two_classes_where_dtd_does_not(runs, voten):
+    words = [runs["unrestricted"].path, runs["rlstm"].path, "--method", "dtd", "--method", "lrp", "--max-rows", 100]
+    for run in voten.json("pairs", *words)["runs"]:
+        assert run["against"]["lrp"]["low"] > 0.55 > run["alone"]["dtd"]["mean"] - 0.03
+        assert run["alone"]["lrp"]["used"] == 100
+
+
 def test_ecd_is_its_definition_over_the_test_set(runs, voten):
     done, run, terms = voten.json("ecd", runs["l1"].path, runs["unrestricted"].path), runs["l1"], []
     for image, true in zip(to_pixels(run.sample["test"].values), run.sample["test"].labels.tolist(), strict=True):
@@ -100,7 +124,9 @@ def test_ecd_is_its_definition_over_the_test_set(runs, voten):
     assert done["methods"]["dtd"]["high"] - done["ecd"]["dtd"] == pytest.approx(1.96 * pd.Series(terms).sem(), abs=1e-5)
     assert (done["samples"], done["skipped"]) == (len(terms), 360 - len(terms))
     assert done["ecd"]["dtd"] > done["runs"][1]["ecd"]["dtd"]
-    assert (list(done["ecd"]), list(done["figures"])) == (["sa", "gb", "dtd"], ["ecd", "weights"])
+    assert (list(done["ecd"]), list(done["figures"])) == (["sa", "gb", "dtd", "lrp"], ["ecd", "weights"])
+    same = [run["same_images"]["dtd"]["used"] for run in done["runs"]]
+    assert 0 < same[0] == same[1] <= min(run["samples"] for run in done["runs"])
 
 
 def test_ecs_counts_an_empty_heatmap_as_zero(runs, voten):

@@ -253,7 +253,7 @@ def test_names_show_as_text(page):
 
 @pytest.mark.parametrize(
     ("data", "structures", "measure", "pictures"),
-    [("digits", "block l1", "ecd", 7), ("digits_mosaic", "shallow", "ecs", 4)],
+    [("digits", "block l1", "ecd", 9), ("digits_mosaic", "shallow", "ecs", 5)],
 )
 def test_image_runs_go_side_by_side(page, voten, data, structures, measure, pictures):
     words = ["train", f"dataset={data}", "dataset.max_rows=400", "train.epochs=4"]

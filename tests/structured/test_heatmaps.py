@@ -1,18 +1,17 @@
-"""sa, gb and dtd against Captum, and against their formulas written out with loops."""
+"""The heatmap methods against Captum, and against their formulas written out with loops."""
 
-import itertools
 import warnings
 from functools import cache
 
-import numpy as np
 import pytest
 import torch
+from by_loops import deep_taylor_by_loops, lrp_by_loops, recurrent, through
 from captum.attr import GuidedBackprop, Saliency
 from hypothesis import given
 from hypothesis import strategies as st
 from torch import nn
 
-from voten import VotenError, deep_taylor, guided_backprop, sensitivity
+from voten import VotenError, deep_taylor, guided_backprop, lrp, sensitivity
 from voten.config.composer import compose_config
 from voten.data.images.dataset import ImageEncoding
 from voten.structured.building import build_image_network
@@ -66,92 +65,6 @@ def small_cell(name, seed=0):
     return roughened(build_image_network(small_config(name).structure, ImageEncoding(list("abc"), (1, 4, 18))), seed)
 
 
-class Unit:
-    """One number in a network, and the `z` with which it hands relevance to each of its inputs."""
-
-    def __init__(self, graph, value, inputs=(), pixel=False):
-        self.value, self.inputs, self.pixel, self.relevance = float(value), list(inputs), pixel, 0.0
-        graph.append(self)
-
-
-def neuron(graph, inputs, weights, bias):
-    def z(x, w):
-        return x.value * w + max(w, 0) - min(w, 0) if x.pixel else x.value * max(w, 0)  # l = −1, h = 1
-
-    pairs = list(zip(inputs, map(float, weights), strict=True))
-    return Unit(graph, sum(x.value * w for x, w in pairs) + bias, [(x, z(x, w)) for x, w in pairs])
-
-
-def through(graph, layers, units):
-    """`units` is an array of `Unit`s: [channel, height, width], or flat."""
-    for layer in layers:
-        bias = layer.bias.tolist() if getattr(layer, "bias", None) is not None else itertools.repeat(0.0)
-        if isinstance(layer, nn.Sequential):
-            units = through(graph, layer, units)
-        elif isinstance(layer, nn.Linear):
-            units = np.array([neuron(graph, units, w, b) for w, b in zip(layer.weight.data, bias, strict=False)])
-        elif isinstance(layer, nn.ReLU):
-            units = np.array([Unit(graph, max(x.value, 0), [(x, 1.0)]) for x in units.flat]).reshape(units.shape)
-        elif isinstance(layer, nn.Flatten):
-            units = units.flatten()
-        elif not isinstance(layer, nn.Dropout):
-            out = np.empty(layer(torch.zeros(units.shape, dtype=torch.float64)).shape, object)
-            for channel, row, column in np.ndindex(out.shape):
-                out[channel, row, column] = window(graph, layer, units, channel, row, column)
-            units = out
-    return units
-
-
-def window(graph, layer, units, channel, row, column):
-    if isinstance(layer, nn.Conv2d):
-        top, left = row * layer.stride[0] - layer.padding[0], column * layer.stride[1] - layer.padding[1]
-        inside = [
-            (units[c, top + i, left + j], layer.weight.data[channel, c, i, j])
-            for c, i, j in np.ndindex(layer.weight.shape[1:])
-            if 0 <= top + i < units.shape[1] and 0 <= left + j < units.shape[2]
-        ]
-        return neuron(graph, *zip(*inside, strict=True), float(layer.bias.data[channel]))
-    pooled = list(units[channel, 2 * row : 2 * row + 2, 2 * column : 2 * column + 2].flat)
-    if isinstance(layer, nn.MaxPool2d):
-        winner = max(pooled, key=lambda x: x.value)
-        return Unit(graph, winner.value, [(winner, 1.0)])
-    total = sum(x.value for x in pooled)
-    return Unit(graph, total / (layer.divisor_override or len(pooled)), [(x, x.value) for x in pooled])
-
-
-def recurrent(graph, network, units):
-    cell = network.cell
-    width = cell.candidate.out_features if isinstance(cell, RLstmCell) else cell.to_state.out_features
-    state = memory = np.array([Unit(graph, 0) for _ in range(width)])
-    for start in range(0, units.shape[2], 3):
-        both = np.concatenate([through(graph, network.encoder, units[:, :, start : start + 3]), state])
-        if isinstance(cell, RLstmCell):
-            gates = cell.gates(torch.tensor([x.value for x in both], dtype=torch.float64)).sigmoid()
-            admit, keep, show = gates.view(3, -1).tolist()
-            candidate = through(graph, [cell.candidate, nn.ReLU()], both)
-            terms = [
-                [(c, f * c.value), (g, i * g.value)] for c, f, g, i in zip(memory, keep, candidate, admit, strict=True)
-            ]
-            memory = [Unit(graph, sum(z for _, z in pair), pair) for pair in terms]
-            hidden = state = np.array([Unit(graph, o * c.value, [(c, 1.0)]) for o, c in zip(show, memory, strict=True)])
-        else:
-            hidden = through(graph, [cell.to_hidden, nn.ReLU()], both)
-            state = through(graph, [cell.to_state, nn.ReLU()], hidden)
-    return through(graph, network.head, hidden)
-
-
-def deep_taylor_by_loops(forward, network, image, target):
-    graph = []
-    units = np.array([Unit(graph, x, pixel=True) for x in image.flatten()]).reshape(image.shape)
-    output = forward(graph, network, units)[target]
-    output.relevance = max(0.0, output.value)
-    for unit in reversed(graph):
-        total = sum(z for _, z in unit.inputs)
-        for source, z in unit.inputs if unit.relevance else []:
-            source.relevance += unit.relevance * z / total
-    return torch.tensor([x.relevance for x in units.flat], dtype=torch.float64).view(image.shape)
-
-
 def test_dtd_is_the_formula_for_every_layer_type():
     model, images = every_layer_type(), pixels(3, 2, 7, 7)
     targets = model(images).argmax(1)
@@ -169,6 +82,41 @@ def test_dtd_is_the_formula_for_each_cell(name):
     [found] = heatmaps(network, images, "dtd", target)
     assert found[..., :-3].sum() > 0  # some has gone back in time
     torch.testing.assert_close(found[0], deep_taylor_by_loops(recurrent, network, images[0], target[0]))
+
+
+@pytest.mark.parametrize("conserve", [True, False])
+def test_lrp_is_the_formula_for_every_layer_type(conserve):
+    model, images = every_layer_type(), pixels(CLASSES, 2, 7, 7)
+    for layer in (model[1], model[-1]):
+        layer.bias.data[::2] += 0.2
+    for target, found in enumerate(lrp(model, images, torch.arange(CLASSES), gamma=0.4, conserve=conserve)):
+        assert found.min() < 0 < found.max()
+        torch.testing.assert_close(found, lrp_by_loops(through, model, images[target], target, 0.4, conserve))
+
+
+@pytest.mark.parametrize("name", CELLS)
+def test_lrp_is_the_formula_for_each_cell(name):
+    network, images = small_cell(name, seed=1), pixels(1, 1, 4, 18, seed=1)
+    target = network(images).argmax(1)
+    [found] = heatmaps(network, images, "lrp", target)
+    assert found[..., :-3].any()
+    torch.testing.assert_close(
+        found[0], lrp_by_loops(recurrent, network, images[0], target[0], 0.25, True, dense_gamma=4)
+    )
+
+
+@pytest.mark.parametrize("explain", [sensitivity, guided_backprop, deep_taylor, lrp])
+def test_a_class_against_another_is_one_unit_with_the_difference_of_their_weights(explain):
+    model, images = every_layer_type(), pixels(4, 2, 7, 7)
+    first, second = model(images)[0].argsort(descending=True)[:2].tolist()
+    found, last = explain(model, images, first, against=second), model[-1]
+    last.weight.data, last.bias.data = (
+        last.weight.data - last.weight.data[second],
+        last.bias.data - last.bias.data[second],
+    )
+    assert found.any()
+    with warnings.catch_warnings(action="ignore"):  # the difference of two biases may be positive
+        torch.testing.assert_close(found, explain(model, images, first))
 
 
 class Unrolled(nn.Module):
@@ -209,7 +157,7 @@ def test_sa_and_gb_are_captums_squared(name, method, peer):
 
 
 @given(st.sampled_from(CELLS), st.integers(0, 10**6))
-def test_dtd_is_never_negative_conserves_the_logit_and_ignores_its_batch(name, seed):
+def test_the_logit_is_conserved_and_dtd_is_never_negative_and_ignores_its_batch(name, seed):
     network, images = small_cell(name, seed).float(), pixels(6, 1, 4, 18, seed=seed).float()
     images[0], images[1], targets = -1, 1, torch.arange(6) % CLASSES
     [found] = heatmaps(network, images, "dtd", targets)
@@ -217,28 +165,18 @@ def test_dtd_is_never_negative_conserves_the_logit_and_ignores_its_batch(name, s
     logits = network(images).gather(1, targets[:, None])[:, 0]
     torch.testing.assert_close(found.sum((1, 2, 3)), logits.relu(), atol=1e-6, rtol=1e-4)
     torch.testing.assert_close(heatmaps(network, images[3:4], "dtd", targets[3:4])[0], found[3:4])
+    [signed] = heatmaps(network, images, "lrp", targets)
+    heard = logits != network.head[-1].bias[targets]  # a logit that is its bias alone has no term to give to
+    torch.testing.assert_close(signed.sum((1, 2, 3)), logits * heard, atol=1e-5, rtol=1e-4)
 
 
 def test_dtd_by_hand_with_other_bounds():
     model = nn.Sequential(nn.Linear(2, 1))
     model[0].weight.data, model[0].bias.data = torch.tensor([[4.0, -1.0]]), torch.tensor([-0.5])
     # The logit is 2.25; z is 4·(0.75 − 0) and −1·(0.25 − 1).
-    found = deep_taylor(model, torch.tensor([[0.75, 0.25]]), 0, low=0, high=1)
+    with pytest.warns(UserWarning, match="only logit"):
+        found = deep_taylor(model, torch.tensor([[0.75, 0.25]]), 0, low=0, high=1)
     torch.testing.assert_close(found, 2.25 * torch.tensor([[3, 0.75]]) / 3.75)
-
-
-@pytest.mark.parametrize(
-    ("layers", "cause"),
-    [
-        ([nn.Linear(2, 2), nn.Tanh()], r"layer 1 \(Tanh\)"),
-        ([nn.Sequential(nn.Linear(2, 2), nn.BatchNorm1d(2))], r"layer 0.1 \(BatchNorm1d\)"),
-        ([nn.Linear(2, 2), nn.Linear(2, 2)], r"a ReLU before layer 1 \(Linear\)"),
-        ([nn.ReLU(), nn.Linear(2, 2)], r"before layer 0 \(ReLU\)"),
-    ],
-)
-def test_what_the_rules_do_not_cover_is_refused_by_name(layers, cause):
-    with pytest.raises(VotenError, match=cause):
-        deep_taylor(nn.Sequential(*layers), torch.zeros(1, 2))
 
 
 def test_bad_inputs_and_targets_are_refused_and_a_positive_bias_is_told():

@@ -8,7 +8,7 @@ from scipy.stats import spearmanr
 from torch import nn
 
 from voten.config.composer import compose_config
-from voten.data.images.dataset import ImageEncoding
+from voten.data.images.dataset import ImageEncoding, mosaics, plain_images
 from voten.structured.augmenting import augmented
 from voten.structured.building import build_image_network
 from voten.structured.measures import (
@@ -16,10 +16,12 @@ from voten.structured.measures import (
     cosine_distance,
     cosine_similarity,
     flipping_falls,
+    positive_share,
     rank_correlation,
     runner_up,
 )
 from voten.structured.network import evidence_loss
+from voten.structured.pairs import make_pairs
 
 PARAMETERS = {"shallow": 184_330, "deep": 153_578, "conv_deep": 151_802, "rlstm": 150_792, "conv_rlstm": 152_410}
 
@@ -83,6 +85,24 @@ def test_ecd_by_hand():
     )
     assert cosine_distance(first, second).tolist() == pytest.approx([1 - 24 / 25, 1, 0, math.nan], nan_ok=True)
     assert runner_up(torch.tensor([[3.0, 1, 2], [3, 1, 2]]), torch.tensor([0, 1])).tolist() == [2, 0]
+
+
+def test_the_positive_share_by_hand():
+    relevance = torch.tensor([[[[3.0, -9, 2]], [[-1, 1, 4]]], [[[-1.0, 0, 0]], [[0, 0, 0]]]])  # pixels: 2, −8 and 6
+    found = positive_share(relevance, torch.tensor([[1, 0.5, 0]] * 2))
+    assert found.tolist() == pytest.approx([0.25, math.nan], nan_ok=True)
+
+
+@pytest.mark.parametrize("mosaic", [False, True])
+def test_a_pair_shows_each_class_where_it_says(mosaic):
+    labels = torch.arange(12) % 3
+    images = plain_images((20 * labels).byte().view(-1, 1, 1, 1).expand(-1, 1, 2, 5), labels)
+    pairs = make_pairs(
+        mosaics(images, (torch.arange(12)[:, None] + torch.tensor([1, 0, 3])) % 12) if mosaic else images
+    )
+    first, second = pairs.classes.T[..., None]
+    assert (first != second).all()
+    assert pairs.pictures[:, 0, 0].tolist() == (20 * (pairs.first * first + (1 - pairs.first) * second)).tolist()
 
 
 def test_pixel_flipping_by_hand():

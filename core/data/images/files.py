@@ -10,7 +10,7 @@ from PIL import Image
 from voten.config.schema import DatasetConfig
 from voten.data.encoding import natural_order
 from voten.data.images.dataset import ImageEncoding, Images, ImageSource, plain_images
-from voten.data.images.pixels import SIXTEEN_BITS, as_bytes, fitted_range, is_deep, opened
+from voten.data.images.pixels import SIXTEEN_BITS, as_bytes, fitted_range, is_deep, opened, upright_size
 from voten.data.splitting import split
 from voten.errors import VotenError, listed
 from voten.memory import check_memory
@@ -76,7 +76,7 @@ def read_class_folders(folder: Path, config: DatasetConfig, progress: Progress) 
     channels, deep = 1, []
     for number, file in enumerate(files):
         with opened(file) as image:
-            sizes[image.height, image.width] += 1
+            sizes[upright_size(image)] += 1
             channels = channels if image.mode in GREY_MODES else 3
             deep += [file] if number in training and is_deep(image) else []
     height, width = settings.size or _shrunk(*sizes.most_common(1)[0][0])
@@ -109,8 +109,9 @@ def read_images(files: list[Path], encoding: ImageEncoding, progress: Progress) 
         images = []
         for file in files[start : start + FILES_AT_ONCE]:
             with opened(file) as image:
-                resized, deep = resized + (image.size != (width, height)), is_deep(image)
+                deep = is_deep(image)
                 images.append(as_bytes(image, file, encoding.shape, encoding.range))
+                resized += upright_size(image) != (height, width)
             shades = images[-1].max() - (images[-1].min() if deep else 0)
             blank += [file.name] if shades < FEW_SHADES else []
             shallow += [file.name] if stretched and not deep else []

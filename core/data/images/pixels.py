@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import torch
 from PIL import Image, ImageFile, ImageOps
+from PIL.ExifTags import Base
 from PIL.TiffImagePlugin import BITSPERSAMPLE, PLANAR_CONFIGURATION, TiffImageFile
 from torch import Tensor
 
@@ -21,6 +22,7 @@ SIXTEEN_BITS: Range = (0.0, 65535.0)
 PLAIN_BYTES, MOST_BYTES = 8, 32  # for each pixel while a file is read: the second if it is deep or transparent
 SAMPLED_FILES, SAMPLED_VALUES = 256, 16_384  # for finding a range: the second is of each file
 LINES_AT_ONCE = 256
+SIDEWAYS = (5, 6, 7, 8)  # of EXIF's orientations
 # Pillow's raw modes end in their byte order: big, little or native.
 DEEP_COLOURS, OTHER_ORDER = ("RGB;16", "RGBA;16", "RGBX;16"), {"B": "L", "L": "B", "N": "B"}
 
@@ -29,9 +31,10 @@ DEEP_COLOURS, OTHER_ORDER = ("RGB;16", "RGBA;16", "RGBX;16"), {"B": "L", "L": "B
 def opened(file: Path) -> Iterator[ImageFile.ImageFile]:
     """Only the header is read until pixels are asked for, so an image that is too large is refused at once."""
     try:
-        with warnings.catch_warnings(action="error", category=Image.DecompressionBombWarning):
-            image = Image.open(file)
-        with image:
+        # Given a path, Pillow maps a raw TIFF into memory, and scrambles one that is stored sideways.
+        with file.open("rb") as content:
+            with warnings.catch_warnings(action="error", category=Image.DecompressionBombWarning):
+                image = Image.open(content)
             work = f"Reading {file}, of {image.height:,} by {image.width:,} pixels,"
             per_pixel = MOST_BYTES if is_deep(image) or image.has_transparency_data else PLAIN_BYTES
             check_memory(per_pixel * image.height * image.width, work, "Save it smaller.")
@@ -50,6 +53,12 @@ def is_deep(image: ImageFile.ImageFile) -> bool:
     """Whether it has over 8 bits to a value. Ask before its pixels are read."""
     colours = image.tile and _raw_mode(image.tile[0]).startswith(DEEP_COLOURS)
     return _is_deep_grey(image) or bool(colours and not _has_deep_planes(image))
+
+
+def upright_size(image: ImageFile.ImageFile) -> tuple[int, int]:
+    """Height and width, from the header alone. Pillow gives a TIFF's size upright already."""
+    turned = not isinstance(image, TiffImageFile) and Image.Image.getexif(image).get(Base.Orientation) in SIDEWAYS
+    return (image.width, image.height) if turned else (image.height, image.width)
 
 
 def fitted_range(files: Sequence[Path]) -> Range:

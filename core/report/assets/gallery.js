@@ -6,11 +6,11 @@ import { accuracyClaim, drawExplainedScores } from "./scores.js";
 import { amount, count, sentences } from "./text.js";
 import { drawHistory } from "./training.js";
 
-const METHODS = { sa: "Sensitivity", gb: "Guided backprop", dtd: "Deep Taylor" };
+const METHODS = { sa: "Sensitivity", gb: "Guided backprop", dtd: "Deep Taylor", lrp: "Relevance propagation" };
 const MEASURES = {
   ecd: {
     title: "Do its heatmaps tell classes apart?",
-    lead: "ECD is how much the heatmaps of the true class and of the runner-up differ: 0 is not at all, and 1 is wholly. An image counts only if the network finds evidence for both.",
+    lead: "ECD is how much the heatmaps of the true class and of the runner-up differ: 0 is not at all, and 1 is wholly. Signed heatmaps reach 2 if they are opposites. An image counts only if the network finds evidence for both.",
   },
   ecs: {
     title: "Do its heatmaps look in the right place?",
@@ -47,6 +47,7 @@ function drawMeasure(runs, measure, even) {
     );
   }
   const panels = block(holder, "panels");
+  const most = d3.max([1, ...runs.flatMap((run) => Object.values(run.estimates).map(({ high }) => high))]);
   Object.entries(METHODS).forEach(([method, name], place) => {
     const entries = runs.map(({ name: run, estimates: { [method]: found } }) => ({
       label: `${run}, on ${count(found.used)} of ${count(found.used + found.skipped)} images`,
@@ -56,15 +57,15 @@ function drawMeasure(runs, measure, even) {
       colour: SERIES[place],
     }));
     if (even) entries.push({ label: "spread evenly", to: even, text: even.toFixed(3), colour: GREY });
-    bars(card(panels, name, `The mean ${measure.toUpperCase()}. The whisker is its 95% interval.`), entries, [0, 1]);
+    bars(card(panels, name, `The mean ${measure.toUpperCase()}. The whisker is its 95% interval.`), entries, [0, most]);
   });
 }
 
 function drawGallery(runs, examples, mosaic) {
   const lead = sentences(
-    "The darker a pixel, the more it counts for the class. Each heatmap has its own scale.",
+    "The darker a pixel, the more it counts: orange for the class, and blue against it. Only relevance propagation shows both. Each heatmap has its own scale.",
     mosaic
-      ? "The bars show the relevance at each time step."
+      ? "The bars show the relevance at each time step, in blue where it is against the class."
       : "The runner-up is the best class other than the true one.",
     'Where it says "no evidence", that method finds no pixel that speaks for the class, as when its score is not above 0.',
   );
@@ -102,7 +103,8 @@ function drawView(parent, name, { predicted, classes, scores, heatmaps }, image)
     else block(figure, "blank").text("no evidence");
     if (address && steps) {
       const heights = block(figure, "steps").selectAll("i").data(steps).join("i");
-      heights.style("height", (size) => `${(100 * size) / (d3.max(steps) || 1)}%`);
+      heights.style("height", (size) => `${(100 * Math.abs(size)) / (d3.max(steps, Math.abs) || 1)}%`);
+      heights.classed("against", (size) => size < 0);
     }
     figure.append("figcaption").text(words[0]).append("small").text(words[1]);
   }

@@ -113,7 +113,7 @@ class _Trait:
     @cached_property
     def against_all(self) -> Array:
         """Each row's `_lead` over all rows."""
-        return 2 * _ranks(self.values, self.values) - 1
+        return np.asarray(2 * _ranks(self.values, self.values) - 1)
 
 
 def _traits(feature: Feature, column: Array) -> list[_Trait]:

@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import itertools
 import lzma
 import struct
 import tarfile
@@ -104,13 +105,26 @@ def test_an_image_reads_the_same_however_it_was_saved():
     image.save("plain.PNG")
     image.convert("RGB").save("colour.bmp")
     image.convert("P").save("palette.gif")
-    image.transpose(Image.Transpose.ROTATE_90).save("turned.png", exif=exif)
+    for name in ("turned.png", "turned.tif"):
+        image.transpose(Image.Transpose.ROTATE_90).save(name, exif=exif)
     Image.fromarray(grey.astype(np.uint16) * 257).save("deep.png")
     clear = image.convert("RGBA")
     clear.putpixel((0, 0), (0, 0, 0, 0))
     clear.save("clear.png")
     [found] = read_images(sorted(Path().iterdir()), ImageEncoding(["a", "b"], (1, 4, 6)), SILENT)
-    assert np.array_equal(found.values, np.broadcast_to(grey, (6, 1, 4, 6)))
+    assert np.array_equal(found.values, np.broadcast_to(grey, (7, 1, 4, 6)))
+
+
+@pytest.mark.parametrize("suffix", ["jpg", "png", "tif", "webp"])
+def test_the_size_is_that_of_the_upright_images(voten, suffix):
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    for name, number in itertools.product("ab", range(10)):
+        Path("photos", name).mkdir(parents=True, exist_ok=True)
+        Image.fromarray(IMAGES[number, 0, :4, :6]).save(f"photos/{name}/{number}.{suffix}", exif=exif)
+    done = voten("train", "photos", "train.epochs=1", "--out", "run")
+    assert open_run(Path("run")).encoding.shape[1:] == (6, 4)
+    assert "Resized" not in done.err
 
 
 def save_deep_colours(path, values):

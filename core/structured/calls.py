@@ -1,0 +1,67 @@
+"""One call of a torch function, and the kinds of function for which heatmaps have a rule."""
+
+from collections.abc import Callable
+from typing import Any
+
+from torch import Tensor
+
+
+def _sized(*names: str) -> set[str]:
+    return {f"{name}{size}d" for name in names for size in (1, 2, 3)}
+
+
+WEIGHTED = {"linear", *_sized("conv")}
+MAXIMA = {"max", "amax", *_sized("max_pool", "adaptive_max_pool")}
+MEANS = {"mean", "sum", "interpolate", *_sized("avg_pool", "adaptive_avg_pool")}
+JOINS = {"cat", "concat", "concatenate", "stack"}
+MOVES = {
+    *("view", "view_as", "reshape", "reshape_as", "flatten", "unflatten", "squeeze", "unsqueeze", "contiguous"),
+    *("permute", "transpose", "movedim", "getitem", "narrow", "select", "chunk", "split", "unbind", "flip"),
+    *("expand", "expand_as", "repeat", "clone", "to", "type_as", "float", "double", "neg", "pad", "T", "mT"),
+}
+ARITHMETIC = {"add", "sub", "rsub", "mul", "div"}
+GATES = {"sigmoid", "hardsigmoid"}
+DROPOUTS = {"dropout", *_sized("dropout")}
+FILLS = {f"{x}_like" for x in ("zeros", "ones", "full", "empty")} | {f"new_{x}" for x in ("zeros", "ones", "full")}
+TWINS = {"radd": "add", "iadd": "add", "isub": "sub", "rmul": "mul", "imul": "mul", "truediv": "div", "idiv": "div"}
+
+
+class Call:
+    """A function that works in place, or as an operator, has the name of its plain twin."""
+
+    def __init__(self, function: Any, args: tuple[Any, ...], options: dict[str, Any]) -> None:
+        name = function.__self__.__name__ if function.__name__ == "__get__" else function.__name__
+        self.name: str = TWINS.get(name.strip("_"), name.strip("_"))
+        self.function, self.args, self.options = function, args, dict(options)
+        if not args:
+            self.args = (self.options.pop(next(iter(options))),) if options else ()
+
+    def argument(self, place: int, name: str, default: Any = None) -> Any:
+        return self.args[place] if place < len(self.args) else self.options.get(name, default)
+
+    @property
+    def tensors(self) -> list[Tensor]:
+        return tensors_in([*self.args, *self.options.values()])
+
+    @property
+    def operands(self) -> list[Any]:
+        """The arguments through which relevance can pass."""
+        if self.name in ARITHMETIC:
+            return [self.args[0], self.argument(1, "other")]
+        return list(self.args[0]) if self.name in JOINS else [self.args[0]]
+
+    def on(self, first: Any) -> Any:
+        """The same call with another first argument."""
+        return self.function(first, *self.args[1:], **self.options)
+
+    def unbiased(self) -> Callable[[Tensor, Tensor], Tensor]:
+        """A weighted call as a function of its inputs and its weight."""
+        function, args = self.function, self.args[3:]
+        options = {name: value for name, value in self.options.items() if name not in ("weight", "bias")}
+        return lambda inputs, weight: function(inputs, weight, None, *args, **options)
+
+
+def tensors_in(value: Any) -> list[Tensor]:
+    if isinstance(value, list | tuple):
+        return [tensor for item in value for tensor in tensors_in(item)]
+    return [value] if isinstance(value, Tensor) else []

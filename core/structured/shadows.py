@@ -1,0 +1,119 @@
+"""What each operation makes of its operands' shadows.
+
+A tensor's *shadow* is that tensor without the constants that were added on the way, in one or more parts. The relevance
+of a part is its value times its gradient. So sums, pooling and reshaping need no rule of their own: autograd does it.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from voten.structured.calls import ARITHMETIC, JOINS, MAXIMA, MEANS, MOVES, WEIGHTED, Call, tensors_in
+from voten.structured.rules import EVIDENCE, Parts, Rule, Step
+
+
+@dataclass(frozen=True)
+class Shadow:
+    parts: Parts
+    whole: bool = True  # it has one part, which equals the tensor
+    step: Step | None = None  # that it comes straight from
+
+
+def cast(call: Call, shadows: list[Shadow | None], result: Any, rule: Rule) -> list[Shadow] | None:
+    """A shadow for each tensor of the result, or None if there is no rule. An operand without a shadow is constant."""
+    name, first = call.name, shadows[0]
+    if name in ARITHMETIC:
+        found = _sum(call, shadows, result, rule) if name in ("add", "sub", "rsub") else _product(call, shadows)
+        return [found] if found else None
+    if name in JOINS:
+        return [_joined(call, shadows)]
+    assert first
+    if name in WEIGHTED:
+        step = Step(call.unbiased(), call.argument(1, "weight").detach(), first.parts, convolution=name != "linear")
+        return [weighed(step, result, rule)]
+    if call.function is F.batch_norm and not call.argument(5, "training"):
+        return [_normalised(call, first, result, rule)]
+    if name == "relu":
+        return [Shadow({EVIDENCE: rule.relu(made_whole(first, result, rule).parts[EVIDENCE])})]
+    if name in MEANS:
+        return _mapped(call.on, _summable(first, rule))
+    if name in MAXIMA and len(call.tensors) == 1:
+        return _mapped(call.on if first.whole else lambda part: _at_winners(call, part), first)
+    if name in MOVES and not (name == "pad" and call.argument(3, "value")):
+        return _mapped(call.on, first)
+    return None
+
+
+def weighed(step: Step, result: Tensor, rule: Rule) -> Shadow:
+    return Shadow({EVIDENCE: rule.weigh(step, result)}, step=step)
+
+
+def made_whole(shadow: Shadow, value: Tensor, rule: Rule) -> Shadow:
+    """The constants that the shadow lacks count as the bias of a step of its own."""
+    return shadow if shadow.whole else weighed(Step(torch.mul, value.new_ones(()), shadow.parts), value, rule)
+
+
+def _mapped(function: Callable[[Tensor], Any], shadow: Shadow) -> list[Shadow]:
+    by_result = zip(*(tensors_in(function(part)) for part in shadow.parts.values()), strict=True)
+    return [Shadow(dict(zip(shadow.parts, parts, strict=True)), shadow.whole) for parts in by_result]
+
+
+def _at_winners(call: Call, part: Tensor) -> list[Tensor]:
+    """The tensor's own values decide who wins, not its shadow's."""
+    value = call.args[0].detach()
+    picked = torch.autograd.functional.jvp(lambda x: tensors_in(call.on(x))[0], value, part, create_graph=True)[1]
+    return [picked, *tensors_in(call.on(value))[1:]]
+
+
+def _summable(shadow: Shadow, rule: Rule) -> Shadow:
+    parts = rule.before_sum(shadow.parts)
+    return Shadow(parts, shadow.whole and len(parts) == 1)
+
+
+def _is_whole(call: Call, shadows: list[Shadow | None]) -> bool:
+    pairs = zip(shadows, call.operands, strict=True)
+    return all(shadow.whole if shadow else not torch.as_tensor(constant).any() for shadow, constant in pairs)
+
+
+def _sum(call: Call, shadows: list[Shadow | None], result: Tensor, rule: Rule) -> Shadow:
+    alpha = call.options.get("alpha", 1)
+    factors = {"add": (1, alpha), "sub": (1, -alpha), "rsub": (-alpha, 1)}[call.name]
+    total: Parts = {}
+    for shadow, factor in zip(shadows, factors, strict=True):
+        signed = {name: x if factor == 1 else factor * x for name, x in shadow.parts.items()} if shadow else {}
+        for name, part in rule.before_sum(signed).items():
+            total[name] = total[name] + part if name in total else part.expand_as(result)
+    return Shadow(total, _is_whole(call, shadows) and len(total) == 1)
+
+
+def _product(call: Call, shadows: list[Shadow | None]) -> Shadow | None:
+    (first, second), (left, right) = shadows, call.operands
+    if first and not second and not call.options.get("rounding_mode"):
+        return _mapped(lambda part: part * right if call.name == "mul" else part / right, first)[0]
+    if second and not first and call.name == "mul":
+        return _mapped(lambda part: left * part, second)[0]
+    return None
+
+
+def _joined(call: Call, shadows: list[Shadow | None]) -> Shadow:
+    owned = [(shadow.parts if shadow else {}, value) for shadow, value in zip(shadows, call.operands, strict=True)]
+    names = dict.fromkeys(name for parts, _ in owned for name in parts)
+    joined = {
+        name: call.on([x[name] if name in x else torch.zeros_like(value) for x, value in owned]) for name in names
+    }
+    return Shadow(joined, _is_whole(call, shadows))
+
+
+def _normalised(call: Call, shadow: Shadow, result: Tensor, rule: Rule) -> Shadow:
+    """BatchNorm is folded into the layer just before it. Elsewhere it scales its input, and its shift is a constant."""
+    weight, step = call.argument(3, "weight"), shadow.step
+    scale = (call.argument(2, "running_var") + call.argument(7, "eps", 1e-5)).rsqrt()
+    scale = scale if weight is None else scale * weight.detach()
+    if step and step.weight.dim() == result.dim():
+        folded = step.weight * scale.view(-1, *[1] * (result.dim() - 1))
+        return weighed(replace(step, weight=folded), result, rule)
+    return Shadow({name: x * scale.view(-1, *[1] * (result.dim() - 2)) for name, x in shadow.parts.items()}, False)
