@@ -12,6 +12,7 @@ from pathlib import Path
 
 import lightgbm
 import torch
+from llvmlite.binding import get_host_cpu_name
 
 from voten.config.composer import compose_config
 from voten.data.preparing import prepare
@@ -24,6 +25,7 @@ VOTEN = str(Path(sys.executable).with_name("voten"))
 
 STRONG_LIGHTGBM = {"num_leaves": 512, "learning_rate": 0.1, "lambda_l2": 1.0}
 STRONG_ROUNDS = 300
+ONE_MEMBER = ["model.members=1", "train.epochs=18", "model.noise=0.003", "train.weight_decay=0.012"]  # of CT's bag
 
 
 def load(*settings):
@@ -95,6 +97,9 @@ def main(parts):
         results = json.loads(path.read_text()) if path.exists() else {}
         machine = {"cores": os.cpu_count(), "arch": platform.machine()}
         machine |= {library: version(library) for library in ("torch", "numba", "lightgbm")}
-        results |= {"machine": machine, name: figures | {"threads": torch.get_num_threads()}}
+        results |= {
+            "machine": machine,
+            name: figures | {"threads": torch.get_num_threads(), "cpu": get_host_cpu_name()},
+        }
         path.parent.mkdir(exist_ok=True)
         path.write_text(json.dumps(results, indent=1) + "\n")

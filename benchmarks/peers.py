@@ -1,6 +1,7 @@
 """Every model's accuracy, time to fit and time to explain, on CT, CI and HG_small. It takes over an hour.
 
-`models` runs `voten reproduce tabular`, which skips finished runs. To time them anew, delete outputs/benchmarks/.
+`voting` and `baselines` run `voten reproduce tabular`, which skips finished runs. To time them anew, delete
+outputs/benchmarks/.
 """
 
 import json
@@ -12,7 +13,7 @@ import pandas as pd
 from matplotlib.lines import Line2D
 
 import optional_peers
-from harness import HERE, RUNS, fresh, load, main, timed, voten
+from harness import HERE, ONE_MEMBER, RUNS, fresh, load, main, timed, voten
 from treeshap import speeds_on
 from voten.figures.canvas import NEUTRAL, PALE, canvas
 from voten.runs.opening import open_run
@@ -21,19 +22,11 @@ from voten.voting.explain.explainer import classes_to_explain
 from voten.workflows.relevance import explainer_for
 
 DATASETS, SEEDS = ("CT", "CI", "HG_small"), (0, 1, 2)
-QUICK = (
-    "dataset=CT",
-    "model=voten_tuned",
-    "model.members=1",
-    "train.epochs=4",
-    "model.noise=0",
-    "train.weight_decay=0.005",
-)
+VOTING, MEMBER = ("voten_tuned", "voten", "voten_minus"), "voten_tuned, one member"
 EXPLAINING_SECONDS = 2.0
-TREES = ("tree", "forest", "lightgbm")
 LOOKS = {  # colour and marker; voting networks are warm, and all others cold
     "voten_tuned": ("#D55E00", "*"),
-    "voten_tuned, 4 epochs": ("#E69F00", "*"),
+    MEMBER: ("#E69F00", "*"),
     "voten": ("#D55E00", "o"),
     "voten_minus": ("#E69F00", "o"),
     "lightgbm": ("#0072B2", "s"),
@@ -46,35 +39,45 @@ LOOKS = {  # colour and marker; voting networks are warm, and all others cold
 }
 
 
-def models():
-    """One job at a time, so that each has the machine to itself."""
-    voten("train", "model=voten_tuned", "train.epochs=1", "--out", fresh("warm"))  # compiles the kernels
-    done = voten("reproduce", "tabular", f"dataset={','.join(DATASETS)}", "device=cpu", "--out", RUNS / "tabular")
-    runs = {}
-    for folder in (Path(job["run"]) for job in done["jobs"]):
-        manifest = StoredRun(folder).manifest
-        runs.setdefault((manifest.dataset, manifest.model), []).append(folder)
-    runs["CT", "voten_tuned, 4 epochs"] = [
-        Path(voten("train", *QUICK, f"seed={seed}", "device=cpu", "--out", fresh(f"quick{seed}"))["run"])
-        for seed in SEEDS
-    ]
-    results = {name: {} for name in DATASETS}
-    for (name, model), folders in runs.items():
-        metrics = [json.loads((folder / "metrics.json").read_text()) for folder in folders]
-        seeds = [x["test"] | {"fit_seconds": x["seconds"]["fit"]} for x in metrics]
-        results[name][model] = _summary(seeds)
-        if model not in TREES:
-            results[name][model]["explained_rows_a_second"] = _explaining_speed(folders[0])
+def voting():
+    """Beside a LightGBM of their own, as the unit of time. CT's bag is slow, so CT has one seed."""
+    voten("train", "model=voten_tuned", "train.epochs=1", "train.muon_rate=0.02", "--out", fresh("warm"))  # compiles
+    models = (*VOTING, "lightgbm")
+    results = {name: _fitted("voting", name, models, SEEDS[:1] if name == "CT" else SEEDS) for name in DATASETS}
+    member = voten("train", "dataset=CT", "model=voten_tuned", *ONE_MEMBER, "device=cpu", "--out", fresh("member"))
+    results["CT"][MEMBER] = _summary([_scores(member)])
     return results
 
 
+def baselines():
+    return {name: _fitted("baselines", name, ("tree", "forest", "lightgbm", "mlp", "nam"), SEEDS) for name in DATASETS}
+
+
+def _fitted(part, dataset, models, seeds):
+    """One job at a time, so that each has the machine to itself."""
+    words = [f"dataset={dataset}", f"model={','.join(models)}", f"seed={','.join(map(str, seeds))}", "device=cpu"]
+    runs = [StoredRun(Path(x["run"])) for x in voten("reproduce", "tabular", *words, "--out", RUNS / part)["jobs"]]
+    return {
+        model: _summary([_scores(x.json("metrics.json")) for x in runs if x.manifest.model == model])
+        for model in models
+    }
+
+
+def _scores(metrics):
+    return metrics["test"] | {"fit_seconds": metrics["seconds"]["fit"]}
+
+
+def explaining():
+    """Rows a second."""
+    return {name: {model: _explaining_speed(name, model) for model in (*VOTING, "mlp", "nam")} for name in DATASETS}
+
+
 def treeshap():
-    """`voten_tuned` beside the fastest TreeSHAP of LightGBM. One epoch will do, as speed depends on the shape alone."""
+    """`voten_tuned` beside the fastest TreeSHAP of LightGBM."""
     results = {}
     for name in DATASETS:
-        run = voten("train", f"dataset={name}", "model=voten_tuned", "train.epochs=1", "--out", fresh("one-epoch"))
         data, config = load(f"dataset={name}", "model=lightgbm")
-        speeds = speeds_on(data, config.model) | {"voten_tuned": _explaining_speed(run["run"])}
+        speeds = speeds_on(data, config.model) | {"voten_tuned": _explaining_speed(name, "voten_tuned")}
         results[name] = speeds | {"ratio": speeds["voten_tuned"] / speeds["fastest"]}
     return results
 
@@ -106,13 +109,19 @@ def optional():
 
 
 def _summary(seeds):
-    frame = pd.DataFrame(seeds)[["accuracy", "auc", "fit_seconds"]]
+    frame = pd.DataFrame(seeds)[["accuracy", "auc", "log_loss", "fit_seconds"]]
     return frame.mean().to_dict() | {"by_seed": frame.to_dict("list")}
 
 
-def _explaining_speed(folder):
-    """By the rule `stable`."""
-    run = open_run(Path(folder))
+def _explaining_speed(dataset, model):
+    """By the rule `stable`, and of one member. One epoch will do, as speed depends on the shape alone."""
+    words = [
+        f"dataset={dataset}",
+        f"model={model}",
+        "train.epochs=1",
+        *(["model.members=1"] if model in VOTING else []),
+    ]
+    run = open_run(voten("train", *words, "--out", fresh("one-epoch"))["run"])
     explainer, rows = explainer_for(run, "stable"), run.sample["test"]
     return _rows_a_second(lambda some: explainer(some.values, classes_to_explain(run, some, None)), rows)
 
@@ -135,14 +144,12 @@ def figure():
     with canvas(path, "Test scores against time: higher and further left is better", 12, 7.5) as drawing:
         for name, column in zip(DATASETS, drawing.subplots(2, len(DATASETS), sharey="col").T, strict=True):
             score = "accuracy" if name == "CT" else "auc"
-            measured = results["models"][name] | results.get("optional", {}).get(name, {})
-            speeds = {model: x["explained_rows_a_second"] for model, x in measured.items() if model not in TREES}
-            speeds["lightgbm"] = speeds["voten_tuned"] / results["treeshap"][name]["ratio"]
-            for model, found in measured.items():
-                times = found["fit_seconds"], 1000 / speeds.get(model, np.nan)
-                for axes, seconds in zip(column, times, strict=True):
-                    axes.plot(seconds, found[score], **_look(model))
-            for axes, label in zip(column, ["Seconds to fit", "Seconds to explain 1,000 rows"], strict=True):
+            for model, (found, times) in _points(results, name).items():
+                for axes, time in zip(column, times, strict=True):
+                    axes.plot(time, found[score], **_look(model))
+            for axes, label in zip(
+                column, ["Time to fit, against LightGBM's", "Seconds to explain 1,000 rows"], strict=True
+            ):
                 axes.set(xscale="log", xlabel=label, ylabel=score.replace("auc", "AUC"))
                 axes.xaxis.set_major_formatter("{x:,g}")
                 axes.xaxis.set_minor_formatter("")
@@ -153,10 +160,24 @@ def figure():
     return {"path": path.relative_to(HERE.parent).as_posix()}
 
 
+def _points(results, name):
+    """By model: its scores, and its times to fit and to explain."""
+    optional = results.get("optional", {}).get(name, {})
+    speeds = results["explaining"][name] | {model: x["explained_rows_a_second"] for model, x in optional.items()}
+    speeds["lightgbm"] = speeds["voten_tuned"] / results["treeshap"][name]["ratio"]
+    if name == "CT":
+        speeds[MEMBER] = speeds.pop("voten_tuned")
+    return {
+        model: (x, (x["fit_seconds"] / part["lightgbm"]["fit_seconds"], 1000 / speeds.get(model, np.nan)))
+        for part in (results["voting"][name], results["baselines"][name] | optional)
+        for model, x in part.items()
+    }
+
+
 def _look(model):
     colour, marker = LOOKS[model]
     return {"color": colour, "marker": marker, "markersize": 13 if marker == "*" else 7, "linestyle": ""}
 
 
 if __name__ == "__main__":
-    main([models, treeshap, optional, figure])
+    main([voting, baselines, explaining, treeshap, optional, figure])

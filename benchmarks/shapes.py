@@ -120,4 +120,5 @@ def covertype_refit():
 if __name__ == "__main__":
     if torch.get_num_threads() > 1:
         raise SystemExit("The peers run on one thread, so set OMP_NUM_THREADS=1.")
+    compared(synthetic(100, 4), "regression", AND_LAYERED)  # compiles the kernels
     main([odd, growth, give_me_some_credit, higgs, census, covertype, covertype_refit])

@@ -15,7 +15,7 @@ import torch.nn.functional as F
 from sklearn.datasets import load_breast_cancer
 from torch import nn
 
-from harness import RUNS, VOTEN, fit_strong_lightgbm, fresh, load, main, timed, voten
+from harness import ONE_MEMBER, RUNS, VOTEN, fit_strong_lightgbm, fresh, load, main, timed, voten
 from voten.config.composer import compose_config
 from voten.fitting.models import fit_model
 from voten.progress import Progress
@@ -24,13 +24,12 @@ from voten.training.loop import Fitting
 
 BATCHES = (128, 256, 512, 1024, 2048, 4096)
 SECONDS_A_BATCH = 1.5
-QUICK = ["model.members=1", "train.epochs=18", "model.noise=0.003", "train.weight_decay=0.012"]
 
 
 def covertype():
     """voten's fits beside strong LightGBM's. `quick` is one short member, chosen on validation rows."""
     voten("train", "model=voten_tuned", "train.epochs=1", "train.muon_rate=0.02", "--out", fresh("warm"))  # compiles
-    cases = {"voten": [], "quick": ["model=voten_tuned", *QUICK], "voten_tuned": ["model=voten_tuned"]}
+    cases = {"voten": [], "quick": ["model=voten_tuned", *ONE_MEMBER], "voten_tuned": ["model=voten_tuned"]}
     ours = {name: voten("train", "dataset=CT", "device=cpu", *x, "--out", fresh(name)) for name, x in cases.items()}
     data, _ = load("dataset=CT")
     test, objective = data.splits["test"], data.encoding.objective

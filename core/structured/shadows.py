@@ -44,7 +44,7 @@ def cast(call: Call, shadows: list[Shadow | None], result: Any, rule: Rule) -> l
     if name in MAXIMA and len(call.tensors) == 1:
         return _mapped(call.on if first.whole else lambda part: _at_winners(call, part), first)
     if name in MOVES and not (name == "pad" and call.argument(3, "value")):
-        return _mapped(call.on, first)
+        return _mapped(call.on, first) if all(x.is_floating_point() for x in tensors_in(result)) else None
     return None
 
 

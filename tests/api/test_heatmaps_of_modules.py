@@ -173,6 +173,7 @@ def written_into(x, net):
         (Custom(lambda x, net: net(x) * net(x), net=plain()), "`mul`"),
         (Custom(lambda x, net: net(x) + net(x).detach(), net=plain()), "`detach`"),
         (Custom(lambda x, net: F.linear(net(x), net(x)[:3]), net=plain()), "`linear`"),
+        (Custom(lambda x, net: net(x) + net(x).to(torch.int64), net=plain()), "`to`"),
         (Custom(written_into, net=plain()), "`add` .* in place"),
         (nn.Sequential(nn.BatchNorm2d(2, track_running_stats=False).double(), plain()), "`batch_norm` in layer 0"),
     ],
