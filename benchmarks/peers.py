@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from matplotlib.lines import Line2D
+from matplotlib.ticker import LogLocator
 
 import optional_peers
 from harness import HERE, ONE_MEMBER, RUNS, fresh, load, main, timed, voten
@@ -146,11 +147,12 @@ def figure():
             score = "accuracy" if name == "CT" else "auc"
             for model, (found, times) in _points(results, name).items():
                 for axes, time in zip(column, times, strict=True):
-                    axes.plot(time, found[score], **_look(model))
+                    axes.plot(time, found[score], zorder=3 if model.startswith("voten") else 2, **_look(model))
             for axes, label in zip(
                 column, ["Time to fit, against LightGBM's", "Seconds to explain 1,000 rows"], strict=True
             ):
                 axes.set(xscale="log", xlabel=label, ylabel=score.replace("auc", "AUC"))
+                axes.xaxis.set_major_locator(LogLocator(subs=(1, 3)))
                 axes.xaxis.set_major_formatter("{x:,g}")
                 axes.xaxis.set_minor_formatter("")
                 axes.grid(color=PALE, linewidth=0.6)
