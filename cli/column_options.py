@@ -1,9 +1,10 @@
-"""The options of `train` that describe a user's own table or folder of images."""
+"""The options from which a config is made: those for a user's own table or images, and for their own configs."""
 
 import re
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
 
 import typer
 
@@ -13,6 +14,7 @@ from voten.names import ObjectiveName
 from .options import Reading, given_values
 
 if TYPE_CHECKING:
+    from voten.config.own import OwnConfigs
     from voten.config.schema import Config
 
 SAME_IN_CONFIG = ["weight", "positive", "increasing", "decreasing", "objective", "exposure"]
@@ -25,6 +27,8 @@ def _column(purpose: str) -> Any:
 
 @dataclass(frozen=True)
 class Columns:
+    heading: ClassVar[str] = "For your own table"
+
     target: Annotated[str | None, _column("The column of FILE to predict.")] = None
     task: Annotated[
         Literal["classification", "regression"] | None, typer.Option(help="Default: found from the target's values.")
@@ -92,6 +96,25 @@ class Columns:
         return weights
 
 
+ConfigDirOption = Annotated[
+    Path | None, typer.Option(metavar="DIR", help="Your own files in dataset/, model/, structure/ and experiment/.")
+]
+
+
+@dataclass(frozen=True)
+class Configs:
+    config: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Settings in YAML, such as a run's config.yaml. Words win.")
+    ] = None
+    config_dir: ConfigDirOption = None
+
+    @cached_property
+    def own(self) -> "OwnConfigs":
+        from voten.config.own import OwnConfigs
+
+        return OwnConfigs(self.config, self.config_dir)
+
+
 def split_path(words: list[str], columns: Columns) -> tuple[Path | None, list[str]]:
     """The user's file or folder, if the first word names one, and the settings."""
     if words:
@@ -101,25 +124,29 @@ def split_path(words: list[str], columns: Columns) -> tuple[Path | None, list[st
     return None, words
 
 
-def config_for(path: Path | None, settings: list[str], columns: Columns, reading: Reading) -> "Config":
+def config_for(
+    path: Path | None, settings: list[str], columns: Columns, reading: Reading, configs: Configs
+) -> "Config":
     from voten.config.composer import compose_config
+    from voten.config.own import data_name
     from voten.config.presets import takes_own_files
 
-    given = columns.given(reading)
+    given, own = columns.given(reading), configs.own
     chosen = next((word.removeprefix("dataset=") for word in settings if word.startswith("dataset=")), None)
+    preset = chosen or own.dataset
+    of_own_files = bool(preset and takes_own_files(str(preset), own.folder))
     if path and not path.exists():
         raise VotenError(f"There is no file {path}.")
-    if path and chosen and not takes_own_files(chosen):
+    if path and chosen and not of_own_files:
         raise VotenError(f"Give {path} or dataset={chosen}, not both.")
-    images = bool(path and path.is_dir() and not _holds_table(path, columns))
-    if set(given) - ({"ignore"} if path is None else set()) and (path is None or images):
+    if path and not of_own_files:
+        images = path.is_dir() and not _holds_table(path, columns)
+        settings = ["dataset=folder" if images else "dataset=table", *settings]
+    located = {"path": str(path), "name": data_name(path)} if path else {}
+    needs_table = set(given) - ({"ignore"} if path is None else set())
+    if needs_table and not compose_config(settings, {"dataset": located}, own).dataset.table:
         raise VotenError("The options for columns and reading need a table: voten train FILE --target COLUMN.")
-    if path:
-        name = re.sub(r"[^\w+-]+", "_", path.absolute().name.split(".")[0]).strip("_+-")[:40]
-        given |= {"path": str(path), "name": name or "table"}
-        if not chosen:
-            settings = ["dataset=folder" if images else "dataset=table", *settings]
-    return compose_config(settings, {"dataset": given})
+    return compose_config(settings, {"dataset": given | located}, own)
 
 
 def _holds_table(folder: Path, columns: Columns) -> bool:

@@ -3,7 +3,7 @@
 import io
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Annotated, NoReturn
 
@@ -14,6 +14,7 @@ from voten.names import visible
 
 from .commands.compare import compare
 from .commands.concepts import concepts
+from .commands.crossval import crossval
 from .commands.data import data
 from .commands.ecd_ecs import ecd, ecs
 from .commands.edit import edit
@@ -34,11 +35,25 @@ from .commands.runs import runs
 from .commands.single_sighted import single_sighted
 from .commands.sweep import sweep
 from .commands.train import train
+from .commands.tune import tune
+from .help import Command, Commands
 from .options import with_groups
 
 TORCH_OUT_OF_MEMORY = "can't allocate memory|not enough memory|out of memory"
 
+PURPOSES: dict[str, list[Callable[..., None]]] = {
+    "Train a model": [train, data, runs],
+    "See how good it is": [evaluate, report],
+    "Read a model of a table": [effects, relevance, paths, concepts, functions, single_sighted],
+    "Draw heatmaps, and check explanations": [explain, faithfulness, pairs, ecd, ecs],
+    "Change it": [prune, edit],
+    "Put it to work": [predict, export],
+    "Run experiments": [crossval, tune, sweep, compare, reproduce],
+}
+
+
 app = typer.Typer(
+    cls=Commands,
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
@@ -46,32 +61,9 @@ app = typer.Typer(
     context_settings={"max_content_width": 120},
 )
 
-for command in (
-    train,
-    evaluate,
-    predict,
-    effects,
-    paths,
-    relevance,
-    functions,
-    single_sighted,
-    concepts,
-    explain,
-    faithfulness,
-    ecd,
-    ecs,
-    pairs,
-    prune,
-    edit,
-    report,
-    export,
-    sweep,
-    compare,
-    runs,
-    data,
-    reproduce,
-):
-    app.command()(with_groups(command))
+for purpose, commands in PURPOSES.items():
+    for command in commands:
+        app.command(cls=Command, rich_help_panel=purpose)(with_groups(command))
 
 
 def _print_version(wanted: bool) -> None:

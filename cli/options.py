@@ -6,7 +6,7 @@ from dataclasses import dataclass, fields, is_dataclass
 from enum import StrEnum
 from functools import update_wrapper
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
 
 import typer
 
@@ -30,6 +30,18 @@ class HeatmapMethod(StrEnum):
         return [method.value for method in dict.fromkeys(given or cls)]
 
 
+class Tracker(StrEnum):
+    mlflow = "mlflow"
+    tensorboard = "tensorboard"
+
+
+TrackOption = Annotated[
+    list[Tracker] | None,
+    typer.Option(metavar="mlflow|tensorboard", help="Log settings and scores there too. May be repeated."),
+]
+RefitFlag = Annotated[
+    bool, typer.Option("--refit", help="Once the scores are known, learn again from every row of the table.")
+]
 MethodsOption = Annotated[
     list[HeatmapMethod] | None,
     typer.Option("--method", metavar="sa|gb|dtd|lrp", help="May be repeated. Default: all."),
@@ -89,7 +101,7 @@ TopOption = Annotated[int, typer.Option(min=1, max=64, metavar="N", help="How ma
 
 @dataclass(frozen=True)
 class Reading:
-    """For the rare table that does not show how it was saved."""
+    heading: ClassVar[str] = "For the rare table that does not show how it was saved"
 
     decimal: Annotated[Literal[".", ","] | None, typer.Option(help="The table's decimal mark.")] = None
     separator: Annotated[str | None, typer.Option(metavar="CHAR", help="Between its fields; `tab` for a tab.")] = None
@@ -159,6 +171,9 @@ def with_groups(command: Callable[..., None]) -> Callable[..., None]:
 
     update_wrapper(expanded, command)
     vars(expanded)["__signature__"] = inspect.Signature(options)
+    vars(expanded)["headings"] = {
+        x.name: getattr(group, "heading", "Options") for group in groups.values() for x in fields(group)
+    }
     expanded.__annotations__ = {option.name: option.annotation for option in options}
     return expanded
 

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable
 from difflib import get_close_matches
+from importlib import import_module
+from typing import Any
 
 
 class VotenError(ValueError):
@@ -17,6 +19,14 @@ def unknown(what: str, name: str, choices: Iterable[str]) -> VotenError:
     if by_folded:
         message += f" Choose from: {listed(by_folded.values())}."
     return VotenError(message)
+
+
+def from_extra(module: str, extra: str, purpose: str) -> Any:
+    """A module that only some users need. `purpose` says what for, as in "To tune"."""
+    try:
+        return import_module(module)
+    except ImportError as error:
+        raise VotenError(f"{purpose}, install the extra `{extra}`: pip install 'voten[{extra}]'") from error
 
 
 def listed(names: Iterable[str], most: int = 12) -> str:

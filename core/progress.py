@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any
 
 LOG_SECONDS = 10  # between lines of progress
@@ -22,6 +23,15 @@ class Progress:
     def warning(self, message: str) -> None:
         """A notice that results may mislead."""
         self.notice(message)
+
+    def run_started(self, folder: Path, manifest: Any, config: Any) -> None:
+        """A training begins in this folder, or goes on there."""
+
+    def epoch_ended(self, task: str, scores: dict[str, float]) -> None:
+        """`scores` is a line of the run's history."""
+
+    def run_ended(self, run: Any) -> None:
+        """The run has been saved. If its training failed or was stopped, `run` is None."""
 
 
 class Lines(Progress):

@@ -1,5 +1,8 @@
 import json
 import os
+import runpy
+import sys
+from contextlib import redirect_stderr
 from dataclasses import dataclass
 
 import pytest
@@ -67,6 +70,22 @@ class CommandLine:
 @pytest.fixture
 def voten(capsys):
     return CommandLine(capsys)
+
+
+@pytest.fixture
+def in_process(monkeypatch):
+    """Jobs run here, which spares each the import of torch."""
+
+    def run(command, log, threads=None):
+        monkeypatch.setattr(sys, "argv", command[3:])
+        with log.open("w") as file, redirect_stderr(file):
+            try:
+                runpy.run_module(command[3], run_name="__main__")
+            except SystemExit as stop:
+                return stop.code
+        return 0
+
+    monkeypatch.setattr("voten.experiments.launchers.run_logged", run)
 
 
 @pytest.fixture(scope="session")

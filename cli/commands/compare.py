@@ -29,7 +29,7 @@ def compare(
     ] = False,
     as_json: JsonFlag = False,
 ) -> None:
-    """Put runs in one table, with the mean and spread over seeds, fit time and size."""
+    """Put runs in one table, with the mean and spread over seeds and splits, fit time and size."""
     from voten.runs.opening import newest_run
     from voten.runs.stored import OUTPUTS
 
@@ -46,6 +46,6 @@ def compare(
         workflow.save_comparison(found, outputs, figure, terminal)
     terminal.show(
         {"rows": found.numbers.to_dict("records"), "output": outputs[0], "figure": figure},
-        text_table(f"{'Validation' if valid else 'Test'} scores: mean ± standard deviation over seeds", found.text),
+        text_table(f"{'Validation' if valid else 'Test'} scores: mean ± standard deviation", found.text),
         saved(*outputs, figure),
     )

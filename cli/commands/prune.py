@@ -39,7 +39,8 @@ def prune(
         typer.Option(help="Default: lazy. Greedy tries every channel for each one that it prunes."),
     ] = None,
     metric: Annotated[
-        Metric | None, typer.Option(help="The validation score. Default: auc, r2, or that of the run's --objective.")
+        Metric | None,
+        typer.Option(metavar="NAME", help="The validation score. Default: auc, r2, or that of the run's --objective."),
     ] = None,
     absent: Annotated[
         Literal["mean", "average"] | None,

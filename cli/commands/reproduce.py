@@ -7,13 +7,14 @@ import typer
 
 from voten.errors import VotenError, listed
 
+from ..column_options import ConfigDirOption
 from ..options import JsonFlag, saved
 from ..terminal import Terminal, text_table
 from .sweep import Launching, failures, job_records
 
 
 def reproduce(
-    name: Annotated[str, typer.Argument(metavar="NAME", help="tabular, mlp, pruning, cnn or rnn.")],
+    name: Annotated[str, typer.Argument(metavar="NAME", help="tabular, mlp, pruning, cnn, rnn, or one of your own.")],
     changes: Annotated[
         list[str] | None, typer.Argument(metavar="KEY=VALUES", help="In place of the experiment's own, as seed=0.")
     ] = None,
@@ -21,20 +22,23 @@ def reproduce(
     *,
     launching: Launching,
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="Default: outputs/NAME, or NAME-quick.")] = None,
+    config_dir: ConfigDirOption = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Run a whole experiment, and write its table and figures.
 
     Data that is absent is skipped, and so are runs that have finished.
     """
+    from voten.config.own import OwnConfigs
     from voten.experiments.reproduce import conclude, read_experiment, run_sweeps
     from voten.experiments.sweep import finished_runs
 
-    experiment = read_experiment(name)
+    own = OwnConfigs(folder=config_dir)
+    experiment = read_experiment(name, config_dir)
     root = out or Path("outputs", f"{name}-quick" if quick else name)
     changes = [*experiment.quick, *(changes or [])] if quick else changes or []
     with Terminal(as_json) as terminal:
-        jobs, absent = run_sweeps(experiment, changes, lambda jobs: launching.run(jobs, root, terminal))
+        jobs, absent = run_sweeps(experiment, changes, lambda jobs: launching.run(jobs, root, terminal), own)
         skipped = f"Skipped, because the data is absent: {listed(absent)}. See `voten data`." if absent else ""
         if not (runs := finished_runs(jobs)):
             advice = "" if quick else "--quick also uses data that is built in."

@@ -8,11 +8,12 @@ import typer
 
 from voten.errors import VotenError
 
-from ..column_options import Columns, config_for, split_path
-from ..options import JsonFlag, Reading
+from ..column_options import Columns, Configs, config_for, split_path
+from ..options import JsonFlag, Reading, TrackOption
 from ..terminal import Terminal, text_table
 
 if TYPE_CHECKING:
+    from voten.experiments.launchers import Launcher
     from voten.experiments.sweep import Job
 
 
@@ -26,20 +27,29 @@ class Launching:
         list[str] | None,
         typer.Option(metavar="KEY=VALUE", help="For submitit, such as cpus_per_task=4 or slurm_partition=gpu."),
     ] = None
+    track: TrackOption = None
 
-    def run(self, jobs: "list[Job]", root: Path, terminal: Terminal) -> None:
+    def start(self, root: Path, most: float) -> "tuple[Launcher, int]":
+        """The launcher, and how many of at `most` so many jobs run side by side."""
         from voten.experiments import launchers
-        from voten.experiments import sweep as workflow
 
+        if self.track:
+            from voten.experiments.trackers import check_installed
+
+            check_installed(self.track)
         if self.launcher == "slurm":
             pairs = (word.partition("=") for word in self.slurm or [])
             options = {key: int(value) if value.isdigit() else value for key, _, value in pairs}
-            workflow.sweep(jobs, root, launchers.Slurm(root, options), self.jobs or 100, terminal)
-        elif self.slurm:
+            return launchers.Slurm(root, options), self.jobs or 100
+        if self.slurm:
             raise VotenError("--slurm belongs to --launcher slurm. Add that, or leave it out.")
-        else:
-            at_once = min(self.jobs or 1, max(1, len(jobs)))
-            workflow.sweep(jobs, root, launchers.Local(at_once), at_once, terminal)
+        at_once = int(min(self.jobs or 1, max(1, most)))
+        return launchers.Local(at_once), at_once
+
+    def run(self, jobs: "list[Job]", root: Path, terminal: Terminal) -> None:
+        from voten.experiments import sweep as workflow
+
+        workflow.sweep(jobs, root, *self.start(root, len(jobs)), terminal, self.track or [])
 
 
 def job_records(jobs: "list[Job]") -> list[dict[str, Any]]:
@@ -60,6 +70,7 @@ def sweep(
     out: Annotated[Path, typer.Option(metavar="DIR", help="The folder for the runs.")] = Path("outputs/sweeps"),
     columns: Columns,
     reading: Reading,
+    configs: Configs,
     as_json: JsonFlag = False,
 ) -> None:
     """Train with every combination of settings.
@@ -69,7 +80,7 @@ def sweep(
     from voten.experiments.sweep import finished_runs, make_jobs
 
     path, settings = split_path(words, columns)
-    jobs = make_jobs(settings, lambda chosen: config_for(path, chosen, columns, reading))
+    jobs = make_jobs(settings, lambda chosen: config_for(path, chosen, columns, reading, configs), configs.config_dir)
     with Terminal(as_json) as terminal:
         launching.run(jobs, out, terminal)
         from voten.experiments.compare import compare

@@ -8,8 +8,8 @@ import typer
 from voten.errors import VotenError, listed
 from voten.progress import SILENT
 
-from ..column_options import Columns, config_for, split_path
-from ..options import JsonFlag, OutOption, Reading, about, proof
+from ..column_options import Columns, Configs, config_for, split_path
+from ..options import JsonFlag, OutOption, Reading, RefitFlag, TrackOption, about, proof
 from ..terminal import Terminal, score_table
 
 if TYPE_CHECKING:
@@ -27,13 +27,13 @@ def train(
     *,
     columns: Columns,
     reading: Reading,
-    refit: Annotated[
-        bool, typer.Option("--refit", help="Once the scores are known, learn again from every row of the table.")
-    ] = False,
+    configs: Configs,
+    refit: RefitFlag = False,
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Read the data and show the columns, but do not train.")
     ] = False,
     out: OutOption = None,
+    track: TrackOption = None,
     resume: Annotated[Path | None, typer.Option(metavar="RUN", help="Finish this interrupted run.")] = None,
     as_json: JsonFlag = False,
 ) -> None:
@@ -51,13 +51,14 @@ def train(
     Mosaics:      dataset=digits_mosaic (built in), mnist_mosaic, fashion_mosaic
                   structure=rlstm (the default), shallow, deep, conv_deep, conv_rlstm
     """
-    if resume and (words or out or refit or dry_run or columns.given(reading)):
+    if resume and (words or out or refit or dry_run or columns.given(reading) or configs != Configs()):
         raise VotenError("--resume goes on with the run's own settings, in its own folder. Give nothing else.")
     path, settings = split_path(words or [], columns)
     if refit:
         settings = [*settings, "refit=true"]
-    config = config_for(path, settings, columns, reading)
+    config = config_for(path, settings, columns, reading, configs)
     from voten.data.dataset import row_counts
+    from voten.experiments.trackers import Tracked
     from voten.fitting.models import settled
     from voten.notices.review import foreseen
     from voten.training.distributed import rank
@@ -71,7 +72,8 @@ def train(
             summary = "Rows: " + ", ".join(f"{count:,} {split}" for split, count in counts.items())
             terminal.show({"rows": counts, "columns": _decisions(data), "notices": notices}, summary)
             return
-        progress = SILENT if rank() else terminal  # under torchrun, the first process speaks for all
+        # Under torchrun, the first process speaks for all.
+        progress = SILENT if rank() else Tracked(terminal, track or [])
         run = workflow.resume(resume, progress) if resume else workflow.train(config, out, progress)
     if rank():
         return

@@ -11,6 +11,9 @@ dataset:
       role: test
       url: https://archive.ics.uci.edu/ml/machine-learning-databases/census-income-mld/census-income.test.gz
       checksum: md5:b82952d217858365c8e597827e3e5468
+  archives:
+    - {name: census+income+kdd.zip, url: "https://archive.ics.uci.edu/static/public/117/census+income+kdd.zip"}
+    - {name: census.tar.gz}
   columns: [
     age, class of worker, industry code, occupation code, education, wage per hour, enrolled last week,
     marital status, major industry, major occupation, race, Hispanic origin, sex, union member,

@@ -17,6 +17,7 @@ from torch import Tensor
 from voten.api.explaining import Explaining
 from voten.api.frames import WARNINGS, as_pandas, fit_frame, frame_config
 from voten.api.parameters import as_list, chosen_columns, each_once, one_of, one_pair, plain, seed_of, special_values
+from voten.config.migration import migrated_config, stored_fields
 from voten.config.schema import Config, ReadingConfig
 from voten.data.dataset import Rows
 from voten.data.files.inputs import check_exposed, encoded_chunks
@@ -27,7 +28,6 @@ from voten.judging.thresholds import decided
 from voten.metrics import Array
 from voten.runs.folder import PRUNED, start_run
 from voten.runs.kinds import VOTING
-from voten.runs.migration import migrated_config, stored_fields
 from voten.runs.opening import open_run, open_stored
 from voten.runs.stored import StoredRun
 from voten.runs.voting_run import VotingRun

@@ -2,14 +2,15 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
-from voten.config.presets import GROUPS, preset_values
-from voten.config.schema import Config, parse
+from voten.config.own import NO_CONFIGS, OwnConfigs
+from voten.config.presets import GROUPS, own_settings, preset_values
+from voten.config.schema import Config, FileConfig, parse
 from voten.config.sizing import apply_tuning
 from voten.config.words import parse_word
 from voten.errors import VotenError, unknown
@@ -17,7 +18,9 @@ from voten.errors import VotenError, unknown
 _DELETED = object()
 
 
-def compose_config(words: Sequence[str] = (), values: Mapping[str, Any] | None = None) -> Config:
+def compose_config(
+    words: Sequence[str] = (), values: Mapping[str, Any] | None = None, own: OwnConfigs = NO_CONFIGS
+) -> Config:
     """`words` are `key=value` in Hydra's grammar. `values` have dotted keys, are taken as they are, and win."""
     overrides = [parse_word(word) for word in words]
     settings = {x.key_or_group: _DELETED if x.is_delete() else x.value() for x in overrides}
@@ -26,12 +29,20 @@ def compose_config(words: Sequence[str] = (), values: Mapping[str, Any] | None =
         settings |= {f"{key}.{name}": item for name, item in value.items()} if whole_section else {key: value}
     added = [x.key_or_group for x in overrides if x.is_add() or x.is_force_add()]
 
+    file = own.file.yielding_to(_choices(settings))
+    settings = _verbatim(file.settings) | settings
     choices = _choices(settings)
-    composed: dict[str, Any] = {"model": None} | preset_values(choices)
+    presets = {"dataset": file.dataset} if file.dataset else {}
+    presets |= {group: name for group, name in choices.items() if group not in file.sections}
+    composed: dict[str, Any] = {"model": None} | preset_values(presets, own.folder)
+    presets = composed.pop("chosen", {}) | presets  # a data set's file may choose the user's own model
+    extended = own_settings({x: name for x, name in presets.items() if x not in file.sections}, own.folder)
+    _before_renaming(composed, extended)
+    settings = extended | settings
+    composed["overrides"] = list(dict.fromkeys([*file.overrides, *choices, *settings]))
+    _tune(composed, presets)
+    composed |= _verbatim(file.sections)
     _check_pairing(composed, choices)
-    composed["overrides"] = list(dict.fromkeys([*choices, *settings]))
-    preset = (composed["model"] or composed["structure"])["name"]
-    apply_tuning(composed, composed.pop("tuned", {}).get(preset, {}))
 
     known = [*GROUPS, *_keys(asdict(_resolved(composed)))]
     for key, value in settings.items():
@@ -39,7 +50,34 @@ def compose_config(words: Sequence[str] = (), values: Mapping[str, Any] | None =
             raise _unknown_key(key, known)
         if key not in choices:
             _set(composed, key, value)
-    return _resolved(composed)
+    config = _resolved(composed)
+    return _without_addresses(config) if config.dataset.path and (own.path or own.folder) else config
+
+
+def _before_renaming(composed: dict[str, Any], extended: dict[str, Any]) -> None:
+    """A file that extends a published data set finds its files where that one does."""
+    for group in (group for group in GROUPS if f"{group}.name" in extended):
+        section = composed[group]
+        if section.get("source") == "published" and "name" in section:
+            section.setdefault("folder", section["name"])
+        section.setdefault("name", extended[f"{group}.name"])
+
+
+def _tune(composed: dict[str, Any], choices: dict[str, str]) -> None:
+    """By the data set's entry for the packaged model, and then by any for the user's own that extends it."""
+    tuned, group = composed.pop("tuned", {}), "model" if composed["model"] else "structure"
+    for name in dict.fromkeys([composed.get(group, {}).get("name"), choices.get(group)]):
+        apply_tuning(composed, tuned.get(name, {}))
+
+
+def _without_addresses(config: Config) -> Config:
+    """Or a config that someone sent could download a file of their choice into a folder of their choice."""
+
+    def by_hand(files: list[FileConfig]) -> list[FileConfig]:
+        return [replace(x, url=None, hint=f"It is at {x.url}.") if x.url else x for x in files]
+
+    dataset = config.dataset
+    return replace(config, dataset=replace(dataset, files=by_hand(dataset.files), archives=by_hand(dataset.archives)))
 
 
 def _choices(settings: dict[str, Any]) -> dict[str, str]:
@@ -59,7 +97,9 @@ def _check_pairing(composed: dict[str, Any], choices: dict[str, str]) -> None:
         raise VotenError(f"model= is for tables, and {name} holds images. Choose a structure= instead.")
     if not images and "structure" in choices:
         raise VotenError(f"structure= is for images, and {name} is a table. Choose a model=, or try dataset=digits.")
-    if images and images["mosaic"] != (composed["structure"]["kind"] == "rnn"):
+    if bool(images) != bool(composed.get("structure")):
+        raise VotenError(f"{name} needs a {'structure=, for images' if images else 'model=, for tables'}. Choose one.")
+    if images and images.get("mosaic", False) != (composed["structure"]["kind"] == "rnn"):
         reads, example = ("single images", "digits") if images["mosaic"] else ("mosaics", "digits_mosaic")
         raise VotenError(
             f"structure={composed['structure']['name']} reads {reads}, which {name} does not hold. "

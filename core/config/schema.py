@@ -1,6 +1,6 @@
 """The typed settings of an experiment. Their values live in `conf/`.
 
-A field that is added needs a default here or a step in `runs/migration.py`, so that older runs' configs still load.
+A field that is added needs a default here or a step in `config/migration.py`, so that older runs' configs still load.
 """
 
 from collections.abc import Iterator
@@ -148,6 +148,8 @@ class DatasetConfig:
     test_share: Annotated[float, Field(ge=0, lt=1)] = 0.2  # unused when a file has the role "test"
     split_seed: NonNegativeInt = 0
     format: Literal["plain", "baidu", "alimama", "higgs", "allstate"] = "plain"  # all but plain have synthetic files
+    folds: Annotated[int, Field(ge=2, le=100)] | None = None  # in place of `test_share`: of so many parts,
+    fold: NonNegativeInt = 0  # this one tests
     max_rows: Annotated[int, Field(ge=10)] | None = None
     folder: PlainName | None = None  # under $VOTEN_DATA; default: the name
     path: str | None = None
@@ -157,6 +159,7 @@ class DatasetConfig:
     synthetic_rows: Annotated[int, Field(ge=100)] = 50_000
     leaky: bool = False  # MR and RP: add the feature that nearly tells the label, or that knows the future
     files: list[FileConfig] = field(default_factory=list)
+    archives: list[FileConfig] = field(default_factory=list)  # each holds all the files
     columns: list[str] = field(default_factory=list)  # in the files' order; a one-hot group stands once
     categorical: list[str] = field(default_factory=list)
     one_hot: dict[str, OneHotConfig] = field(default_factory=dict)
@@ -172,6 +175,10 @@ class DatasetConfig:
     def __post_init__(self) -> None:
         if not (self.valid_share or self.valid_needs):
             raise VotenError(f"{self.name} needs a dataset.valid_share.")
+        if self.fold >= (self.folds or 1):
+            raise VotenError("dataset.fold counts from 0, and must be below dataset.folds.")
+        if self.folds and self.large:
+            raise VotenError(f"{self.name} is split in the order of its file, so it has no folds.")
 
     @property
     def own_files(self) -> list[str]:

@@ -7,7 +7,7 @@ from voten.data.dataset import Dataset
 from voten.data.encoding import Encoding
 from voten.data.images.dataset import ImageDataset, prepare_images
 from voten.data.images.sources import load_images
-from voten.data.published.download import data_folder
+from voten.data.published.finding import data_folder
 from voten.data.published.synthetic import WRITERS
 from voten.data.published.tables import load_table
 from voten.errors import VotenError

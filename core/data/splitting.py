@@ -25,6 +25,7 @@ def split(
     """Row numbers for each split. Rows are shuffled, except a given test set's, which stands last.
 
     Classes keep their shares, and a group stays whole. With `times`, the latest rows are taken instead.
+    With `config.folds`, one fold tests, and a given test set takes no part.
     """
 
     def take(rows: Numbers, share: float) -> tuple[Numbers, Numbers]:
@@ -37,10 +38,20 @@ def split(
         return rows[taken], rows[~taken]
 
     # RandomState, unlike Generator, promises the same numbers in every NumPy release.
-    rows = np.random.RandomState(config.split_seed).permutation(len(labels))
+    random = np.random.RandomState(config.split_seed)
+    rows = random.permutation(len(labels) - (given_test_rows if config.folds else 0))
     if config.max_rows:
         rows = rows[_fair(labels[rows], config.max_rows, None)]
-    if given_test_rows:
+    if config.folds and times is not None:
+        block = _blocks_of_time(times[rows], config.folds + 1, config.name)
+        test, rows = rows[block == config.fold + 1], rows[block <= config.fold]
+    elif config.folds:
+        own = rows if groups is None else groups[rows]
+        if len(np.unique(own)) < config.folds:
+            raise VotenError(f"{config.name} has fewer {'rows' if groups is None else 'groups'} than folds.")
+        tests = folds(labels[rows], own, config.folds, random) == config.fold
+        test, rows = rows[tests], rows[~tests]
+    elif given_test_rows:
         given = rows >= len(labels) - given_test_rows
         test, rows = np.sort(rows[given]), rows[~given]
     else:
@@ -50,6 +61,15 @@ def split(
         what = "different times" if times is not None else "groups" if groups is not None else "rows"
         raise VotenError(f"Too few {what} in {config.name} to set some aside for validation and still train.")
     return {"train": train, "valid": valid, "test": test}
+
+
+def _blocks_of_time(times: Numbers, count: int, name: str) -> Numbers:
+    """Each row's block. They follow each other, are of about one size, and part no rows of one time."""
+    _, moment, sizes = np.unique(times, return_inverse=True, return_counts=True)
+    blocks = ((np.cumsum(sizes) - sizes / 2) * count / len(times)).astype(int)
+    if len(np.unique(blocks)) < count:
+        raise VotenError(f"Too few different times in {name} for {count - 1} folds. Ask for fewer.")
+    return np.asarray(blocks[moment])
 
 
 def _valid_share(labels: Numbers, config: DatasetConfig) -> float:
@@ -62,7 +82,7 @@ def _valid_share(labels: Numbers, config: DatasetConfig) -> float:
     return float(min(needs.most_share, max(needs.per_root / math.sqrt(rows), for_classes)))
 
 
-def folds(labels: Numbers, groups: Numbers, count: int, random: np.random.Generator) -> Numbers:
+def folds(labels: Numbers, groups: Numbers, count: int, random: np.random.Generator | np.random.RandomState) -> Numbers:
     """Each row's fold. Every class, or range of a quantity, is dealt out evenly, and a group stays whole.
 
     With fewer groups than `count` there are fewer folds. A single group is dealt out row by row.

@@ -1,4 +1,4 @@
-"""One table of many runs, in which runs that differ only by their seed share a line."""
+"""One table of many runs, in which runs that differ only by their seed or their split share a line."""
 
 import json
 from collections.abc import Sequence
@@ -30,7 +30,7 @@ KEYS = ["dataset", "model", "settings"]
 
 @dataclass(frozen=True)
 class Comparison:
-    numbers: pd.DataFrame  # each score's mean, and its standard deviation over the seeds as `<score>_spread`
+    numbers: pd.DataFrame  # each score's mean, and its standard deviation over the runs as `<score>_spread`
     text: pd.DataFrame  # the same, for people
 
 
@@ -54,29 +54,34 @@ def find_runs(places: Sequence[Path], progress: Progress) -> list[Path]:
     return list({folder.resolve(): folder for folder in folders}.values())
 
 
-def compare(folders: Sequence[Path], progress: Progress, split: str = "test") -> Comparison:
+def scored_runs(folders: Sequence[Path], progress: Progress, split: str) -> pd.DataFrame:
+    """A line for each run. Its `settings` are those that tell it from others of its model, the seed and split apart."""
     runs = pd.DataFrame([_record(folder, split) for folder in folders])
-    for dataset, same in runs.groupby("dataset"):
-        if same.fingerprint.nunique() > 1:
-            progress.notice(f"The runs on {dataset} were not all scored on the same rows.")
     runs["settings"] = ""
     for _, same in runs.groupby(["dataset", "model"]):
-        flat = pd.DataFrame(list(same["flat"]), same.index).fillna("null")
-        beside = pd.DataFrame(list(runs["flat"][runs.dataset == same.dataset.iloc[0]])).fillna("null")
+        # What a run's size decided is shown only beside a run for which it decided nothing.
+        flat = pd.DataFrame(list(same["chosen" if same.sized.all() else "settled"]), same.index).fillna("null")
+        beside = pd.DataFrame(list(runs.chosen[runs.dataset == same.dataset.iloc[0]])).fillna("null")
         losses = [key for key in LOSS_KEYS if key in beside and beside[key].nunique() > 1]
         differing = flat.loc[:, (flat.nunique() > 1) | flat.columns.isin(losses)]
         runs.loc[same.index, "settings"] = [
             " ".join(f"{x}={y}" for x, y in row.items()) for _, row in differing.iterrows()
         ]
-    scores = [name for name in HEADINGS if name in runs]
-    groups = (
-        runs.drop_duplicates([*KEYS, "seed", "fingerprint"], keep="last")
-        .astype(dict.fromkeys(scores, float))
-        .groupby(KEYS, sort=False)
-    )
+    for dataset, same in runs.groupby("dataset"):
+        changed = same.groupby(["split_seed", "fold"]).fingerprint.nunique().max() > 1
+        if changed or len({frozenset(line.fingerprint) for _, line in same.groupby(KEYS)}) > 1:
+            progress.notice(f"The runs on {dataset} were not all scored on the same rows.")
+    scores = dict.fromkeys((name for name in HEADINGS if name in runs), float)
+    return runs.drop_duplicates([*KEYS, "seed", "fingerprint"], keep="last").astype(scores)
+
+
+def compare(folders: Sequence[Path], progress: Progress, split: str = "test") -> Comparison:
+    runs = scored_runs(folders, progress, split)
+    scores, groups = [name for name in HEADINGS if name in runs], runs.groupby(KEYS, sort=False)
     numbers = pd.concat(
         [
-            groups.size().rename("seeds"),
+            groups["seed"].nunique().rename("seeds"),
+            groups["fingerprint"].nunique().rename("splits"),
             groups[scores].mean(),
             groups[scores].std().add_suffix("_spread"),
             groups[["fit_seconds", "size"]].mean(),
@@ -86,7 +91,7 @@ def compare(folders: Sequence[Path], progress: Progress, split: str = "test") ->
     ).reset_index()
     numbers = numbers.sort_values("dataset", kind="stable", ignore_index=True)
 
-    text = numbers[[*KEYS, "seeds"]].astype(str)
+    text = numbers[[*KEYS, "seeds", *(["splits"] if numbers.splits.max() > 1 else [])]].astype(str)
     for name in scores:
         pairs = zip(numbers[name], numbers[f"{name}_spread"], strict=True)
         text[HEADINGS[name]] = [" ± ".join(score_text(name, x) for x in pair if pd.notna(x)) for pair in pairs]
@@ -97,19 +102,31 @@ def compare(folders: Sequence[Path], progress: Progress, split: str = "test") ->
 
 def _record(folder: Path, split: str) -> dict[str, Any]:
     stored = StoredRun(folder)
-    manifest, settings, metrics = stored.manifest, essentials(stored.config), stored.json("metrics.json")
-    with reading(folder / "metrics.json"):
-        del settings["seed"]
+    manifest, config, metrics = stored.manifest, stored.config, stored.json("metrics.json")
+
+    def flat(*, settled: bool) -> dict[str, str]:
+        settings = essentials(config, settled=settled)
+        del settings["seed"], settings["dataset"]["split_seed"], settings["dataset"]["fold"]
         settings["prune"] = {key: x for key, x in metrics.get("pruning", {}).items() if key != "scored_rows"}
         settings["edit"] = {str(number): x["edit"] for number, x in enumerate(metrics.get("edits", []), 1)}
+        return {key: _as_typed(value) for key, value in flattened(settings)}
+
+    with reading(folder / "metrics.json"):
         return {
             "dataset": manifest.data_title,
+            "data_name": manifest.dataset,
             "model": manifest.model,
             **{key: getattr(manifest, key) for key in ("seed", "synthetic", "fingerprint")},
+            "split_seed": config.dataset.split_seed,
+            "fold": config.dataset.fold,
+            "test_rows": manifest.rows["test"],
+            "other_rows": manifest.rows["train"] + manifest.rows["valid"],
             **metrics[split],
             "fit_seconds": metrics["seconds"].get("fit", float("nan")),
             "size": metrics["parameters"],
-            "flat": {key: _as_typed(value) for key, value in flattened(settings)},
+            "sized": bool(config.sizes),
+            "chosen": flat(settled=False),
+            "settled": flat(settled=True),
         }
 
 

@@ -7,7 +7,7 @@ import threading
 from pathlib import Path
 from typing import Any, Protocol
 
-from voten.errors import VotenError
+from voten.errors import VotenError, from_extra
 
 RECORDS = "jobs"  # the subfolder for each job's settings and log
 POLL_SECONDS = 1
@@ -46,12 +46,7 @@ class Slurm:
     """`options` are submitit's, such as `cpus_per_task` or `slurm_partition`."""
 
     def __init__(self, root: Path, options: dict[str, Any], cluster: str = "slurm") -> None:
-        try:
-            import submitit
-        except ImportError as error:
-            raise VotenError(
-                "--launcher slurm needs submitit. Install voten with its extra: pip install '.[slurm]'"
-            ) from error
+        submitit = from_extra("submitit", "slurm", "To use --launcher slurm")
         logging.getLogger("submitit").setLevel(logging.ERROR)  # its warnings go to standard output
         try:
             self.executor = submitit.AutoExecutor(root / RECORDS / "submitit", cluster)

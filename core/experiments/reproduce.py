@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import field
+from functools import partial
 from pathlib import Path
 from typing import Literal
 
@@ -9,9 +10,11 @@ import pandas as pd
 from pydantic.dataclasses import dataclass
 
 from voten.config.composer import compose_config
-from voten.config.presets import options_of, read_conf
+from voten.config.own import NO_CONFIGS, OwnConfigs
+from voten.config.presets import check_references, preset_files
 from voten.config.schema import parse
 from voten.config.strict import STRICT
+from voten.config.yaml_files import read_yaml
 from voten.data.files.markup import markdown
 from voten.data.published.catalogue import status
 from voten.errors import unknown
@@ -38,44 +41,47 @@ PAIRS = 1000  # pictures of two classes
 class Experiment:
     title: str
     sweeps: list[list[str]]  # each in the words of `voten sweep`
-    quick: list[str]  # words that replace those of the same key
+    quick: list[str] = field(default_factory=list)  # words that replace those of the same key
     then: Literal["compare", "prune", "ecd", "ecs"] = "compare"
     split: Literal["test", "valid"] = "test"
     keep: float = 0.1  # for `prune`
     published: dict[str, dict[str, float]] = field(default_factory=dict)  # accuracies, by data set and structure
 
 
-def read_experiment(name: str) -> Experiment:
-    if name not in options_of("experiment"):
-        raise unknown("experiment", name, options_of("experiment"))
-    return parse(Experiment, read_conf(f"experiment/{name}.yaml"))
+def read_experiment(name: str, config_dir: Path | None = None) -> Experiment:
+    paths = preset_files("experiment", config_dir)
+    if name not in paths:
+        raise unknown("experiment", name, paths)
+    values = read_yaml(paths[name])
+    check_references(values, paths[name])
+    return parse(Experiment, {"title": name} | values)
 
 
 def run_sweeps(
-    experiment: Experiment, changes: list[str], launch: Callable[[list[Job]], None]
+    experiment: Experiment, changes: list[str], launch: Callable[[list[Job]], None], own: OwnConfigs = NO_CONFIGS
 ) -> tuple[list[Job], list[str]]:
     """All jobs, and the data sets that were skipped as absent. `changes` replace the words with the same keys."""
     done: list[Job] = []
     absent: dict[str, None] = {}
     for words in experiment.sweeps:
         by_key = {word.partition("=")[0]: word for word in [*words, *changes]}
-        jobs = make_jobs(list(by_key.values()), compose_config)
+        jobs = make_jobs(list(by_key.values()), partial(compose_config, own=own), own.folder)
         absent |= {x.config.dataset.name: None for x in jobs if x.config and status(x.config.dataset) == "absent"}
         jobs = [job for job in jobs if not (job.config and job.config.dataset.name in absent)]
         for job in jobs:
-            _share_pretraining(job, done)
+            _share_pretraining(job, done, own)
         launch(jobs)
         done += jobs
     return done, list(absent)
 
 
-def _share_pretraining(job: Job, earlier: list[Job]) -> None:
+def _share_pretraining(job: Job, earlier: list[Job], own: OwnConfigs) -> None:
     """A CNN starts from an earlier one that has no structure, and otherwise the same settings."""
     for other in earlier:
         differing = [word.partition("=")[0] for word in set(other.settings) - set(job.settings)]
         free = other.config and getattr(other.config.structure, "off_block", None) == "free"
         if job.config and free and other.status != "failed" and differing == ["structure"]:
-            job.config = compose_config([*job.settings, f"structure.start_from={other.run}"])
+            job.config = compose_config([*job.settings, f"structure.start_from={other.run}"], own=own)
 
 
 def conclude(

@@ -31,10 +31,9 @@ class Job:
     error: str = ""
 
 
-def make_jobs(words: list[str], compose: Callable[[list[str]], Config]) -> list[Job]:
+def make_jobs(words: list[str], compose: Callable[[list[str]], Config], config_dir: Path | None = None) -> list[Job]:
     """Settings that do not fit fail their own job. If no job's do, that is a mistake in the command."""
-
-    jobs = [Job(settings) for settings in expand_sweep(words)]
+    jobs = [Job(settings) for settings in expand_sweep(words, config_dir)]
     for job in jobs:
         try:
             job.config = compose(job.settings)
@@ -49,19 +48,20 @@ def finished_runs(jobs: Sequence[Job]) -> list[Path]:
     return list(dict.fromkeys(job.run for job in jobs if job.run and job.status != "failed"))
 
 
-def essentials(config: Config) -> dict[str, Any]:
-    """The settings that decide what a run becomes."""
+def essentials(config: Config, *, settled: bool = False) -> dict[str, Any]:
+    """The settings that decide what a run becomes. With `settled`, those too that the data's size has decided."""
     values = asdict(config)
-    if config.sizes:  # the data decides all that the user did not
+    if config.sizes and not settled:
         own = tuple(f"{key}." for key in ["model.name", *config.overrides] if key != "model")
         settings = flattened({section: values.pop(section) for section in ("model", "train")})
         values |= {key: x for key, x in settings if f"{key}.".startswith(own)}
     del values["overrides"], values["device"]
     (values["structure"] or {}).pop("start_from", None)  # sharing a pre-training does not change it
-    (values.get("model") or {}).pop("sizes", None)  # they do not apply
+    for key in ("sizes", "by_size"):  # they do not apply, or have been applied
+        (values.get("model") or {}).pop(key, None)
     if config.dataset.images and config.dataset.images.range == "auto":  # as in format 1, the files decide
         values["dataset"]["images"]["range"] = None
-    for key in ("files", "paper", "structures", "system_path", "verify"):
+    for key in ("files", "archives", "paper", "structures", "system_path", "verify"):
         del values["dataset"][key]
     for holder, key in [(values["dataset"], "path"), (values["dataset"]["table"] or {}, "test_path")]:
         if holder.get(key):
@@ -69,11 +69,13 @@ def essentials(config: Config) -> dict[str, Any]:
     return values
 
 
-def _identity(config: Config) -> str:
+def identity(config: Config) -> str:
     return hashlib.sha256(json.dumps(essentials(config), sort_keys=True).encode()).hexdigest()[:10]
 
 
-def sweep(jobs: Sequence[Job], root: Path, launcher: Launcher, at_once: int, progress: Progress) -> None:
+def sweep(
+    jobs: Sequence[Job], root: Path, launcher: Launcher, at_once: int, progress: Progress, trackers: Sequence[str] = ()
+) -> None:
     """Bring each job to `finished`, `skipped` or `failed`. The runs go under `root`."""
     known = {}
     for folder in run_folders(root):
@@ -81,12 +83,14 @@ def sweep(jobs: Sequence[Job], root: Path, launcher: Launcher, at_once: int, pro
             stored = StoredRun(folder)
             manifest, config = stored.manifest, stored.config
             if manifest.command == "train" and not _is_stale(manifest, config):
-                known[_identity(config), bool(manifest.finished)] = folder
+                known[identity(config), bool(manifest.finished)] = folder
     twins: dict[Path, list[Job]] = {}
     for job in jobs:
         if job.config:
-            key = _identity(job.config)
-            name = f"{run_name(job.config.dataset, job.config.model_name)}-seed{job.config.seed}-{key}"
+            key = identity(job.config)
+            dataset = job.config.dataset
+            fold = f"-fold{dataset.fold}" if dataset.folds else ""
+            name = f"{run_name(dataset, job.config.model_name)}{fold}-seed{job.config.seed}-{key}"
             job.run = known.get((key, True)) or known.get((key, False)) or _unused(root / name)
             if (key, True) in known:
                 job.status = "skipped"
@@ -94,7 +98,11 @@ def sweep(jobs: Sequence[Job], root: Path, launcher: Launcher, at_once: int, pro
                 twins.setdefault(job.run, []).append(job)
 
     with ThreadPoolExecutor(at_once) as pool:
-        running = {pool.submit(_run, same[0], root, launcher): same for same in twins.values()}
+        running = {
+            pool.submit(run_job, same[0].config, folder, root, launcher, trackers): same
+            for folder, same in twins.items()
+            if same[0].config
+        }
         progress.update("Jobs", 0, len(running))
         try:
             for done, future in enumerate(as_completed(running), 1):
@@ -119,13 +127,12 @@ def _unused(folder: Path) -> Path:
     return _unused(folder.with_name(f"{folder.name}+")) if (folder / MANIFEST).exists() else folder
 
 
-def _run(job: Job, root: Path, launcher: Launcher) -> str:
-    """Returns what went wrong, if anything."""
-    assert job.config
-    assert job.run
-    settings, log = (root / RECORDS / f"{job.run.name}.{suffix}" for suffix in ("json", "log"))
-    write_text(settings, json.dumps(asdict(job.config)))
-    code = launcher.run([sys.executable, "-P", "-m", "voten.experiments.worker", str(settings), str(job.run)], log)
+def run_job(config: Config, folder: Path, root: Path, launcher: Launcher, trackers: Sequence[str] = ()) -> str:
+    """Train in `folder`, with the job's records under `root`. Returns what went wrong, if anything."""
+    settings, log = (root / RECORDS / f"{folder.name}.{suffix}" for suffix in ("json", "log"))
+    write_text(settings, json.dumps(asdict(config)))
+    worker = [sys.executable, "-P", "-m", "voten.experiments.worker"]
+    code = launcher.run([*worker, str(settings), str(folder), *trackers], log)
     if not code:
         return ""
     lines = log.read_text(errors="replace").strip().splitlines() if log.exists() else []

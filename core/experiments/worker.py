@@ -1,4 +1,4 @@
-"""One job of a sweep: `python -m voten.experiments.worker CONFIG.json FOLDER` trains there, or goes on there."""
+"""One job: `python -m voten.experiments.worker CONFIG.json FOLDER [TRACKER ...]` trains there, or goes on there."""
 
 import json
 import logging
@@ -7,6 +7,7 @@ from pathlib import Path
 
 from voten.config.schema import Config, parse
 from voten.errors import VotenError
+from voten.experiments.trackers import Tracked
 from voten.integrity import MANIFEST
 from voten.names import visible
 from voten.progress import Lines
@@ -15,10 +16,11 @@ from voten.workflows import train
 LOG = logging.getLogger("voten")
 
 if __name__ == "__main__":
-    settings, folder = map(Path, sys.argv[1:])
+    settings, folder = map(Path, sys.argv[1:3])
     # Python sends a warning to standard error, which is the job's log.
-    progress = Lines(lambda line: LOG.warning(visible(line)))
+    lines = Lines(lambda line: LOG.warning(visible(line)))
     try:
+        progress = Tracked(lines, sys.argv[3:])
         if (folder / MANIFEST).exists():
             train.resume(folder, progress)
         else:

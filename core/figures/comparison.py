@@ -17,7 +17,10 @@ def draw_comparison(numbers: pd.DataFrame, path: Path) -> None:
     rows, columns = math.ceil(len(panels) / COLUMNS), min(COLUMNS, len(panels))
     high = 1.2 + 0.27 * max(6, *(len(lines) for _, lines in panels))
     with canvas(
-        path, "Scores, with their spread over seeds and the time to fit", 1 + 4.8 * columns, 0.4 + high * rows
+        path,
+        "Scores, with their spread over seeds and splits, and the time to fit",
+        1 + 4.8 * columns,
+        0.4 + high * rows,
     ) as figure:
         grid = figure.subplots(rows, columns, squeeze=False).flatten()
         for axes, (dataset, lines) in zip(grid, panels, strict=False):

@@ -15,6 +15,7 @@ from voten.data.dataset import Rows
 from voten.data.encoding import Encoding
 from voten.data.files.inputs import InputFile, encoded_chunks, kept_columns, open_for
 from voten.data.images.dataset import ImageEncoding
+from voten.data.published.new_rows import built_table
 from voten.integrity import checksum
 from voten.progress import Progress
 from voten.runs.arrays import from_bytes, to_bytes
@@ -115,7 +116,9 @@ class TableRun(BaseRun):
     def read_input(
         self, file: InputFile, progress: Progress, *, labelled: bool = False, keep: Sequence[str] = ()
     ) -> Chunks:
-        table = open_for(self.encoding, file, progress)
+        table = built_table(file.path, self.config.dataset, progress, labelled=labelled) or open_for(
+            self.encoding, file, progress
+        )
         kept = kept_columns(table, self.encoding, keep)
         for rows, cells in encoded_chunks(table, file.reading, self.encoding, progress, labelled=labelled):
             yield rows, kept(cells)

@@ -125,6 +125,7 @@ def fit(trainer: Trainer, config: TrainConfig, seed: int, fitting: Fitting) -> S
         if not worse or epoch <= math.ceil(trainer.keep_from * config.epochs):
             state.best_epoch, state.best_weights = epoch, state.weights
         fitting.save(state)
+        progress.epoch_ended(fitting.task, state.history[-1])
         detail = f", validation {config.monitor} {scores[config.monitor]:.4f}"
 
     progress.update(fitting.task, steps, steps, f"kept epoch {state.best_epoch} of {len(state.history)}")

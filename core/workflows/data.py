@@ -6,7 +6,7 @@ from voten.config.schema import DatasetConfig
 from voten.data.dataset import row_counts
 from voten.data.loading import load_data
 from voten.data.published.catalogue import status
-from voten.data.published.download import data_folder, find_file
+from voten.data.published.finding import data_folder, find_file
 from voten.progress import SILENT, Progress
 
 

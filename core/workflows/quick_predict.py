@@ -29,6 +29,8 @@ MOST_WORK = 2e11  # the file's bytes times the weights': NumPy takes about a sec
 def suits(stored: StoredRun, file: InputFile) -> bool:
     if not (stored.manifest.kind == "voting" and stored.manifest.finished and file.path.is_file()):
         return False
+    if stored.config.dataset.format in ("baidu", "alimama"):  # the features may first have to be built
+        return False
     if any(layer["basis"] not in TABLE_BASES for layer in stored.json("network.json")["layers"]):
         return False
     size = file.path.stat().st_size

@@ -11,7 +11,7 @@ from voten.config.schema import BoostingConfig, CnnConfig, Config, TreesConfig
 from voten.data.dataset import Dataset, row_counts
 from voten.data.images.dataset import ImageDataset
 from voten.data.loading import load_data, rebuild_data
-from voten.data.published.download import data_folder
+from voten.data.published.finding import data_folder
 from voten.errors import VotenError
 from voten.figures.history import draw_history
 from voten.fitting.images import fit_images, pretrained
@@ -94,14 +94,20 @@ def _train_in(
     start: ImageNetwork | None,
     progress: Progress,
 ) -> BaseRun:
+    finished = None
     with working_in(folder, "train"):
-        if isinstance(data, ImageDataset):
-            trained = fit_images(data, config, start, folder, progress)
-        else:
-            trained = fit_model(data, config, checkpointed(folder / CHECKPOINT, progress))
-        progress.update("Scoring", 0, None)
-        run: BaseRun = reviewed(trained.as_run(folder, manifest, config, data), data, progress)
-        progress.update("Scoring", 1, 1)
-        if trained.best_epoch:
-            draw_history(run.history, trained.best_epoch, run.title, folder / "figures" / "history.png")
-        return run.finish()
+        progress.run_started(folder, manifest, config)
+        try:
+            if isinstance(data, ImageDataset):
+                trained = fit_images(data, config, start, folder, progress)
+            else:
+                trained = fit_model(data, config, checkpointed(folder / CHECKPOINT, progress))
+            progress.update("Scoring", 0, None)
+            run: BaseRun = reviewed(trained.as_run(folder, manifest, config, data), data, progress)
+            progress.update("Scoring", 1, 1)
+            if trained.best_epoch:
+                draw_history(run.history, trained.best_epoch, run.title, folder / "figures" / "history.png")
+            finished = run.finish()
+        finally:
+            progress.run_ended(finished)
+    return finished

@@ -1,12 +1,15 @@
+import re
 import subprocess
 import sys
 from pathlib import Path
 
 import pandas as pd
 import pytest
+import typer
 from sklearn import metrics as peer
 
 from builders import mixed_frame
+from voten.cli.main import app
 
 
 def test_train_evaluate_and_runs_keep_the_contract(voten):
@@ -92,6 +95,14 @@ def test_help_imports_nothing_heavy():
     assert "train" in result.stdout
     assert "typer" in imported
     assert not imported & {"torch", "numpy", "pandas", "hydra", "pydantic"}
+
+
+def test_the_help_lists_every_command_under_a_purpose_and_names_no_python_type(voten):
+    purposes = voten("--help").out.partition("Train a model:")[2]
+    commands = re.findall(r"(?m)^  ([a-z-]+)  ", purposes)
+    assert sorted(commands) == sorted(typer.main.get_command(app).commands)
+    for command in commands:
+        assert not re.search(r"<(list|path|str|int|float)", voten(command, "--help").out), command
 
 
 def test_scores_on_rows_that_a_refit_has_learned_from_get_a_notice(voten):

@@ -2,12 +2,10 @@
 
 import json
 import os
-import runpy
 import socket
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import redirect_stderr
 from dataclasses import asdict
 from pathlib import Path
 
@@ -25,22 +23,6 @@ from voten.data.published.cache import built_once
 from voten.experiments import launchers
 from voten.experiments.reproduce import read_experiment
 from voten.runs.opening import open_run
-
-
-@pytest.fixture
-def in_process(monkeypatch):
-    """Jobs run here, which spares each the import of torch."""
-
-    def run(command, log, threads=None):
-        monkeypatch.setattr(sys, "argv", command[3:])
-        with log.open("w") as file, redirect_stderr(file):
-            try:
-                runpy.run_module(command[3], run_name="__main__")
-            except SystemExit as stop:
-                return stop.code
-        return 0
-
-    monkeypatch.setattr(launchers, "run_logged", run)
 
 
 def test_hydras_sweep_grammar():

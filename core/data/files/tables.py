@@ -7,7 +7,6 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from difflib import get_close_matches
 from functools import cached_property
-from importlib import import_module
 from itertools import count, islice
 from pathlib import Path
 from typing import Any
@@ -16,7 +15,7 @@ import pandas as pd
 import pyarrow as pa
 
 from voten.config.schema import ReadingConfig
-from voten.errors import VotenError, listed
+from voten.errors import VotenError, from_extra, listed
 from voten.memory import check_memory
 from voten.progress import Progress
 from voten.scorer.spellings import Mark, name_key
@@ -193,10 +192,7 @@ def reading(name: str) -> Iterator[None]:
 
 
 def formats_extra(module: str, path: Path) -> Any:
-    try:
-        return import_module(module)
-    except ImportError as error:
-        raise VotenError(f"To read {path}, install the extra `formats`: pip install 'voten[formats]'") from error
+    return from_extra(module, "formats", f"To read {path}")
 
 
 def own_numbers(numbered: Iterator[tuple[int, Any]], skipped: int, rows: list[int]) -> list[int]:

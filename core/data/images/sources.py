@@ -13,7 +13,7 @@ from voten.config.schema import DatasetConfig
 from voten.data.files.compression import open_bytes
 from voten.data.images.dataset import ImageSource
 from voten.data.images.files import read_class_folders
-from voten.data.published.download import data_folder, find_copy, obtain, verify
+from voten.data.published.finding import data_folder, find_copy, obtain, verify
 from voten.errors import VotenError
 from voten.progress import SILENT, Progress
 
@@ -50,8 +50,7 @@ def _digits() -> ImageSource:
 def _idx_splits(config: DatasetConfig, progress: Progress, *, download: bool) -> list[tuple[Tensor, Tensor]]:
     """`files` lists the training images, their labels, and then the same for testing."""
     arrays = []
-    for number, file in enumerate(config.files):
-        path = obtain(file, config, progress, download=download)
+    for number, (file, path) in enumerate(zip(config.files, obtain(config, progress, download=download), strict=True)):
         verify(path, file, config)
         arrays.append(_read_idx(path, dimensions=1 if number % 2 else 3))
     return [(images[:, None], labels) for images, labels in zip(arrays[::2], arrays[1::2], strict=True)]
@@ -80,7 +79,7 @@ def _cifar_splits(config: DatasetConfig, progress: Progress, *, download: bool) 
     """From the batches, each compressed or not, or else from the publisher's archive."""
     if paths := cifar_batches(config):
         return [_cifar_batch(_content(path), path) for path in paths]
-    path = obtain(config.files[0], config, progress, download=download)
+    path = obtain(config, progress, download=download)[0]
     verify(path, config.files[0], config)
     try:
         with open_bytes(path) as stream, tarfile.open(fileobj=stream, mode="r|") as archive:

@@ -19,7 +19,7 @@ from voten.data.dataset import SPLITS, Dataset, Rows
 from voten.data.encoding import Encoding, Feature
 from voten.data.files.compression import open_bytes
 from voten.data.published.cache import built_once, cache_path
-from voten.data.published.download import verify
+from voten.data.published.finding import verify
 from voten.data.published.reading import in_format
 from voten.errors import VotenError
 from voten.progress import Progress

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 import pyarrow.json
 
 from voten.data.published.reading import read_columns
+from voten.errors import VotenError
 from voten.scorer.spellings import WEEKDAYS
 
 SLOTS, FLAGS, TEST_DAYS = 11, [f"p{number}" for number in range(66)], 7
@@ -18,31 +19,48 @@ PLAN = {"transport_mode": "mode", "distance": "distance", "eta": "eta", "price":
 
 def build_mr(paths: list[Path], *, leaky: bool) -> pd.DataFrame:
     """The queries that have a click, in the order of time, with the columns `time` and `test` beside the features."""
-    queries = read_columns(paths[0], {"sid": pa.int64(), "pid": pa.float64(), "req_time": pa.timestamp("s")})
-    plans = read_columns(paths[1], {"sid": pa.int64(), "plans": pa.string()})
-    clicks = read_columns(paths[2], {"sid": pa.int64(), "click_mode": pa.int64()})
-    profiles = read_columns(paths[3], {"pid": pa.float64(), **dict.fromkeys(FLAGS, pa.float32())}).to_pandas()
-
-    rows = queries.to_pandas().merge(clicks.to_pandas().drop_duplicates("sid"), on="sid")
-    rows = rows.sort_values("req_time", kind="stable", ignore_index=True)
-    profiles = profiles.dropna(subset="pid").drop_duplicates("pid").set_index("pid")
-    shown = _slots(plans["plans"]).set_axis(plans["sid"].to_numpy())
-    shown = shown[~shown.index.duplicated()].reindex(rows.sid).reset_index(drop=True)
+    queries, plans, clicks, profiles = paths
+    rows = _queries(queries, clicks).sort_values("req_time", kind="stable", ignore_index=True)
+    features, day = _features(rows, plans, profiles), rows.req_time.dt.normalize()
     if not leaky:
-        shown = shown.drop(columns="plan 1 mode")  # it nearly gives the label away
-    day = rows.req_time.dt.normalize()
-    own = {
-        "hour": rows.req_time.dt.hour.astype("float32"),
-        "weekday": pd.Categorical.from_codes(rows.req_time.dt.day_of_week, pd.Index(WEEKDAYS)),
-        "has profile": rows.pid.isin(profiles.index).astype("float32"),
-    }
+        features = features.drop(columns="plan 1 mode")  # it nearly gives the label away
     last = {
         "click_mode": rows.click_mode.astype("str").astype("category"),
         "time": rows.req_time,
         "test": day > day.max() - pd.Timedelta(days=TEST_DAYS),
     }
-    flags = profiles.reindex(rows.pid).reset_index(drop=True)
-    return pd.concat([pd.DataFrame(own), flags, shown, pd.DataFrame(last)], axis=1)
+    return pd.concat([features, pd.DataFrame(last)], axis=1)
+
+
+def new_queries(queries: Path, plans: Path, clicks: Path | None, profiles: Path) -> pd.DataFrame:
+    """Each query with its features, in the file's order. With `clicks`, only those that have one."""
+    rows = _queries(queries, clicks)
+    return pd.concat([rows.astype({"pid": "Int64"}), _features(rows, plans, profiles)], axis=1)
+
+
+def _queries(path: Path, clicks: Path | None) -> pd.DataFrame:
+    types = {"sid": pa.int64(), "pid": pa.float64(), "req_time": pa.timestamp("s")}
+    rows: pd.DataFrame = read_columns(path, types).to_pandas()
+    if clicks is None:
+        return rows
+    clicked = read_columns(clicks, {"sid": pa.int64(), "click_mode": pa.int64()}).to_pandas()
+    return rows.merge(clicked.drop_duplicates("sid"), on="sid")
+
+
+def _features(rows: pd.DataFrame, plans_path: Path, profiles_path: Path) -> pd.DataFrame:
+    plans = read_columns(plans_path, {"sid": pa.int64(), "plans": pa.string()})
+    profiles = read_columns(profiles_path, {"pid": pa.float64(), **dict.fromkeys(FLAGS, pa.float32())}).to_pandas()
+    profiles = profiles.dropna(subset="pid").drop_duplicates("pid").set_index("pid")
+    if not rows.sid.isin(plans["sid"].to_numpy()).any():
+        raise VotenError(f"{plans_path} has a plan for none of the queries. Do the files belong together?")
+    shown = _slots(plans["plans"]).set_axis(plans["sid"].to_numpy())
+    shown = shown[~shown.index.duplicated()].reindex(rows.sid).reset_index(drop=True)
+    own = {
+        "hour": rows.req_time.dt.hour.astype("float32"),
+        "weekday": pd.Categorical.from_codes(rows.req_time.dt.day_of_week.fillna(-1).astype(int), pd.Index(WEEKDAYS)),
+        "has profile": rows.pid.isin(profiles.index).astype("float32"),
+    }
+    return pd.concat([pd.DataFrame(own), profiles.reindex(rows.pid).reset_index(drop=True), shown], axis=1)
 
 
 def _slots(plans: pa.ChunkedArray) -> pd.DataFrame:

@@ -15,6 +15,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from voten.data.published.reading import read_columns
+from voten.errors import VotenError
 
 Array = NDArray[Any]
 
@@ -41,11 +42,14 @@ PAIRS = [("user", "item"), ("user", "category"), *((x, y) for x in ("item", "cat
 
 def read_impressions(path: Path, *, labelled: bool = True) -> pa.Table:
     """Ids have up to 19 digits, which only whole numbers hold."""
-    whole = [*IDS.values(), *LEVELS, "context_timestamp"]
+    whole = ["instance_id", *IDS.values(), *LEVELS, "context_timestamp"]
     if labelled:
         whole.append("is_trade")
     types = dict.fromkeys(whole, pa.int64()) | dict.fromkeys(NUMBERS, pa.float32())
-    return read_columns(path, types | dict.fromkeys(LISTS, pa.large_string()), " ")
+    table = read_columns(path, types | dict.fromkeys(LISTS, pa.large_string()), " ")
+    for name in (name for name in whole if table[name].null_count):
+        raise VotenError(f"{path} has rows without {name}. In the publisher's format, -1 stands for a missing value.")
+    return table
 
 
 def build_rp(paths: list[Path], *, leaky: bool) -> pd.DataFrame:
@@ -58,6 +62,18 @@ def build_rp(paths: list[Path], *, leaky: bool) -> pd.DataFrame:
     order = np.argsort(time, kind="stable")
     kept = order[day[order] > day.min()]
     return pd.DataFrame({name: columns.pop(name).take(kept) for name in list(columns)}, copy=False)
+
+
+def new_impressions(path: Path, history: Path, *, labelled: bool, leaky: bool) -> pd.DataFrame:
+    """Each row of the file with its features, as if it had stood in the training file, `history`."""
+    new, earlier = read_impressions(path, labelled=labelled), read_impressions(history)
+    known = pc.index_in(new["instance_id"], earlier["instance_id"])
+    labels = new["is_trade"] if labelled else earlier["is_trade"].take(known)  # null where it is not known
+    earlier = earlier.filter(pc.invert(pc.is_in(earlier["instance_id"], new["instance_id"])))
+    new = new.select([x for x in new.column_names if x != "is_trade"]).append_column("is_trade", labels)
+    features = rp_features(pa.concat_tables([earlier, new.select(earlier.column_names)]), leaky=leaky)
+    ids = new.select(["instance_id", *IDS.values(), "context_timestamp", "is_trade"]).to_pandas()
+    return pd.concat([ids, pd.DataFrame({name: x[len(earlier) :] for name, x in features.items()})], axis=1)
 
 
 def rp_features(table: pa.Table, *, leaky: bool = False) -> dict[str, Any]:
@@ -84,9 +100,11 @@ def _from_ids(table: pa.Table, *, leaky: bool) -> tuple[dict[str, Array], dict[s
     for left, right in PAIRS:
         both = np.where(np.minimum(keys[left], keys[right]) < 0, -1, keys[left] * len(time) + keys[right])
         history[f"{left} and {right}"] = _codes(both)
+    labels = raw.get("is_trade", np.full(len(time), np.nan))
     for name, key in history.items():
-        trades, count = _earlier_days(key, day, raw.get("is_trade", np.zeros(len(time))))
-        features |= {f"impressions by {name}": count, f"conversion rate by {name}": _ratio(trades, count)}
+        trades, labelled = _earlier_days(key, day, labels)
+        count = _earlier_days(key, day, np.zeros(len(time)))[1] if np.isnan(labels).any() else labelled
+        features |= {f"impressions by {name}": count, f"conversion rate by {name}": _ratio(trades, labelled)}
     for group in ("brand", "category", "shop"):
         for name, column in AVERAGED.items():
             total, count = _earlier_days(keys[group], day, number[column])

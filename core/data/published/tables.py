@@ -17,7 +17,7 @@ from voten.data.files.compression import open_bytes
 from voten.data.files.own import load_own
 from voten.data.preparing import prepare
 from voten.data.published.cache import cache_path
-from voten.data.published.download import obtain, verify
+from voten.data.published.finding import obtain, verify
 from voten.data.published.large import load_large
 from voten.data.published.mr import build_mr
 from voten.data.published.reading import in_format
@@ -69,7 +69,7 @@ def _paths(config: DatasetConfig, progress: Progress, *, download: bool) -> list
     if config.synthetic:
         config = replace(config, path=str(synthetic_folder(config, progress)))
     try:
-        return [obtain(file, config, progress, download=download) for file in config.files]
+        return obtain(config, progress, download=download)
     except VotenError as error:
         trial = " To try the pipeline on made-up data, add dataset.synthetic=true." if config.format in WRITERS else ""
         raise VotenError(f"{error}{trial}") from error

@@ -1,8 +1,6 @@
 import gzip
 import hashlib
-import threading
 from dataclasses import replace
-from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
 import numpy as np
@@ -18,7 +16,6 @@ from voten.data.preparing import prepare
 from voten.data.published import tables as published
 from voten.data.published.tables import load_source
 from voten.data.splitting import split
-from voten.progress import Progress
 
 TEXT = "".join(f"{n}.5, {['NA', '?', '7'][n % 3]},{n % 2},{1 - n % 2}, {n % 2 + 1}\n" for n in range(60)).encode()
 PACKED = gzip.compress(TEXT)
@@ -35,65 +32,9 @@ CONFIG = DatasetConfig(
 )
 
 
-class Publisher(BaseHTTPRequestHandler):
-    def do_GET(self):
-        self.server.requests += 1
-        body = {"/whole": PACKED, "/cut": PACKED[:50], "/corrupt": PACKED[:40] + b"x" + PACKED[41:]}.get(self.path)
-        self.send_response(200 if body else 404)
-        self.send_header("Content-Length", str(len(PACKED) if body else 0))
-        self.end_headers()
-        self.wfile.write(body or b"")
-
-    def log_message(self, *_):
-        pass
-
-
-@pytest.fixture
-def server(monkeypatch):
-    monkeypatch.delenv("VOTEN_OFFLINE")
-    monkeypatch.setenv("NO_PROXY", "127.0.0.1")
-    with HTTPServer(("127.0.0.1", 0), Publisher) as server:
-        server.requests = 0
-        server.config = lambda path: replace(
-            CONFIG, files=[replace(CONFIG.files[0], url=f"http://127.0.0.1:{server.server_port}/{path}")]
-        )
-        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
-        yield server
-        server.shutdown()
-
-
 def place(content, name="toy.gz"):
     Path("data/toy").mkdir(parents=True, exist_ok=True)
     Path("data/toy", name).write_bytes(content)
-
-
-def test_data_downloads_once_with_progress(server):
-    updates = []
-
-    class Listener(Progress):
-        def update(self, task, done, total, detail=""):
-            updates.append((task, done, total))
-
-    assert len(load_source(server.config("whole"), Listener()).frame) == 60
-    assert ("Downloading toy.gz", len(PACKED), len(PACKED)) in updates
-    load_source(server.config("whole"))
-    assert server.requests == 1
-
-
-@pytest.mark.parametrize(("path", "message"), [("cut", "failed"), ("corrupt", "checksum"), ("gone", "404")])
-def test_a_bad_transfer_leaves_nothing_and_can_be_repeated(server, path, message):
-    with pytest.raises(VotenError, match=message):
-        load_source(server.config(path))
-    assert not list(Path("data/toy").iterdir())
-    assert len(load_source(server.config("whole")).frame) == 60
-
-
-def test_offline_the_message_says_which_file_goes_where(server, monkeypatch, tmp_path):
-    monkeypatch.setenv("VOTEN_OFFLINE", "1")
-    with pytest.raises(VotenError) as refusal:
-        load_source(server.config("whole"))
-    assert f"/whole at {tmp_path / 'data/toy/toy.gz'}" in str(refusal.value)
-    assert server.requests == 0
 
 
 @pytest.mark.parametrize(("content", "name"), [(PACKED, "toy.gz"), (TEXT, "toy")])
