@@ -24,7 +24,8 @@ def runs(
     shown = [metric for metric in SHOWN if any(metric in x.get("test", {}) for x in records)]
     for record in records:
         data = f"{record['dataset']} (synthetic)" if record.get("synthetic") else record.get("dataset", "")
-        line = [str(Path(record["run"]).relative_to(root)), data, record.get("model", "")]
+        model = ", ".join(filter(None, map(record.get, ("model", "objective"))))  # each has a deviance of its own
+        line = [str(Path(record["run"]).relative_to(root)), data, model]
         if record["status"] == "finished":
             size = "" if record["channels"] is None else f"{record['channels']:,}"
             line += [size, *(number(record["test"][x]) if x in record["test"] else "" for x in shown)]

@@ -109,12 +109,17 @@ def sweep(
                 for job in running[future]:
                     job.error = future.result()
                     job.status = "failed" if job.error else "finished"
-                progress.notice(f"[{done}/{len(running)}] {job.status}: {' '.join(job.settings)}")
+                progress.notice(f"[{done}/{len(running)}] {job.status}: {_told_apart(job, jobs)}")
                 progress.update("Jobs", done, len(running))
         except KeyboardInterrupt:
             pool.shutdown(wait=False, cancel_futures=True)
             launcher.stop()
             raise KeyboardInterrupt("Run the same command again to go on.") from None
+
+
+def _told_apart(job: Job, jobs: Sequence[Job]) -> str:
+    own = [word for word in job.settings if not all(word in other.settings for other in jobs)]
+    return " ".join(own or job.settings)
 
 
 def _is_stale(manifest: Manifest, config: Config) -> bool:

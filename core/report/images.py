@@ -14,7 +14,6 @@ from voten.data.dataset import Rows
 from voten.figures.heatmaps import drawn_heatmaps
 from voten.metrics import Array
 from voten.progress import Progress
-from voten.report.quality import guessing_scores
 from voten.report.record import training
 from voten.runs.base import run_names
 from voten.runs.image_run import ImageRun, check_alike
@@ -40,11 +39,18 @@ def image_data(runs: list[ImageRun], with_images: bool, progress: Progress) -> d
     return {
         "runs": described,
         "rows": first.manifest.rows["test"],
-        "guessing": guessing_scores(first, sample),
+        "guessing": _guessing(first, sample),
+        "sampled": len(sample) < first.manifest.rows["test"],
         "measure": first.network.measure,
         "even": EVEN_SPREAD if first.network.tiles > 1 else None,
         "examples": _examples(runs, sample[chosen]) if with_images else [],
     }
+
+
+def _guessing(run: ImageRun, images: Rows) -> dict[str, float]:
+    """By these images' own shares of the classes: those in the small sample of training images are mostly chance."""
+    objective = run.encoding.objective
+    return objective.scores(objective.prior(images.labels, None).expand(len(images), -1), images.labels)
 
 
 def _examples(runs: list[ImageRun], images: Rows) -> list[dict[str, Any]]:

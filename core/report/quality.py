@@ -9,17 +9,13 @@ from torch import Tensor
 from voten.data.dataset import Rows
 from voten.metrics import Array
 from voten.notices.scores import guessed_logits
-from voten.runs.base import BaseRun, TableRun
+from voten.runs.base import TableRun
 from voten.runs.rows import learned_from
 
 MATRIX_CLASSES, MISTAKES, ROC_CLASSES = 10, 12, 8  # at most
 RESIDUAL_BINS, ROC_POINTS = 10, 200
 
 Record = dict[str, Any]
-
-
-def guessing_scores(run: BaseRun, rows: Rows) -> dict[str, float]:
-    return run.encoding.objective.scores(guessed_logits(run, rows), rows.labels)
 
 
 def quality(run: TableRun, rows: Rows, evaluation: Record, least_rows: int) -> Record:
@@ -34,7 +30,7 @@ def quality(run: TableRun, rows: Rows, evaluation: Record, least_rows: int) -> R
         "learned": learned,
         "scores": evaluation["scores"],
         "eventScores": evaluation["event_scores"],
-        "guessing": guessing_scores(run, rows),
+        "guessing": encoding.objective.scores(guessed_logits(run, rows), rows.labels),
         "main": encoding.objective.main_metric,
         "calibration": [x for x in evaluation["calibration"] if x["rows"] >= least_rows],
         "by": [[name, [x for x in groups if x["rows"] >= least_rows]] for name, groups in evaluation["by"].items()],

@@ -24,6 +24,7 @@ def summaries(root: Path = OUTPUTS) -> list[dict[str, Any]]:
                 metrics = stored.read("metrics.json", lambda content: dict(json.loads(content)))
                 record |= {key: metrics.get(key) for key in ("channels", "parameters", "valid", "test", "seconds")}
                 record["notices"] = metrics.get("notices", [])
+                record["objective"] = stored.json("encoding.json").get("loss")
         except VotenError as error:
             record |= {"status": "unreadable", "error": str(error)}
         records.append(record)

@@ -52,6 +52,7 @@ def test_the_commands_write_and_measure_the_same_intervals(voten, mixed_run):
     voten("train", "claims.csv", "--target", "count", "--objective", "poisson", "--exposure", "years", "model=lightgbm")
     voten("predict", "--input", "new.csv", "--output", "scored.csv", "--interval", 0.8, "--keep", "count")
     scored, measured = pd.read_csv("scored.csv"), voten.json("evaluate", "--input", "new.csv", "--interval", 0.8)
+    assert "lightgbm, poisson" in voten("runs").out
     assert scored.low.min() == 0
     assert scored.prediction.between(scored.low, scored.high).all()
     assert measured["coverage"]["covered"] == pytest.approx(scored["count"].between(scored.low, scored.high).mean())

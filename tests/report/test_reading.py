@@ -260,6 +260,8 @@ def test_image_runs_go_side_by_side(page, voten, data, structures, measure, pict
     folders = [Path(voten.json(*words, f"structure={name}")["run"]) for name in structures.split()]
     page.report(*map(open_run, folders))
     assert f"{voten.json(measure, folders[0])[measure]['dtd']:.3f}" in page.text(f"#{measure}")
+    labels = open_run(folders[0]).sample["test"].labels
+    assert f"commonest class gets {labels.bincount().max() / len(labels):.1%}" in page.text("#quality")
     assert ("rests on different images" in page.text(f"#{measure}")) == (measure == "ecd")
     page.select("#heatmaps select").select_by_visible_text("7")
     assert "for the true class, 7" in page.text("#heatmaps")
@@ -268,8 +270,9 @@ def test_image_runs_go_side_by_side(page, voten, data, structures, measure, pict
     assert len(widths) + len(page.texts(".blank")) == 2 * pictures * len(folders)
 
 
-def test_one_spike_does_not_flatten_the_training_chart(page, mixed_run):
-    history = [epoch | {"train_loss": 900} if epoch["epoch"] == 3 else epoch for epoch in mixed_run.history]
+@pytest.mark.parametrize("epochs", [2, None])
+def test_one_spike_does_not_flatten_the_training_chart(page, mixed_run, epochs):
+    history = [x | {"train_loss": 900} if x["epoch"] == 2 else x for x in mixed_run.history[:epochs]]
     page.report(replace(mixed_run, history=history), coarsen=5)
     chart = page.card("How training went")
     assert "up to 900, run off the chart" in chart.text

@@ -75,7 +75,9 @@ def _download(absent: list[FileConfig], config: DatasetConfig, progress: Progres
 
 def _by_hand(absent: list[FileConfig], config: DatasetConfig) -> str:
     folder = data_folder(config)
-    places = "; ".join(f"{file.url or file.name} at {folder / file.name}" for file in absent)
+    places = f"{'them' if len(absent) > 1 else 'it'} in {folder}"
+    if any(file.url for file in absent):
+        places = "; ".join(f"{file.url or file.name} at {folder / file.name}" for file in absent)
     hints = [*dict.fromkeys(file.hint for file in absent), *(f"{x.url} will do too." for x in config.archives if x.url)]
     return " ".join([f"Put {places}. Or set dataset.path= to another folder.", *filter(None, hints)])
 

@@ -18,11 +18,11 @@ const MEASURES = {
   },
 };
 
-export function drawImageRuns({ images: { runs, rows, guessing, measure, even, examples }, notices }) {
+export function drawImageRuns({ images: { runs, rows, guessing, sampled, measure, even, examples }, notices }) {
   const holder = section("quality", "How good is it?");
   for (const { name, scores } of runs) {
     const network = runs.length > 1 ? name : "the network";
-    const words = `Of ${count(rows)} test images that it had never seen, ${network} ${accuracyClaim(scores, guessing)}.`;
+    const words = `Of ${count(rows)} test images that it had never seen, ${network} ${accuracyClaim(scores, guessing, sampled)}.`;
     holder.append("p").attr("class", "headline").text(words);
   }
   for (const words of notices) warn(holder, words);

@@ -50,8 +50,9 @@ export function drawExplainedScores(parent, columns, guessing, quantile) {
     .text((_, n) => `${METRICS[metrics[n]][2]}. ${better(metrics[n])}.`);
 }
 
-export function accuracyClaim({ accuracy }, guessing) {
-  return `gets ${percent(accuracy)} right, where always naming the commonest class gets ${percent(guessing.accuracy)}`;
+export function accuracyClaim({ accuracy }, guessing, sampled = false) {
+  const share = sampled ? `about ${Math.round(100 * guessing.accuracy)}%` : percent(guessing.accuracy);
+  return `gets ${percent(accuracy)} right, where always naming the commonest class gets ${share}`;
 }
 
 // The score that the headline is about, and its words.

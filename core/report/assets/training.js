@@ -17,7 +17,8 @@ export function drawHistory(cards, { history, bestEpoch, derived }, title = "How
   );
   const curves = ["train_loss", "loss"].map((key) => history.map((epoch) => [epoch.epoch, epoch[key] ?? Number.NaN]));
   const losses = curves.flat().map(([, loss]) => loss);
-  const [least, usual] = [d3.min(losses), d3.quantile(losses, 0.75)];
+  const rising = d3.sort(losses.filter(Number.isFinite));
+  const [least, usual] = [rising[0], rising[Math.floor(0.75 * (rising.length - 1))]];
   const spike = (loss) => loss > usual + 4 * (usual - least); // it would flatten all the rest
   const domain = extentOf(losses.filter((loss) => !spike(loss)));
   const chart = axes(

@@ -149,4 +149,5 @@ def test_census_income_comes_from_the_zip_when_the_old_addresses_are_gone(server
 def test_all_absent_files_are_named_at_once(voten):
     Path("data/MR").mkdir(parents=True)
     Path("data/MR/train_plans.csv").touch()
-    assert "MR needs train_queries.csv, train_clicks.csv, profiles.csv." in voten.refuses("train", "dataset=MR")
+    error = voten.refuses("train", "dataset=MR")
+    assert "MR needs train_queries.csv, train_clicks.csv, profiles.csv. Put them in " in error
