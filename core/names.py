@@ -36,7 +36,12 @@ def visible(text: str) -> str:
     return UNSHOWABLE.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
 
 
+def rounded(value: float, digits: int = 4) -> str:
+    """To so many digits, but a price or a count in full."""
+    return f"{value:.0f}" if 10 ** (digits - 1) <= abs(value) < 1e12 else f"{value:.{digits}g}"
+
+
 def score_text(metric: str, value: float | None) -> str:
     if value is None or math.isnan(value):
         return "n/a"
-    return f"{value:.5g}" if metric in IN_TARGET_UNITS or abs(value) >= 1e5 else f"{value:.4f}"
+    return rounded(value, 5) if metric in IN_TARGET_UNITS or abs(value) >= 1e5 else f"{value:.4f}"

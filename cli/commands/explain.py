@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from voten.errors import VotenError
+from voten.names import rounded
 from voten.runs.kinds import IMAGES, VOTING
 
 from ..options import (
@@ -80,7 +81,7 @@ def _show_table(run: "VotingRun", chosen: "Selection", method: str, saving: Savi
     from voten.workflows.explain import explain_table
 
     result = explain_table(run, chosen, method, saving.destination(), terminal)
-    lines = ([name, f"{result.sizes[name]:.4g}"] for name in largest(result.sizes))
+    lines = ([name, rounded(result.sizes[name])] for name in largest(result.sizes))
     title = f"{run.title}: {result.method}, {result.samples:,} rows"
     terminal.show(
         {**about(run), **{key: getattr(result, key) for key in ("method", "samples", "figure", "values", "output")}},

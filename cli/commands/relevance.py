@@ -67,8 +67,10 @@ def relevance(
     record |= {"output": result.output, "figure": next(iter(result.figures.values())), "figures": result.figures}
     factors = workflow.in_factors(run, explainer.rule)
 
+    decimals = 4 if max(result.overall.values(), default=0) < 1000 else 1
+
     def written(size: float, sign: str = "") -> str:
-        return f"×{exp(size):.4f}" if factors else f"{size:{sign}.4f}"
+        return f"×{exp(size):.4f}" if factors else f"{size:{sign},.{decimals}f}"
 
     if summary.rows == 1:
         only = summary.first[0]

@@ -15,7 +15,7 @@ from voten.config.schema import DateOrder
 from voten.config.strict import STRICT
 from voten.data.precision import single_precision, with_offset
 from voten.errors import VotenError, listed, unknown
-from voten.names import ObjectiveName
+from voten.names import ObjectiveName, rounded
 from voten.scorer.loading import parted
 from voten.scorer.readers import UNSEEN
 from voten.scorer.spellings import TRUTH, WEEKDAYS, Mark, by_meaning, meaning, restored
@@ -137,7 +137,7 @@ class Feature:
         if self.special and value in self.codes:
             return f"{self.special[self.codes.tolist().index(value)]:.15g}"
         if self.kind == "numeric":
-            return restored(f"{value:.0f}" if 1e4 <= abs(value) < 1e12 else f"{value:.4g}", self.offset)
+            return restored(rounded(value), self.offset)
         return self.levels[int(value)] if 0 <= value < len(self.levels) else "unseen level"
 
     def written(self, value: float) -> str:
@@ -213,9 +213,9 @@ class Encoding:
         """What a vote raises or lowers, for this class."""
         return f"the odds of {self.target} = {self.classes[number]}" if self.classes else self.target
 
-    def show_score(self, score: float, form: str = ".4g") -> str:
+    def show_score(self, score: float, digits: int = 4) -> str:
         """Rounded, but not so that the target's offset is all that is left."""
-        return restored(format(score - self.target_offset, form), self.target_offset)
+        return restored(rounded(score - self.target_offset, digits), self.target_offset)
 
     def output_meaning(self, output: int = 0) -> str:
         if self.classes:

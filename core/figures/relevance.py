@@ -69,7 +69,7 @@ def draw_ranking(names: list[str], sizes: Array, unit: str, title: str, path: Pa
     with canvas(path, title + _cut(len(names)), 8, 1.4 + 0.28 * len(shown)) as figure:
         axes = figure.subplots()
         bars = axes.barh(np.arange(len(shown)), sizes[shown], color=NEGATIVE)
-        axes.bar_label(bars, fmt=factor_text if factors else "%.3g", padding=3, size=8)
+        axes.bar_label(bars, fmt=factor_text if factors else _number, padding=3, size=8)
         axes.set_yticks(np.arange(len(shown)), [shorten(names[n]) for n in shown])
         axes.margins(x=0.1, y=0.02)
         axes.invert_yaxis()

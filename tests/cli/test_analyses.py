@@ -126,6 +126,14 @@ def test_chosen_rows_and_class(voten, mixed_run):
     assert sum(result["global"].values()) == pytest.approx(1)
 
 
+def test_prices_are_written_in_full(voten):
+    run = train_frame(mixed_frame(100).assign(label=lambda rows: 1e6 * rows.noise + 5e6), Path("run"))
+    one = voten.json("relevance", run.path, "--row", 0)
+    assert f"score {one['score']:.0f}" in " ".join(voten("relevance", run.path, "--row", 0).out.split())
+    for command in (["relevance"], ["explain"], ["paths", "--row", 0]):
+        assert "e+0" not in voten(*command, run.path, "--figure", "a.svg").out + texts("a.svg")
+
+
 def test_a_chosen_function_is_in_the_users_units_with_the_missing_vote(voten, mixed_run):
     result = voten.json("functions", mixed_run.path, "--from", "price, $_$", "--from", "colour", "--to", "L1H3")
     curves = pd.read_csv(result["output"], keep_default_na=False, na_values=[""])

@@ -90,7 +90,7 @@ class Trace:
         value = encoding.objective.link(self.network.logits(self.row[None]))[0, -len(encoding.outputs) :][output]
         if encoding.classes:
             return f"probability of {encoding.outputs[output]}: {value:.3f}"
-        return f"{encoding.output_meaning()}: {encoding.show_score(float(value) + encoding.target_offset, '.6g')}"
+        return f"{encoding.output_meaning()}: {encoding.show_score(float(value) + encoding.target_offset, 6)}"
 
     @cached_property
     def _explainer(self) -> AnyExplainer:
