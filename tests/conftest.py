@@ -1,3 +1,4 @@
+import gc
 import json
 import os
 import runpy
@@ -17,6 +18,10 @@ settings.register_profile(
     "quick", max_examples=25, deadline=None, derandomize=True, database=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("quick")
+
+
+def pytest_collection_finish():
+    gc.freeze()  # walking the libraries' objects again and again took a twentieth of the time
 
 
 @pytest.fixture(scope="session")

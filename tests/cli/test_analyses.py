@@ -8,6 +8,7 @@ from torch import nn
 
 from builders import glass_run, mixed_frame, train_frame
 from voten import import_mlp
+from voten.runs.opening import open_run
 from voten.voting.prune.options import PruneOptions
 from voten.workflows.prune import prune
 
@@ -64,7 +65,8 @@ def texts(svg):
 
 @pytest.mark.parametrize("command", COMMANDS, ids=lambda words: " ".join(map(str, words)))
 def test_every_analysis_works_on_every_kind_of_run(voten, request, any_run, command):
-    summary = voten(*command, any_run, "--figure", "figure.svg", "--output", "numbers.csv").out
+    one_page = ["--class", open_run(any_run).encoding.classes[-1]] if command == ["effects"] else []
+    summary = voten(*command, any_run, *one_page, "--figure", "figure.svg", "--output", "numbers.csv").out
     assert "Saved figure.svg" in summary
     assert texts("figure.svg").strip()
     numbers = pd.read_csv("numbers.csv")[NUMBERS[command[0]]].astype(float)
