@@ -174,7 +174,7 @@ class Pruner:
         return lowest > score
 
     def _finish(self, manifest: Manifest, baseline: BaseRun | None) -> VotingRun:
-        parent, network, metric = self.parent, self.pruning.network, self.options.metric
+        parent, network = self.parent, self.pruning.network
         pruning = {**self.pruning.options, "scored_rows": row_counts(self.splits)}
         metrics = {"before": scores_before(parent, self.splits), "pruning": pruning}
         if network.channels == parent.network.channels:  # a mere copy must not pass for a smaller model
@@ -182,15 +182,21 @@ class Pruner:
         encoding = replace(parent.encoding.keep(network.features), offered=parent.encoding.offered)
         splits = {name: self._columns(rows, network) for name, rows in self.splits.items()}
         run = derived_run(parent, network, encoding, splits, metrics, self.folder, manifest)
-        lines = {"unpruned": merit(metric, self.first_score)}
-        if baseline:
-            if baseline.manifest.fingerprint != manifest.fingerprint:
-                self.progress.notice(f"{baseline.path} was validated on other rows, so its line is only a rough guide.")
-            lines[baseline.title] = baseline.metrics["valid"].get(metric) or math.nan
-        log = pd.DataFrame(self.pruning.log, columns=LOG_COLUMNS)
-        draw_pruning(log, parent.network.channels, lines, metric, parent.title, self.folder / "figures" / "pruning.png")
+        self._draw(run, baseline)
         run.metrics["seconds"] = {"prune": time.perf_counter() - self.started}
         return with_notices(run, saved_data_notices(parent), splits, self.progress).finish()
+
+    def _draw(self, run: VotingRun, baseline: BaseRun | None) -> None:
+        metric, channels = self.options.metric, self.parent.network.channels
+        lines = {"unpruned": merit(metric, self.first_score)}
+        if baseline:
+            if baseline.manifest.fingerprint != run.manifest.fingerprint:
+                self.progress.notice(f"{baseline.path} was validated on other rows, so its line is only a rough guide.")
+            lines[baseline.title] = baseline.metrics["valid"].get(metric) or math.nan
+        sides = [run.metrics["before"], run.metrics] if run.held_out == "test" else []
+        test = {side["channels"]: side["test"][metric] for side in sides}
+        log = pd.DataFrame(self.pruning.log, columns=LOG_COLUMNS)
+        draw_pruning(log, channels, lines, test, metric, self.parent.title, self.folder / "figures" / "pruning.png")
 
     def _log(self) -> list[dict[str, Any]]:
         """Everything done so far, in order."""

@@ -212,6 +212,17 @@ def test_a_bare_prune_keeps_the_contract_and_leaves_its_parent_alone(voten, mixe
     assert (mixed_run.path / "weights.safetensors").read_bytes() == before
 
 
+def test_the_figure_shows_the_test_scores_beside_the_curve(voten, mixed_run, monkeypatch):
+    drawn = []
+    monkeypatch.setattr(
+        "matplotlib.figure.Figure.savefig", lambda figure, path, **_: (drawn.append(figure), path.touch())
+    )
+    result = voten.json("prune", mixed_run.path, "--keep", 0.5)
+    [points] = (line for line in drawn[0].axes[0].lines if "test" in line.get_label())
+    expected = [[1 - result["channels"][when] / 52, result["test"][when]["auc"]] for when in ("before", "after")]
+    np.testing.assert_allclose(points.get_xydata(), expected)
+
+
 @pytest.mark.parametrize("method", ["lazy", "greedy"])
 def test_goals_in_the_users_terms(voten, mixed_run, method):
     assert 8 <= voten.json("prune", mixed_run.path, "--keep", 0.25, "--method", method)["channels"]["after"] <= 13
