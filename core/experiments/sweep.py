@@ -134,6 +134,9 @@ def _unused(folder: Path) -> Path:
 
 def run_job(config: Config, folder: Path, root: Path, launcher: Launcher, trackers: Sequence[str] = ()) -> str:
     """Train in `folder`, with the job's records under `root`. Returns what went wrong, if anything."""
+    with suppress(VotenError):
+        if StoredRun(folder).manifest.finished:  # by another sweep, while this job waited
+            return ""
     settings, log = (root / RECORDS / f"{folder.name}.{suffix}" for suffix in ("json", "log"))
     write_text(settings, json.dumps(asdict(config)))
     worker = [sys.executable, "-P", "-m", "voten.experiments.worker"]

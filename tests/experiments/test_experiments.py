@@ -22,6 +22,7 @@ from voten.data.files.markup import latex, markdown
 from voten.data.published.cache import built_once
 from voten.experiments import launchers
 from voten.experiments.reproduce import read_experiment
+from voten.experiments.sweep import run_job
 from voten.runs.opening import open_run
 
 
@@ -56,6 +57,15 @@ def test_a_sweep_skips_what_has_finished_and_redoes_it_for_a_changed_file(voten,
     mixed_frame(120).to_csv("rows.csv", index=False)
     assert voten.json(*words, "seed=0")["finished"] == 1
     assert len(voten.json("runs")["runs"]) == 3
+
+
+def test_a_job_that_another_sweep_finishes_first_has_not_failed(voten, in_process, monkeypatch):
+    def overtaken(*job):
+        assert not run_job(*job)
+        return run_job(*job)
+
+    monkeypatch.setattr("voten.experiments.sweep.run_job", overtaken)
+    assert voten.json("sweep", "model=tree")["finished"] == 1
 
 
 def test_a_sweep_goes_on_with_a_job_that_was_cut_off(voten, in_process, monkeypatch):
