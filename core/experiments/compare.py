@@ -32,6 +32,7 @@ KEYS = ["dataset", "model", "settings"]
 class Comparison:
     numbers: pd.DataFrame  # each score's mean, and its standard deviation over the runs as `<score>_spread`
     text: pd.DataFrame  # the same, for people
+    split: str  # whose rows gave the scores
 
 
 def find_runs(places: Sequence[Path], progress: Progress) -> list[Path]:
@@ -97,7 +98,7 @@ def compare(folders: Sequence[Path], progress: Progress, split: str = "test") ->
         text[HEADINGS[name]] = [" ± ".join(score_text(name, x) for x in pair if pd.notna(x)) for pair in pairs]
     text["fit (s)"] = ["" if pd.isna(seconds) else f"{seconds:,.1f}" for seconds in numbers.fit_seconds]
     text["size"] = numbers["size"].map("{:,.0f}".format)
-    return Comparison(numbers, text if numbers.settings.any() else text.drop(columns="settings"))
+    return Comparison(numbers, text if numbers.settings.any() else text.drop(columns="settings"), split)
 
 
 def _record(folder: Path, split: str) -> dict[str, Any]:
@@ -145,4 +146,4 @@ def save_comparison(comparison: Comparison, outputs: Sequence[Path], figure: Pat
             write_text(path, markup(comparison.text))
         else:
             write_table(path, [comparison.numbers], progress)
-    draw_comparison(comparison.numbers, figure)
+    draw_comparison(comparison.numbers, comparison.split, figure)

@@ -11,17 +11,14 @@ from voten.figures.canvas import NEUTRAL, PALE, SERIES, canvas, shorten
 COLUMNS = 3
 
 
-def draw_comparison(numbers: pd.DataFrame, path: Path) -> None:
+def draw_comparison(numbers: pd.DataFrame, split: str, path: Path) -> None:
     """`numbers` has a line per data set, model and settings, as `voten compare` writes them."""
     panels = list(numbers.groupby("dataset", sort=False))
     rows, columns = math.ceil(len(panels) / COLUMNS), min(COLUMNS, len(panels))
     high = 1.2 + 0.27 * max(6, *(len(lines) for _, lines in panels))
-    with canvas(
-        path,
-        "Scores, with their spread over seeds and splits, and the time to fit",
-        1 + 4.8 * columns,
-        0.4 + high * rows,
-    ) as figure:
+    spread = ", with their spread over seeds and splits," if numbers.filter(like="_spread").count().any() else ""
+    title = f"{'Test' if split == 'test' else 'Validation'} scores{spread} and the time to fit"
+    with canvas(path, title, 1 + 4.8 * columns, 0.4 + high * rows) as figure:
         grid = figure.subplots(rows, columns, squeeze=False).flatten()
         for axes, (dataset, lines) in zip(grid, panels, strict=False):
             _draw_panel(axes, lines)
