@@ -5,9 +5,12 @@ import runpy
 import sys
 from contextlib import redirect_stderr
 from dataclasses import dataclass
+from functools import cache
 
 import pytest
+import typer.main
 from hypothesis import HealthCheck, settings
+from matplotlib.figure import Figure
 
 from awkward import awkward_runs
 from builders import QUICK, loans, mixed_frame, train_frame
@@ -18,10 +21,30 @@ settings.register_profile(
     "quick", max_examples=25, deadline=None, derandomize=True, database=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("quick")
+SAVE_FIGURE = Figure.savefig
 
 
 def pytest_collection_finish():
     gc.freeze()  # walking the libraries' objects again and again took a twentieth of the time
+
+
+@pytest.fixture(scope="session", autouse=True)
+def shortcuts():
+    """Figures are drawn small and with no layout, and the command line is built once."""
+
+    def save_sketch(figure, path, **options):
+        figure.set_layout_engine(None)
+        SAVE_FIGURE(figure, path, **options | {"dpi": 30})
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Figure, "savefig", save_sketch)
+        patch.setattr(typer.main, "get_command", cache(typer.main.get_command))
+        yield
+
+
+@pytest.fixture
+def finished_figures(monkeypatch):
+    monkeypatch.setattr(Figure, "savefig", SAVE_FIGURE)
 
 
 @pytest.fixture(scope="session")
