@@ -45,7 +45,7 @@ def test_no_preset_has_gone(release):
 
 
 @each_release
-def test_no_json_key_has_gone(voten, release):
+def test_no_json_key_has_gone(voten, release, in_process):
     surface.write_rows()
     for call, keys in promised(release, "json").items():
         assert not set(keys) - set(surface.json_keys(voten.json(*call.split()))), call
