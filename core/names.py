@@ -36,9 +36,9 @@ def visible(text: str) -> str:
     return UNSHOWABLE.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
 
 
-def rounded(value: float, digits: int = 4) -> str:
-    """To so many digits, but a price or a count in full."""
-    return f"{value:.0f}" if 10 ** (digits - 1) <= abs(value) < 1e12 else f"{value:.{digits}g}"
+def rounded(value: float, digits: int = 4, flags: str = "") -> str:
+    """To so many digits, but a price or a count in full. `flags` are `format`'s, such as `+,`."""
+    return format(value, f"{flags}.0f" if 10 ** (digits - 1) <= abs(value) < 1e12 else f"{flags}.{digits}g")
 
 
 def score_text(metric: str, value: float | None) -> str:

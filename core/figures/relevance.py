@@ -11,6 +11,7 @@ from voten.data.encoding import Feature
 from voten.figures.canvas import DIVERGING, NEGATIVE, NEUTRAL, POSITIVE, SEQUENTIAL, canvas, shorten
 from voten.figures.factors import factor_text, label_as_factors
 from voten.metrics import Array
+from voten.names import rounded
 
 MOST = 20  # features in one figure
 
@@ -134,8 +135,7 @@ def draw_beeswarm(
 
 
 def _number(value: float, sign: str = "") -> str:
-    """Three digits, but a price or a count in full."""
-    return format(value, f"{sign},.0f" if 100 <= abs(value) < 1e12 else f"{sign}.3g")
+    return rounded(value, 3, f"{sign},")
 
 
 def _score(value: float, reach: float) -> str:
