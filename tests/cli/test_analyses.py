@@ -77,8 +77,7 @@ def test_every_analysis_works_on_every_kind_of_run(voten, request, any_run, comm
 
 @pytest.mark.parametrize("command", COMMANDS, ids=lambda words: " ".join(map(str, words)))
 def test_json_names_the_files_and_figures_use_the_users_words(voten, mixed_run, command, finished_figures):
-    one_page = ["--class", "top"] if command == ["effects"] else []
-    result = voten.json(*command, mixed_run.path, *one_page, "--format", "svg")
+    result = voten.json(*command, mixed_run.path, "--format", "svg")
     assert result["synthetic"] is True
     assert len(pd.read_csv(result["output"]))
     drawn = texts(result["figure"])
