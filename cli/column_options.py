@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from voten.config.schema import Config
 
 SAME_IN_CONFIG = ["weight", "positive", "increasing", "decreasing", "objective", "exposure"]
-SAME_IN_CONFIG += ["tweedie_power", "quantile", "huber_delta"]
+SAME_IN_CONFIG += ["tweedie_power", "quantile", "huber_delta", "rarest"]
 
 
 def _column(purpose: str) -> Any:
@@ -63,6 +63,9 @@ class Columns:
     quantile: Annotated[float | None, typer.Option(metavar="Q", help="Between 0 and 1. Default: 0.5.")] = None
     huber_delta: Annotated[
         float | None, typer.Option(metavar="X", help="Larger errors count less. Default: from the target's spread.")
+    ] = None
+    rarest: Annotated[
+        int | None, typer.Option(metavar="N", min=1, help="Pool levels of fewer rows, and never name them. Default: 3.")
     ] = None
 
     def given(self, reading: Reading) -> dict[str, Any]:

@@ -9,6 +9,7 @@ defaults:
 seed: 0
 device: auto
 refit: false
+threshold: null
 
 dataset:
   valid_share: 0.1

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from voten.errors import VotenError
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 MANIFEST = "manifest.json"
 
 

@@ -30,6 +30,7 @@ dataset:
     tweedie_power: null
     quantile: null
     huber_delta: null
+    rarest: 3
     reading: {decimal: null, separator: null, encoding: null, sheet: null, dates: null, missing: []}
 
 train:

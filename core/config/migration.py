@@ -38,6 +38,8 @@ def migrated_config(values: dict[str, Any], format_version: int) -> Config:
                 values = values | {section: FORMAT_1_OTHERS[section] | by_name.get(own["name"], {}) | own}
         if table := values["dataset"].get("table"):
             values = values | {"dataset": values["dataset"] | {"table": table | {"as_format_1": True}}}
+    if format_version < 3 and (table := values["dataset"].get("table")):  # every level and value was kept
+        values = values | {"dataset": values["dataset"] | {"table": table | {"rarest": 1}}}
     return parse(Config, values)
 
 

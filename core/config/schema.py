@@ -99,6 +99,7 @@ class TableConfig:
     tweedie_power: Annotated[float, Field(gt=1, lt=2)] | None = None
     quantile: Share | None = None
     huber_delta: Annotated[FiniteFloat, Field(gt=0)] | None = None
+    rarest: PositiveInt = 3  # rows: a level or a value that fewer have is never saved
 
     def __post_init__(self) -> None:
         if self.time and self.group:
@@ -179,6 +180,11 @@ class DatasetConfig:
             raise VotenError("dataset.fold counts from 0, and must be below dataset.folds.")
         if self.folds and self.large:
             raise VotenError(f"{self.name} is split in the order of its file, so it has no folds.")
+
+    @property
+    def rarest(self) -> int:
+        """Published data has no one to protect."""
+        return self.table.rarest if self.table else 1
 
     @property
     def own_files(self) -> list[str]:
@@ -328,6 +334,7 @@ class Config:
     structure: Annotated[CnnConfig | CellConfig, Field(discriminator="kind")] | None = None  # None for a table
     overrides: list[str] = field(default_factory=list)  # the keys that the user has set
     refit: bool = False  # whether a table's model learns again, from every row, once its scores are known
+    threshold: Annotated[float, Field(ge=0, le=1)] | None = None  # of two classes: the event is predicted from it on
 
     def __post_init__(self) -> None:
         if self.refit and self.structure:

@@ -11,14 +11,14 @@ import pandas as pd
 from numpy.typing import NDArray
 from pydantic.dataclasses import dataclass
 
+from voten.columns.building import parted
+from voten.columns.readers import UNSEEN
+from voten.columns.spellings import TRUTH, WEEKDAYS, Mark, by_meaning, meaning, restored
 from voten.config.schema import DateOrder
 from voten.config.strict import STRICT
 from voten.data.precision import single_precision, with_offset
 from voten.errors import VotenError, listed, unknown
 from voten.names import ObjectiveName, rounded
-from voten.scorer.loading import parted
-from voten.scorer.readers import UNSEEN
-from voten.scorer.spellings import TRUTH, WEEKDAYS, Mark, by_meaning, meaning, restored
 
 if TYPE_CHECKING:
     from voten.objectives import Objective
@@ -168,6 +168,8 @@ class Encoding:
     loss: ObjectiveName | None = None  # of a quantity, unless it is the squared error
     loss_shape: float = 0.0  # its power, delta or level
     exposure: str | None = None  # the column that multiplies the prediction
+    threshold: float | None = None  # of two classes: the probability from which the event is predicted
+    rarest: int = 1  # rows: a level or a value that fewer have is not held here, nor in the model
 
     @property
     def objective(self) -> "Objective":

@@ -120,6 +120,7 @@ def _fit_encoding(source: Source, target: "pd.Series[Any]", train: Any, config: 
         loss=options.objective,
         loss_shape=_loss_shape(options, target.iloc[train]),
         exposure=None if source.exposures is None else str(source.exposures.name),
+        rarest=config.rarest,
     )
 
 

@@ -5,10 +5,10 @@ from collections.abc import Iterable
 from contextlib import suppress
 from datetime import datetime
 
+from voten.columns.readers import DatePart, Level, Number, Reader, Time, by_column
+from voten.columns.spellings import MISSING_WORDS, TRUTH
 from voten.scorer.answers import Quantity
 from voten.scorer.loading import Model
-from voten.scorer.readers import DatePart, Level, Number, Reader, Time, by_column
-from voten.scorer.spellings import MISSING_WORDS, TRUTH
 
 MONTH_SHIFTS = [0, 3, 2, 5, 0, 3, 5, 1, 4, 6, 2, 4]  # of the weekday, in Sakamoto's rule
 

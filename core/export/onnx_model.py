@@ -5,6 +5,7 @@ from functools import partial, reduce
 
 import numpy as np
 
+from voten.columns.readers import DatePart, Level, Number, Reader, Time
 from voten.errors import VotenError
 from voten.export.inputs import expectations, input_names, inputs
 from voten.export.onnx_graph import DOUBLE, INT64, STRING, Graph, Value
@@ -12,7 +13,6 @@ from voten.export.onnx_reading import Reading
 from voten.scorer.answers import LARGEST_LOG, Classes, Quantity
 from voten.scorer.loading import Model
 from voten.scorer.network import FIRST, MEAN, MISSING, Layer, Voter
-from voten.scorer.readers import DatePart, Level, Number, Reader, Time
 
 VOTES_AT_ONCE = 512  # for each row, which bounds the memory of a large batch
 

@@ -3,10 +3,10 @@
 import math
 from collections.abc import Mapping
 
+from voten.columns.readers import UNSEEN, DatePart, Level, Number, OneHot, Reader
+from voten.columns.spellings import WEEKDAYS
 from voten.export.inputs import MONTH_SHIFTS, in_any_case, level_spellings, missing_spellings
 from voten.export.onnx_graph import DOUBLE, FLOAT, INT64, Graph, Value
-from voten.scorer.readers import UNSEEN, DatePart, Level, Number, OneHot, Reader
-from voten.scorer.spellings import WEEKDAYS
 
 ISO_DATE = r"\d{4}-(0[1-9]|1[0-2])-(0[1-9]|[12]\d|3[01])([ T]([01]\d|2[0-3]):[\d:.+Z-]*)?"
 

@@ -12,9 +12,10 @@ from typing import Any
 import numpy as np
 
 from voten import errors
+from voten.columns import readers, spellings
 from voten.export import plain
 from voten.export.inputs import expectations
-from voten.scorer import answers, readers, spellings
+from voten.scorer import answers
 from voten.scorer.loading import Model
 from voten.scorer.network import FIRST, MEAN, MISSING, Layer, Voter
 

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from voten.columns.readers import Number
 from voten.export.inputs import input_names, inputs
 from voten.export.sql_text import identifier
 from voten.scorer.loading import Model
-from voten.scorer.readers import Number
 
 Results = dict[str, pd.DataFrame]
 CHECKED_TABLE = "input"

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from voten.columns.readers import DatePart, Level, Number, Reader, Time
 from voten.errors import VotenError
 from voten.export.inputs import expectations, exposure_of, inputs
 from voten.export.sql_reading import reading_steps
@@ -16,7 +17,6 @@ from voten.export.sql_text import Step, double, identifier, joined, literal, num
 from voten.scorer.answers import LARGEST_LOG, Classes, Quantity
 from voten.scorer.loading import Model
 from voten.scorer.network import FIRST, MEAN, MISSING, Layer, Voter
-from voten.scorer.readers import DatePart, Level, Number, Reader, Time
 
 MOST_VOTES = 100_000  # beyond this, a database takes minutes to plan the query
 MOST_COLUMNS = 1_600  # in a step. PostgreSQL takes no more, and SQLite 2,000

@@ -3,11 +3,11 @@
 import math
 from collections.abc import Mapping
 
+from voten.columns.readers import UNSEEN, DatePart, Level, Number, OneHot, Reader
+from voten.columns.spellings import NUMBER_WORDS, WEEKDAYS
 from voten.export.inputs import MONTH_SHIFTS, exposure_of, inputs, level_spellings, missing_spellings
 from voten.export.sql_text import Step, identifier, joined, literal, number, plus, whole
 from voten.scorer.loading import Model
-from voten.scorer.readers import UNSEEN, DatePart, Level, Number, OneHot, Reader
-from voten.scorer.spellings import NUMBER_WORDS, WEEKDAYS
 
 INFINITIES = {"inf": "1e39", "infinity": "1e39", "-inf": "-1e39", "-infinity": "-1e39"}  # SQLite reads them as 0
 DIGITS = {"year": (1, 4), "month": (6, 2), "day": (9, 2), "hour": (12, 2)}  # of an ISO date: the first, and how many

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from voten.columns.readers import UNSEEN
 from voten.data.encoding import Encoding, Feature
 from voten.metrics import Array
-from voten.scorer.readers import UNSEEN
 
 
 def raw_cells(encoding: Encoding, values: Array, exposures: Array | None) -> pd.DataFrame:

@@ -5,13 +5,13 @@ from functools import partial
 
 import numpy as np
 
+from voten.columns.spellings import restored
 from voten.config.schema import Config
 from voten.data.dataset import Dataset
 from voten.errors import listed
 from voten.metrics import Array
 from voten.notices.notice import Notice, counted, in_python
 from voten.notices.statistics import group_means, looked_at, ranks
-from voten.scorer.spellings import restored
 
 GAP, VARIANCE_SHARE = 5, 0.25  # outliers are so much further from the median than the others, and hold this much
 MOST_VALUES, MOST_ROWS = 0.05, 0.25  # shares of the rows: one value that stands for "unknown" may fill many

@@ -1,7 +1,4 @@
-"""Predicting from a saved run with NumPy and safetensors alone.
-
-`spellings`, `readers` and `answers` need only the standard library, since exported Python files carry parts of them.
-"""
+"""Predicting from a saved run with NumPy and safetensors alone."""
 
 from voten.scorer.scoring import Scorer, load
 

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from voten.columns.readers import Number, Row, keys_for
 from voten.errors import VotenError
-from voten.scorer.readers import Number, Row, keys_for
 
 LARGEST_LOG = 700.0  # exp overflows a little further on
 

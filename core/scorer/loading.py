@@ -1,22 +1,21 @@
 """A run's files as readers and layers. `docs/runs.md` describes them; format 1 lacks some keys."""
 
 import json
-import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 import safetensors.numpy
 
+from voten.columns.building import Record, exposure_reader, readers_for
+from voten.columns.readers import Reader
 from voten.errors import VotenError
 from voten.integrity import MANIFEST, check_format, reading, unchanged
 from voten.scorer.answers import Classes, Quantity, check_threshold
 from voten.scorer.network import FIRST, MEAN, MISSING, Array, Layer, Voter
-from voten.scorer.readers import DatePart, Level, Number, OneHot, Reader, Time
 
 Content = TypeVar("Content")
-Record = dict[str, Any]
 
 TABLE_BASES = ("feature_knots", "concept_knots")
 ONLY_TABLES = "The scorer and the exports take voting networks of the table engine"
@@ -91,47 +90,9 @@ def _layer(arrays: dict[str, Array], depth: int, described: Record) -> Layer:
     return Layer(voters, described["targets"], constant, *squashing)
 
 
-def readers_for(encoding: Record) -> list[Reader]:
-    return [_reader(feature, encoding) for feature in encoding["features"]]
-
-
-def _reader(feature: Record, encoding: Record) -> Reader:
-    name, missing, levels = feature["name"], encoding.get("missing") or (), feature["levels"]
-    if date := feature.get("date"):
-        return DatePart(date["column"], missing, date["part"], date["order"], levels or ())
-    if feature["kind"] == "numeric":
-        codes = feature.get("special", ())
-        special = dict(zip(codes, parted(codes).tolist(), strict=True))
-        special |= dict.fromkeys(feature.get("unmet", ()), math.nan)
-        return _number(name, encoding, offset=feature.get("offset", 0.0), special=special)
-    if members := feature.get("one_hot"):
-        return OneHot(name, missing, levels, bool(feature.get("pooled")), members)
-    return Level(name, missing, levels, bool(feature.get("pooled")))
-
-
-def _number(name: str, encoding: Record, **coding: Any) -> Number:
-    form, missing = (encoding.get("formats") or {}).get(name, {}), encoding.get("missing") or ()
-    if form.get("unit"):
-        return Time(name, missing, unit=form["unit"], minutes_first=form["minutes_first"], **coding)
-    return Number(name, missing, form.get("decimal"), **coding)
-
-
-def parted(special: Sequence[float]) -> Array:
-    """Rising special values in single precision, kept apart where that would merge them."""
-    codes = np.array(special, np.float32)
-    for place in range(1, len(codes)):
-        if codes[place] <= codes[place - 1]:
-            codes[place] = np.nextafter(codes[place - 1], np.float32("inf"))
-    return codes
-
-
 def answers_for(encoding: Record, threshold: float | None) -> Classes | Quantity:
     check_threshold(threshold, encoding["classes"])
     if encoding["classes"]:
         return Classes(encoding["classes"], None if threshold is None else float(threshold))
     log_link = encoding.get("loss") in ("poisson", "gamma", "tweedie")
     return Quantity(encoding.get("target_offset", 0.0), log_link, exposure_reader(encoding))
-
-
-def exposure_reader(encoding: Record) -> Number | None:
-    return _number(encoding["exposure"], encoding) if encoding.get("exposure") else None

@@ -9,13 +9,14 @@ from typing import Any
 
 import numpy as np
 
+from voten.columns.readers import Level, Number, Row
+from voten.columns.spellings import restored
+from voten.columns.whole import Columns, read_column
 from voten.errors import VotenError, listed, unknown
-from voten.scorer.columns import Columns, answer_columns, read_column
+from voten.scorer.columns import answer_columns
 from voten.scorer.loading import Folder
 from voten.scorer.network import Array
-from voten.scorer.readers import Level, Number, Row
 from voten.scorer.shapley import MOST_HEARD, Shapley, heard_by, is_direct
-from voten.scorer.spellings import restored
 
 ROWS_AT_ONCE = 8192  # so that a pass over any number of rows stays in the cache
 

@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 import torch
 
+from voten.columns.spellings import name_key
 from voten.config.schema import TableConfig
 from voten.data.dataset import Rows
 from voten.data.files.dates import parse_dates
@@ -31,7 +32,6 @@ from voten.runs.base import BaseRun, TableRun
 from voten.runs.rows import check_held_out, rows_with_columns
 from voten.runs.voting_run import VotingRun
 from voten.scorer.answers import check_threshold
-from voten.scorer.spellings import name_key
 
 Record = dict[str, Any]
 

@@ -8,6 +8,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from voten.columns.readers import Time
+from voten.columns.spellings import SECONDS
 from voten.config.schema import ReadingConfig
 from voten.data.files.inputs import encoded_chunks
 from voten.data.files.tables import FrameTable
@@ -20,8 +22,6 @@ from voten.progress import SILENT, Progress
 from voten.runs.folder import check_output
 from voten.runs.voting_run import VotingRun
 from voten.scorer.loading import Folder, Model
-from voten.scorer.readers import Time
-from voten.scorer.spellings import SECONDS
 
 TRIAL_ROWS = 500
 TOLERANCE = 1e-5  # for a quantity above 1, as a share of the largest prediction

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from voten.columns.whole import Columns
 from voten.config.schema import parse
 from voten.data.encoding import Encoding
 from voten.data.files.inputs import InputFile, check_exposed, encoded_arrays, kept_columns, open_for
@@ -19,7 +20,7 @@ from voten.progress import Progress
 from voten.runs.folder import check_output
 from voten.runs.stored import StoredRun
 from voten.scorer.answers import Classes
-from voten.scorer.columns import Columns, answer_columns
+from voten.scorer.columns import answer_columns
 from voten.scorer.loading import TABLE_BASES, Folder, Model
 
 MOST_BYTES = 1 << 18  # of the file

@@ -182,7 +182,7 @@ def test_wrong_calls_name_their_cause(awkward):
     ("name", "old", "new", "message"),
     [
         ("encoding.json", b'"age"', b'"aged"', "damaged: cannot read encoding.json"),
-        ("manifest.json", b'"format_version": 2', b'"format_version": 99', "Upgrade voten"),
+        ("manifest.json", b'"format_version": 3', b'"format_version": 99', "Upgrade voten"),
         ("manifest.json", b'"finished"', b'"other"', "unfinished"),
     ],
 )

@@ -5,6 +5,7 @@ from typing import Any
 
 import pandas as pd
 
+from voten.columns.spellings import TRUTH
 from voten.config.schema import DatasetConfig, TableConfig
 from voten.data.encoding import ColumnFormat, Decision
 from voten.data.files.columns import TIMES, Groups, decide, one_hot_groups
@@ -12,7 +13,6 @@ from voten.data.files.tables import RawTable, as_text
 from voten.data.files.times import time_format
 from voten.errors import VotenError, unknown
 from voten.progress import Progress
-from voten.scorer.spellings import TRUTH
 
 AS_ASKED = "as asked"
 

@@ -6,6 +6,7 @@ from typing import Any
 
 import pandas as pd
 
+from voten.columns.spellings import SECONDS
 from voten.config.schema import DateOrder, ReadingConfig
 from voten.data.encoding import ColumnFormat, fold_one_hot
 from voten.data.files.dates import DateReader, parse_dates
@@ -13,7 +14,6 @@ from voten.data.files.missing import Missing
 from voten.data.files.numbers import NumberReader
 from voten.data.files.tables import RawTable, as_text
 from voten.data.files.times import read_times, seconds
-from voten.scorer.spellings import SECONDS
 
 
 @dataclass(frozen=True)

@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from voten.columns.spellings import MISSING_WORDS, TRUTH
 from voten.config.schema import TableConfig
 from voten.data.encoding import Decision
 from voten.data.files.dates import are_dates, looks_like_date
 from voten.data.files.numbers import is_number, tidied
 from voten.data.files.tables import as_text
 from voten.data.files.times import are_times
-from voten.scorer.spellings import MISSING_WORDS, TRUTH
 
 Groups = dict[str, dict[str, str]]  # feature -> one-hot column -> level
 

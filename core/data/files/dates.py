@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from voten.columns.spellings import MISSING_WORDS, MONTH, WEEKDAYS
 from voten.config.schema import DateOrder
 from voten.data.files.conventions import Convention, WholeFile
 from voten.data.files.tables import RawTable, as_text
 from voten.errors import VotenError, listed
-from voten.scorer.spellings import MISSING_WORDS, MONTH, WEEKDAYS
 
 PARTS = ("year", "month", "day", "weekday", "hour")
 TIME = r"(,?[ t]\d{1,2}:\d\d.{0,25})?"

@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 import torch
 
+from voten.columns.building import exposure_reader, readers_for
+from voten.columns.readers import Level, OneHot, Reader, by_column, cell_of, is_blank
 from voten.data.dataset import Rows
 from voten.data.encoding import Encoding, describe_surprises
 from voten.errors import VotenError
 from voten.progress import Progress
-from voten.scorer.loading import exposure_reader, readers_for
-from voten.scorer.readers import Level, OneHot, Reader, by_column, cell_of, is_blank
 
 MOST_CELLS = 2000
 

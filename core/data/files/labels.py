@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from voten.columns.spellings import meaning
 from voten.data.encoding import respelled
 from voten.data.files.tables import RawTable
 from voten.errors import VotenError, listed, unknown
 from voten.progress import Progress
-from voten.scorer.spellings import meaning
 
 MOST_CLASSES = 1000
 

@@ -5,9 +5,9 @@ from typing import Any
 
 import pandas as pd
 
+from voten.columns.spellings import Mark
 from voten.data.files.numbers import loose_numbers
 from voten.data.files.tables import as_text
-from voten.scorer.spellings import Mark
 
 
 class Missing:

@@ -13,11 +13,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from voten.data.encoding import ColumnFormat
-from voten.data.files.conventions import Convention, WholeFile
-from voten.data.files.tables import RawTable, as_written
-from voten.errors import VotenError, listed
-from voten.scorer.spellings import (
+from voten.columns.spellings import (
     CURRENCY,
     EITHER,
     GAP,
@@ -29,6 +25,10 @@ from voten.scorer.spellings import (
     SPACED,
     Mark,
 )
+from voten.data.encoding import ColumnFormat
+from voten.data.files.conventions import Convention, WholeFile
+from voten.data.files.tables import RawTable, as_written
+from voten.errors import VotenError, listed
 
 
 class NumberReader:

@@ -10,11 +10,11 @@ from typing import Any
 
 import pandas as pd
 
+from voten.columns.spellings import name_key
 from voten.data.files.compression import open_bytes
 from voten.data.files.tables import HEAD_ROWS, RawTable, find_header, formats_extra, own_numbers
 from voten.errors import VotenError, listed, unknown
 from voten.progress import Progress
-from voten.scorer.spellings import name_key
 
 Sheets = dict[str, Iterable[Sequence[Any]]]  # each sheet's rows
 Opener = Callable[[Path], AbstractContextManager[Sheets]]

@@ -14,11 +14,11 @@ from typing import Any
 import pandas as pd
 import pyarrow as pa
 
+from voten.columns.spellings import Mark, name_key
 from voten.config.schema import ReadingConfig
 from voten.errors import VotenError, from_extra, listed
 from voten.memory import check_memory
 from voten.progress import Progress
-from voten.scorer.spellings import Mark, name_key
 
 MOST_COLUMNS = 10_000
 HEAD_ROWS = 50  # the header must be among the first so many rows that are not blank

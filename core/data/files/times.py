@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from voten.columns.spellings import MISSING_WORDS, SECONDS
 from voten.data.encoding import ColumnFormat
 from voten.data.files.tables import RawTable, as_text
 from voten.errors import VotenError
-from voten.scorer.spellings import MISSING_WORDS, SECONDS
 
 AMOUNT = r"\d+(\.\d+)?"
 # What pandas is trusted with. It would also take 5m, which may be metres or millions.

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from voten.columns.spellings import Mark
 from voten.data.files.numbers import loose_numbers
 from voten.data.files.tables import RawTable
-from voten.scorer.spellings import Mark
 
 LABEL = (
     r"(?i)\b(?:(?:sub|grand)?tota+l[eist]?|sum|summ[ae]|somm[ae]|suma|(?:ins)?gesamt\w*|zwischensumme|razem|overall|all)\b"

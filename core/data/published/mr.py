@@ -9,9 +9,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.json
 
+from voten.columns.spellings import WEEKDAYS
 from voten.data.published.reading import read_columns
 from voten.errors import VotenError
-from voten.scorer.spellings import WEEKDAYS
 
 SLOTS, FLAGS, TEST_DAYS = 11, [f"p{number}" for number in range(66)], 7
 PLAN = {"transport_mode": "mode", "distance": "distance", "eta": "eta", "price": "price"}

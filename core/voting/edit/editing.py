@@ -12,10 +12,10 @@ import torch
 from sklearn.isotonic import isotonic_regression
 from torch import Tensor
 
+from voten.columns.spellings import meaning
 from voten.data.dataset import Rows
 from voten.data.encoding import Encoding
 from voten.errors import VotenError, unknown
-from voten.scorer.spellings import meaning
 from voten.voting.edit.options import Edit
 from voten.voting.edit.surgery import add_to_effect, cut_range, detach, just_beyond, knots_of, level_out, slots_of
 from voten.voting.explain.dependence import partial_dependence

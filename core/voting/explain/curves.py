@@ -8,10 +8,10 @@ import pandas as pd
 import torch
 from torch import Tensor
 
+from voten.columns.readers import UNSEEN
 from voten.data.encoding import Feature
 from voten.data.precision import with_offset
 from voten.metrics import Array
-from voten.scorer.readers import UNSEEN
 from voten.voting.statistics import BINS, Histograms
 
 POINTS = 257

@@ -11,8 +11,7 @@ from decimal import Decimal
 from numbers import Real
 from typing import Any
 
-from voten.errors import VotenError
-from voten.scorer.spellings import (
+from voten.columns.spellings import (
     MISSING_WORDS,
     SECONDS,
     WEEKDAYS,
@@ -24,6 +23,7 @@ from voten.scorer.spellings import (
     parse_number,
     parse_seconds,
 )
+from voten.errors import VotenError
 
 UNSEEN = -1
 

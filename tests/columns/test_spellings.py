@@ -7,10 +7,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from voten.columns.spellings import parse_date, parse_number, parse_seconds
 from voten.data.files.dates import parse_dates
 from voten.data.files.numbers import loose_numbers
 from voten.data.files.times import seconds
-from voten.scorer.spellings import parse_date, parse_number, parse_seconds
 
 DATE_FORMS = [
     "%Y-%m-%d",
