@@ -19,6 +19,7 @@ from voten.data.files.own import own_source
 from voten.data.files.tables import FrameTable, RawTable, arrow_frame
 from voten.data.preparing import check_target, encode_parts, prepare
 from voten.data.splitting import MOST_REPEATS, repeats
+from voten.data.weights import are_copies, as_people, row_keys
 from voten.errors import VotenError
 from voten.fitting.models import fit_model, settled
 from voten.metrics import Array
@@ -28,6 +29,8 @@ from voten.runs.kinds import kind_of
 from voten.runs.manifest import new_manifest
 from voten.runs.voting_run import VotingRun
 from voten.training.loop import Fitting
+
+LEAST_MERGED = 8  # rows: fewer could not be split
 
 
 class Warnings(Progress):
@@ -77,23 +80,17 @@ def fit_frame(
     groups: Any = None,
     valid: tuple[pd.DataFrame, "pd.Series[Any]"] | None = None,
 ) -> VotingRun:
-    """As scikit-learn has it, the rows' order does not matter, and a small whole weight is as many repeats."""
+    """As scikit-learn has it, the rows' order does not matter, and copies of a row are one row with their weight."""
     assert config.dataset.table
     target, options = _free_name(str(labels.name or "target"), frame), config.dataset.table
     frame = frame.reset_index(drop=True).assign(**{target: labels})
     if groups is not None:
         options = replace(options, group=_free_name("group", frame))
         frame = frame.assign(**{str(options.group): _one_a_row(groups, "groups", frame)})
+    frame, weights, copies = _in_order(frame, weights, target)
     if weights is not None:
-        weights = _one_a_row(weights, "sample_weight", frame).astype(np.float64)
-        if weights.any() and np.isin(weights, range(MOST_REPEATS + 1)).all():
-            frame = frame.loc[frame.index.repeat(weights.astype(int))]
-        else:
-            options = replace(options, weight=_free_name("weight", frame))
-            frame = frame.assign(**{str(options.weight): weights})
-    single_values = frame.loc[:, [not nested(column) for _, column in frame.items()]]
-    keys = pd.util.hash_pandas_object(single_values, index=False).reset_index(drop=True).sort_values()
-    frame = frame.iloc[keys.index]
+        options = replace(options, weight=_free_name("weight", frame))
+        frame = frame.assign(**{str(options.weight): weights})
 
     config = replace(config, dataset=replace(config.dataset, target=target, table=options))
     tables: list[RawTable] = [ReorderedTable.of(frame)]
@@ -103,9 +100,8 @@ def fit_frame(
     for decision in source.decisions:
         if decision.kind == "left out" and decision.note != AS_ASKED:
             WARNINGS.notice(f"The column '{decision.column}' is left out ({decision.note}).")
-    if source.groups is None and source.times is None and len(source.frame) == len(frame):
-        # Repeats stay in one split, so that validation is not on training rows.
-        source = replace(source, groups=repeats(keys))
+    if copies is not None and source.groups is None and source.times is None and len(source.frame) == len(frame):
+        source = replace(source, groups=copies)  # so that validation is not on training rows
     data = _with_given_validation(source, config) if valid else prepare(source, config.dataset)
     config = settled(config, data, WARNINGS)
     manifest = new_manifest(config, data.encoding.task, data.fingerprint, row_counts(data.splits))
@@ -113,7 +109,29 @@ def fit_frame(
     return reviewed(run, data, WARNINGS)
 
 
+def _in_order(frame: pd.DataFrame, given: Any, target: str) -> tuple[pd.DataFrame, Array | None, Array | None]:
+    """The rows in an order of their own, their weights, and which are copies of each other.
+
+    If most rows have a few copies, they stand for weights, and are merged.
+    """
+    weights = np.ones(len(frame)) if given is None else _one_a_row(given, "sample_weight", frame).astype(np.float64)
+    if not (weights.any() and (np.isfinite(weights) & (weights >= 0)).all()):
+        return frame, weights, None  # to be refused as a file's are
+    frame, weights = frame[weights > 0], weights[weights > 0]
+    plain = frame.loc[:, [name != target and not nested(column) for name, column in frame.items()]]
+    keys = row_keys(table := plain.assign(**{target: frame[target]}))
+    order = np.lexsort([weights, keys.to_numpy()])
+    frame, weights = frame.iloc[order], weights[order]
+    if not are_copies(table):
+        return frame, None if given is None else weights, None
+    _, firsts, merged, sizes = np.unique(keys[order], return_index=True, return_inverse=True, return_counts=True)
+    if (sizes[merged] > 1).mean() <= 0.5 or sizes.max() > MOST_REPEATS or len(sizes) < LEAST_MERGED:
+        return frame, None if given is None else weights, repeats(keys[order])
+    return frame.iloc[firsts], np.bincount(merged, weights), None
+
+
 def _with_given_validation(source: Source, config: Config) -> Dataset:
+    source = as_people(source, config.dataset.target)
     check_target(source, config.dataset)
     train, valid = np.split(np.arange(len(source.frame)), [-source.given_test_rows])
     return encode_parts(source, {"train": train, "valid": valid, "test": valid[:0]}, config.dataset)

@@ -22,7 +22,8 @@ class Rows:
     values: Tensor  # [row, feature], encoded
     labels: Tensor  # [row]: class numbers, -1 where unknown; or quantities, as floats
     numbers: Tensor  # [row]: each row's place in its split or its file, from 0
-    weights: Tensor | None = field(default=None, kw_only=True)  # [row]: in the loss
+    weights: Tensor | None = field(default=None, kw_only=True)  # [row]: in the loss, so with those of the classes
+    own_weights: Tensor | None = field(default=None, kw_only=True)  # [row]: in all that describes the rows
     exposures: Tensor | None = field(default=None, kw_only=True)  # [row]: each multiplies its row's prediction
 
     def arrays(self) -> dict[str, Tensor]:
@@ -80,7 +81,7 @@ class Source:
     date_parts: dict[str, DatePart] = field(default_factory=dict)
     decisions: list[Decision] = field(default_factory=list)
     regression: bool = False
-    weights: NDArray[Any] | None = None
+    weights: NDArray[Any] | None = None  # NaN for given test rows that have none
     groups: NDArray[Any] | None = None  # rows with the same number stay in one split
     times: NDArray[Any] | None = None  # later rows go to later splits
     locate: Locate | None = None  # where a person finds rows of the frame, such as on "line 7"
@@ -90,6 +91,7 @@ class Source:
     directions: dict[str, int] = field(default_factory=dict)  # by feature: 1 if increasing, and -1 if decreasing
     special: dict[str, list[float]] = field(default_factory=dict)  # by feature
     cells: Callable[[str], "pd.Series[str]"] | None = None  # any column of the user's file, for the frame's rows
+    counted: bool = False  # whether the rows are repeats of those of a rolled-up table
 
     def target(self, name: str) -> "pd.Series[Any]":
         return self.frame[name] if name in self.frame else self.frame.iloc[:, -1]  # the file may spell it otherwise
@@ -103,6 +105,8 @@ class Dataset:
     groups: dict[str, NDArray[Any]] = field(default_factory=dict)  # of each split's rows, if the table has any
     locate: Locate | None = None  # as a source's, for the rows of all splits in turn
     cells: Callable[[str, str], "pd.Series[str]"] | None = None  # by column of the user's file, and by split
+    times: dict[str, NDArray[Any]] = field(default_factory=dict)  # as ranks, if the splits follow time
+    counted: bool = False  # as a source's
 
     def narrowed(self, features: list[str]) -> Self:
         """With only these features, which are in the table's order."""

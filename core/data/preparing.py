@@ -16,6 +16,7 @@ from voten.data.dataset import Dataset, Rows, Source
 from voten.data.encoding import Decision, Encoding, Feature, class_number, natural_order
 from voten.data.precision import single_precision
 from voten.data.splitting import split
+from voten.data.weights import as_people
 from voten.errors import VotenError, listed
 from voten.objectives import robust_spread
 
@@ -25,6 +26,7 @@ HUBER_SPREADS = 1.345  # the default delta, in the target's robust standard devi
 
 
 def prepare(source: Source, config: DatasetConfig, encoding: Encoding | None = None) -> Dataset:
+    source = as_people(source, config.target)
     return encode_parts(source, split_source(source, config), config, encoding)
 
 
@@ -52,9 +54,11 @@ def encode_parts(source: Source, parts: Parts, config: DatasetConfig, encoding: 
     if not set(encoding.names) <= set(frame):
         raise VotenError(f"The {config.name} data has changed since the run was made.")
     values, labels = torch.from_numpy(encoding.encode(frame)), torch.from_numpy(encoding.encode_labels(target))
-    weights = _weights(source, labels, parts["train"], encoding, config)
+    own = None if source.weights is None else torch.tensor(source.weights)
+    weights = _with_class_weights(own, labels, parts["train"], encoding, config)
+    weights, own = (None if x is None else (x / x[parts["train"]].mean()).float() for x in (weights, own))
     exposures = None if source.exposures is None else torch.from_numpy(single_precision(source.exposures))
-    every = Rows(values, labels, labels, weights=weights, exposures=exposures)
+    every = Rows(values, labels, labels, weights=weights, own_weights=own, exposures=exposures)
     splits = {name: replace(every[torch.from_numpy(x)], numbers=torch.arange(len(x))) for name, x in parts.items()}
     groups = {} if source.groups is None else _groups(source.groups, len(frame), parts)
     locate, order = source.locate, np.concatenate(list(parts.values()))
@@ -66,6 +70,8 @@ def encode_parts(source: Source, parts: Parts, config: DatasetConfig, encoding: 
         groups,
         locate and (lambda rows: locate(order[rows].tolist())),
         cells and (lambda column, split: cells(column).iloc[parts[split]]),
+        {} if source.times is None else _times(source.times, len(frame), parts),
+        source.counted,
     )
 
 
@@ -75,21 +81,28 @@ def _groups(groups: NDArray[Any], count: int, parts: Parts) -> dict[str, NDArray
     return {name: every[rows] for name, rows in parts.items()}
 
 
-def _weights(source: Source, labels: Tensor, train: Any, encoding: Encoding, config: DatasetConfig) -> Tensor | None:
-    """Each row's own weight times its class's, scaled to a mean of 1 over the training rows."""
+def _times(times: NDArray[Any], count: int, parts: Parts) -> dict[str, NDArray[Any]]:
+    """Rows that came in a table of their own count as the latest."""
+    every = np.pad(times, (0, count - len(times)), constant_values=times.max() + 1)
+    return {name: every[rows] for name, rows in parts.items()}
+
+
+def _with_class_weights(
+    own: Tensor | None, labels: Tensor, train: Any, encoding: Encoding, config: DatasetConfig
+) -> Tensor | None:
     by_class = config.table.class_weights if config.table else None
-    if source.weights is None and not by_class:
-        return None
-    weights = torch.ones(len(labels)).double() if source.weights is None else torch.tensor(source.weights)
-    if by_class and source.regression:
+    if not by_class:
+        return own
+    weights = torch.ones(len(labels)).double() if own is None else own.clone()
+    if not encoding.classes:
         raise VotenError(f"Class weights need classes, and '{encoding.target}' is a quantity.")
     if by_class == "balanced":
         totals = labels[train].bincount(weights[train], len(encoding.classes))
         weights = weights / torch.where(totals > 0, totals, totals.max())[labels]
-    elif by_class:
+    else:
         for name, weight in by_class.items():
             weights[labels == encoding.class_number(name)] *= weight
-    return (weights / weights[train].mean()).float()
+    return weights
 
 
 def _fit_encoding(source: Source, target: "pd.Series[Any]", train: Any, config: DatasetConfig) -> Encoding:

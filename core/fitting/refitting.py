@@ -51,8 +51,9 @@ def _own_splits(config: Config) -> list[str]:
 
 def _with_every_row(data: Dataset, splits: list[str]) -> Dataset:
     rows = Rows.joined(*(data.splits[name] for name in splits))
-    groups = {"train": np.concatenate([data.groups[name] for name in splits])} if data.groups else {}
-    return replace(data, splits=data.splits | {"train": replace(rows, numbers=torch.arange(len(rows)))}, groups=groups)
+    groups, times = (x and {"train": np.concatenate([x[name] for name in splits])} for x in (data.groups, data.times))
+    rows = replace(rows, numbers=torch.arange(len(rows)))
+    return replace(data, splits=data.splits | {"train": rows}, groups=groups, times=times)
 
 
 def _repeating(config: Config, first: dict[str, Any], outputs: int) -> Config:
