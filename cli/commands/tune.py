@@ -49,7 +49,7 @@ def tune(
 
     \b
     Each model has a space of its own. To search another, give it in Hydra's grammar:
-      model.feature_knots=17,33,65    'train.epochs=range(5,50)'    'model.noise=interval(0,0.05)'
+      model.feature_knots=17,33,65    'train.epochs=range(5,50)'    'train.weight_decay=interval(0,0.05)'
       'train.learning_rate=tag(log,interval(0.001,0.1))'
     Run it again to go on, or with more --trials to go further.
     """

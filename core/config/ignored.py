@@ -28,6 +28,16 @@ FOR_LAYERED = [
     "model.members",
     *FOR_TABLES,
 ]
+# These also set the student, which becomes the glass or the dense network.
+OF_THE_STUDENT = {
+    "train.epochs": "steps",
+    "train.batch_size": "batch_size",
+    "train.learning_rate": "learning_rate",
+    "train.weight_decay": "weight_decay",
+    "model.feature_knots": "feature_knots",
+    "model.concept_knots": "concept_knots",
+    "model.legibility": "channel_penalty",
+}
 
 
 def is_among(key: str, names: list[str]) -> bool:
@@ -56,7 +66,7 @@ def _rules(config: Config) -> Iterator[tuple[str, list[str]]]:
     if config.train.schedule == "constant":
         yield "the rate is constant", ["train.warmup"]
     if isinstance(model, ModelConfig):
-        yield from _voting_rules(model)
+        yield from _voting_rules(model, config.overrides)
     else:
         yield "the model has no grids", FOR_GRIDS
     if isinstance(structure, CnnConfig) and structure.off_block in ("free", "zero"):
@@ -65,11 +75,14 @@ def _rules(config: Config) -> Iterator[tuple[str, list[str]]]:
         yield "the network is not fine-tuned", ["train.finetune_share"]
 
 
-def _voting_rules(model: ModelConfig) -> Iterator[tuple[str, list[str]]]:
+def _voting_rules(model: ModelConfig, overrides: list[str]) -> Iterator[tuple[str, list[str]]]:
     if "layered" not in model.networks:
-        yield "the network is not layered", FOR_LAYERED
+        others = [key for key in overrides if key not in OF_THE_STUDENT]
+        yield "the network is not layered", [key for key in others if is_among(key, FOR_LAYERED)]
     if model.networks == ["layered"]:
         yield "the network is layered", ["model.distilling", "model.glass", "model.margin", "model.certainty"]
+    for key in OF_THE_STUDENT.keys() & overrides:
+        yield f"{key} is set", [f"model.distilling.student.{OF_THE_STUDENT[key]}"]
     if "glass" not in model.networks:
         yield "the network is not a glass one", ["model.glass"]
     if model.engine == "direct":

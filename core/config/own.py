@@ -11,6 +11,7 @@ from voten.config.presets import GROUPS, options_of
 from voten.config.schema import Config
 from voten.config.yaml_files import dotted, read_yaml
 from voten.errors import VotenError
+from voten.integrity import FORMAT_VERSION
 
 OF_THE_MODEL = ("model", "structure", "train")
 
@@ -67,7 +68,7 @@ class OwnConfigs:
         model = values["model"] or values.get("structure")
         if not (isinstance(model, dict) and "name" in model and "name" in values["dataset"]):
             raise VotenError(f"{self.path} names no data set and model to train. Was its model trained elsewhere?")
-        config = migrated_config(values, 2 if "kind" in model else 1)
+        config = migrated_config(values, FORMAT_VERSION if "kind" in model else 1)
         sections = asdict(config)
         if config.sizes:  # they have been applied, and must not undo a change to the file
             sections["model"]["by_size"] = False

@@ -1,12 +1,14 @@
 """Settings that follow from the data: a data set's own for a model, and `conf/sizes.yaml`'s for its size."""
 
-from dataclasses import asdict
+import math
+from dataclasses import asdict, replace
 from typing import Any
 
-from voten.config.ignored import FOR_IMAGES, FOR_LAYERED, is_among
+from voten.config.ignored import FOR_LAYERED, OF_THE_STUDENT, is_among
 from voten.config.presets import read_conf
 from voten.config.schema import Config, MlpConfig, ModelConfig, TableConfig, TreesConfig, parse
-from voten.errors import VotenError, unknown
+from voten.errors import VotenError, listed, unknown
+from voten.progress import Progress
 
 
 def sized(config: Config, rows: int, outputs: int) -> Config:
@@ -18,10 +20,12 @@ def sized(config: Config, rows: int, outputs: int) -> Config:
         for tier in lists[name]:
             if rows >= tier["rows"] and outputs >= tier.get("outputs", 1):
                 apply_tuning(values, tier)
-    if _asks_for_layers(config):
+    if asking_for_layers(config):
         values["model"]["networks"] = ["layered"]
     elif _is_constrained(config) and "model.networks" not in config.overrides and _networks(values)[:1] == ["glass"]:
         values["model"]["networks"] = ["glass"]
+    if set(_networks(values)) - {"layered"}:
+        _set_student(values, rows)
     config = parse(Config, values)
     _check_demands(config, _networks(values))
     return config
@@ -50,12 +54,42 @@ def _check_demands(config: Config, networks: list[str]) -> None:
         raise VotenError(f"{name} has no objective but the squared error. Use a voting network, or model=lightgbm.")
 
 
-def _asks_for_layers(config: Config) -> bool:
-    """A setting that only a layered network has selects one, unless the user insists on another."""
-    if not isinstance(config.model, ModelConfig) or "model.networks" in config.overrides:
-        return False
-    asked = any(is_among(key, FOR_LAYERED) and not is_among(key, FOR_IMAGES) for key in config.overrides)
-    return asked and config.model.networks != ["glass"]
+def asking_for_layers(config: Config) -> list[str]:
+    """The user's keys that describe a layered network, and so choose one in place of the model's own."""
+    model = config.model
+    if not isinstance(model, ModelConfig) or "model.networks" in config.overrides or model.networks == ["glass"]:
+        return []
+    keys = [key for key in config.overrides if key.startswith("model.") and key not in OF_THE_STUDENT]
+    return [key for key in keys if is_among(key, FOR_LAYERED)]
+
+
+def tell_of_layers(config: Config, progress: Progress) -> None:
+    """Before the config is sized."""
+    if (keys := asking_for_layers(config)) and _networks(asdict(config)) != ["layered"]:
+        progress.notice(
+            f"Only a layered network has {listed(keys)}, so this is one, and it cannot be read in full. "
+            "For a glass network, see model.glass.concepts and model.glass.fan_in."
+        )
+
+
+def glass_alone(config: Config) -> Config:
+    """For a trial of settings. If it could fall back on another network, settings that spoil the glass would win."""
+    model = config.model
+    if not isinstance(model, ModelConfig) or model.networks[0] != "glass" or asking_for_layers(config):
+        return config
+    return replace(config, model=replace(model, networks=["glass"]), overrides=[*config.overrides, "model.networks"])
+
+
+def _set_student(values: dict[str, Any], rows: int) -> None:
+    """A student's epoch is a pass over the made-up rows."""
+    distilling = values["model"]["distilling"]
+    student, lessons = distilling["student"], distilling["lessons"]
+    for key in OF_THE_STUDENT.keys() & values["overrides"]:
+        section, name = key.split(".")
+        student[OF_THE_STUDENT[key]] = values[section][name]
+    if "train.epochs" in values["overrides"]:
+        made_up = min(max(lessons["per_row"] * min(rows, distilling["most_rows"]), lessons["least"]), lessons["most"])
+        student["steps"] = values["train"]["epochs"] * math.ceil(made_up / student["batch_size"])
 
 
 def apply_tuning(values: dict[str, Any], tuning: dict[str, Any]) -> None:

@@ -8,6 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from voten.config.schema import BoostingConfig, CnnConfig, Config, TreesConfig
+from voten.config.sizing import tell_of_layers
 from voten.data.dataset import Dataset, row_counts
 from voten.data.images.dataset import ImageDataset
 from voten.data.loading import load_data, rebuild_data
@@ -54,6 +55,7 @@ def load(config: Config, progress: Progress) -> tuple[Config, Dataset | ImageDat
     dataset = config.dataset
     if dataset.images and dataset.images.size:  # before minutes of reading, with the least that the folder may hold
         check_image_network_fits(config, (1, *dataset.images.size), classes=2, images=2)
+    tell_of_layers(config, progress)
     data = load_data(dataset, None, progress, download=True)
     if isinstance(data, Dataset) and data.encoding.decisions:
         progress.columns(data.encoding.decisions)

@@ -16,6 +16,8 @@ from voten.runs.stored import StoredRun
 
 SAVED = Path(__file__).parents[1] / "saved_runs" / "format1"
 
+LAYERED = ["model.engine=table", "train.epochs=2"]
+
 
 def write(name, text, encoding="utf-8"):
     Path(name).parent.mkdir(parents=True, exist_ok=True)
@@ -57,7 +59,7 @@ def test_words_win_and_another_model_drops_the_files_own():
 
 def test_a_runs_config_repeats_it_and_can_be_varied(voten):
     mixed_frame(150).to_csv("rows.csv", index=False)
-    first = voten.json("train", "rows.csv", "--target", "label", "train.epochs=2", "--out", "outputs/first")
+    first = voten.json("train", "rows.csv", "--target", "label", *LAYERED, "--out", "outputs/first")
     saved = Path("outputs/first/config.yaml")
     assert voten.json("train", "--config", saved)["test"] == first["test"]
     voten("train", "--config", saved, "seed=1")

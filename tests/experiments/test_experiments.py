@@ -51,7 +51,7 @@ def test_side_by_side_jobs_divide_the_cores(monkeypatch):
 
 def test_a_sweep_skips_what_has_finished_and_redoes_it_for_a_changed_file(voten, in_process):
     mixed_frame(100).to_csv("rows.csv", index=False)
-    words = ["sweep", "rows.csv", "--target", "label", "train.epochs=1"]
+    words = ["sweep", "rows.csv", "--target", "label", "model.engine=table", "train.epochs=1"]
     assert voten.json(*words, "seed=0,0")["finished"] == 2
     assert [job["status"] for job in voten.json(*words, "seed=0,1")["jobs"]] == ["skipped", "finished"]
     mixed_frame(120).to_csv("rows.csv", index=False)

@@ -1,0 +1,70 @@
+from dataclasses import replace
+
+import pytest
+
+from builders import QUICK, loans
+from voten import VotenClassifier
+from voten.config.composer import compose_config
+from voten.config.ignored import ignored_settings
+from voten.config.sizing import glass_alone, sized
+
+
+def on_a_table(*words, rows=1000):
+    return sized(compose_config(["dataset=table", *words]), rows, 1)
+
+
+@pytest.mark.parametrize("model", ["voten_auto", "voten_glass", "voten_tuned"])
+@pytest.mark.parametrize(
+    ("word", "change"),
+    [
+        ("train.learning_rate=0.004", {"learning_rate": 0.004}),
+        ("train.weight_decay=0.3", {"weight_decay": 0.3}),
+        ("train.batch_size=32", {"batch_size": 32}),
+        ("model.feature_knots=9", {"feature_knots": 9}),
+        ("model.concept_knots=5", {"concept_knots": 5}),
+        ("model.legibility=0.01", {"channel_penalty": 0.01}),
+    ],
+)
+def test_a_setting_of_learning_reaches_the_student_and_leaves_the_kind_of_model(model, word, change):
+    plain, config = on_a_table(f"model={model}").model, on_a_table(f"model={model}", word)
+    assert config.model.networks == plain.networks != ["layered"]
+    assert config.model.distilling == replace(plain.distilling, student=replace(plain.distilling.student, **change))
+    assert not ignored_settings(config)
+
+
+@pytest.mark.parametrize(("rows", "made_up"), [(100, 8000), (1000, 40_000), (7000, 70_000), (10**6, 120_000)])
+def test_a_students_epoch_is_a_pass_over_the_made_up_rows(rows, made_up):
+    student = on_a_table("train.epochs=3", "train.batch_size=100", rows=rows).model.distilling.student
+    assert student.steps * student.batch_size == 3 * made_up
+
+
+@pytest.mark.parametrize("word", ["train.patience=3", "train.schedule=constant", "train.muon_rate=0.1"])
+def test_any_other_setting_of_a_schedule_is_idle_and_leaves_the_kind_of_model(word):
+    config = on_a_table(word)
+    assert config.model.networks == ["glass", "dense"]
+    assert ignored_settings(config) == {"the network is not layered": [word.partition("=")[0]]}
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_an_estimator_with_its_own_rate_is_glass_and_learns_at_that_rate():
+    frame = loans(300)
+    X, y = frame.drop(columns="status"), frame.status
+    slow, fast = (VotenClassifier(learning_rate=x, epochs=2, settings=QUICK).fit(X, y) for x in (1e-5, 0.02))
+    assert fast.run_.glass
+    assert slow.predict_proba(X)[:, 0].std() < fast.predict_proba(X)[:, 0].std()
+
+
+def test_train_says_when_a_setting_has_chosen_a_layered_network(voten):
+    loans(100).to_csv("loans.csv", index=False)
+    words = ["train", "loans.csv", "--target", "status", "--dry-run"]
+    assert "Only a layered network has model.hidden" in voten(*words, "model.hidden=[3]").err
+    assert "layered" not in voten(*words, "train.epochs=3").err
+    assert "layered" not in voten(*words, "model=voten", "model.hidden=[3]").err
+
+
+@pytest.mark.parametrize(
+    ("word", "networks"),
+    [("train.epochs=3", ["glass"]), ("model.hidden=[3]", ["layered"]), ("model=voten_tuned", ["dense", "layered"])],
+)
+def test_a_trial_of_a_glass_network_cannot_fall_back_on_another(word, networks):
+    assert sized(glass_alone(compose_config(["dataset=table", word])), 60_000, 1).model.networks == networks
