@@ -30,8 +30,18 @@ def merit(metric: str, value: float) -> float:
     return -value if metric in LOSSES else value
 
 
-def auc(values: Array, positive: Array) -> float:
+def weights_by_value(values: Array, positive: Array, weights: Array | None) -> tuple[Array, Array]:
+    """The weight of the positive rows, and of the others, at each distinct value in rising order."""
+    step, own = np.unique(values, return_inverse=True)[1], 1.0 if weights is None else weights
+    return np.bincount(step, own * positive), np.bincount(step, own * ~positive)
+
+
+def auc(values: Array, positive: Array, weights: Array | None = None) -> float:
     """The exact area under the ROC curve: the share of pairs in the right order, a tie counting half."""
+    if weights is not None:
+        events, others = weights_by_value(values, positive, weights)
+        every = events.sum() * others.sum()
+        return float((events * (others.cumsum() - others / 2)).sum() / every) if every else nan
     positives, negatives, settled, pairs = _contested(values, positive)
     positives.sort()  # NumPy's vectorised sort is several times faster than Numba's
     negatives.sort()
@@ -76,8 +86,12 @@ def _ordered_pairs(positives: Array, negatives: Array) -> float:
     return twice / 2
 
 
-def average_precision(values: Array, positive: Array) -> float:
+def average_precision(values: Array, positive: Array, weights: Array | None = None) -> float:
     """The mean, over positive rows, of the precision at that row's value."""
+    if weights is not None:
+        events, others = (x[::-1] for x in weights_by_value(values, positive, weights))
+        met = events > 0
+        return float(np.average(events.cumsum()[met] / (events + others).cumsum()[met], weights=events[met]))
     positives, negatives = np.sort(values[positive]), np.sort(values[~positive])
     hits = len(positives) - np.searchsorted(positives, positives)
     false_alarms = len(negatives) - np.searchsorted(negatives, positives)

@@ -54,14 +54,14 @@ class Objective(ABC):
         """`[output]`: the logits that training starts from, on the scale of `standardisation`."""
 
     @abstractmethod
-    def scorer(self, metric: str, labels: Tensor) -> Scorer:
+    def scorer(self, metric: str, labels: Tensor, weights: Tensor | None = None) -> Scorer:
         """What depends only on the labels is worked out once, for those who score many candidates."""
 
     def gradient(self, logits: Tensor, labels: Tensor) -> Tensor:
         """Of each row's loss, by its logits. This form holds wherever the link is the loss's natural one."""
         return (self.link(logits) - self.targets(labels))[:, -logits.shape[1] :].to(logits.dtype)
 
-    def standardisation(self, labels: Tensor) -> tuple[float, float]:
+    def standardisation(self, labels: Tensor, weights: Tensor | None = None) -> tuple[float, float]:
         """The centre and the scale in which the labels are learned."""
         return 0.0, 1.0
 
@@ -73,18 +73,18 @@ class Objective(ABC):
         """What to add to a student's logits, where imitating a teacher leaves them biased."""
         return 0.0
 
-    def score(self, metric: str, logits: Tensor, labels: Tensor) -> float:
-        return self.scorer(metric, labels)(logits.double()) if len(labels) else nan
+    def score(self, metric: str, logits: Tensor, labels: Tensor, weights: Tensor | None = None) -> float:
+        return self.scorer(metric, labels, weights)(logits.double()) if len(labels) else nan
 
-    def mean_loss(self, logits: Tensor, labels: Tensor) -> float:
-        return float(self.losses(logits.double(), labels).mean())
+    def mean_loss(self, logits: Tensor, labels: Tensor, weights: Tensor | None = None) -> float:
+        return mean(self.losses(logits.double(), labels), weights)
 
-    def error(self, logits: Tensor, labels: Tensor) -> float:
+    def error(self, logits: Tensor, labels: Tensor, weights: Tensor | None = None) -> float:
         """One figure by which to compare models as a ratio. It is 0 for a perfect one."""
-        return self.mean_loss(logits, labels)
+        return self.mean_loss(logits, labels, weights)
 
-    def scores(self, logits: Tensor, labels: Tensor) -> dict[str, float]:
-        return {metric: self.score(metric, logits, labels) for metric in self.metrics}
+    def scores(self, logits: Tensor, labels: Tensor, weights: Tensor | None = None) -> dict[str, float]:
+        return {metric: self.score(metric, logits, labels, weights) for metric in self.metrics}
 
     def check_metric(self, metric: str, option: str) -> None:
         if metric not in ("loss", *self.metrics):
@@ -100,8 +100,14 @@ class Classes(Objective):
     metrics = ("accuracy", "auc", "ap", "log_loss")
     main_metric, loss_metric = "auc", "log_loss"
 
-    def __init__(self, count: int) -> None:
-        self.count = count
+    def __init__(self, count: int, threshold: float | None = None) -> None:
+        self.count, self.threshold = count, threshold
+
+    def decisions(self, logits: Tensor) -> Tensor:
+        """Each row's class: the likeliest, or the second of two wherever its probability reaches the threshold."""
+        if self.threshold is None:
+            return class_logits(logits).argmax(1)
+        return (event_chances(logits) >= self.threshold).long()
 
     def for_lightgbm(self) -> dict[str, Any]:
         return {"objective": "binary"} if self.count == 2 else {"objective": "multiclass", "num_class": self.count}
@@ -122,35 +128,36 @@ class Classes(Objective):
         logits = (labels.bincount(weights, self.count) + 1.0).log()
         return logits.diff() if self.count == 2 else logits - logits.mean()
 
-    def scorer(self, metric: str, labels: Tensor) -> Scorer:
+    def scorer(self, metric: str, labels: Tensor, weights: Tensor | None = None) -> Scorer:
         """AUC and AP are one against the rest, and a mean over the classes that some rows have and others lack."""
         if metric == "log_loss":
-            return lambda logits: self.mean_loss(logits, labels)
+            return lambda logits: self.mean_loss(logits, labels, weights)
         if metric == "accuracy":
-            return lambda logits: float((class_logits(logits).argmax(1) == labels).double().mean())
+            return lambda logits: mean(self.decisions(logits) == labels, weights)
         measure = {"auc": auc, "ap": average_precision}[metric]
-        members = {label: (labels == label).numpy() for label in labels.unique().tolist()}
+        present, own = (labels, None) if weights is None else (labels[weights > 0], weights.double().numpy())
+        members = {label: (labels == label).numpy() for label in present.unique().tolist()}
 
         def ranking(logits: Tensor) -> float:
             if len(members) < 2:
                 return nan
             if self.count == 2:  # the second's lead has its probability's order, and never saturates
-                return measure(class_logits(logits).diff()[:, 0].contiguous().numpy(), members[1])
+                return measure(class_logits(logits).diff()[:, 0].contiguous().numpy(), members[1], own)
             chances = logits.T.contiguous().softmax(0).numpy()
-            return sum(measure(chances[label], positive) for label, positive in members.items()) / len(members)
+            return sum(measure(chances[label], positive, own) for label, positive in members.items()) / len(members)
 
         return ranking
 
-    def error(self, logits: Tensor, labels: Tensor) -> float:
+    def error(self, logits: Tensor, labels: Tensor, weights: Tensor | None = None) -> float:
         """1 − AUC for two classes, if the rows have both, and otherwise the log loss."""
         if self.count == 2 and len(labels.unique()) == 2:
-            return 1 - self.score("auc", logits, labels)
-        return super().error(logits, labels)
+            return 1 - self.score("auc", logits, labels, weights)
+        return super().error(logits, labels, weights)
 
-    def confusion(self, decisions: Tensor, labels: Tensor) -> Tensor:
-        """Counts `[true class, predicted class]`."""
+    def confusion(self, decisions: Tensor, labels: Tensor, weights: Tensor | None = None) -> Tensor:
+        """The rows, or their weight, by `[true class, predicted class]`."""
         pairs = labels * self.count + decisions
-        return pairs.bincount(minlength=self.count**2).view(self.count, self.count)
+        return pairs.bincount(weights, self.count**2).view(self.count, self.count)
 
 
 class Quantity(Objective):
@@ -178,23 +185,24 @@ class Quantity(Objective):
     def prior(self, labels: Tensor, weights: Tensor | None) -> Tensor:
         return torch.zeros(1)
 
-    def standardisation(self, labels: Tensor) -> tuple[float, float]:
-        return float(labels.double().mean()), float(labels.double().std()) or 1.0
+    def standardisation(self, labels: Tensor, weights: Tensor | None = None) -> tuple[float, float]:
+        spread = float(labels.double().std()) if weights is None else sqrt(variance(labels, weights))
+        return mean(labels, weights), spread or 1.0
 
-    def error(self, logits: Tensor, labels: Tensor) -> float:
-        return self.score(self.loss_metric, logits, labels)
+    def error(self, logits: Tensor, labels: Tensor, weights: Tensor | None = None) -> float:
+        return self.score(self.loss_metric, logits, labels, weights)
 
-    def scorer(self, metric: str, labels: Tensor) -> Scorer:
-        variance = float(labels.double().var(correction=0))
+    def scorer(self, metric: str, labels: Tensor, weights: Tensor | None = None) -> Scorer:
+        spread = variance(labels, weights)
 
         def score(logits: Tensor) -> float:
             errors = self.link(logits)[:, 0] - labels
             if metric == "mae":
-                return float(errors.abs().mean())
-            squared = float(errors.square().mean())
+                return mean(errors.abs(), weights)
+            squared = mean(errors.square(), weights)
             if metric == "rmse":
                 return sqrt(squared)
-            return 1 - squared / variance if variance else nan
+            return 1 - squared / spread if spread else nan
 
         return score
 
@@ -236,7 +244,7 @@ class Tweedie(Quantity):
     def prior(self, labels: Tensor, weights: Tensor | None) -> Tensor:
         return torch.tensor([np.average(labels.double(), weights=weights)]).log().float()
 
-    def standardisation(self, labels: Tensor) -> tuple[float, float]:
+    def standardisation(self, labels: Tensor, weights: Tensor | None = None) -> tuple[float, float]:
         return 0.0, 1.0
 
     def balancing_shift(self, logits: Tensor, labels: Tensor, weights: Tensor) -> float:
@@ -244,10 +252,10 @@ class Tweedie(Quantity):
         weights = weights * predicted ** (1 - self.power)
         return float(((weights * labels).sum() / (weights * predicted).sum()).log())
 
-    def scorer(self, metric: str, labels: Tensor) -> Scorer:
+    def scorer(self, metric: str, labels: Tensor, weights: Tensor | None = None) -> Scorer:
         if metric == "deviance":
-            return lambda logits: 2 * self.mean_loss(logits, labels)
-        return super().scorer(metric, labels)
+            return lambda logits: 2 * self.mean_loss(logits, labels, weights)
+        return super().scorer(metric, labels, weights)
 
 
 class Huber(Quantity):
@@ -268,16 +276,17 @@ class Huber(Quantity):
     def gradient(self, logits: Tensor, labels: Tensor) -> Tensor:
         return super().gradient(logits, labels).clamp(-self.delta, self.delta)
 
-    def standardisation(self, labels: Tensor) -> tuple[float, float]:
-        return float(labels.median()), robust_spread(labels.numpy())
+    def standardisation(self, labels: Tensor, weights: Tensor | None = None) -> tuple[float, float]:
+        middle = float(labels.median() if weights is None else quantiles(labels.numpy(), 0.5, weights))
+        return middle, robust_spread(labels.numpy(), weights)
 
     def rescaled(self, scale: float) -> "Huber":
         return Huber(self.delta / scale)
 
-    def scorer(self, metric: str, labels: Tensor) -> Scorer:
+    def scorer(self, metric: str, labels: Tensor, weights: Tensor | None = None) -> Scorer:
         if metric == "huber_loss":
-            return lambda logits: self.mean_loss(logits, labels)
-        return super().scorer(metric, labels)
+            return lambda logits: self.mean_loss(logits, labels, weights)
+        return super().scorer(metric, labels, weights)
 
 
 class Quantile(Quantity):
@@ -303,28 +312,49 @@ class Quantile(Quantity):
     def gradient(self, logits: Tensor, labels: Tensor) -> Tensor:
         return (logits > labels[:, None]).to(logits) - self.level
 
-    def standardisation(self, labels: Tensor) -> tuple[float, float]:
-        return float(np.quantile(labels, self.level)), robust_spread(labels.numpy())
+    def standardisation(self, labels: Tensor, weights: Tensor | None = None) -> tuple[float, float]:
+        return float(quantiles(labels.numpy(), self.level, weights)), robust_spread(labels.numpy(), weights)
 
     def balancing_shift(self, logits: Tensor, labels: Tensor, weights: Tensor) -> float:
-        above = (labels - logits[:, 0]).numpy()
-        return float(np.quantile(above, self.level, weights=weights.numpy(), method="inverted_cdf"))
+        return float(quantiles((labels - logits[:, 0]).numpy(), self.level, weights))
 
-    def scorer(self, metric: str, labels: Tensor) -> Scorer:
+    def scorer(self, metric: str, labels: Tensor, weights: Tensor | None = None) -> Scorer:
         if metric == "share_below":
-            return lambda logits: float((labels <= logits[:, 0]).double().mean())
-        return lambda logits: self.mean_loss(logits, labels)
+            return lambda logits: mean(labels <= logits[:, 0], weights)
+        return lambda logits: self.mean_loss(logits, labels, weights)
 
-    def scores(self, logits: Tensor, labels: Tensor) -> dict[str, float]:
-        return super().scores(logits, labels) | {"share_below": self.score("share_below", logits, labels)}
+    def scores(self, logits: Tensor, labels: Tensor, weights: Tensor | None = None) -> dict[str, float]:
+        return {x: self.score(x, logits, labels, weights) for x in (*self.metrics, "share_below")}
 
 
-def robust_spread(values: Array) -> float:
+def mean(values: Tensor, weights: Tensor | None) -> float:
+    if weights is None:
+        return float(values.double().mean())
+    return float((values.double() * weights).sum() / weights.double().sum())
+
+
+def variance(values: Tensor, weights: Tensor | None) -> float:
+    shifted = values.double() - values[:1]  # so that equal values give exactly 0
+    return mean((shifted - mean(shifted, weights)).square(), weights)
+
+
+def quantiles(values: Array, levels: Any, weights: Tensor | Array | None) -> Any:
+    if weights is None:
+        return np.quantile(values, levels)
+    return np.quantile(values, levels, weights=np.asarray(weights), method="inverted_cdf")
+
+
+def robust_spread(values: Array, weights: Tensor | Array | None = None) -> float:
     """The standard deviation of normal values, measured so that a few wild ones do not move it."""
-    low, middle, high = np.quantile(values.astype(float), [0.25, 0.5, 0.75])
-    return float((high - low) / NORMAL_QUARTILES or np.abs(values - middle).mean() or 1.0)
+    low, middle, high = quantiles(values.astype(float), [0.25, 0.5, 0.75], weights)
+    return float((high - low) / NORMAL_QUARTILES or np.average(np.abs(values - middle), weights=weights) or 1.0)
 
 
 def class_logits(logits: Tensor) -> Tensor:
     """One column per class, also where two classes share one output."""
     return F.pad(logits, (1, 0)) if logits.shape[1] == 1 else logits
+
+
+def event_chances(logits: Tensor) -> Tensor:
+    """Of the second of two classes."""
+    return class_logits(logits.double()).diff()[:, 0].sigmoid()

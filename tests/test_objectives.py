@@ -34,6 +34,33 @@ def test_scores_equal_scikit_learn(outputs, distinct, seed):
     )
 
 
+@given(outputs=st.sampled_from([1, 3]), seed=st.integers(0, 999))
+def test_weighted_scores_equal_scikit_learn(outputs, seed):
+    torch.manual_seed(seed)
+    classes, weights = max(outputs, 2), 5 * torch.rand(200, dtype=torch.float64) * (torch.arange(200) % 7 > 0)
+    labels = torch.arange(200) % classes
+    truth = torch.eye(classes)[labels][:, -outputs:]
+    logits = (torch.randn(200, outputs) + truth)[torch.arange(200) % 50]
+    chances = Classes(classes).link(logits)
+    expected = {
+        "accuracy": peer.accuracy_score(labels, chances.argmax(1), sample_weight=weights),
+        "auc": peer.roc_auc_score(truth, chances[:, -outputs:], sample_weight=weights),
+        "ap": peer.average_precision_score(truth, chances[:, -outputs:], sample_weight=weights),
+        "log_loss": peer.log_loss(labels, chances.numpy(), sample_weight=weights),
+    }
+    assert Classes(classes).scores(logits, labels, weights) == pytest.approx(expected, abs=1e-12)
+
+
+@pytest.mark.parametrize("objective", [Quantity(), *SHAPED])
+def test_counts_score_a_quantity_as_their_rows_do(objective):
+    torch.manual_seed(0)
+    logits, labels, counts = torch.randn(50, 1), torch.rand(50) + 0.1, torch.randint(5, (50,))
+    rows, weights = torch.arange(50).repeat_interleave(counts), counts * 0.25
+    assert objective.scores(logits, labels, weights) == pytest.approx(objective.scores(logits[rows], labels[rows]))
+    assert objective.error(logits, labels, weights) == pytest.approx(objective.error(logits[rows], labels[rows]))
+    assert objective.standardisation(labels, weights) == pytest.approx(objective.standardisation(labels[rows]), rel=0.1)
+
+
 def test_classes_without_rows_are_passed_over():
     logits = torch.tensor([[2.0, 0, 0], [0, 2.0, 0]])
     assert Classes(3).scores(logits, torch.tensor([0, 1]))["auc"] == 1

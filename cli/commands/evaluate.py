@@ -86,7 +86,7 @@ def _scores(title: str, found: "Evaluation") -> RenderableType:
 def _confusion(classes: list[str], found: "Evaluation") -> RenderableType | None:
     if len(classes) > MOST_CONFUSION_CLASSES:
         return "--json gives the confusion matrix."
-    lines = [[f"{n + 1}. {classes[n]}", *(f"{x:,}" for x in counts)] for n, counts in enumerate(found.confusion)]
+    lines = [[f"{n + 1}. {classes[n]}", *(f"{x:,.0f}" for x in counts)] for n, counts in enumerate(found.confusion)]
     headers = ["true \\ predicted", *(f"{n + 1}." for n in range(len(classes)))]
     return table("Rows by true and predicted class", headers, lines) if classes else None
 

@@ -4,101 +4,110 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
-import pandas as pd
 import torch
 from torch import Tensor
 
+from voten.data.dataset import Rows
+from voten.judging.bins import LEAST_ROWS, equal_bins
 from voten.judging.bootstrap import DRAWS, Ranges, bootstrap
-from voten.judging.thresholds import by_threshold, decided, event_chances, ks, rates
+from voten.judging.thresholds import by_threshold, ks, rates
 from voten.metrics import Array
-from voten.objectives import Classes, Objective, Quantile
+from voten.objectives import Classes, Objective, Quantile, event_chances
 from voten.progress import SILENT, Progress
 
-CALIBRATION_BINS, LEAST_BIN_ROWS = 10, 20
+CALIBRATION_BINS, USUAL_BIN_ROWS = 10, 20
+
+
+def scored(objective: Objective, rows: Rows, logits: Tensor) -> dict[str, float]:
+    """The scores of `rows.logits_of(model)`. Whatever is reported comes from here, so that weights always count."""
+    return objective.scores(logits, rows.labels, rows.weights)
 
 
 @dataclass(frozen=True)
 class Answers:
     objective: Objective
-    classes: list[str]
     logits: Tensor
     labels: Tensor
-    threshold: float | None = None
+    weights: Tensor | None = None  # above 0
     offset: float = 0.0  # that a quantity's labels and predictions both lack
 
     def __len__(self) -> int:
         return len(self.labels)
 
     def __getitem__(self, rows: Tensor) -> Self:
-        return replace(self, logits=self.logits[rows], labels=self.labels[rows])
+        weights = None if self.weights is None else self.weights[rows]
+        return replace(self, logits=self.logits[rows], labels=self.labels[rows], weights=weights)
 
     @property
-    def decisions(self) -> Tensor:
-        return decided(self.logits, self.classes, self.threshold)
+    def class_count(self) -> int:
+        return self.objective.count if isinstance(self.objective, Classes) else 0
 
     @property
     def event_threshold(self) -> float:
         """The one that is in force, also where none was asked for."""
-        return 0.5 if self.threshold is None else self.threshold
-
-    @property
-    def events(self) -> Array:
-        return (self.labels == 1).numpy()
+        threshold = self.objective.threshold if isinstance(self.objective, Classes) else None
+        return 0.5 if threshold is None else threshold
 
     def scores(self) -> dict[str, float]:
-        """The objective's own. The accuracy is that at the threshold."""
-        scores = self.objective.scores(self.logits, self.labels)
-        if self.threshold is not None:
-            scores["accuracy"] = float((self.decisions == self.labels).double().mean())
-        return scores
+        """The objective's own."""
+        return self.objective.scores(self.logits, self.labels, self.weights)
 
     def event_scores(self) -> dict[str, float]:
         """Those that only two classes have."""
-        if len(self.classes) != 2:
+        if not isinstance(self.objective, Classes) or self.class_count != 2:
             return {}
-        return {"ks": ks(event_chances(self.logits), self.events), **rates(self.decisions.bool().numpy(), self.events)}
+        (chances, events, weights), selected = self._events(), self.objective.decisions(self.logits).numpy()
+        return {"ks": ks(chances, events, weights), **rates(selected, events, weights)}
 
     def ranges(self, progress: Progress = SILENT, draws: int = DRAWS) -> Ranges:
+        """A row is drawn as one, with its weight: a heavy one is no more evidence than a light one."""
+
         def every_score(rows: Tensor) -> dict[str, float]:
             some = self[rows]
             return some.scores() | some.event_scores()
 
         return bootstrap(every_score, len(self), self.logits.shape[1], progress, draws)
 
-    def confusion(self) -> list[list[int]]:
-        """`[true class][predicted class]`."""
-        return (
-            self.objective.confusion(self.decisions, self.labels).tolist()
-            if isinstance(self.objective, Classes)
-            else []
-        )
+    def confusion(self) -> list[list[float]]:
+        """`[true class][predicted class]`: rows, of which each counts as its weight over the mean weight."""
+        if not isinstance(self.objective, Classes):
+            return []
+        weights = None if self.weights is None else self.weights.double() / self.weights.double().mean()
+        return self.objective.confusion(self.objective.decisions(self.logits), self.labels, weights).tolist()
 
     def thresholds(self) -> list[dict[str, float]]:
-        if len(self.classes) != 2:
-            return []
-        return by_threshold(event_chances(self.logits), self.events, self.event_threshold)
+        return by_threshold(*self._events(), self.event_threshold) if self.class_count == 2 else []
 
     def balance(self) -> dict[str, Any]:
         """The mean prediction, and what the labels show in its place."""
-        predicted, happened = self._claims()
+        (claims, happened), weights = self._claims(), self._weights
+        predicted = np.average(claims, weights=weights)
         if isinstance(self.objective, Quantile):
-            observed = predicted.mean() + np.quantile(happened - predicted, self.objective.level)
+            above = np.quantile(happened - claims, self.objective.level, weights=weights, method="inverted_cdf")
+            observed = predicted + above
         else:
-            observed = happened.mean()
+            observed = np.average(happened, weights=weights)
         return {
             "rows": len(self),
-            "predicted": float(predicted.mean()) + self.offset,
+            "predicted": float(predicted) + self.offset,
             "observed": float(observed) + self.offset,
         }
 
     def calibration(self) -> list[dict[str, Any]]:
-        """The balance in each tenth of the rows, by their predictions. Equal predictions stay together."""
-        count = max(1, min(CALIBRATION_BINS, len(self) // LEAST_BIN_ROWS))
-        bins = ((pd.Series(self._claims()[0]).rank().to_numpy() - 1) * count // len(self)).astype(int)
-        return [self[torch.from_numpy(bins == number)].balance() for number in np.unique(bins)]
+        """The balance in each tenth of the weight, by the predictions."""
+        count = max(1, min(CALIBRATION_BINS, len(self) // USUAL_BIN_ROWS))
+        bins = equal_bins(self._claims()[0], self._weights, count, LEAST_ROWS)
+        return [self[torch.from_numpy(bins == number)].balance() for number in range(bins.max() + 1)]
+
+    @property
+    def _weights(self) -> Array | None:
+        return None if self.weights is None else self.weights.double().numpy()
+
+    def _events(self) -> tuple[Array, Array, Array | None]:
+        return event_chances(self.logits).numpy(), (self.labels == 1).numpy(), self._weights
 
     def _claims(self) -> tuple[Array, Array]:
         """Of the event, or of the quantity. With more classes, of the predicted class being right."""
         predicted, happened = self.objective.link(self.logits), self.objective.targets(self.labels)
-        column = predicted.argmax(1) if len(self.classes) > 2 else torch.full((len(self),), predicted.shape[1] - 1)
+        column = predicted.argmax(1) if self.class_count > 2 else torch.full((len(self),), predicted.shape[1] - 1)
         return predicted.gather(1, column[:, None])[:, 0].numpy(), happened.gather(1, column[:, None])[:, 0].numpy()

@@ -1,44 +1,83 @@
-"""Dividing rows by the values of a column."""
+"""Dividing rows by the values of a column, so that no group and no name tells of one person."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from voten.columns.rounding import on_grid, round_step
 from voten.data.encoding import natural_order
 from voten.data.files.numbers import loose_numbers
+from voten.judging.bins import LEAST_ROWS, merged
 from voten.metrics import Array
 
 MOST_GROUPS, MOST_NUMBERS, BANDS = 30, 12, 5
+LEEWAY = 0.04  # of the rows, by which an edge may move to be round
 MISSING, OTHERS = "(missing)", "(others)"
 
 
-def subgroups(cells: "pd.Series[Any]", codes: Sequence[float] = ()) -> dict[str, Array]:
-    """By name, each group's rows. Many numbers make bands, and the rarest of many levels make one group.
+def subgroups(cells: "pd.Series[Any]", codes: Sequence[float] = (), rarest: int = 1) -> dict[str, Array]:
+    """By name, each group's rows. Many numbers make bands, and each of the special `codes` is a group of its own.
 
-    Each of the special `codes` is a group of its own.
+    Small groups are pooled. A pool that is still small joins the largest group: left out, it would show in the totals.
     """
-    counts = cells.value_counts()
+    counts, least = cells.value_counts(), max(LEAST_ROWS, rarest)
     numbers = loose_numbers(cells, ".").to_numpy(np.float64, na_value=np.nan) if len(counts) > MOST_NUMBERS else None
     if numbers is not None and np.isfinite(numbers).sum() > counts.sum() / 2:
-        groups = {f"{code:.15g}": numbers == code for code in sorted(codes) if code in numbers}
-        groups |= _bands(np.where(np.isin(numbers, codes), np.nan, numbers))
+        groups = {f"{code:.15g}": numbers == code for code in sorted(codes)}
+        groups |= _bands(np.where(np.isin(numbers, codes), np.nan, numbers), least)
     else:
         groups = {name: cells.isin([name]).to_numpy() for name in sorted(counts.index[:MOST_GROUPS], key=natural_order)}
-    absent = cells.isna().to_numpy()
-    rest = [(OTHERS, ~np.any([absent, *groups.values()], 0)), (MISSING, absent)]
-    return groups | {name: rows | groups.get(name, False) for name, rows in rest if rows.any()}
+    groups[MISSING] = cells.isna().to_numpy() | groups.get(MISSING, False)
+    groups = {name: rows for name, rows in groups.items() if rows.sum() >= least and name != OTHERS}
+    pool = ~np.any([np.zeros(len(cells), bool), *groups.values()], 0)
+    if pool.sum() >= least or not groups:
+        return groups | {OTHERS: pool}
+    if pool.any():
+        largest = max(groups, key=lambda name: groups[name].sum())
+        groups[f"{largest} and {OTHERS}"] = groups.pop(largest) | pool
+    return groups
 
 
-def _bands(numbers: Array) -> dict[str, Array]:
-    """With about as many rows in each, and named by the values that it has."""
-    if not (known := np.isfinite(numbers)).any():
+def _bands(numbers: Array, least: int) -> dict[str, Array]:
+    """With about as many rows in each. One that holds a single value is named by it."""
+    if (known := np.isfinite(numbers)).sum() < least:
         return {}
-    tops = np.unique(np.quantile(numbers[known], np.arange(1, BANDS + 1) / BANDS, method="inverted_cdf"))
+    edges = _edges(numbers[known])
+    narrow = np.searchsorted(edges, numbers[known], side="right")
+    wide = merged(narrow, least)
+    edges = edges[[narrow[wide == band].min() - 1 for band in range(1, wide.max() + 1)]]
     bands = {}
-    for place, top in enumerate(tops):
-        rows = known & (np.searchsorted(tops, numbers) == place)
-        least = numbers[rows].min()
-        bands[f"{least:.12g}" if least == top else f"{least:.12g} to {top:.12g}"] = rows
+    for low, high in zip([-math.inf, *edges], [*edges, math.inf], strict=True):
+        rows = known & (low <= numbers) & (numbers < high)
+        bands[_name(low, high) if np.ptp(numbers[rows]) else f"{numbers[rows][0]:.15g}"] = rows
     return bands
+
+
+def _name(low: float, high: float) -> str:
+    if math.isinf(high):
+        return "any number" if math.isinf(low) else f"{low:.15g} and over"
+    return f"under {high:.15g}" if math.isinf(low) else f"{low:.15g} to under {high:.15g}"
+
+
+def _edges(numbers: Array) -> Array:
+    """A round number near each quantile, or on both sides of a value that fills all that is near."""
+    distinct, edges = np.unique(numbers), list[float]()
+    for share in np.arange(1, BANDS) / BANDS:
+        ends = np.quantile(numbers, [share - LEEWAY, share + LEEWAY], method="inverted_cdf")
+        if ends[0] == ends[1]:
+            place = int(np.searchsorted(distinct, ends[0]))
+            ends = distinct[max(place - 1, 0) : place + 2]
+        edges += map(_roundest, ends[:-1].tolist(), ends[1:].tolist())
+    return np.unique(edges)
+
+
+def _roundest(low: float, high: float) -> float:
+    """Above `low`, and up to `high`."""
+    step = round_step(max(abs(low), abs(high)))
+    while not low < (edge := on_grid(round((low + high) / 2 / step + 1e-9), step)) <= high:
+        if (step := round_step(0.9 * step)) < math.ulp(high):
+            return high
+    return edge

@@ -1,10 +1,11 @@
 """`voten evaluate`."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import torch
 
@@ -27,6 +28,7 @@ from voten.metrics import Array
 from voten.notices.notice import Notice
 from voten.notices.review import ROW_NAMES, repeated_input, saved_data_notices, score_notices, told
 from voten.notices.scores import Trial
+from voten.objectives import Classes
 from voten.progress import SILENT, Progress
 from voten.runs.base import BaseRun, TableRun
 from voten.runs.rows import check_held_out, rows_with_columns
@@ -42,7 +44,7 @@ GROUP_DRAWS = 200
 class Questions:
     """Beyond the scores."""
 
-    threshold: float | None = None
+    threshold: float | None = None  # in place of the run's own
     by: Sequence[str] = ()  # columns
     level: float | None = None  # of the prediction intervals whose coverage is measured
     calibration: InputFile | None = None  # whose rows set those
@@ -55,7 +57,7 @@ class Evaluation:
     event_scores: dict[str, float]  # of two classes
     ranges: Ranges  # for both
     threshold: float
-    confusion: list[list[int]]  # [true class][predicted class]
+    confusion: list[list[float]]  # [true class][predicted class]
     thresholds: list[Record]
     calibration: list[Record]
     by: dict[str, list[Record]]
@@ -133,7 +135,7 @@ def evaluate_rows(
         if not (own or parts):
             notices += repeated_input(run, rows)
         logit_parts.append(rows.logits_of(run.network))
-        parts.append(Rows(torch.empty(len(rows), 0), rows.labels, rows.numbers, exposures=rows.exposures))
+        parts.append(replace(rows, values=torch.empty(len(rows), 0)))
         notes.append(
             pd.DataFrame({number: columns[name] for number, name in enumerate(questions.by)}, range(len(rows)))
         )
@@ -141,15 +143,14 @@ def evaluate_rows(
             low, high = intervals.around(encoding.objective.link(logit_parts[-1])[:, 0].numpy(), rows, level)
             notes[-1] = notes[-1].assign(covered=pd.Series(rows.labels.numpy()).between(low, high), width=high - low)
     rows = Rows.joined(*parts)
-    known = _labelled(run, rows.labels, progress)
+    known = _counted(run, rows, progress)
     rows, logits, noted = rows[known], torch.cat(logit_parts)[known], pd.concat(notes)[known.numpy()]
 
-    offset = getattr(encoding, "target_offset", 0.0)
-    answers = Answers(encoding.objective, encoding.classes, logits, rows.labels, questions.threshold, offset)
+    threshold = getattr(encoding, "threshold", None) if questions.threshold is None else questions.threshold
+    objective = encoding.objective if threshold is None else Classes(2, threshold)
+    answers = Answers(objective, logits, rows.labels, rows.weights, getattr(encoding, "target_offset", 0.0))
     scores = answers.scores()
-    notices += score_notices(
-        Trial(run, ROW_NAMES[run.held_out] if own else "row", rows, logits, scores, questions.threshold)
-    )
+    notices += score_notices(Trial(run, ROW_NAMES[run.held_out] if own else "row", rows, logits, scores, threshold))
     return Evaluation(
         rows=len(rows),
         scores=scores,
@@ -163,13 +164,15 @@ def evaluate_rows(
             name: _by_group(answers, noted, _groups(run, noted[number].rename(name)), progress)
             for number, name in enumerate(questions.by)
         },
-        coverage={"level": level, **_coverage(noted)} if intervals else None,
+        coverage={"level": level, **_coverage(noted, answers)} if intervals else None,
         constraints=run.proved_constraints() if isinstance(run, VotingRun) else {},
         notices=told(notices, progress),
     )
 
 
-def _labelled(run: BaseRun, labels: torch.Tensor, progress: Progress) -> torch.Tensor:
+def _counted(run: BaseRun, rows: Rows, progress: Progress) -> torch.Tensor:
+    """Which rows have a label, and a weight above 0."""
+    labels = rows.labels
     known = labels >= 0 if run.encoding.classes else labels.isfinite()
     if not known.any():
         raise VotenError(
@@ -177,13 +180,15 @@ def _labelled(run: BaseRun, labels: torch.Tensor, progress: Progress) -> torch.T
         )
     if not known.all():
         progress.notice(f"{int((~known).sum()):,} rows have no label and were left out.")
-    if absent := [name for number, name in enumerate(run.encoding.classes) if number not in labels]:
+    if rows.weights is not None and not (known := known & (rows.weights > 0)).any():
+        raise VotenError("Every labelled row has a weight of 0, so there is nothing to score.")
+    if absent := [name for number, name in enumerate(run.encoding.classes) if number not in labels[known]]:
         progress.notice(f"AUC and average precision leave out the classes that have no row here: {listed(absent)}.")
     return known
 
 
-def _coverage(noted: pd.DataFrame) -> Record:
-    return {"covered": float(noted.covered.mean()), "width": float(noted.width.mean())} if "width" in noted else {}
+def _coverage(noted: pd.DataFrame, answers: Answers) -> Record:
+    return {x: float(np.average(noted[x], weights=answers.weights)) for x in ("covered", "width") if x in noted}
 
 
 def _groups(run: BaseRun, cells: "pd.Series[Any]") -> dict[str, Array]:
@@ -193,9 +198,8 @@ def _groups(run: BaseRun, cells: "pd.Series[Any]") -> dict[str, Array]:
     dates = [x.date for x in getattr(run.encoding, "features", []) if x.date and name_key(x.date.column) == name]
     if dates and (days := parse_dates(text, dates[0].order)).count() == text.count():
         text = days.dt.strftime("%Y" if days.dt.year.nunique() > 2 else "%Y-%m").astype("str")
-    return subgroups(
-        text, [x for key, own in table.special.items() if name_key(key) in (name, EVERY_COLUMN) for x in own]
-    )
+    codes = [x for key, own in table.special.items() if name_key(key) in (name, EVERY_COLUMN) for x in own]
+    return subgroups(text, codes, run.config.dataset.rarest)
 
 
 def _by_group(answers: Answers, noted: pd.DataFrame, groups: dict[str, Array], progress: Progress) -> list[Record]:
@@ -203,6 +207,6 @@ def _by_group(answers: Answers, noted: pd.DataFrame, groups: dict[str, Array], p
     for group, rows in groups.items():
         some = answers[torch.tensor(rows)]
         scores = {"scores": some.scores() | some.event_scores(), "ranges": some.ranges(draws=GROUP_DRAWS)}
-        records.append({"group": group, **some.balance(), **scores, **_coverage(noted[rows])})
+        records.append({"group": group, **some.balance(), **scores, **_coverage(noted[rows], some)})
         progress.update("Scoring subgroups", len(records), len(groups))
     return records

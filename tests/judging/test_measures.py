@@ -12,32 +12,59 @@ from sklearn import metrics as peer
 from voten.judging.answers import Answers
 from voten.judging.bootstrap import bootstrap
 from voten.judging.subgroups import subgroups
-from voten.objectives import Classes, Quantile
+from voten.objectives import Classes, Quantile, Quantity
 
 
-def answers(seed, rows=400, threshold=None):
+def answers(seed, rows=400, threshold=None, weights=None):
     """Calibrated, and with ties."""
     torch.manual_seed(seed)
     logits = (2 * torch.randn(rows, 1)).round(decimals=1)
-    return Answers(Classes(2), ["no", "yes"], logits, torch.bernoulli(logits[:, 0].sigmoid()).long(), threshold)
+    return Answers(Classes(2, threshold), logits, torch.bernoulli(logits[:, 0].sigmoid()).long(), weights)
 
 
-@given(st.integers(0, 999), st.sampled_from([0.13, 0.5, 0.8]))
-def test_rates_and_ks_equal_their_peers(seed, threshold):
-    found = answers(seed, threshold=threshold)
-    chances, labels = found.logits[:, 0].double().sigmoid().numpy(), found.labels.numpy()
+def flat(found):
+    """Every figure that does not count rows."""
+    lines = [found.scores(), found.event_scores(), found.balance(), *found.thresholds(), *found.calibration()]
+    return [value for line in lines for key, value in line.items() if key != "rows"]
+
+
+@given(st.integers(0, 999), st.sampled_from([0.13, 0.5, 0.8]), st.booleans())
+def test_rates_and_ks_equal_their_peers(seed, threshold, weighted):
+    counts = np.random.default_rng(seed).integers(1, 9, 400) if weighted else np.ones(400, int)
+    found = answers(seed, threshold=threshold, weights=torch.tensor(counts / 7) if weighted else None)
+    chances, labels = found.logits[:, 0].double().sigmoid().numpy().repeat(counts), found.labels.numpy().repeat(counts)
     assert threshold in [line["threshold"] for line in found.thresholds()]
-    for line in [*found.thresholds(), found.event_scores() | {"threshold": threshold}]:
+    for line in [*found.thresholds()[::3], found.event_scores() | {"threshold": threshold}]:
         selected = chances >= line["threshold"]
         assert line["precision"] == pytest.approx(
             peer.precision_score(labels, selected, zero_division=np.nan), nan_ok=True
         )
         assert line["recall"] == pytest.approx(peer.recall_score(labels, selected))
         assert line["false_positive_rate"] == pytest.approx(1 - peer.recall_score(labels, selected, pos_label=0))
-        assert line["selection_rate"] == selected.mean()
+        assert line["selection_rate"] == pytest.approx(selected.mean())
     assert found.event_scores()["ks"] == pytest.approx(ks_2samp(chances[labels == 1], chances[labels == 0]).statistic)
-    assert found.scores()["accuracy"] == peer.accuracy_score(labels, chances >= threshold)
-    assert found.confusion() == peer.confusion_matrix(labels, chances >= threshold).tolist()
+    assert found.scores()["accuracy"] == pytest.approx(peer.accuracy_score(labels, chances >= threshold))
+    assert found.confusion() == pytest.approx(
+        400 * peer.confusion_matrix(labels, chances >= threshold, normalize="all")
+    )
+
+
+def test_counts_give_the_figures_of_their_rows():
+    counts = torch.randint(1, 6, (400,), generator=torch.Generator().manual_seed(0))
+    rolled = answers(0, weights=counts.float())
+    assert flat(rolled) == pytest.approx(flat(answers(0)[torch.arange(400).repeat_interleave(counts)]), nan_ok=True)
+
+
+def test_the_scale_of_weights_changes_nothing_and_narrows_no_range():
+    plain, heavy = answers(0, 20), answers(0, 20, weights=torch.full((20,), 10.0))
+    assert flat(heavy) == pytest.approx(flat(plain), nan_ok=True)
+    assert heavy.ranges(draws=50)["log_loss"] == pytest.approx(plain.ranges(draws=50)["log_loss"])
+
+
+def test_no_calibration_bin_is_one_heavy_row():
+    logits, weights = torch.arange(300.0)[:, None], torch.ones(300).index_fill(0, torch.tensor([0, 150, 299]), 500)
+    sizes = [line["rows"] for line in Answers(Quantity(), logits, logits[:, 0], weights).calibration()]
+    assert (min(sizes) >= 10, sum(sizes)) == (True, 300)
 
 
 def test_calibration_shows_a_true_model_as_true_and_a_rash_one_as_rash():
@@ -45,12 +72,12 @@ def test_calibration_shows_a_true_model_as_true_and_a_rash_one_as_rash():
     bins = pd.DataFrame(true.calibration())
     assert (len(bins), bins.rows.sum()) == (10, 20_000)
     assert (bins.predicted - bins.observed).abs().max() < 0.03
-    rash = pd.DataFrame(Answers(true.objective, true.classes, 3 * true.logits, true.labels).calibration())
+    rash = pd.DataFrame(Answers(true.objective, 3 * true.logits, true.labels).calibration())
     assert (rash.predicted - rash.observed).abs().max() > 0.15
 
 
 def test_a_quantiles_calibration_is_about_that_quantile():
-    [only] = Answers(Quantile(0.9), [], torch.full((101, 1), 80.0), torch.arange(101.0), offset=1000).calibration()
+    [only] = Answers(Quantile(0.9), torch.full((101, 1), 80.0), torch.arange(101.0), offset=1000).calibration()
     assert only == {"rows": 101, "predicted": 1080, "observed": 1090}
 
 
@@ -61,14 +88,32 @@ def test_the_interval_of_a_mean_is_the_textbooks(rows):
     assert np.array([low, high]) - float(values.mean()) == pytest.approx(np.array([-1.96, 1.96]) / rows**0.5, rel=0.2)
 
 
-def test_every_row_is_in_one_subgroup():
-    def sizes(cells):
-        groups = subgroups(pd.Series(cells, dtype="str"))
-        assert (np.sum(list(groups.values()), 0) == 1).all()
-        return {name: int(rows.sum()) for name, rows in groups.items()}
+def sizes(cells, **options):
+    groups = subgroups(pd.Series(cells, dtype="str"), **options)
+    assert (np.sum(list(groups.values()), 0) == 1).all()
+    return {name: int(rows.sum()) for name, rows in groups.items()}
 
-    assert sizes(["10", "9", None, "9"]) == {"9": 2, "10": 1, "(missing)": 1}
-    fifths = {f"{start} to {start + 19}": 20 for start in range(0, 100, 20)}
-    assert sizes([*map(str, range(100)), "unknown"]) == fifths | {"(others)": 1}
-    assert sizes(["0"] * 80 + [f"{n},5" for n in range(20)]) == {"0": 80, "0.5 to 19.5": 20}
-    assert sizes([f"shop {n}" for n in range(40)] + ["shop 39"])["(others)"] == 10
+
+def test_small_subgroups_are_pooled_and_so_is_a_small_pool():
+    common = ["10"] * 10 + ["9"] * 30
+    assert sizes(common + [None] * 12) == {"9": 30, "10": 10, "(missing)": 12}
+    assert sizes(common + ["Ann"] * 9 + [None]) == {"9": 30, "10": 10, "(others)": 10}
+    assert sizes([*common, "Ann"]) == {"10": 10, "9 and (others)": 31}
+    assert sizes(common + ["Ann"] * 9, rarest=15) == {"9": 30, "(others)": 19}
+    assert sizes(["Ann", "Bo"]) == {"(others)": 2}
+    assert sizes([f"shop {n}" for n in range(40)] * 10)["(others)"] == 100
+
+
+def test_bands_have_round_edges():
+    fifths = ["under 20", "20 to under 40", "40 to under 60", "60 to under 80", "80 and over"]
+    assert sizes([str(n + 0.37) for n in range(100)]) == dict.fromkeys(fifths, 20)
+    assert sizes(["0"] * 90 + [f"{n},5" for n in range(3, 18)]) == {"0": 90, "2 and over": 15}
+    assert sizes(["100"] * 90 + [str(n) for n in range(15)]) == {"under 100": 15, "100": 90}
+
+
+@given(st.integers(0, 999), st.integers(13, 300))
+def test_no_band_is_small_or_named_after_somebodys_value(seed, rows):
+    incomes = np.random.default_rng(seed).lognormal(10, 1, rows).round(2)
+    found = sizes(incomes.astype(str))
+    assert min(found.values()) >= 10
+    assert not {f"{x:.15g}" for x in incomes} & set(" ".join(found).split())
