@@ -20,7 +20,7 @@ CALIBRATION_BINS, USUAL_BIN_ROWS = 10, 20
 
 def scored(objective: Objective, rows: Rows, logits: Tensor) -> dict[str, float]:
     """The scores of `rows.logits_of(model)`. Whatever is reported comes from here, so that weights always count."""
-    return objective.scores(logits, rows.labels, rows.weights)
+    return objective.scores(logits, rows.labels, rows.own_weights)
 
 
 @dataclass(frozen=True)

@@ -148,7 +148,7 @@ def evaluate_rows(
 
     threshold = getattr(encoding, "threshold", None) if questions.threshold is None else questions.threshold
     objective = encoding.objective if threshold is None else Classes(2, threshold)
-    answers = Answers(objective, logits, rows.labels, rows.weights, getattr(encoding, "target_offset", 0.0))
+    answers = Answers(objective, logits, rows.labels, rows.own_weights, getattr(encoding, "target_offset", 0.0))
     scores = answers.scores()
     notices += score_notices(Trial(run, ROW_NAMES[run.held_out] if own else "row", rows, logits, scores, threshold))
     return Evaluation(
@@ -180,7 +180,7 @@ def _counted(run: BaseRun, rows: Rows, progress: Progress) -> torch.Tensor:
         )
     if not known.all():
         progress.notice(f"{int((~known).sum()):,} rows have no label and were left out.")
-    if rows.weights is not None and not (known := known & (rows.weights > 0)).any():
+    if rows.own_weights is not None and not (known := known & (rows.own_weights > 0)).any():
         raise VotenError("Every labelled row has a weight of 0, so there is nothing to score.")
     if absent := [name for number, name in enumerate(run.encoding.classes) if number not in labels[known]]:
         progress.notice(f"AUC and average precision leave out the classes that have no row here: {listed(absent)}.")
