@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from voten.columns.readers import DatePart, Level, Number, OneHot, Reader, Time
+from voten.columns.spellings import FIRST_YEAR
 
 Record = dict[str, Any]
 
@@ -19,7 +20,10 @@ def readers_for(encoding: Record) -> list[Reader]:
 def _reader(feature: Record, encoding: Record) -> Reader:
     name, missing, levels = feature["name"], encoding.get("missing") or (), feature["levels"]
     if date := feature.get("date"):
-        return DatePart(date["column"], missing, date["part"], date["order"], levels or ())
+        clock = date.get("zone"), date.get("first_year", FIRST_YEAR)
+        return DatePart(date["column"], missing, date["part"], date["order"], levels or (), *clock)
+    if feature["kind"] == "numeric" and levels:
+        return Level(name, missing, levels, ranked=True)
     if feature["kind"] == "numeric":
         codes = feature.get("special", ())
         special = dict(zip(codes, parted(codes).tolist(), strict=True))
@@ -33,7 +37,8 @@ def _reader(feature: Record, encoding: Record) -> Reader:
 def _number(name: str, encoding: Record, **coding: Any) -> Number:
     form, missing = (encoding.get("formats") or {}).get(name, {}), encoding.get("missing") or ()
     if form.get("unit"):
-        return Time(name, missing, unit=form["unit"], minutes_first=form["minutes_first"], **coding)
+        clock = {"unit": form["unit"], "minutes_first": form["minutes_first"], "zone": form.get("zone")}
+        return Time(name, missing, **clock, **coding)
     return Number(name, missing, form.get("decimal"), **coding)
 
 

@@ -6,13 +6,15 @@ from array import array
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from datetime import date, datetime, timedelta
+from datetime import datetime, timedelta
 from decimal import Decimal
 from numbers import Real
 from typing import Any
 
 from voten.columns.spellings import (
+    FIRST_YEAR,
     MISSING_WORDS,
+    PLAIN_NUMBER,
     SECONDS,
     WEEKDAYS,
     Mark,
@@ -22,6 +24,7 @@ from voten.columns.spellings import (
     parse_date,
     parse_number,
     parse_seconds,
+    zone_named,
 )
 from voten.errors import VotenError
 
@@ -54,16 +57,22 @@ def is_blank(cell: Any) -> bool:
 
 @dataclass
 class Reader:
-    """One feature. `missing` has the words that stood for a missing value in training, beyond the usual ones."""
+    """One feature. `missing` has the words that stood for a missing value in training, beyond the usual ones.
+
+    A cell that can be read in one way only is read so. But a `strict` reader, which is for a whole file whose
+    format is known, refuses another decimal mark or date order.
+    """
 
     column: str
     missing: Sequence[str] = ()
+    strict: bool = field(default=False, kw_only=True)
 
     def __post_init__(self) -> None:
         self.missing_words = {word.strip().lower() for word in self.missing}
+        self.blank_words = {*self.missing_words, *MISSING_WORDS, "nat"}
         self.missing_values = set()
         for word in self.missing:
-            with suppress(ValueError):
+            with suppress(ValueError, OverflowError):
                 self.missing_values.add(self.parse(word.strip()))
 
     def __call__(self, row: Row) -> float:
@@ -79,16 +88,18 @@ class Reader:
     def value_of(self, cell: Any) -> Any:
         """As `parse`, but None for a missing value."""
         if isinstance(cell, str):
-            cell = cell.strip()
-            if cell.lower() in self.missing_words or cell.lower() in MISSING_WORDS or cell.lower() == "nat":
+            if (cell := cell.strip()).lower() in self.blank_words:
                 return None
         elif is_blank(cell):
             return None
         try:
             value = self.parse(cell)
         except (ValueError, OverflowError) as error:
-            raise VotenError(f"Cannot read {str(cell)[:40]!r} in the column {self.column!r}: {error}.") from None
+            raise self.unreadable(cell, error) from None
         return None if value in self.missing_values else value
+
+    def unreadable(self, cell: Any, why: object) -> VotenError:
+        return VotenError(f"Cannot read {str(cell)[:40]!r} in the column {self.column!r}: {why}.")
 
 
 @dataclass
@@ -113,31 +124,45 @@ class Number(Reader):
         return self.codes[number] if number in self.codes else array("f", [number - self.offset])[0]
 
     def parse(self, cell: Any) -> float:
-        return float(cell) if isinstance(cell, Real | Decimal) else parse_number(str(cell), self.decimal)
+        if isinstance(cell, str) or not isinstance(cell, Real | Decimal):
+            return parse_number(str(cell), self.decimal, self.strict)
+        return float(cell)
 
 
 @dataclass
 class Time(Number):
-    """A duration or a time of day, as a number of `unit`."""
+    """A duration or a time of day, as a number of `unit`. A time with an offset is moved to the offset `zone`."""
 
     unit: str = "seconds"
     minutes_first: bool = False
+    zone: str | None = None
 
     def read(self, cell: Any) -> float:
         return self.encoded(self.value_of(cell))
 
     def parse(self, cell: Any) -> float:
-        seconds = cell.total_seconds() if isinstance(cell, timedelta) else parse_seconds(str(cell), self.minutes_first)
-        return seconds / SECONDS[self.unit]
+        if isinstance(cell, timedelta):
+            return cell.total_seconds() / SECONDS[self.unit]
+        return parse_seconds(str(cell), self.minutes_first, self.zone) / SECONDS[self.unit]
 
 
 @dataclass
 class DatePart(Reader):
-    """The year, month, day or hour of a date; or its weekday, as one of `levels`."""
+    """The year, month, day or hour of a date; or its weekday, as one of `levels`.
+
+    They are those on the clocks of `zone`, where a date without a zone is taken to be. A two-digit year is among the
+    hundred from `first_year`.
+    """
 
     part: str = "year"
     order: str | None = None
     levels: Sequence[str] = ()
+    zone: str | None = None  # None drops a date's own zone, as formats 1 and 2 did
+    first_year: int = FIRST_YEAR
+
+    def __post_init__(self) -> None:
+        self.clocks = zone_named(self.zone) if self.zone else None
+        super().__post_init__()
 
     def read(self, cell: Any) -> float:
         if (moment := self.value_of(cell)) is None:
@@ -148,35 +173,57 @@ class DatePart(Reader):
         return self.levels.index(weekday) if weekday in self.levels else UNSEEN
 
     def parse(self, cell: Any) -> datetime:
-        if isinstance(cell, date):
-            return datetime(cell.year, cell.month, cell.day, getattr(cell, "hour", 0))
-        return parse_date(str(cell), self.order)
+        moment = cell if isinstance(cell, datetime) else parse_date(str(cell), self.order, self.first_year, self.strict)
+        if moment.tzinfo is None:
+            return moment
+        return (moment.astimezone(self.clocks) if self.clocks else moment).replace(tzinfo=None)
 
 
 @dataclass
 class Level(Reader):
-    """Its place in `levels`. If rare levels were `pooled` in the last one, a new level joins them."""
+    """Its place in `levels`. If rare levels were `pooled` in the last one, a new level joins them.
+
+    The model reads the place of a `ranked` level as a number on a curve, and so a new one as missing.
+    """
 
     levels: Sequence[str] = ()
     pooled: bool = False
+    ranked: bool = field(default=False, kw_only=True)
 
     def __post_init__(self) -> None:
         super().__post_init__()
         self.numbers = {level: number for number, level in enumerate(self.levels)}
-        self.loose, self.unseen = by_meaning(self.numbers), len(self.levels) - 1 if self.pooled else UNSEEN
+        self.loose = by_meaning(self.numbers)
+        self.unseen = math.nan if self.ranked else len(self.levels) - 1 if self.pooled else UNSEEN
+        self.floats: dict[float, float | None] = {}  # what floating point makes of a level. None, if of several
+        for meant, number in self.loose.items():
+            if isinstance(meant, Decimal):
+                near = float(meant)
+                for rounded in {near, near if near.is_integer() else array("f", [near])[0]}:
+                    self.floats[rounded] = number if self.floats.get(rounded, number) == number else None
 
     def read(self, cell: Any) -> float:
         if is_blank(cell):
             return math.nan
         if (text := str(cell).strip()) in self.numbers:
             return self.numbers[text]
-        if text.lower() in self.missing_words:
+        if self.means_missing(text):
             return math.nan
-        if self.missing_values and not re.fullmatch(r"0\d+", text):  # leading zeros make a code
+        if (meant := meaning(text)) in self.loose:
+            return self.loose[meant]
+        if not PLAIN_NUMBER.fullmatch(text) or text.lstrip("+-").isdigit():
+            return self.unseen
+        if (number := self.floats.get(float(text), self.unseen)) is None:
+            raise self.unreadable(cell, "as a float it has lost the digits that tell the levels apart")
+        return number
+
+    def means_missing(self, text: str) -> bool:
+        """Whether it is one of the user's words, or their number. Leading zeros make a code, which is no number."""
+        if self.missing_values and not re.fullmatch(r"0\d+", text):
             with suppress(ValueError):
                 if self.parse(text) in self.missing_values:
-                    return math.nan
-        return self.loose.get(meaning(text), self.unseen)
+                    return True
+        return text.lower() in self.missing_words
 
     def parse(self, cell: Any) -> float:
         if cell.lower() in ("true", "false"):

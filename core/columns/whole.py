@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from voten.columns.readers import Number, OneHot, Reader, cell_of
+from voten.columns.readers import Level, Number, OneHot, Reader, cell_of
 from voten.errors import VotenError
 
 Array = NDArray[Any]
@@ -32,7 +32,7 @@ def read_column(reader: Reader, columns: Columns) -> Array:
         if ((ones := (flags == 1).sum(0)) > 1).any() or (ones != (flags != 0).sum(0)).any():
             raise reader.refusal()
         return np.where(ones, np.take([reader.read(x) for x in reader.members.values()], flags.argmax(0)), np.nan)
-    cells = _as_array(cell_of(columns, reader.column))
+    cells = _as_array(cell_of(columns, reader.column), exact=isinstance(reader, Level))
     if cells.ndim != 1:
         raise VotenError(f"The column '{reader.column}' must be there once, with one cell a row.")
     if cells.dtype.kind in "biuf" and type(reader) is Number:
@@ -45,12 +45,22 @@ def read_column(reader: Reader, columns: Columns) -> Array:
         distinct, places = np.unique(cells, return_inverse=True)
         plain = distinct.astype(f"{cells.dtype.kind}8[us]").tolist() if cells.dtype.kind in "mM" else distinct
         return np.array([reader.read(cell) for cell in plain])[places]
-    known = {text: reader.read(text) for text in {cell for cell in cells if type(cell) is str}}
-    return np.array([known[cell] if type(cell) is str else reader.read(cell) for cell in cells])
+    known: dict[Any, float] = {}
+
+    def read(cell: Any) -> float:
+        if (kind := type(cell)) not in (str, int, float):  # equal cells of other types may be spelled differently
+            return reader.read(cell)
+        if (key := cell if kind is str else (kind, cell)) not in known:
+            known[key] = reader.read(cell)
+        return known[key]
+
+    return np.array([known[cell] if type(cell) is str and cell in known else read(cell) for cell in cells])
 
 
-def _as_array(cells: Any) -> Array:
-    """NumPy would make floats of whole numbers with gaps, and text of a list of mixed types."""
-    if isinstance(cells, list | tuple):
-        return np.array(cells, object)
-    return np.asarray(cells)
+def _as_array(cells: Any, *, exact: bool) -> Array:
+    """NumPy would make text of a list of mixed types, drop zones, and make floats of `exact` numbers with gaps."""
+    kind = getattr(cells, "dtype", getattr(cells, "type", None))
+    zoned = getattr(kind, "tz", None) or getattr(kind, "time_zone", None)
+    if not isinstance(kind, np.dtype | None) and (exact or zoned or hasattr(kind, "index_type")):
+        cells = cells.to_pylist() if hasattr(cells, "to_pylist") else getattr(cells, "to_list", lambda: list(cells))()
+    return np.array(cells, object) if isinstance(cells, list | tuple) else np.asarray(cells)

@@ -13,7 +13,7 @@ from pydantic.dataclasses import dataclass
 
 from voten.columns.building import parted
 from voten.columns.readers import UNSEEN
-from voten.columns.spellings import TRUTH, WEEKDAYS, Mark, by_meaning, meaning, restored
+from voten.columns.spellings import FIRST_YEAR, TRUTH, WEEKDAYS, Mark, by_meaning, meaning, restored
 from voten.config.schema import DateOrder
 from voten.config.strict import STRICT
 from voten.data.precision import single_precision, with_offset
@@ -43,6 +43,9 @@ class DatePart:
     column: str
     part: str
     order: DateOrder | None  # in the training file
+    zone: str | None = None  # on whose clocks the parts are read. Formats 1 and 2 dropped zones
+    zoned: bool = False  # whether training's dates named it. If not, it is UTC
+    first_year: int = FIRST_YEAR  # of the hundred that a two-digit year is among
 
 
 @dataclass(frozen=True, config=STRICT)
@@ -55,6 +58,7 @@ class ColumnFormat:
     currency: str | None = None
     unit: Literal["seconds", "minutes", "hours", "days"] | None = None  # of durations and times of day
     minutes_first: bool = False  # in a time such as 45:12
+    zone: str | None = None  # the offset of times of day
 
 
 @dataclass(frozen=True, config=STRICT)
