@@ -15,6 +15,7 @@ import pandas as pd
 
 from voten.config.presets import read_conf
 from voten.config.schema import Config, ModelConfig
+from voten.config.sizing import glass_alone
 from voten.config.words import Space, split_space
 from voten.data.files.writing import write_table
 from voten.errors import VotenError
@@ -163,7 +164,7 @@ def _score(tuning: Tuning, values: Values, name: str, launcher: Launcher) -> tup
     study, folder = tuning.study, tuning.study.folder / RECORDS / name
     shutil.rmtree(folder, ignore_errors=True)  # a killed study leaves its trials' runs
     try:
-        if error := run_job(replace(tuning.compose(values), refit=False), folder, study.folder, launcher):
+        if error := run_job(replace(glass_alone(tuning.compose(values)), refit=False), folder, study.folder, launcher):
             raise VotenError(error)
         metrics = StoredRun(folder).json("metrics.json")
     finally:

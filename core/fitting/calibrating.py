@@ -25,34 +25,38 @@ def asked_intervals(run: BaseRun, level: float | None, file: InputFile | None, p
 
 
 def run_intervals(run: BaseRun, level: float, unseen: Rows | None, progress: Progress) -> Intervals:
-    """By default from the run's validation rows."""
+    """The run's own, unless `unseen` rows set them anew."""
     if run.encoding.classes or not isinstance(run, TableRun):
         raise VotenError("Intervals are for a quantity. For classes, the probabilities say how sure the model is.")
-    if unseen is None:
-        if learned_from(run, "valid"):
-            raise VotenError(
-                f"This model was refitted on its validation rows, so they cannot set an interval. {REMEDY}"
+    intervals: Intervals | None = getattr(run, "intervals", None) or Intervals.of(
+        run.network, run.encoding, run.sample, refitted=learned_from(run, "valid")
+    )
+    assert intervals
+    if unseen is not None:
+        unseen = unseen[unseen.labels.isfinite() & (True if unseen.own_weights is None else unseen.own_weights > 0)]
+        if not len(unseen):
+            raise VotenError(f"No calibration row has a value in '{run.encoding.target}'.")
+        if _was_learned_from(run, unseen):
+            progress.warning(
+                f"Many calibration rows repeat a training row, so the intervals may be too narrow. {REMEDY}"
             )
-        if "_pruned" in run.manifest.model:
-            progress.notice(
-                f"The validation rows guided this model's pruning, so the intervals may be too narrow. {REMEDY}"
-            )
-        unseen = run.sample["valid"]
-    elif _was_learned_from(run, unseen):
-        progress.warning(f"Many calibration rows repeat a training row, so the intervals may be too narrow. {REMEDY}")
-    unseen = unseen[unseen.labels.isfinite()]
-    if not len(unseen):
-        raise VotenError(f"No calibration row has a value in '{run.encoding.target}'.")
-    intervals = Intervals.fit(run.network, run.encoding, run.sample["train"], unseen)
+        intervals = intervals.recalibrated(run.encoding, unseen, unseen.logits_of(run.network))
+    elif not intervals.rows:
+        raise VotenError(f"This model was refitted on its validation rows, so they cannot set an interval. {REMEDY}")
+    elif "pruning" in run.metrics:
+        progress.notice(
+            f"The validation rows guided this model's pruning, so the intervals may be too narrow. {REMEDY}"
+        )
     intervals.multiple(level)
-    if len(unseen) < FEW_ROWS:
-        spread = 2 * (level * (1 - level) / len(unseen)) ** 0.5
-        progress.notice(f"Only {len(unseen):,} rows set the intervals, so their coverage may be {spread:.0%} off.")
+    if intervals.rows < FEW_ROWS:
+        spread = 2 * (level * (1 - level) / intervals.rows) ** 0.5
+        progress.notice(f"Only {intervals.rows:,} rows set the intervals, so their coverage may be {spread:.0%} off.")
     return intervals
 
 
 def _was_learned_from(run: BaseRun, rows: Rows) -> bool:
     """Whether more of the rows repeat training rows than chance explains, or they include all that the run holds."""
-    known = run.sample["train"]
+    if (known := run.sample.get("train")) is None:
+        return False
     own, given = (row_keys(np.column_stack([x.values, x.labels])) for x in (known, rows))
     return bool(np.isin(own, given).all() or copies(known, rows, len(known) / run.manifest.rows["train"]).any())

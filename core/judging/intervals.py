@@ -1,91 +1,143 @@
 """Prediction intervals for a quantity, by split conformal prediction.
 
-Small boosted trees learn from the training rows how large a row's error tends to be. Rows that the model never saw then
-set the multiple of that size which covers the share asked for.
+The training rows show how large a row's error tends to be. Rows that the model never saw then set the multiple of that
+size which covers the share asked for. What is kept of them is pooled or round, so it can be handed on with the model.
 """
 
 import math
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, replace
+from statistics import NormalDist
 from typing import Any, Self
 
 import numpy as np
+import torch
+from torch import Tensor
 
-from voten.baselines.boosting import Process, finished
-from voten.baselines.fast_trees import FastTrees
+from voten.columns.rounding import on_grid, round_step
 from voten.data.dataset import Rows
 from voten.data.encoding import Encoding
 from voten.errors import VotenError
+from voten.judging.bins import LEAST_ROWS
+from voten.judging.spreads import Errors, ExposureLaw, Factors
 from voten.metrics import Array
 
-ROUNDS, STOPPING_SHARE = 300, 4  # one in so many of the training rows stops the trees
-TREES = {
-    "objective": "gamma",
-    "num_leaves": 8,
-    "learning_rate": 0.05,
-    "min_data_in_leaf": 30,
-    "feature_fraction_bynode": 0.5,
-    "early_stopping_round": 20,
-    "seed": 0,
-}
-POWERS = np.linspace(0, 1, 9)  # how closely widths follow the expected size: from not at all to in proportion
-USUAL_LEVELS = np.linspace(0.8, 0.95, 16)
+MOST_ROWS, FEWEST_ROWS, MOST_CELLS = 20_000, 1000, 400_000  # of the training rows that are looked at
+POOLED_ROWS, POOLED_SHARE = 3, 0.05  # of the larger errors
+CURVE_PARAMETERS = 4  # that a numeric feature's curve is taken to have
 
 
 @dataclass(frozen=True)
 class Intervals:
-    encoding: Encoding
-    trees: FastTrees
-    power: float
-    ratios: Array  # of the unseen rows' errors to their expected sizes, in rising order
+    spread: Factors | ExposureLaw
+    shares: Array  # rising from 0 to 1: of the unseen rows, whose errors are within
+    multiples: Array  # so many times their expected size
+    rows: int  # that were unseen, or as many as their weights make them worth
+    exposure: float  # the round one that few of them exceed
+    floor: float  # of the low end
 
     @classmethod
-    def fit(cls, model: Any, encoding: Encoding, training: Rows, unseen: Rows) -> Self:
-        def errors(rows: Rows) -> tuple[Array, Array]:
-            predicted = encoding.objective.link(rows.logits_of(model))[:, 0].numpy()
-            return _inputs(rows, predicted), np.abs(rows.labels.numpy() - predicted)
+    def of(cls, model: Any, encoding: Encoding, splits: Mapping[str, Rows], *, refitted: bool = False) -> Self | None:
+        """Classes have none. Those of a model that has learned from its validation rows wait to be recalibrated."""
+        if encoding.classes:
+            return None
+        intervals = cls.fit(encoding, splits, cls.logits(model, splits))
+        return replace(intervals, rows=0) if refitted else intervals
 
-        trees, (inputs, sizes) = _size_model(encoding, *errors(training)), errors(unseen)
-        expected = _expected_sizes(trees, inputs)
-        power = _power(sizes, expected)
-        return cls(encoding, trees, power, np.sort(sizes / expected**power))
+    @staticmethod
+    def logits(model: Any, splits: Mapping[str, Rows]) -> dict[str, Tensor]:
+        """All that `fit` needs of the model."""
+        return {name: rows.logits_of(model) for name, rows in _looked_at(splits).items()}
+
+    @classmethod
+    def fit(cls, encoding: Encoding, splits: Mapping[str, Rows], logits: Mapping[str, Tensor]) -> Self:
+        training, unseen = (_errors(encoding, rows, logits[name]) for name, rows in _looked_at(splits).items())
+        spread: Factors | ExposureLaw
+        if encoding.exposure:
+            parameters = 1 + sum(CURVE_PARAMETERS if count is None else count - 1 for count in encoding.level_counts)
+            share = len(training.sizes) / len(splits["train"])
+            spread = ExposureLaw.fit(training, unseen, encoding.loss_shape, share * parameters)
+        else:
+            step = math.ceil(len(training.sizes) / max(FEWEST_ROWS, MOST_CELLS / (1 + len(encoding.features))))
+            some = Errors(*(part[::step] for part in training))
+            spread = Factors.fit(some, encoding.level_counts, max(LEAST_ROWS, encoding.rarest))
+        return cls._set_by(unseen, spread, encoding)
+
+    def recalibrated(self, encoding: Encoding, unseen: Rows, logits: Tensor) -> Self:
+        return self._set_by(_errors(encoding, unseen, logits), self.spread, encoding)
+
+    @classmethod
+    def _set_by(cls, unseen: Errors, spread: Factors | ExposureLaw, encoding: Encoding) -> Self:
+        if isinstance(spread, Factors):
+            spread = spread.tuned(unseen)
+        ratios = unseen.sizes / spread.sizes(unseen.values, unseen.predicted, unseen.exposures)
+        return cls(
+            spread,
+            *_pooled_quantiles(ratios, unseen.weights, max(POOLED_ROWS, encoding.rarest)),
+            rows=int(unseen.effective_rows + 1e-6),
+            exposure=_rounded_up(float(np.quantile(unseen.exposures, 0.9))),
+            floor=0.0 if encoding.objective.has_factors else -math.inf,
+        )
 
     def multiple(self, level: float) -> float:
         if not 0 < level < 1:
             raise VotenError(f"An interval's level lies between 0 and 1, such as 0.9, unlike {level}.")
-        rank = math.ceil(round(level * (len(self.ratios) + 1), 9))
-        if rank > len(self.ratios):
+        rank = math.ceil(round(level * (self.rows + 1), 9))
+        if rank > self.rows:
             raise VotenError(
                 f"A {level:g} interval needs {math.ceil(round(level / (1 - level), 9)):,} rows that the model has not "
-                f"learned from, and there are {len(self.ratios):,}. Ask for a lower level, or give calibration rows."
+                f"learned from, and there are {self.rows:,}. Ask for a lower level, or give calibration rows."
             )
-        return float(self.ratios[rank - 1])
+        return float(np.interp(rank / self.rows, self.shares, self.multiples))
 
     def around(self, predicted: Array, rows: Rows, level: float) -> tuple[Array, Array]:
         """The low and the high ends. Like `predicted`, they lack the target's offset."""
-        reach = self.multiple(level) * _expected_sizes(self.trees, _inputs(rows, predicted)) ** self.power
-        low = predicted - reach
-        return low.clip(min=0) if self.encoding.objective.has_factors else low, predicted + reach
+        exposures, multiple = _exposures(rows), self.multiple(level)
+        # Over a longer exposure than those of the unseen rows, errors add up to ever more normal ones.
+        beyond = (1 - self.exposure / exposures).clip(min=0)
+        multiples = multiple + beyond * (NormalDist().inv_cdf((1 + level) / 2) - multiple)
+        reach = multiples * self.spread.sizes(rows.values.numpy(), predicted, exposures)
+        return (predicted - reach).clip(min=self.floor), predicted + reach
+
+    def arrays(self) -> dict[str, Tensor]:
+        own = asdict(self)
+        return {name: torch.tensor(x, dtype=torch.float64) for name, x in (own.pop("spread") | own).items()}
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, Tensor]) -> Self:
+        own: dict[str, Any] = {name: x.numpy() if x.ndim else float(x) for name, x in arrays.items()}
+        kind = Factors if "edges" in own else ExposureLaw
+        intervals = cls(kind(**{name: own.pop(name) for name in kind.__dataclass_fields__}), **own)
+        return replace(intervals, rows=int(intervals.rows))
 
 
-def _inputs(rows: Rows, predicted: Array) -> Array:
-    return np.column_stack([rows.values.numpy(), predicted]).astype(np.float32)
+def _looked_at(splits: Mapping[str, Rows]) -> dict[str, Rows]:
+    return {"train": splits["train"].spread(MOST_ROWS), "valid": splits["valid"]}
 
 
-def _expected_sizes(trees: FastTrees, inputs: Array) -> Array:
-    return np.asarray(np.exp(2 * trees.logits(inputs)[:, 0].astype(float)))
+def _exposures(rows: Rows) -> Array:
+    return np.ones(len(rows)) if rows.exposures is None else rows.exposures.double().numpy()
 
 
-def _power(sizes: Array, expected: Array) -> float:
-    """The highest that keeps half of the greatest saving in mean width.
-
-    A high one covers hard rows as often as easy ones. But errors on training rows may overstate how easy those are.
-    """
-    widths = np.array([(expected**x).mean() * np.quantile(sizes / expected**x, USUAL_LEVELS).mean() for x in POWERS])
-    return float(POWERS[widths <= (widths.min() + widths[0]) / 2].max())
+def _errors(encoding: Encoding, rows: Rows, logits: Tensor) -> Errors:
+    predicted = encoding.objective.link(logits)[:, 0].numpy()
+    weights = np.ones(len(rows)) if rows.own_weights is None else rows.own_weights.double().numpy()
+    sizes = np.abs(rows.labels.numpy() - predicted)
+    return Errors(rows.values.numpy(), predicted, sizes, weights / weights.mean(), _exposures(rows))
 
 
-def _size_model(encoding: Encoding, inputs: Array, sizes: Array) -> FastTrees:
-    roots = np.sqrt(sizes / (sizes.mean() or 1)) + 0.01  # roots tame wild errors, and the gamma loss takes no 0
-    stopping = np.arange(len(roots)) % STOPPING_SHARE == 0
-    splits = [(inputs[rows], roots[rows], None) for rows in (~stopping, stopping)]
-    return FastTrees(finished(Process(threads=1).fit(encoding, TREES, ROUNDS, splits), ROUNDS))
+def _pooled_quantiles(ratios: Array, weights: Array, least: int) -> tuple[Array, Array]:
+    """Shares and their quantiles, each the mean of `least` neighbours or more. The largest ratio is rounded up."""
+    order = np.argsort(-ratios, kind="stable")
+    ratios, shares = ratios[order], weights[order][::-1].cumsum()[::-1] / weights.sum()
+    knots, start = [(1.0, _rounded_up(float(ratios[0])))], 1
+    while (end := start + max(least, int(POOLED_SHARE * start))) <= len(ratios):
+        knots.append((shares[start:end].mean(), ratios[start:end].mean() * (1 + 1e-6)))  # so that ties are covered
+        start = end
+    found = np.array([(0.0, 0.0), *knots[::-1]])
+    return found[:, 0], np.maximum.accumulate(found[:, 1])
+
+
+def _rounded_up(value: float) -> float:
+    """To about one digit."""
+    return on_grid(math.ceil(value / (step := round_step(value / 2))), step) if value > 0 else 0.0

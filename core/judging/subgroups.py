@@ -7,14 +7,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from voten.columns.rounding import on_grid, round_step
 from voten.data.encoding import natural_order
 from voten.data.files.numbers import loose_numbers
-from voten.judging.bins import LEAST_ROWS, merged
+from voten.judging.bins import LEAST_ROWS, round_edges
 from voten.metrics import Array
 
 MOST_GROUPS, MOST_NUMBERS, BANDS = 30, 12, 5
-LEEWAY = 0.04  # of the rows, by which an edge may move to be round
 MISSING, OTHERS = "(missing)", "(others)"
 
 
@@ -45,11 +43,7 @@ def _bands(numbers: Array, least: int) -> dict[str, Array]:
     """With about as many rows in each. One that holds a single value is named by it."""
     if (known := np.isfinite(numbers)).sum() < least:
         return {}
-    edges = _edges(numbers[known])
-    narrow = np.searchsorted(edges, numbers[known], side="right")
-    wide = merged(narrow, least)
-    edges = edges[[narrow[wide == band].min() - 1 for band in range(1, wide.max() + 1)]]
-    bands = {}
+    edges, bands = round_edges(numbers[known], BANDS, least), {}
     for low, high in zip([-math.inf, *edges], [*edges, math.inf], strict=True):
         rows = known & (low <= numbers) & (numbers < high)
         bands[_name(low, high) if np.ptp(numbers[rows]) else f"{numbers[rows][0]:.15g}"] = rows
@@ -60,24 +54,3 @@ def _name(low: float, high: float) -> str:
     if math.isinf(high):
         return "any number" if math.isinf(low) else f"{low:.15g} and over"
     return f"under {high:.15g}" if math.isinf(low) else f"{low:.15g} to under {high:.15g}"
-
-
-def _edges(numbers: Array) -> Array:
-    """A round number near each quantile, or on both sides of a value that fills all that is near."""
-    distinct, edges = np.unique(numbers), list[float]()
-    for share in np.arange(1, BANDS) / BANDS:
-        ends = np.quantile(numbers, [share - LEEWAY, share + LEEWAY], method="inverted_cdf")
-        if ends[0] == ends[1]:
-            place = int(np.searchsorted(distinct, ends[0]))
-            ends = distinct[max(place - 1, 0) : place + 2]
-        edges += map(_roundest, ends[:-1].tolist(), ends[1:].tolist())
-    return np.unique(edges)
-
-
-def _roundest(low: float, high: float) -> float:
-    """Above `low`, and up to `high`."""
-    step = round_step(max(abs(low), abs(high)))
-    while not low < (edge := on_grid(round((low + high) / 2 / step + 1e-9), step)) <= high:
-        if (step := round_step(0.9 * step)) < math.ulp(high):
-            return high
-    return edge

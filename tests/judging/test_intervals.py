@@ -30,9 +30,9 @@ def test_intervals_cover_their_share_and_are_wider_where_the_noise_is(model, lev
     assert (high - low)[X.x > 0.8].mean() > 3 * (high - low)[X.x < 0.2].mean()
 
 
-def test_the_multiple_is_the_conformal_rank(model):
-    intervals = Intervals(model.run_.encoding, None, 1.0, np.arange(1.0, 20))
-    assert [intervals.multiple(level) for level in (0.5, 0.9, 0.91, 0.95)] == [10, 18, 19, 19]
+def test_the_multiple_is_the_conformal_rank():
+    intervals = Intervals(None, np.arange(20) / 19, np.arange(20.0), 19, 1.0, 0.0)
+    assert [intervals.multiple(level) for level in (0.5, 0.9, 0.91, 0.95)] == pytest.approx([10, 18, 19, 19])
     for level, message in [(0.96, "needs 24 rows"), (90, "between 0 and 1")]:
         with pytest.raises(VotenError, match=message):
             intervals.multiple(level)
