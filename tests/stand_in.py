@@ -39,7 +39,7 @@ class OnDevice(torch.Tensor):
 
 
 class StandIn(TorchDispatchMode):
-    """Refuses to mix devices, as CUDA does, and counts by operation how often the host would wait."""
+    """Refuses to mix devices, as CUDA does, and double precision, as MPS does. It counts the host's waits."""
 
     def __init__(self):
         super().__init__()
@@ -72,6 +72,7 @@ class StandIn(TorchDispatchMode):
         def wrapped(x):
             if not isinstance(x, torch.Tensor):
                 return x
+            assert x.dtype != torch.float64, f"{operation} makes float64 on the device"
             return wrappers[id(x)] if id(x) in wrappers and operation._schema.is_mutable else OnDevice(x)
 
         return tree_map(wrapped, result)

@@ -13,6 +13,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from voten.baselines.bins import Bins
 from voten.config.schema import BoostingConfig
 from voten.data.dataset import Dataset
 from voten.data.encoding import Encoding
@@ -21,6 +22,7 @@ from voten.objectives import robust_spread
 from voten.progress import SILENT, Progress
 
 HUBER_REACH = 100  # robust standard deviations
+BORDERS = 253  # with a bin beyond them and one for missing values, as many as LightGBM has
 
 
 class NoLightGBMError(VotenError):
@@ -43,17 +45,20 @@ class Process:
         """Yield the number of each round, and return the model's text.
 
         `splits` are the values, labels and weights of the rows to learn from, and of those to stop on.
+        The text holds no value that fewer than `encoding.rarest` rows have.
         """
         if settings["objective"] == "huber":
             # LightGBM starts from the mean, and would never get back from a wild one.
             middle, reach = np.median(splits[0][1]), HUBER_REACH * robust_spread(splits[0][1])
             splits = [(x, labels.clip(middle - reach, middle + reach), weights) for x, labels, weights in splits]
         categorical = [number for number, feature in enumerate(encoding.features) if feature.kind == "categorical"]
+        bins = Bins.of(splits[0][0], categorical, BORDERS, encoding.rarest)
+        splits = [(bins.numbers(values), *others) for values, *others in splits]
         reply = self._reply_to("fit", settings, rounds, splits, categorical)
         while isinstance(reply, int):
             yield reply
             reply = self._reply_to()
-        return str(reply)
+        return _in_values(reply, bins) if bins.borders else str(reply)
 
     def load(self, text: str) -> None:
         self._reply_to("load", text)
@@ -77,6 +82,24 @@ class Process:
         if kind == "error":
             raise VotenError(f"LightGBM says: {content}")
         return content
+
+
+def _in_values(text: str, bins: Bins) -> str:
+    """The text of a model that has learned from bins, as that of one which takes values."""
+    lines = []
+    for line in text.split("\n"):
+        key, _, content = line.partition("=")
+        words = content.split()
+        if key == "feature_infos":
+            for column, borders in bins.borders.items():
+                words[column] = f"[{borders[0]!s}:{borders[-1]!s}]"
+        elif key == "split_feature":
+            columns = np.array(words, int)
+        elif key == "threshold":
+            words = [f"{x:.17g}" for x in bins.thresholds(columns, np.array(words, float))]
+        if key != "tree_sizes":  # in bytes, which LightGBM can do without
+            lines.append(f"{key}={' '.join(words)}" if key in ("feature_infos", "threshold") else line)
+    return "\n".join(lines)
 
 
 def finished(rounds: Generator[int, None, str], most: int, progress: Progress = SILENT) -> str:
@@ -108,7 +131,7 @@ class Boosted:
             "learning_rate": config.learning_rate,
             "lambda_l2": config.l2,
             "feature_fraction": config.feature_share,
-            "min_data_in_leaf": config.least_leaf_rows,
+            "min_data_in_leaf": max(config.least_leaf_rows, data.encoding.rarest),
             "early_stopping_round": config.patience,
             "seed": seed % 2**31,
         }

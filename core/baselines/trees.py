@@ -1,12 +1,13 @@
 """Decision trees and random forests: fitted by scikit-learn, and kept as plain arrays of nodes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from voten.baselines.bins import Bins
 from voten.compiled.jit import share_of, threaded
 from voten.config.schema import TreesConfig
 from voten.data.dataset import Dataset, Rows
@@ -15,6 +16,7 @@ from voten.metrics import Array
 from voten.progress import Progress
 
 LEAST_CHANCE = 1e-4  # a pure leaf would otherwise give an infinite log loss
+BORDERS = 1000
 
 
 @dataclass(frozen=True)
@@ -71,18 +73,13 @@ def _add_leaves(
 
 
 def fit_trees(data: Dataset, config: TreesConfig, seed: int, progress: Progress) -> Trees:
-    return from_scikit_learn(*grow_forest(data, config, seed, progress), len(data.encoding.classes))
-
-
-def grow_forest(data: Dataset, config: TreesConfig, seed: int, progress: Progress) -> tuple[Any, Tensor]:
-    """scikit-learn's forest, and the ranks by which `ordinal` gives it levels."""
     from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor  # slow to import
 
     rows, classes = data.splits["train"], len(data.encoding.classes)
     ranks, threads = _level_ranks(rows, data.encoding), torch.get_num_threads()
     forest = (RandomForestClassifier if classes else RandomForestRegressor)(
         max_depth=config.depth,
-        min_samples_leaf=config.least_leaf_rows,
+        min_samples_leaf=max(config.least_leaf_rows, data.encoding.rarest),
         max_features=config.feature_share,
         bootstrap=config.trees > 1,
         warm_start=True,
@@ -90,10 +87,15 @@ def grow_forest(data: Dataset, config: TreesConfig, seed: int, progress: Progres
         random_state=seed % 2**32,
     )
     values, weights = ordinal(rows.values, ranks).numpy(), None if rows.weights is None else rows.weights.numpy()
+    categorical = [column for column, count in enumerate(data.encoding.level_counts) if count is not None]
+    bins = Bins.of(values, categorical, BORDERS, data.encoding.rarest)
+    values = bins.numbers(values)
     for count in [*range(4 * threads, config.trees, 4 * threads), config.trees]:
         forest.set_params(n_estimators=count).fit(values, rows.labels.numpy(), weights)
         progress.update("Growing trees", count, config.trees)
-    return forest, ranks
+    trees = from_scikit_learn(forest, ranks, classes)
+    thresholds = bins.thresholds(trees.features.numpy(), trees.thresholds.numpy())
+    return replace(trees, thresholds=torch.from_numpy(thresholds))
 
 
 def from_scikit_learn(forest: Any, ranks: Tensor, classes: int) -> Trees:
@@ -115,13 +117,14 @@ def from_scikit_learn(forest: Any, ranks: Tensor, classes: int) -> Trees:
 def _level_ranks(rows: Rows, encoding: Encoding) -> Tensor:
     """Order each feature's levels by their labels, so that one split can part many levels from many."""
     levels, labels = encoding.level_counts, encoding.objective.targets(rows.labels)
-    labels = labels - labels.mean(0)
+    weights = torch.ones(len(rows)).double() if rows.weights is None else rows.weights.double()
+    labels = (labels - (weights[:, None] * labels).mean(0) / weights.mean()) * weights[:, None]
     ranks = torch.full((len(levels), max([count or 1 for count in levels])), torch.nan)
     for feature, count in enumerate(levels):
         if count:
             known = rows.values[:, feature] >= 0
             level = rows.values[known, feature].long()
-            sizes = level.bincount(minlength=count).clamp(min=1)[:, None]
+            sizes = level.bincount(weights[known], count).clamp(min=1e-12)[:, None]
             means = labels.new_zeros(count, labels.shape[1]).index_add(0, level, labels[known]) / sizes
             main_direction = torch.linalg.svd(means * sizes.sqrt(), full_matrices=False).Vh[0]
             ranks[feature, :count] = (means @ main_direction).argsort().argsort()

@@ -131,7 +131,7 @@ def _fit_encoding(source: Source, target: "pd.Series[Any]", train: Any, config: 
         target_offset=source.offsets.get(str(target.name), 0.0),
         formats=source.formats,
         loss=options.objective,
-        loss_shape=_loss_shape(options, target.iloc[train]),
+        loss_shape=_loss_shape(options, target.iloc[train], None if source.weights is None else source.weights[train]),
         exposure=None if source.exposures is None else str(source.exposures.name),
         rarest=config.rarest,
     )
@@ -156,9 +156,9 @@ def _event_last(classes: list[str], event: str, target: str) -> list[str]:
     return classes if class_number(event, classes) else classes[::-1]
 
 
-def _loss_shape(options: TableConfig, labels: "pd.Series[Any]") -> float:
+def _loss_shape(options: TableConfig, labels: "pd.Series[Any]", weights: NDArray[Any] | None) -> float:
     if options.objective == "huber":
-        return options.huber_delta or HUBER_SPREADS * robust_spread(labels.to_numpy())
+        return options.huber_delta or HUBER_SPREADS * robust_spread(labels.to_numpy(), weights)
     if options.log_link and not labels.any():
         raise VotenError(f"'{labels.name}' is 0 in every training row, so there is nothing to learn.")
     shapes = {"poisson": 1, "gamma": 2, "tweedie": options.tweedie_power or 1.5, "quantile": options.quantile or 0.5}

@@ -43,7 +43,9 @@ def split(
     if config.max_rows:
         rows = rows[_fair(labels[rows], config.max_rows, None)]
     if config.folds and times is not None:
-        block = _blocks_of_time(times[rows], config.folds + 1, config.name)
+        block = blocks_of_time(times[rows], config.folds + 1)
+        if block.max() < config.folds:
+            raise VotenError(f"Too few different times in {config.name} for {config.folds} folds. Ask for fewer.")
         test, rows = rows[block == config.fold + 1], rows[block <= config.fold]
     elif config.folds:
         own = rows if groups is None else groups[rows]
@@ -61,15 +63,6 @@ def split(
         what = "different times" if times is not None else "groups" if groups is not None else "rows"
         raise VotenError(f"Too few {what} in {config.name} to set some aside for validation and still train.")
     return {"train": train, "valid": valid, "test": test}
-
-
-def _blocks_of_time(times: Numbers, count: int, name: str) -> Numbers:
-    """Each row's block. They follow each other, are of about one size, and part no rows of one time."""
-    _, moment, sizes = np.unique(times, return_inverse=True, return_counts=True)
-    blocks = ((np.cumsum(sizes) - sizes / 2) * count / len(times)).astype(int)
-    if len(np.unique(blocks)) < count:
-        raise VotenError(f"Too few different times in {name} for {count - 1} folds. Ask for fewer.")
-    return np.asarray(blocks[moment])
 
 
 def _valid_share(labels: Numbers, config: DatasetConfig) -> float:
@@ -93,6 +86,13 @@ def folds(labels: Numbers, groups: Numbers, count: int, random: np.random.Genera
     shuffled = random.permutation(len(firsts))
     order = shuffled[np.argsort(labels[firsts[shuffled]], kind="stable")]
     return np.asarray((np.argsort(order) % count)[group])
+
+
+def blocks_of_time(times: Numbers, count: int) -> Numbers:
+    """Each row's block, of up to `count`. They follow each other, are of about one size, and part no equal times."""
+    _, moment, sizes = np.unique(times, return_inverse=True, return_counts=True)
+    blocks = ((np.cumsum(sizes) - sizes / 2) * count / len(times)).astype(int)
+    return np.asarray(np.unique(blocks, return_inverse=True)[1][moment])
 
 
 def repeats(keys: "pd.Series[int]") -> Numbers:

@@ -46,13 +46,13 @@ class Bag(Ensemble):
                 votes = member.feature_votes(feature, placed)
                 change = votes[:, : member.outputs] + np.einsum("orc,rc->ro", slopes, votes[:, member.concept_nodes])
                 rise[rows] += course.losses(logits - change, rows) - own
-        rises = rises[:, np.unique(np.concatenate(self.held_out))]
-        errors = rises.std(1, dtype=np.float64) / math.sqrt(rises.shape[1])
+        rises = rises[:, held_out := np.unique(np.concatenate(self.held_out))]
+        errors = course.standard_error(rises, held_out)
         return np.asarray(np.divide(rises.mean(1), errors, out=np.full(len(rises), -np.inf), where=errors > 0))
 
     def effects(self, course: Course) -> Array:
         """`[member, slot, output]`: each member's partial dependence on each feature, centred on the training rows."""
-        placed = self.prepared(course.random(SHUFFLES).permutation(course.values)[:CENTRING_ROWS])
+        placed = self.prepared(course.values[course.drawn(min(len(course), CENTRING_ROWS), course.random(SHUFFLES))])
         effects = []
         for member in self.members:
             curves = [member.dependence(feature, placed[:BACKGROUND_ROWS]) for feature in range(placed.shape[1])]

@@ -56,7 +56,7 @@ def fit_mlp(data: Dataset, config: Config, fitting: Fitting) -> Trained:
     started = time.perf_counter() - fitting.state.seconds
     assert isinstance(config.model, MlpConfig)
     rows, levels = data.splits["train"], data.encoding.level_counts
-    basis = DirectBasis.fit(rows.spread(FITTED_ROWS).values, levels, [], "identity")
+    basis = DirectBasis.fit(rows.spread(FITTED_ROWS).values, levels, [], "identity", data.encoding.rarest)
     with seeded(config.seed, 0):
         mlp = Mlp(config.model, levels, basis.centre, basis.scale, len(data.encoding.outputs))
     trainer = MlpTrainer(mlp.to(choose_device(config.device)), data)
@@ -65,7 +65,8 @@ def fit_mlp(data: Dataset, config: Config, fitting: Fitting) -> Trained:
     network = as_voting_network(mlp.cpu(), basis, data.encoding)
     rescale_outputs(network, trainer.target.scale, trainer.target.centre)
     centre_outputs(network)
-    measure_votes(network, rows.spread(CALIBRATION_ROWS).values)  # all rows would take longer than training
+    some = rows.spread(CALIBRATION_ROWS)  # all rows would take longer than training
+    measure_votes(network, some.values, some.own_weights)
     parameters = sum(parameter.numel() for parameter in mlp.parameters())
     return Trained(network, parameters, time.perf_counter() - started, state.history, state.best_epoch)
 

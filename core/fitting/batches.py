@@ -22,7 +22,7 @@ class Target:
 
     def __init__(self, objective: Objective, rows: Rows) -> None:
         self.objective = objective
-        self.centre, self.scale = objective.standardisation(rows.labels)
+        self.centre, self.scale = objective.standardisation(rows.labels, rows.weights)
         self.learned = objective.rescaled(self.scale)
 
     def standardised(self, values: Tensor) -> Tensor:
@@ -46,7 +46,8 @@ class Target:
         """The usual scores, and `loss`, which is weighted and scaled as in training."""
         logits = rows.exposed(logits)
         losses = self.learned.losses(self.standardised(logits.double()), self.standardised(rows.labels))
-        return self.objective.scores(logits, rows.labels) | {"loss": float(np.average(losses, weights=rows.weights))}
+        scores = self.objective.scores(logits, rows.labels, rows.own_weights)
+        return scores | {"loss": float(np.average(losses, weights=rows.weights))}
 
 
 class Batches:

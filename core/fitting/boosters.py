@@ -1,6 +1,7 @@
 """The LightGBM models of a teacher. They find what smooth curves miss, such as a spike at one exact value."""
 
 import threading
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -42,7 +43,8 @@ def _fit(
             processes[threading.get_ident()] = Process(threads=1)
         splits = [(course.values[x], course.labels[x], course.weights[x]) for x in member_rows(folds, number)]
         settings = _settings(course, config, number)
-        rounds = processes[threading.get_ident()].fit(course.encoding, settings, config.rounds, splits)
+        exact = replace(course.encoding, rarest=1)  # these trees are never saved
+        rounds = processes[threading.get_ident()].fit(exact, settings, config.rounds, splits)
         while True:
             try:
                 yield next(rounds) / config.rounds

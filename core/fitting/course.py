@@ -12,7 +12,9 @@ import torch
 from voten.config.distilling import LearnerConfig
 from voten.data.dataset import Rows
 from voten.data.encoding import Encoding
-from voten.data.splitting import folds, repeats
+from voten.data.splitting import blocks_of_time, folds, repeats
+from voten.data.weights import are_copies, row_keys
+from voten.fitting.evidence import standard_error
 from voten.objectives import Objective, robust_spread
 from voten.voting.knots import FeatureKnots
 from voten.voting.learn.fused.curves import Array, FeatureCurves, feature_curves
@@ -20,6 +22,7 @@ from voten.voting.learn.links import HUBER, PINBALL, Examples, link_of, losses
 
 FOLDS, BAG, BOOSTERS, MADE_UP, STUDENT, SHUFFLES = range(6)  # streams of random numbers
 WILD = 3  # times the errors' robust spread
+LEAST_STRETCHES = 3  # of time. With fewer, a member would learn from too few rows
 
 
 @dataclass(frozen=True)
@@ -30,7 +33,9 @@ class Course:
     values: Array  # [row, feature]
     labels: Array  # [row]
     targets: Array  # [row, output]
-    weights: Array  # [row], of mean 1
+    weights: Array  # [row], of mean 1: in the loss
+    own_weights: Array | None  # [row]: without the classes' and the exposures'
+    clusters: Array | None  # [row]: shared by the rows of one group, or of one spell of time
     prior: Array  # [output]: the logits of a model that knows no feature
     centre: float
     scale: float
@@ -38,7 +43,7 @@ class Course:
     device: torch.device
 
     @classmethod
-    def of(cls, rows: Rows, encoding: Encoding, seed: int, device: torch.device) -> Self:
+    def of(cls, rows: Rows, encoding: Encoding, seed: int, device: torch.device, clusters: Array | None = None) -> Self:
         objective = encoding.objective
         rows = rows.per_unit(objective)
         labels, centre, scale = _standardised(rows, encoding)
@@ -49,6 +54,8 @@ class Course:
             labels=labels.numpy(),
             targets=objective.targets(labels)[:, -len(encoding.outputs) :].float().contiguous().numpy(),
             weights=weights / weights.mean(),
+            own_weights=None if rows.own_weights is None else rows.own_weights.numpy(),
+            clusters=clusters,
             prior=objective.prior(labels, rows.weights).numpy(),
             centre=centre,
             scale=scale,
@@ -58,6 +65,12 @@ class Course:
 
     def __len__(self) -> int:
         return len(self.labels)
+
+    @property
+    def effective_rows(self) -> float:
+        """So many rows of equal weight would tell as much (Kish, 1965)."""
+        weights = self.own_weights
+        return len(self) if weights is None else float(weights.sum() ** 2 / np.square(weights).sum())
 
     @property
     def link(self) -> int:
@@ -79,6 +92,18 @@ class Course:
     def random(self, *stream: int) -> np.random.Generator:
         return np.random.default_rng([self.seed, *stream])
 
+    def drawn(self, count: int, random: np.random.Generator) -> Array:
+        """The numbers of so many training rows, in random order. Each comes as often as its weight asks."""
+        order = random.permutation(len(self))
+        if self.own_weights is None:
+            return np.resize(order, count)
+        below = self.own_weights[order].cumsum(dtype=np.float64)
+        return random.permutation(order[below.searchsorted((np.arange(count) + 0.5) * below[-1] / count)])
+
+    def standard_error(self, values: Array, rows: Array) -> Array:
+        """Of the mean of `values[..., row]`, which are for the training rows of these numbers."""
+        return standard_error(values, None if self.clusters is None else self.clusters[rows])
+
     def losses(self, logits: Array, rows: Array) -> Array:
         """The weighted losses of `logits`, which are for the training rows of these numbers."""
         return np.asarray(losses(self.link, logits, self.targets[rows], self.shape) * self.weights[rows])
@@ -90,24 +115,36 @@ class Course:
             return loss
         if self.link == PINBALL:  # a student has the squared error, so: that of normal noise with this pinball loss
             loss = (loss / NormalDist().pdf(NormalDist().inv_cdf(self.shape))) ** 2 / 2
-        return min(loss, (WILD * robust_spread(self.targets[rows] - logits)) ** 2 / 2)
+        weights = None if self.own_weights is None else self.own_weights[rows]
+        return min(loss, (WILD * robust_spread((self.targets[rows] - logits)[:, 0], weights)) ** 2 / 2)
 
     def guessing_loss(self) -> float:
         return self.noise(np.tile(self.prior, (len(self), 1)), np.arange(len(self)))
 
-    def folds(self, count: int, groups: Array | None) -> Array:
-        """Each row's fold. A group stays whole. So do equal rows if most have a twin: they then stand for weights."""
+    def folds(self, count: int, *, in_time: bool = False) -> Array:
+        """Each row's fold. A group stays whole, and so do the copies of a row if most rows have some.
+
+        `in_time`, the folds are stretches of time. The latest is first, since a small ensemble holds out only those.
+        """
+        groups = self.clusters
+        if in_time:
+            assert groups is not None
+            if (blocks := blocks_of_time(-groups, count)).max() + 1 >= min(count, LEAST_STRETCHES):
+                return blocks
+            groups = None
         if groups is None:
-            keys = pd.util.hash_pandas_object(pd.DataFrame(self.values).assign(label=self.labels), index=False)
-            groups = repeats(keys) if keys.duplicated(keep=False).mean() > 0.5 else np.arange(len(self))
+            keys = row_keys(table := pd.DataFrame(self.values).assign(label=self.labels))
+            copied = keys.duplicated(keep=False).mean() > 0.5 and are_copies(table)
+            groups = repeats(keys) if copied else np.arange(len(self))
         return folds(self.labels, groups, count, self.random(FOLDS))
 
     def basis(self, config: LearnerConfig) -> tuple[FeatureKnots, FeatureCurves, Examples]:
         """Knots for the features, their curves, and the training rows placed among them."""
-        values, levels = torch.from_numpy(self.values), self.encoding.level_counts
-        basis = FeatureKnots.fit(values, levels, config.feature_knots, config.exact_values, self.encoding.codes)
+        values, encoding, weights = torch.from_numpy(self.values), self.encoding, self.own_weights
+        counts = config.feature_knots, config.exact_values
+        basis = FeatureKnots.fit(values, encoding.level_counts, *counts, encoding.codes, encoding.rarest, weights)
         placed = place(basis, self.values)
-        curves = feature_curves(basis, placed, [feature.direction for feature in self.encoding.features])
+        curves = feature_curves(basis, placed, [feature.direction for feature in encoding.features], weights)
         return basis, curves, Examples(placed, self.targets, self.weights, self.link, self.shape)
 
 
@@ -119,7 +156,7 @@ def _standardised(rows: Rows, encoding: Encoding) -> tuple[torch.Tensor, float, 
         mean = np.average(labels, weights=rows.weights)
         unit = float(np.average(np.square(labels.numpy() - mean), weights=rows.weights) / mean or mean)
         return labels / unit, math.log(unit), 1.0
-    centre, scale = encoding.objective.standardisation(rows.labels)
+    centre, scale = encoding.objective.standardisation(rows.labels, rows.weights)
     return labels if encoding.classes else (labels - centre) / scale, centre, scale
 
 

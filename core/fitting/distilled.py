@@ -1,17 +1,18 @@
 """Train the networks that a model lists in `networks`, as far as they are needed, and keep one."""
 
-import math
 from dataclasses import dataclass, replace
 from typing import Any
 
 from torch import Tensor
 
 from voten.config.schema import Config, ModelConfig
-from voten.data.dataset import Dataset
+from voten.data.dataset import Dataset, Rows
+from voten.fitting.evidence import clusters, standard_error
 from voten.fitting.layered import fit_layered
 from voten.fitting.school import School
 from voten.fitting.stages import Stages
 from voten.fitting.trained import Trained
+from voten.metrics import Array
 from voten.objectives import Objective
 from voten.training.loop import Fitting
 
@@ -21,20 +22,21 @@ class Judge:
     """Compares models by their logits for the validation rows."""
 
     objective: Objective
-    labels: Tensor
+    rows: Rows
     config: ModelConfig
+    clusters: Array | None = None
 
     def scores(self, logits: Tensor) -> dict[str, Any]:
-        return {"valid": self.objective.scores(logits, self.labels)}
+        return {"valid": self.objective.scores(logits, self.rows.labels, self.rows.own_weights)}
 
     def error(self, logits: Tensor) -> float:
-        return self.objective.error(logits, self.labels)
+        return self.objective.error(logits, self.rows.labels, self.rows.weights)
 
     def is_behind(self, logits: Tensor, rival: Tensor) -> bool:
         """Whether the error is over the margin above the rival's, and the rows are enough to be sure of a gap."""
-        own, theirs = (self.objective.losses(x.double(), self.labels) for x in (logits, rival))
-        standard_error = float((own - theirs).std()) / math.sqrt(len(own))
-        sure = float((own - theirs).mean()) > self.config.certainty * standard_error
+        own, theirs = (self.objective.losses(x.double(), self.rows.labels) for x in (logits, rival))
+        gaps = ((own - theirs) * (1 if self.rows.weights is None else self.rows.weights)).numpy()
+        sure = bool(gaps.mean() > self.config.certainty * standard_error(gaps, self.clusters))
         return sure and self.error(logits) > (1 + self.config.margin) * self.error(rival)
 
 
@@ -47,7 +49,7 @@ def fit_voting(data: Dataset, config: Config, fitting: Fitting) -> Trained:
 
     school = School(data, config, Stages(fitting))
     valid = data.splits["valid"]
-    judge = Judge(data.encoding.objective, valid.labels, model)
+    judge = Judge(data.encoding.objective, valid, model, clusters(data, "valid"))
     teacher, first = valid.exposed(school.teacher_logits()), str(model.networks[0])
     trained: dict[str, Trained] = {}
     logits: dict[str, Tensor] = {}

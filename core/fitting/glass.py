@@ -25,7 +25,7 @@ def glass_student(lessons: Lessons, student: StudentConfig, glass: GlassConfig, 
 
     # With few rows, more of what the teacher knows is chance, so a part must gain more.
     loss = max(teacher_loss, LEAST_LOSS * lessons.course.guessing_loss())
-    search = Search(lessons, glass, unit=loss * (1 + glass.few_rows / len(lessons.course)))
+    search = Search(lessons, glass, unit=loss * (1 + glass.few_rows / lessons.course.effective_rows))
     learner = yield from search.simplest(learner)
     lessons.give(learner, glass.mending_pace * paces(glass.polishing_steps, 1.0))
     return search.without_twins(learner)

@@ -76,8 +76,10 @@ def _fit_member(data: Dataset, config: Config, taught: Rows | None, fitting: Fit
     assert isinstance(model, ModelConfig)
     outputs = output_names(encoding.classes, len(encoding.outputs))
     with seeded(config.seed, 0):
-        values = rows.spread(FITTED_ROWS).values
-        learner = build_network(model, values, encoding.level_counts, encoding.names, outputs, encoding.codes)
+        some, features = rows.spread(FITTED_ROWS), (encoding.level_counts, encoding.names)
+        learner = build_network(
+            model, some.values, *features, outputs, encoding.codes, encoding.rarest, some.own_weights
+        )
     rates = rows.per_unit(encoding.objective)
     learner.layers[-1].constant += encoding.objective.prior(rates.labels, rates.weights).float()
     learner.to(choose_device(config.device))
@@ -113,5 +115,5 @@ def finetune(
 def _measured(network: VotingNetwork, rows: Rows, config: Config) -> VotingNetwork:
     if getattr(config.model, "centre_outputs", True):
         centre_outputs(network)
-    measure_votes(network, rows.values)
+    measure_votes(network, rows.values, rows.own_weights)
     return network.cpu()

@@ -12,6 +12,7 @@ from voten.data.dataset import Dataset
 from voten.errors import VotenError
 from voten.fitting.boosters import feature_gains
 from voten.fitting.course import Course
+from voten.fitting.evidence import clusters
 from voten.fitting.glass import glass_student
 from voten.fitting.layered import fit_layered
 from voten.fitting.side_by_side import Job, side_by_side
@@ -43,10 +44,10 @@ class School:
         rows = data.splits["train"].spread(self.settings.most_rows)
         # The steps are many and tiny, which suits the fused kernel, so a GPU is used only if it is named.
         device = choose_device("cpu" if config.device == "auto" else config.device)
-        course = Course.of(rows, data.encoding, config.seed, device)
-        grouped = config.dataset.table and config.dataset.table.group
-        groups = data.groups["train"][rows.numbers.numpy()] if grouped else None
-        self.folds = course.folds(self.settings.folds, groups)
+        alike = clusters(data, "train")
+        alike = None if alike is None else alike[rows.numbers.numpy()]
+        course = Course.of(rows, data.encoding, config.seed, device, alike)
+        self.folds = course.folds(self.settings.folds, in_time=bool(data.times))
         self.course = self._narrowed(course)
 
     def _narrowed(self, course: Course) -> Course:
@@ -112,5 +113,6 @@ class School:
         rescale_outputs(network, self.course.scale, self.course.centre + self.course.scale * lessons.shift(learner))
         straighten(network)
         hold(network, encoding.directions)
-        measure_votes(network, self.data.narrowed(network.features).splits["train"].values)
+        rows = self.data.narrowed(network.features).splits["train"]
+        measure_votes(network, rows.values, rows.own_weights)
         return network, learner.parameters

@@ -37,10 +37,12 @@ class Lessons:
         basis, curves, real = course.basis(config.student)
         # A teacher's answer is the quantile already, and the pinball loss would take a quantile of those.
         link, real_share = (IDENTITY, 0.0) if course.link == PINBALL else (course.link, config.lessons.real_share)
+        # The made-up rows were drawn by the rows' own weights, which must not count twice.
+        left = course.weights if course.own_weights is None else course.weights / course.own_weights
         examples = Examples(
             placed=np.vstack([place(basis, teaching.made_up.compress(teaching.useful, axis=1)), real.placed]),
             targets=np.vstack([expected(course.link, teaching.logits), real.targets]),
-            weights=np.concatenate([course.weights[teaching.sources], real.weights]),
+            weights=np.concatenate([left[teaching.sources], real.weights]),
             link=link,
             shape=course.shape,
         )

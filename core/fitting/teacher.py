@@ -1,6 +1,5 @@
 """The teacher: a blend of a bag of networks and of boosted trees. Only its answers are kept."""
 
-import math
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -70,7 +69,7 @@ def teach(
     useful = np.ones(course.values.shape[1], bool)
     for group, logits in zip(bag["weak"], blend("without_weak", share), strict=True):
         rises = course.losses(logits[both], both) - course.losses(blend("held_out", share)[both], both)
-        standard_error = rises.std() / math.sqrt(len(rises))
+        standard_error = float(course.standard_error(rises, both))
         if rises.mean() <= min(config.group_evidence * standard_error, config.group_gain * loss):
             useful &= ~group
     noise = course.noise(blend("held_out", share)[both], both)
@@ -87,5 +86,6 @@ def _held_out_without(ensemble: Ensemble, course: Course, features: Array) -> Ar
     if not features.any():
         return ensemble.held_out_logits(course)
     random = course.random(SHUFFLES)
-    shuffled = (np.where(features, random.permutation(course.values), course.values) for _ in range(DRAWS))
+    donors = (course.values[course.drawn(len(course), random)] for _ in range(DRAWS))
+    shuffled = (np.where(features, values, course.values) for values in donors)
     return np.asarray(np.mean([ensemble.held_out_logits(replace(course, values=values)) for values in shuffled], 0))

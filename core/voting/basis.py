@@ -67,8 +67,8 @@ class Basis(nn.Module, ABC):
         """The sum of `weights * votes` over targets: `[row, voter]`."""
 
     @abstractmethod
-    def moments(self, placed: Tensor, table: Tensor) -> tuple[Tensor, Tensor]:
-        """Each channel's mean and variance over the rows: both `[voter, target]`."""
+    def moments(self, placed: Tensor, table: Tensor, weights: Tensor | None = None) -> tuple[Tensor, Tensor]:
+        """Each channel's mean and variance over the rows, whose `weights` are `[row]`: both `[voter, target]`."""
 
 
 def feature_slots(values: Tensor, numeric: Tensor, categorical: Tensor, has_missing: Tensor, sizes: Tensor) -> Tensor:

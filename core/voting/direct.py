@@ -1,5 +1,6 @@
 """The direct engine: each voter's function is worked out on every row, with no knots and no squashing."""
 
+import math
 from collections.abc import Callable
 from typing import Any, Self
 
@@ -73,17 +74,24 @@ class DirectBasis(Basis):
         )
 
     @classmethod
-    def fit(cls, values: Tensor, levels: list[int | None], widths: list[int], activation: str = "leaky_relu") -> Self:
-        """A basis for features, standardised on these training rows."""
+    def fit(
+        cls,
+        values: Tensor,
+        levels: list[int | None],
+        widths: list[int],
+        activation: str = "leaky_relu",
+        rarest: int = 1,
+    ) -> Self:
+        """A basis for features, standardised on these training rows. Above a `rarest` of 1, by round numbers."""
         basis = cls.fresh(levels, widths, activation)
         basis.has_missing = values.isnan().any(0)
         for voter in basis.numeric.tolist():
             finite = values[:, voter][values[:, voter].isfinite()].double()
-            if len(finite):
-                basis.centre[voter], basis.scale[voter] = (
-                    finite.mean(),
-                    float(finite.std(correction=0)) or 1.0,
-                )
+            if len(finite) >= rarest:
+                centre, scale = float(finite.mean()), float(finite.std(correction=0)) or 1.0
+                if rarest > 1:
+                    centre, scale = (round(x, 1 - math.floor(math.log10(scale))) for x in (centre, scale))
+                basis.centre[voter], basis.scale[voter] = centre, scale
         return basis
 
     def layers(self) -> list[tuple[Tensor, Tensor]]:
@@ -129,12 +137,13 @@ class DirectBasis(Basis):
         computed = (weights @ table[self.unit_slots].mT * units).sum(2).T
         return lookup.weighted(table, self.offsets, position, weights).index_add(1, self.numeric, computed)
 
-    def moments(self, placed: Tensor, table: Tensor) -> tuple[Tensor, Tensor]:
+    def moments(self, placed: Tensor, table: Tensor, weights: Tensor | None = None) -> tuple[Tensor, Tensor]:
         own = table.to(placed.dtype)
         shift = self.votes(placed[:1], own).detach()  # deviations from one row's votes do not cancel badly
         first = second = table.new_zeros(shift.shape[1:])
-        for rows in placed.split(ROWS_AT_ONCE):
+        weights = placed.new_ones(len(placed)) if weights is None else weights.to(placed)
+        for rows, its in zip(placed.split(ROWS_AT_ONCE), weights[:, None, None].split(ROWS_AT_ONCE), strict=True):
             deviation = self.votes(rows, own) - shift
-            first, second = first + deviation.sum(0), second + deviation.square().sum(0)
-        mean = first / len(placed)
-        return mean + shift[0], (second / len(placed) - mean.square()).clamp(min=0)
+            first, second = first + (its * deviation).sum(0), second + (its * deviation.square()).sum(0)
+        total = weights.to(table).sum()
+        return first / total + shift[0], (second / total - (first / total).square()).clamp(min=0)

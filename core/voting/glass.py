@@ -54,7 +54,7 @@ def straighten(network: VotingNetwork, margin: float = 0.05) -> None:
 
     for output, node in network.direct_nodes.items():
         line = curves[node][:, output]
-        slope = (line.double().diff() / knots[node].double().diff())[0]
+        slope = float(line.cpu().double().diff() / knots[node].cpu().double().diff())
         second.constant[output] += line[0] - slope * knots[node][0]
         first.table.values[:, node] *= slope
         first.constant[node] *= slope

@@ -6,9 +6,9 @@ from typing import Self
 import numpy as np
 import torch
 import torch.nn.functional as F
-from numpy.typing import NDArray
 from torch import Tensor
 
+from voten.columns.quantiles import choose_knots
 from voten.scorer.network import FIRST
 from voten.training.distributed import mean_over_processes, processes
 from voten.voting.basis import Basis, feature_slots
@@ -39,9 +39,10 @@ class KnotBasis(Basis):
     def weighted(self, placed: Tensor, table: Tensor, weights: Tensor) -> Tensor:
         return lookup.weighted(table, self.offsets, placed, weights)
 
-    def moments(self, placed: Tensor, table: Tensor) -> tuple[Tensor, Tensor]:
+    def moments(self, placed: Tensor, table: Tensor, weights: Tensor | None = None) -> tuple[Tensor, Tensor]:
         # A vote is low * table[s] + high * table[s + 1], so a few sums per slot give both moments exactly.
-        count, upper, both = lookup.usage(table, self.offsets, placed.detach())[..., None] / len(placed)
+        total = len(placed) if weights is None else weights.to(table).sum()
+        count, upper, both = lookup.usage(table, self.offsets, placed.detach(), weights)[..., None] / total
 
         def per_voter(terms: Tensor) -> Tensor:
             return table.new_zeros(len(self.sizes), table.shape[1]).index_add(0, self.owner, terms)
@@ -70,16 +71,23 @@ class FeatureKnots(KnotBasis):
 
     @classmethod
     def fit(
-        cls, values: Tensor, levels: list[int | None], most: int, exact: int = 0, codes: Sequence[Array] = ()
+        cls,
+        values: Tensor,
+        levels: list[int | None],
+        most: int,
+        exact: int = 0,
+        codes: Sequence[Array] = (),
+        rarest: int = 1,
+        weights: Array | None = None,
     ) -> Self:
-        """A number gets `most` knots, or one for each value if it has no more than `exact` of them."""
+        """A number gets the knots of `choose_knots`."""
         knots = torch.full((len(levels), max(most, exact)), torch.inf, dtype=values.dtype)
         special = values.new_full((len(levels), max(map(len, codes), default=0)), torch.nan)
         sizes = []
         for voter, count in enumerate(levels):
             if count is None:
                 column, own = values[:, voter].numpy(), np.unique(codes[voter] if codes else [])
-                chosen = choose_knots(column[~np.isin(column, own)], most, exact)
+                chosen = choose_knots(np.where(np.isin(column, own), np.nan, column), most, exact, rarest, weights)
                 knots[voter, : len(chosen)], special[voter, : len(own)] = map(torch.from_numpy, (chosen, own))
                 count = len(own) + len(chosen)
             sizes.append(FIRST + count)
@@ -140,21 +148,6 @@ class FeatureKnots(KnotBasis):
         for slot, special in enumerate(self.special_values().T, FIRST):
             numeric = numeric.masked_fill(values == special, slot)
         return feature_slots(values, numeric, self.categorical, self.has_missing, self.sizes)
-
-
-def choose_knots(values: NDArray[np.floating], most: int, exact: int = 0) -> NDArray[np.floating]:
-    """Up to `most` rising knots at quantiles of the finite values, both ends included.
-
-    Tied quantiles collapse. The knots that this frees are spread over the other distinct values.
-    A column with no finite value gets the single knot 0.
-    """
-    ordered = np.sort(values[np.isfinite(values)])
-    distinct = np.unique(ordered)
-    if len(distinct) <= max(most, exact):
-        return distinct if len(distinct) else np.zeros(1, values.dtype)
-    knots = np.unique(ordered[np.linspace(0, len(ordered) - 1, most).round().astype(int)])
-    others, freed = np.setdiff1d(distinct, knots), most - len(knots)
-    return np.union1d(knots, others[((np.arange(freed) + 0.5) * len(others) / max(freed, 1)).astype(int)])
 
 
 class ConceptKnots(KnotBasis):

@@ -101,7 +101,7 @@ def test_a_gap_counts_only_beyond_the_margin_and_beyond_chance():
     data, config = prepared(known_rule(4000))
     valid = data.splits["valid"]
     noise = torch.randn(2, len(valid), 1, generator=torch.Generator().manual_seed(0))
-    rival, judge = valid.labels[:, None] + noise[0], Judge(data.encoding.objective, valid.labels, config.model)
+    rival, judge = valid.labels[:, None] + noise[0], Judge(data.encoding.objective, valid, config.model)
     assert judge.is_behind(rival + 0.2 * noise[0], rival)
     assert not judge.is_behind(rival + 0.05 * noise[0], rival)
     one_miss = rival.index_add(0, torch.tensor([0]), torch.tensor([[30.0]]))
@@ -157,7 +157,7 @@ def test_a_resumed_run_repeats_no_finished_stage_and_ends_as_it_would_have(voten
     torch.testing.assert_close(*(open_run(x).network.state_dict() for x in ("run", unbroken["run"])), rtol=0, atol=0)
 
 
-@pytest.mark.parametrize("model", ["model=voten_glass", "train.epochs=3", "model=lightgbm", "model=tree"])
+@pytest.mark.parametrize("model", ["model=voten_glass", "model.engine=table", "model=lightgbm", "model=tree"])
 def test_refitting_keeps_the_first_scores_and_learns_from_every_row(voten, model):
     known_rule(400).to_csv("rows.csv", index=False)
     words = ["train", "rows.csv", "--target", "label", model]
@@ -203,7 +203,7 @@ def test_a_wide_table_keeps_the_features_that_matter():
     [
         ({}, ["glass", "dense"]),
         ({"model.glass.fan_in": 3, "train.augment": True}, ["glass", "dense"]),
-        ({"train.epochs": 3}, ["layered"]),
+        ({"train.epochs": 3}, ["glass", "dense"]),
         ({"model.hidden": [4]}, ["layered"]),
         ({"model": "voten_tuned"}, ["dense"]),
         ({"model": "voten_tuned", "model.teacher.share": 0.5}, ["layered"]),

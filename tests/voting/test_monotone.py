@@ -116,7 +116,7 @@ def test_a_saved_run_is_proved_again_and_a_flag_can_be_constrained(voten):
     [
         ("--increasing debt model=voten_tuned", "Only a glass network"),
         ("--increasing debt model=lightgbm", "Only a glass network"),
-        ("--increasing debt train.epochs=3", "is a layered network"),
+        ("--increasing debt model.hidden=[3]", "is a layered network"),
         ("--increasing debt model.networks=[glass,dense]", "Only a glass network"),
         ("--increasing debt --decreasing debt", "both increasing and decreasing"),
         ("--increasing region", "'region' is taken as: categorical"),

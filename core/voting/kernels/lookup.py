@@ -62,20 +62,22 @@ def weighted(table: Tensor, offsets: Tensor, position: Tensor, weights: Tensor) 
     return torch.einsum("rvt,rt->rv", votes(table, offsets, position), weights)
 
 
-def usage(table: Tensor, offsets: Tensor, position: Tensor) -> Tensor:
+def usage(table: Tensor, offsets: Tensor, position: Tensor, row_weights: Tensor | None = None) -> Tensor:
     """`[3, slot]`: the sums of 1, f and f(1 − f) over the positions that lie the fraction f past each slot."""
-    if suits_kernels(position):
+    if suits_kernels(position) and row_weights is None:
         sums = torch.zeros(len(table), 3, dtype=torch.float64)
         places = _array(position)
         interpolation.usage(offsets.numpy(), places, sums.numpy(), _room(places))
         return sums.T.to(table.dtype)
-    return usage_in_torch(table, offsets, position)
+    return usage_in_torch(table, offsets, position, row_weights)
 
 
-def usage_in_torch(table: Tensor, offsets: Tensor, position: Tensor) -> Tensor:
+def usage_in_torch(table: Tensor, offsets: Tensor, position: Tensor, row_weights: Tensor | None = None) -> Tensor:
     slot, fraction = (part.flatten() for part in locate(offsets, position))
     fraction = fraction.to(table.dtype)
     terms = torch.stack([torch.ones_like(fraction), fraction, fraction * (1 - fraction)])
+    if row_weights is not None:
+        terms = terms * row_weights.to(terms)[:, None].expand_as(position).flatten()
     return terms.new_zeros(3, len(table)).index_add_(1, slot, terms)
 
 

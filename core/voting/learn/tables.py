@@ -157,6 +157,8 @@ def build_network(
     features: list[str],
     outputs: list[str],
     codes: Sequence[Array] = (),
+    rarest: int = 1,
+    weights: Tensor | None = None,
 ) -> VotingNetwork:
     """An untrained network for these training rows. `levels` counts each feature's levels; None is numeric."""
     names = [
@@ -172,7 +174,8 @@ def build_network(
             if depth:
                 basis = ConceptKnots.fresh(len(voters), config.concept_knots)
             else:
-                basis = FeatureKnots.fit(rows, levels, config.feature_knots, codes=codes)
+                own = None if weights is None else weights.numpy()
+                basis = FeatureKnots.fit(rows, levels, config.feature_knots, 0, codes, rarest, own)
             if config.curves == "grids":
                 table = GridTable(basis, len(targets), config.initial_spread, config.smoothness, config.level_scale)
             else:
@@ -181,7 +184,7 @@ def build_network(
             if depth:
                 basis = DirectBasis.fresh([None] * len(voters), config.voter_network)
             else:
-                basis = DirectBasis.fit(rows, levels, config.voter_network)
+                basis = DirectBasis.fit(rows, levels, config.voter_network, rarest=rarest)
             free = torch.randn(len(basis.owner), len(targets)) * config.initial_spread
             free[~basis.categorical[basis.owner]] /= sqrt(config.voter_network[-1])
             table = LearnedTable(basis, free)

@@ -34,7 +34,9 @@ class FeatureCurves(NamedTuple):
     share: Array  # [slot]: of the rows on the curve; before the curve, of all rows
 
 
-def feature_curves(basis: FeatureKnots, placed: Array, directions: Sequence[int] = ()) -> FeatureCurves:
+def feature_curves(
+    basis: FeatureKnots, placed: Array, directions: Sequence[int] = (), weights: Array | None = None
+) -> FeatureCurves:
     """The curves that suit the training rows, given as their positions `[row, feature]` in `basis`."""
     offsets, ordered = basis.offsets.numpy(), ~basis.categorical.numpy()
     scale, ramp, share = np.zeros((3, offsets[-1]), np.float32)
@@ -42,8 +44,9 @@ def feature_curves(basis: FeatureKnots, placed: Array, directions: Sequence[int]
     for feature, (start, first) in enumerate(zip(offsets[:-1], firsts, strict=True)):
         own = slice(start + first, offsets[feature + 1])
         counts = _rows_per_slot(placed[:, feature], own.stop - start)
-        share[own] = counts[first:] / max(counts[first:].sum(), 1)
-        share[start : own.start] = counts[:first] / len(placed)
+        mass = counts if weights is None else _rows_per_slot(placed[:, feature], own.stop - start, weights)
+        share[own] = mass[first:] / (mass[first:].sum() or 1)
+        share[start : own.start] = mass[:first] / mass.sum()
         scale[start : own.stop] = np.sqrt(counts / (counts + TRUSTED_ROWS))
         scale[start + SLOPE] = share[start + SLOPE] = 0
         if ordered[feature]:
@@ -55,11 +58,11 @@ def feature_curves(basis: FeatureKnots, placed: Array, directions: Sequence[int]
     return FeatureCurves(offsets, offsets[:-1] + firsts, ordered, signs, scale, ramp, share)
 
 
-def _rows_per_slot(positions: Array, slots: int) -> Array:
+def _rows_per_slot(positions: Array, slots: int, weights: Array | float = 1.0) -> Array:
     """A row between two slots counts for both, in part."""
     below = positions.astype(np.int64)
-    upper = positions - below
-    return (np.bincount(below, 1 - upper, slots + 1) + np.bincount(below + 1, upper, slots + 1))[:slots]
+    upper = (positions - below) * weights
+    return (np.bincount(below, weights - upper, slots + 1) + np.bincount(below + 1, upper, slots + 1))[:slots]
 
 
 def _ramp(knots: Array, share: Array) -> Array:
