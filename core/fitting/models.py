@@ -12,6 +12,7 @@ from voten.fitting.memory_needs import check_model_fits
 from voten.fitting.refitting import fit_twice
 from voten.fitting.trained import Trained
 from voten.progress import Progress
+from voten.scorer.answers import check_threshold
 from voten.training.loop import Fitting
 
 FITTERS = {"voting": fit_voting, "mlp": fit_mlp, "trees": fit_tree_model, "lightgbm": fit_tree_model}
@@ -21,6 +22,7 @@ def settled(config: Config, data: Dataset | ImageDataset, progress: Progress) ->
     """The config with all that the data decides. Settings that will have no effect get a notice."""
     if isinstance(data, Dataset):
         config = sized(config, len(data.splits["train"]), len(data.encoding.outputs))
+        check_threshold(config.threshold, data.encoding.classes)
     data.encoding.objective.check_metric(config.train.monitor, "train.monitor")
     check_model_fits(config, data)
     for reason, keys in ignored_settings(config).items():

@@ -27,7 +27,9 @@ def fit_twice(fit: Fitter, data: Dataset, config: Config, fitting: Fitting) -> T
         scores = {}
         for split in learned[1:]:
             rows = trained.own_data(data).splits[split]
-            scores[split] = data.encoding.objective.scores(rows.logits_of(trained.network), rows.labels, rows.own_weights)
+            scores[split] = data.encoding.objective.scores(
+                rows.logits_of(trained.network), rows.labels, rows.own_weights
+            )
         return {
             "facts": scores | {name: trained.facts[name] for name in SCORED_FACTS if name in trained.facts},
             "network": trained.facts.get("network"),
