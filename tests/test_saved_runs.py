@@ -16,17 +16,30 @@ SAVED = Path(__file__).parent / "saved_runs"
 RUNS = sorted(path.parent for path in SAVED.glob("*/*/manifest.json"))
 
 
+def new_rows(folder):
+    return folder.parent / ("rows.csv" if folder.parent.name == "format1" else "new.csv")
+
+
 @pytest.mark.parametrize("folder", RUNS, ids=lambda folder: f"{folder.parent.name}/{folder.name}")
 def test_a_saved_run_opens_and_scores_as_it_did(voten, folder):
     run = shutil.copytree(folder, "run")
     scores = json.loads((folder / "metrics.json").read_text())["test"]
-    if folder.name == "forest":  # it saved the mean over both classes, 0.7037
+    if folder == SAVED / "format1" / "forest":  # it saved the mean over both classes, 0.7037
         scores["ap"] = 0.6389
     assert voten.json("evaluate", run)["test"] == pytest.approx(scores, rel=1e-3)
     assert voten.json("report", run)["bytes"]
     if (folder / "predictions.csv").exists():
-        voten("predict", run, "--input", folder.parent / "rows.csv", "--output", "out.csv")
+        voten("predict", run, "--input", new_rows(folder), "--output", "out.csv")
         pd.testing.assert_frame_equal(pd.read_csv("out.csv"), pd.read_csv(folder / "predictions.csv"), rtol=1e-4)
+
+
+@pytest.mark.parametrize("folder", [x for x in RUNS if (x / "relevance.csv").exists()], ids=lambda folder: folder.name)
+def test_a_saved_run_explains_as_it_did_and_has_its_rows(voten, folder):
+    voten("relevance", folder, "--input", new_rows(folder), "--output", "out.csv", "--figure", "out.png")
+    found, expected = pd.read_csv("out.csv"), pd.read_csv(folder / "relevance.csv")
+    pd.testing.assert_frame_equal(found, expected, rtol=1e-5, atol=1e-5)
+    run = open_run(folder)
+    assert {split: len(rows) for split, rows in run.sample.items()} == run.manifest.rows
 
 
 def test_a_run_of_format_1_will_read_its_own_table_as_it_did():

@@ -1,0 +1,251 @@
+dataset:
+  name: rows
+  source: file
+  target: status
+  valid_share: null
+  test_share: 0.2
+  split_seed: 0
+  format: plain
+  folds: null
+  fold: 0
+  max_rows: null
+  folder: null
+  path: rows.csv
+  system_path: null
+  verify: true
+  synthetic: false
+  synthetic_rows: 50000
+  leaky: false
+  files: []
+  archives: []
+  columns: []
+  categorical: []
+  one_hot: {}
+  ignore:
+  - grade
+  - claims
+  - spend
+  - years
+  - w
+  classes: {}
+  structures:
+    voten:
+    - 32
+    - 32
+    voten_minus:
+    - 8
+    voter_network:
+    - 16
+    - 16
+  paper: {}
+  images: null
+  large: null
+  table:
+    task: auto
+    numeric: []
+    dates: []
+    test_path: null
+    time: null
+    group: null
+    weight: null
+    class_weights: null
+    reading:
+      decimal: null
+      separator: null
+      encoding: null
+      sheet: null
+      dates: null
+      missing: []
+    as_format_1: false
+    positive: null
+    increasing: []
+    decreasing: []
+    special: {}
+    objective: null
+    exposure: null
+    tweedie_power: null
+    quantile: null
+    huber_delta: null
+  valid_needs:
+    per_root: 7.0
+    minority_rows: 100
+    most_share: 0.1
+model:
+  name: voten_auto
+  hidden:
+  - 16
+  voter_network:
+  - 16
+  - 16
+  engine: table
+  shares: uniform
+  feature_knots: 17
+  concept_knots: 5
+  initial_spread: 0.1
+  legibility: 0.003
+  centre_outputs: true
+  curves: grids
+  smoothness: 2.0
+  volume_rate: 0.0
+  paths_weight: 0.0
+  level_scale: 1.0
+  noise: 0.0
+  teacher:
+    share: 0.0
+    copies: 2
+    swap: 0.1
+    lightgbm:
+      name: lightgbm
+      rounds: 600
+      patience: 50
+      leaves: 31
+      learning_rate: 0.05
+      l2: 1.0
+      least_leaf_rows: 20
+      feature_share: 0.7
+      kind: lightgbm
+  members: 1
+  sizes:
+  - layered
+  - distilled
+  - glass_first
+  - costly
+  by_size: true
+  kind: voting
+  networks:
+  - dense
+  margin: 0.1
+  certainty: 2.5
+  distilling:
+    folds: 8
+    most_rows: 200000
+    most_features: 200
+    weak_evidence:
+    - 2.5
+    - 1.5
+    group_evidence: 0.5
+    group_gain: 0.01
+    bag:
+      concepts: 31
+      feature_knots: 48
+      exact_values: 0
+      concept_knots: 17
+      batch_size: 128
+      learning_rate: 0.01
+      weight_decay: 0.005
+      step_penalty: 0.01
+      channel_penalty: 0.005
+      concept_dropout: 0.1
+      feature_dropout: 0.005
+      averaging: 0.003
+      members: 4
+      most_steps: 1500
+      check_every: 100
+      patience: 8
+    boosters:
+      members: 1
+      rounds: 100
+      patience: 30
+      learning_rate: 0.07
+      row_share: 0.8
+      styles:
+      - rows_per_leaf: 150
+        leaves:
+        - 6
+        - 95
+        depth: null
+        least_leaf_rows: 5
+        l2: 5.0
+        tree_features: 0.6
+        split_features: 1.0
+        least_level_rows: 100
+        level_smoothing: 10.0
+      - rows_per_leaf: 150
+        leaves:
+        - 40
+        - 40
+        depth: 6
+        least_leaf_rows: 3
+        l2: 2.0
+        tree_features: 0.8
+        split_features: 1.0
+        least_level_rows: 100
+        level_smoothing: 10.0
+      - rows_per_leaf: 400
+        leaves:
+        - 8
+        - 31
+        depth: null
+        least_leaf_rows: 8
+        l2: 0.0
+        tree_features: 1.0
+        split_features: 0.4
+        least_level_rows: 20
+        level_smoothing: 30.0
+    lessons:
+      per_row: 10
+      least: 10000
+      most: 120000
+      swap: 0.25
+      real_share: 0.1
+    student:
+      concepts: 47
+      feature_knots: 64
+      exact_values: 160
+      concept_knots: 17
+      batch_size: 256
+      learning_rate: 0.02
+      weight_decay: 0.002
+      step_penalty: 0.0
+      channel_penalty: 0.0
+      concept_dropout: 0.0
+      feature_dropout: 0.0
+      averaging: 0.05
+      steps: 1500
+      cooling: 0.45
+  glass:
+    concepts: 24
+    fan_in: 4
+    thinning:
+    - 0.06
+    - 0.5
+    thinning_penalty: 0.01
+    concept_price: 0.00022
+    channel_price: 8.0e-05
+    feature_price: 3.0e-05
+    few_rows: 6000
+    twins: 0.95
+    mending_steps: 200
+    polishing_steps: 1200
+    mending_pace: 0.3
+train:
+  epochs: 30
+  batch_size: 64
+  learning_rate: 0.04
+  weight_decay: 0.2
+  schedule: one_cycle
+  warmup: 0.2
+  monitor: loss
+  patience: null
+  clip_norm: null
+  muon_rate: 0.0
+  finetune_share: 1.0
+  augment: false
+  precision: float32
+seed: 0
+device: auto
+structure: null
+overrides:
+- dataset
+- model.networks
+- model.distilling.bag.members
+- model.distilling.bag.most_steps
+- model.distilling.boosters.members
+- model.distilling.boosters.rounds
+- model.distilling.lessons.least
+- model.distilling.student.steps
+- dataset.target
+- dataset.ignore
+- dataset.path
+- dataset.name
+refit: false
