@@ -12,6 +12,7 @@ from harness import main, timed
 from suite import error, fitted_glass, suite_tables
 from treeshap import treeshap_speeds
 from voten.voting.explain.exact import ExactShapley
+from voten.voting.explain.expectations import measure_background
 from voten.voting.explain.explainer import choose_explainer
 
 REASONS = 4
@@ -28,7 +29,9 @@ def accuracy():
         background, explained = run.sample["train"].spread(BACKGROUND_ROWS).values.double(), rows[:COMPARED_ROWS]
         peer = shap.explainers.Exact(lambda x: network.logits(torch.tensor(x))[:, 0].numpy(), background.numpy())
         expected = peer(explained.numpy(), silent=True).values
-        found = ExactShapley(network, background)(explained, torch.ones(len(explained)).long()).values
+        found = ExactShapley(network, measure_background(network, background))(
+            explained, torch.ones(len(explained)).long()
+        ).values
         results[name] = float(np.abs(found.numpy() - expected).max() / network.logits(rows).std())
     return results
 

@@ -14,7 +14,7 @@ from voten.errors import VotenError, listed
 
 if TYPE_CHECKING:
     from voten.data.files.inputs import InputFile
-    from voten.runs.base import BaseRun
+    from voten.runs.base import BaseRun, TableRun
     from voten.runs.results import Destination, Findings
     from voten.runs.rows import Selection
 
@@ -69,6 +69,10 @@ InputOption = Annotated[
 TableOption = Annotated[
     Path | None, typer.Option("--input", metavar="FILE", help="A table of rows. Default: the test set.")
 ]
+OwnRowsOption = Annotated[
+    Path | None,
+    typer.Option("--input", metavar="FILE", help="The training table if it has moved, or other labelled rows."),
+]
 ClassOption = Annotated[
     str | None,
     typer.Option(
@@ -86,7 +90,8 @@ ByOption = Annotated[
     typer.Option(metavar="COLUMN", help="Score each subgroup. The model need not use it. May be repeated."),
 ]
 ThresholdOption = Annotated[
-    float | None, typer.Option(metavar="X", help="Of two classes, predict the event from this probability on.")
+    float | None,
+    typer.Option(metavar="X", help="Of two classes, predict the event from this probability on, not the model's own."),
 ]
 IntervalOption = Annotated[
     float | None,
@@ -137,12 +142,13 @@ class Saving:
     output: Annotated[
         Path | None,
         typer.Option(
-            metavar="FILE", help="For the numbers: .csv, .tsv, .parquet or .xlsx. Default: in the run's results/."
+            metavar="FILE",
+            help="For the numbers: .csv, .tsv, .parquet or .xlsx. Default: by the run, in results/.",
         ),
     ] = None
     figure: Annotated[
         Path | None,
-        typer.Option(metavar="FILE", help="For the figure: .png, .svg or .pdf. Default: in the run's figures/."),
+        typer.Option(metavar="FILE", help="For the figure: .png, .svg or .pdf. Default: by the run, in figures/."),
     ] = None
     kind: Annotated[
         Literal["png", "svg", "pdf"], typer.Option("--format", help="Of the figures, when --figure is not given.")
@@ -213,8 +219,8 @@ def files_of(found: "Findings") -> dict[str, Any]:
     return {"figure": figure, "output": output, "figures": found.figures, "outputs": found.outputs}
 
 
-def sample_words(run: "BaseRun") -> str:
-    kept, rows = len(run.sample["train"]), run.manifest.rows["train"]
-    return (
-        f"the {rows:,} training rows" if kept == rows else f"the run's sample of {kept:,} of the {rows:,} training rows"
-    )
+def sample_words(run: "TableRun") -> str:
+    from voten.runs.base import sample_size
+
+    kept, rows = sample_size(len(run.encoding.features)), run.manifest.rows["train"]
+    return f"the {rows:,} training rows" if kept >= rows else f"a sample of {kept:,} of the {rows:,} training rows"

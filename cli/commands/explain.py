@@ -60,7 +60,8 @@ def explain(
 ) -> None:
     """Draw heatmaps of relevance and save their raw values.
 
-    Several image runs or methods give a comparison grid. For a voting network, dtd and lrp run the stable rule.
+    Several image runs or methods give a comparison grid. On a table, dtd and lrp run the default rule of
+    `voten relevance`, which is exact for a glass network.
     """
     names = HeatmapMethod.named(methods or [HeatmapMethod.dtd])
     with Terminal(as_json) as terminal:

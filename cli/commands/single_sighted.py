@@ -6,7 +6,7 @@ import typer
 
 from voten.runs.kinds import VOTING
 
-from ..options import JsonFlag, RunArgument, Saving, TopOption, about, files_of, saved
+from ..options import JsonFlag, OwnRowsOption, Reading, RunArgument, Saving, TopOption, about, files_of, saved
 from ..terminal import Terminal, number, table
 
 LISTED_NODES = 8  # features, and as many concepts
@@ -19,8 +19,10 @@ def single_sighted(
         typer.Option("--node", metavar="NODE", help="A feature or concept. May be repeated. Default: all."),
     ] = None,
     top: TopOption = 12,
+    path: OwnRowsOption = None,
     *,
     saving: Saving,
+    reading: Reading,
     as_json: JsonFlag = False,
 ) -> None:
     """Show how well each node predicts when it alone may vote."""
@@ -28,7 +30,9 @@ def single_sighted(
         run = terminal.open(folder, VOTING)
         from voten.workflows.single_sighted import single_sighted_prediction
 
-        found = single_sighted_prediction(run, nodes or [], top, saving.destination(), terminal)
+        found = single_sighted_prediction(
+            run, nodes or [], top, saving.destination(), terminal, reading.file(path) if path else None
+        )
     best: dict[str, dict[str, Any]] = {}
     for record in found.records:
         if record["strength"] > best.get(record["node"], {"strength": 0})["strength"]:

@@ -28,6 +28,10 @@ def train(
     columns: Columns,
     reading: Reading,
     configs: Configs,
+    threshold: Annotated[
+        float | None,
+        typer.Option(metavar="X", help="Of two classes, predict the event from this probability on, wherever it runs."),
+    ] = None,
     refit: RefitFlag = False,
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Read the data and show the columns, but do not train.")
@@ -51,6 +55,8 @@ def train(
     Mosaics:      dataset=digits_mosaic (built in), mnist_mosaic, fashion_mosaic
                   structure=rlstm (the default), shallow, deep, conv_deep, conv_rlstm
     """
+    if threshold is not None:
+        words = [*(words or []), f"threshold={threshold}"]
     if resume and (words or out or refit or dry_run or columns.given(reading) or configs != Configs()):
         raise VotenError("--resume goes on with the run's own settings, in its own folder. Give nothing else.")
     path, settings = split_path(words or [], columns)

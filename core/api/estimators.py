@@ -2,6 +2,7 @@
 
 import tempfile
 from collections.abc import Callable, Mapping, Sequence
+from copy import deepcopy
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
@@ -29,6 +30,7 @@ from voten.metrics import Array
 from voten.runs.folder import PRUNED, start_run
 from voten.runs.kinds import VOTING
 from voten.runs.opening import open_run, open_stored
+from voten.runs.rows import with_other_rows, with_rows
 from voten.runs.stored import StoredRun
 from voten.runs.voting_run import VotingRun
 from voten.scorer.answers import check_threshold
@@ -74,6 +76,8 @@ class _Estimator(Explaining, BaseEstimator):  # type: ignore[misc]
         if single:
             keys = {key.removeprefix(SETTING).replace("__", "."): value for key, value in single.items()}
             self.settings = dict(self.settings or {}) | keys
+        if "threshold" in params and hasattr(self, "run_"):
+            self.run_ = self._run()
         return self
 
     def __sklearn_tags__(self) -> Any:
@@ -111,23 +115,41 @@ class _Estimator(Explaining, BaseEstimator):  # type: ignore[misc]
             names = chosen_columns(by, FrameTable.of(frame).columns, list(frame.columns), "by")
             frame = frame.iloc[:, list(FrameTable.of(frame).match(each_once(names, "by")).values())]
         columns = {str(name): column.array for name, column in frame.items()}
-        questions = Questions(getattr(self, "threshold", None), list(columns))
-        return as_record(self.run_, evaluate_rows(self.run_, [(rows, columns)], questions, WARNINGS))
+        run = self._run()
+        return as_record(
+            run, evaluate_rows(run, [(rows, columns)], Questions(run.encoding.threshold, list(columns)), WARNINGS)
+        )
 
-    def prune(self, **options: Any) -> Self:
-        """A new, smaller estimator. The options are those of `voten prune`, such as `keep=0.1, finetune=True`."""
-        check_is_fitted(self)
-        chosen = PruneOptions.of(self.run_.encoding.objective, plain(options))
-        return self._derived(lambda folder: pruning.prune(self.run_, chosen, folder, None, WARNINGS))
+    def prune(self, *, data: Any = None, **options: Any) -> Self:
+        """A new, smaller estimator. The options are those of `voten prune`, such as `keep=0.1, finetune=True`.
+
+        One that was saved or pickled holds no rows. `data=(X, y)` gives it some.
+        """
+        run = self._run_with(data)
+        chosen = PruneOptions.of(run.encoding.objective, plain(options))
+        return self._derived(lambda folder: pruning.prune(run, chosen, folder, None, WARNINGS))
 
     def edit(
-        self, feature: str, action: str, *, why: str, levels: Any = None, label: Any = None, **numbers: float
+        self,
+        feature: str,
+        action: str,
+        *,
+        why: str,
+        levels: Any = None,
+        label: Any = None,
+        data: Any = None,
+        **numbers: float,
     ) -> Self:
         """A new estimator. The actions are those of `voten edit`. The `numbers` are `value`, `low` and `high`."""
-        check_is_fitted(self)
+        run = self._run_with(data)
         names = {"levels": list(map(str, as_list(levels) or [])), "label": None if label is None else str(label)}
         change = Edit.of(feature=feature, action=action, why=why, **names, **plain(numbers))
-        return self._derived(lambda folder: editing.edit(self.run_, change, folder, WARNINGS))
+        return self._derived(lambda folder: editing.edit(run, change, folder, WARNINGS))
+
+    def _run_with(self, data: Any) -> VotingRun:
+        if data is None:
+            return with_rows(self._run(), WARNINGS)
+        return with_other_rows(self._run(), self._rows(*one_pair(data, "data")), WARNINGS)
 
     def _derived(self, work: Callable[[Path], VotingRun]) -> Self:
         derived = clone(self)
@@ -138,16 +160,12 @@ class _Estimator(Explaining, BaseEstimator):  # type: ignore[misc]
 
     def save(self, folder: Path | str | None = None) -> Path:
         """Write a run that every command accepts, by default under `outputs/`, and return its folder."""
-        check_is_fitted(self)
-        if getattr(self, "threshold", None) is not None:
-            WARNINGS.notice(
-                "A run holds no threshold. Set it again after loading, or give --threshold to the commands."
-            )
-        manifest = replace(self.run_.manifest, finished=None)
-        folder = start_run(None if folder is None else Path(folder), manifest, self.run_.config)
+        run = self._run()
+        manifest = replace(run.manifest, finished=None)
+        folder = start_run(None if folder is None else Path(folder), manifest, run.config)
         if self._pruning_log:
             (folder / PRUNED).write_bytes(self._pruning_log)
-        return replace(self.run_, path=folder, manifest=manifest).finish().path
+        return replace(run, path=folder, manifest=manifest).finish().path
 
     def __getstate__(self) -> dict[str, Any]:
         """A pickle holds the run's files, whose format every later release reads, and no inner class."""
@@ -155,6 +173,13 @@ class _Estimator(Explaining, BaseEstimator):  # type: ignore[misc]
         if "run_" in state:
             state["run_"] = {"folder": str(self.run_.path), "files": self.run_.sealed()[1]}
         return state
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        """Unlike a pickle, a copy keeps the rows. The run never changes, so the two share it."""
+        copied = type(self)()
+        for name, value in vars(self).items():
+            setattr(copied, name, value if name == "run_" else deepcopy(value, memo))
+        return copied
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         run = state.get("run_")
@@ -210,6 +235,7 @@ class _Estimator(Explaining, BaseEstimator):  # type: ignore[misc]
             "dataset.table.numeric": numbers,  # without names, nothing suggests an id
             "dataset.table.task": "classification" if isinstance(self, ClassifierMixin) else "regression",
             **{f"dataset.table.{key}": value for key, value in own.items()},
+            "threshold": getattr(self, "threshold", None),
             "refit": self.refit,
             "device": self.device,
             "seed": seed_of(self.random_state),
@@ -256,8 +282,8 @@ class _Estimator(Explaining, BaseEstimator):  # type: ignore[misc]
 class VotenClassifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
     """A voting network for classes. It takes a DataFrame of mixed columns with missing values, or an array.
 
-    It is a glass network, unless that is clearly less accurate. Any option from `hidden` to `weight_decay` selects a
-    layered one, whose other options follow from the size of the data. `categorical` names, numbers or masks the
+    It is a glass network, unless that is clearly less accurate. `hidden` selects a layered one. The options from
+    `legibility` to `weight_decay` act on either. `categorical` names, numbers or masks the
     columns of levels that look like numbers. `settings` holds any key of the configuration, such as `model`.
     `increasing` and `decreasing` choose columns as `categorical` does, and `special` maps columns to their codes.
     """
@@ -288,6 +314,11 @@ class VotenClassifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
         super().__init__(**_shared(locals()))
         self.class_weight, self.positive, self.threshold = class_weight, positive, threshold
 
+    def _run(self) -> VotingRun:
+        """With the present `threshold`, which may be set after the fit."""
+        run, threshold = super()._run(), plain(dict(self.settings or {}).get("threshold", self.threshold))
+        return run if threshold == run.encoding.threshold else run.with_threshold(threshold)
+
     def _note_labels(self, y: Array) -> None:
         check_classification_targets(y)
         self.classes_ = np.unique(y)
@@ -316,8 +347,8 @@ class VotenClassifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
         return np.asarray(self.run_.encoding.objective.link(logits).numpy()[:, self._places()])
 
     def predict(self, X: Any) -> Array:
-        logits = self._logits(self._rows(X))
-        return np.asarray(self._subjects()[decided(logits, self.run_.encoding.classes, self.threshold).numpy()])
+        logits, encoding = self._logits(self._rows(X)), self._run().encoding
+        return np.asarray(self._subjects()[decided(logits, encoding.classes, encoding.threshold).numpy()])
 
     def _places(self) -> list[int]:
         """Of `classes_`, among the run's classes."""
@@ -396,9 +427,10 @@ def load(folder: Path | str) -> VotenClassifier | VotenRegressor:
     if table := run.config.dataset.table:  # so that a clone keeps what was demanded
         estimator.set_params(**{name: getattr(table, name) or None for name in DEMANDS if hasattr(estimator, name)})
     if encoding.classes:
-        estimator.classes_ = np.array([LABEL_TYPES[encoding.label_type](name) for name in encoding.classes])
-        if run.config.dataset.table and run.config.dataset.table.positive is not None:
-            estimator.positive, estimator.classes_ = estimator.classes_[1].item(), np.sort(estimator.classes_)
+        classes = [LABEL_TYPES[encoding.label_type](name) for name in encoding.classes]
+        estimator.classes_, estimator.threshold = np.sort(classes), encoding.threshold
+        if len(classes) == 2 and (classes[1] < classes[0] or (table and table.positive is not None)):
+            estimator.positive = classes[1]
     names = [x.column for x in encoding.decisions if x.kind not in ("target", "weight", "group")] or encoding.names
     estimator.n_features_in_ = len(names)
     if names != [f"x{number}" for number in range(len(names))]:

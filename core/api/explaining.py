@@ -17,16 +17,14 @@ from voten.errors import VotenError
 from voten.figures.paths import draw_paths
 from voten.figures.relevance import draw_beeswarm, draw_waterfall
 from voten.metrics import Array
+from voten.runs.rows import with_rows_if_found
 from voten.runs.voting_run import VotingRun
-from voten.voting.explain.effects import model_effects
 from voten.voting.explain.explainer import AnyExplainer, attribute, choose_explainer, gathered
 from voten.voting.explain.reasons import reason_class
 from voten.voting.explain.shapley import PERMUTATIONS
 from voten.voting.explain.trace import Trace
 from voten.workflows import report as reporting
 from voten.workflows.effects import chosen_effects, draw_page, output_for
-
-SAMPLE_ROWS = 2000  # of the training rows give the features' importances
 
 
 @dataclass(frozen=True)
@@ -97,10 +95,9 @@ class Explaining:
     def feature_importances_(self) -> Array:
         """For each column of X, its share of the mean size of relevance over the training rows."""
         run = self._run()
-        parts = attribute(run, choose_explainer(run), [run.sample["train"].spread(SAMPLE_ROWS)], None)
         columns = list(getattr(self, "feature_names_in_", [f"x{n}" for n in range(vars(self)["n_features_in_"])]))
         sizes = pd.Series(0.0, columns)
-        for feature, size in zip(run.encoding.features, gathered(parts).relevance.values.abs().mean(0), strict=True):
+        for feature, size in zip(run.encoding.features, run.importances, strict=True):
             own = sizes.index.isin([feature.date.column if feature.date else feature.name, *feature.one_hot])
             sizes[own] += float(size) / max(1, own.sum())
         return (sizes / (sizes.sum() or 1)).to_numpy()
@@ -113,7 +110,7 @@ class Explaining:
 
     def interactions(self) -> pd.DataFrame:
         """The points of each interaction's maps, as `voten effects` writes them, and its `share`."""
-        found = model_effects(run := self._run())
+        found = (run := self._run()).effects()
         frame = found.interaction_frame(run.encoding)
         return frame.assign(share=frame.concept.map({x.name: x.share for x in found.interactions}))
 
@@ -137,7 +134,7 @@ class Explaining:
 
     def plot_relevance(self, X: Any, *, label: Any = None) -> Figure:
         """A waterfall for one row, or a beeswarm for several. Both are for one class, by default the second of two."""
-        rows, run, encoding = self._rows(X), self.run_, self.run_.encoding
+        rows, run, encoding = self._rows(X), self._run(), self.run_.encoding
         subject = reason_class(encoding, _text(label))
         parts = attribute(run, choose_explainer(run), [rows], encoding.classes[subject] if encoding.classes else None)
         found, values = gathered(parts).relevance, rows.values.numpy()
@@ -159,12 +156,13 @@ class Explaining:
         return self.run_
 
     def _trace(self, row: Any, label: Any, theta_s: float, theta_r: float) -> Trace:
+        run = with_rows_if_found(self._run(), WARNINGS)
         if row is None:
-            return Trace(self._run(), None, _text(label), theta_s, theta_r)
+            return Trace(run, None, _text(label), theta_s, theta_r)
         values = self._rows(row.to_frame().T if isinstance(row, pd.Series) else row).values
         if len(values) != 1:
             raise VotenError(f"paths traces one row at a time, not {len(values):,}.")
-        return Trace(self.run_, values[0], _text(label), theta_s, theta_r)
+        return Trace(run, values[0], _text(label), theta_s, theta_r)
 
 
 def _text(label: Any) -> str | None:

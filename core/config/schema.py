@@ -182,6 +182,11 @@ class DatasetConfig:
             raise VotenError(f"{self.name} is split in the order of its file, so it has no folds.")
 
     @property
+    def public(self) -> bool:
+        """Whether its rows may be saved with a model."""
+        return self.source in ("bundled", "published") or self.synthetic
+
+    @property
     def rarest(self) -> int:
         """Published data has no one to protect."""
         return self.table.rarest if self.table else 1
@@ -339,6 +344,8 @@ class Config:
     def __post_init__(self) -> None:
         if self.refit and self.structure:
             raise VotenError("--refit is for tables, not for images.")
+        if self.threshold is not None and self.structure:
+            raise VotenError("A model of images holds no threshold. Give --threshold to `voten predict`.")
 
     @property
     def sizes(self) -> list[str]:

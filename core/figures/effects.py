@@ -30,12 +30,11 @@ from voten.voting.explain.effects import Effect, Effects, Interaction
 
 COLUMNS = 4
 MOST_EFFECTS, MOST_MAPS = 60, 60  # panels on a page
-DOTS = 600  # rows on a map
 MOST_LINES = 5  # a feature with no more values than this gets a line for each, and not a map's side
 
 
-def draw_effects(found: Effects, encoding: Encoding, output: int, rows: Array, title: str, path: Path | None) -> Figure:
-    """Panels are ordered by their share, and share one scale. Dots on the maps show some of the training `rows`."""
+def draw_effects(found: Effects, encoding: Encoding, output: int, title: str, path: Path | None) -> Figure:
+    """Panels are ordered by their share, and share one scale."""
     effects = sorted(found.effects, key=lambda effect: -effect.shares[output])
     interactions = sorted(found.interactions, key=lambda interaction: -interaction.shares[output])
     maps = [(interaction, part) for interaction in interactions for part in interaction.slices]
@@ -74,7 +73,7 @@ def draw_effects(found: Effects, encoding: Encoding, output: int, rows: Array, t
                 for x, y in part.held.items()
             ]
             axes.set_title(f"{name}, where\n" + "\nand ".join(held) if held else name, size=9)
-            _draw_interaction(axes, interaction, part.values[..., output], encoding, rows, reach)
+            _draw_interaction(axes, interaction, part.values[..., output], encoding, reach)
         if maps:
             lower.suptitle(
                 f"Interactions: what features {'do' if factors else 'add'} together, beyond their own effects",
@@ -111,7 +110,7 @@ def _key(found: Effects, encoding: Encoding, output: int) -> str:
         key += " It is the dotted curve or the dots."
     if any(effect.margin for effect in found.effects):
         key += " Bands and whiskers: two standard errors."
-    return f"{key} Grey: where the training rows lie. Hatched: none is near. Percentages: shares of all variances."
+    return f"{key} Grey: where the training rows lie. Hatched: few are near. Percentages: shares of all variances."
 
 
 def _levels(curve: Curve) -> Array:
@@ -194,12 +193,10 @@ def _draw_band(axes: Axes, curve: Curve, places: Array, effect: Array, margin: A
         axes.axhspan(low[-1], high[-1], color=POSITIVE, alpha=0.08, linewidth=0)
 
 
-def _draw_interaction(
-    axes: Axes, interaction: Interaction, values: Array, encoding: Encoding, rows: Array, reach: float
-) -> None:
+def _draw_interaction(axes: Axes, interaction: Interaction, values: Array, encoding: Encoding, reach: float) -> None:
     """Lines if one of the two features has few values, and else a map."""
     sides = list(zip(interaction.features, interaction.points, strict=False))
-    supported = interaction.supported(encoding.features, rows)
+    supported = interaction.supported
     if len(sides[0][1]) < len(sides[1][1]):
         sides, values, supported = sides[::-1], values.T, supported.T
     (across, up), places = (encoding.features[number] for number, _ in sides), []
@@ -228,15 +225,3 @@ def _draw_interaction(
     axes.set_ylabel(shorten(up.name), size=8)
     if up.kind == "categorical":
         axes.set_yticks(places[1], [shorten(up.show(x), 24) for x in sides[1][1]], size=7)
-    elif across.kind == "numeric":
-        axes.set(xlim=axes.get_xlim(), ylim=axes.get_ylim())  # whatever the dots do
-        dotted = rows[:: len(rows) // DOTS + 1]
-        axes.scatter(
-            across.decode(dotted[:, sides[0][0]]),
-            up.decode(dotted[:, sides[1][0]]),
-            2,
-            NEUTRAL,
-            alpha=0.4,
-            linewidths=0,
-            rasterized=True,
-        )

@@ -1,6 +1,6 @@
 """What fitting a model of any kind gives."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -37,7 +37,7 @@ class Trained:
             metrics["best_epoch"] = self.best_epoch
         metrics["seconds"] = {} if self.seconds is None else {"fit": self.seconds}
         if isinstance(data, Dataset):
-            data = self.own_data(data)
+            data = self.own_data(replace(data, encoding=replace(data.encoding, threshold=config.threshold)))
         parts: dict[str, Any] = {"encoding": data.encoding, "network": self.network, "history": self.history}
         if self.bands:
             parts["bands"] = self.bands

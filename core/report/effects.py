@@ -25,7 +25,7 @@ Record = dict[str, Any]
 def effects_data(run: VotingRun, least_rows: int, progress: Progress) -> Record:
     """With `least_rows`, no point stands for fewer training rows than that."""
     ranked = global_relevance(run.network)[0].argsort(descending=True, stable=True)
-    found = model_effects(run, ranked[:SAMPLED_FEATURES].tolist(), progress, MAP_POINTS)
+    found = model_effects(run, ranked[:SAMPLED_FEATURES].tolist(), progress)
     interactions, cells = [], 0
     for interaction in found.interactions:
         cells += sum(part.values.size for part in interaction.slices)
@@ -114,7 +114,7 @@ def _maps(run: VotingRun, interaction: Interaction) -> Record:
         {"where": " and ".join(features[x].statement(y) for x, y in part.held.items()), "values": packed(part.values)}
         for part in interaction.slices
     ]
-    return {"sides": sides, "supported": interaction.supported(features, rows).astype(int).tolist(), "slices": slices}
+    return {"sides": sides, "supported": interaction.supported.astype(int).tolist(), "slices": slices}
 
 
 def relevance_data(run: VotingRun, rows: Rows, progress: Progress) -> Record:

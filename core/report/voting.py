@@ -4,7 +4,6 @@ from dataclasses import asdict
 from typing import Any
 
 import numpy as np
-from torch import Tensor
 
 from voten.errors import listed
 from voten.metrics import Array
@@ -17,7 +16,7 @@ from voten.voting.explain.concepts import CLEAR, Concepts
 from voten.voting.explain.coverage import coverage
 from voten.voting.explain.expectations import Expectations
 from voten.voting.explain.nodes import concept_nodes
-from voten.voting.explain.paths import CLEAR_TREND, decision_paths, trend_signs
+from voten.voting.explain.paths import CLEAR_TREND, decision_paths
 from voten.voting.explain.relevance import global_influence
 from voten.voting.explain.stable import feature_halves
 from voten.voting.explain.trace import coverage_rows
@@ -29,13 +28,12 @@ SHIFTS, FEWEST_SHIFTS, ALL_SHIFTS = 256, 32, 100_000  # for one subset of a conc
 
 def network_data(run: VotingRun, progress: Progress) -> dict[str, Any]:
     network, features, sample = run.network, run.encoding.features, run.sample["train"].values
-    signs = trend_signs(network, sample, [feature.kind == "categorical" for feature in features])
     return {
         "features": [
             asdict(feature) | {"whole": is_whole(feature, column), "codes": feature.codes.tolist()}
             for feature, column in zip(features, sample.numpy().T, strict=True)
         ],
-        "layers": [_layer(layer, sign) for layer, sign in zip(network.layers, signs, strict=True)],
+        "layers": [_layer(layer, sign) for layer, sign in zip(network.layers, run.signs, strict=True)],
         "halves": [half.tolist() for half in feature_halves(run.in_double.layers[0])],
         "shapley": _shapley(run) if run.glass else None,
         "concepts": _concepts(run, progress),
@@ -45,7 +43,7 @@ def network_data(run: VotingRun, progress: Progress) -> dict[str, Any]:
     }
 
 
-def _layer(layer: Layer, signs: Tensor) -> dict[str, Any]:
+def _layer(layer: Layer, signs: Array) -> dict[str, Any]:
     basis = layer.basis
     live, numbers = layer.live, {**basis.state_dict(), "constant": layer.constant}
     return {
@@ -60,7 +58,7 @@ def _layer(layer: Layer, signs: Tensor) -> dict[str, Any]:
         "channels": {
             "mean": packed(layer.mean[live]),
             "variance": packed(layer.var[live]),
-            "signs": packed(signs[live]),
+            "signs": packed(signs[live.numpy()]),
         },
     }
 
@@ -96,7 +94,7 @@ def _coverage(run: VotingRun, progress: Progress) -> dict[str, Any]:
 def _shapley(run: VotingRun) -> dict[str, Any]:
     """What the background rows add to a concept's value, for each subset of its features that is known."""
     background = run.sample["train"].values.double()
-    parts, concepts = Expectations(run.in_double, background), []
+    parts, concepts = Expectations(run.in_double, run.background), []
     subsets = sum(len(own.members) for own in parts.tables.values())
     bins = int(np.clip(ALL_SHIFTS // max(1, subsets), FEWEST_SHIFTS, SHIFTS))
     for node, own in parts.tables.items():

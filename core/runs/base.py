@@ -22,6 +22,7 @@ from voten.runs.arrays import from_bytes, to_bytes
 from voten.runs.folder import CHECKPOINT, PRETRAINING, STAGES, write_files
 from voten.runs.manifest import Manifest, now
 from voten.runs.stored import Files, StoredRun, heading_files, json_file
+from voten.scorer.answers import check_threshold
 
 SAMPLE = "sample.safetensors"
 SAMPLE_ROWS, SAMPLE_CELLS = 10_000, 1_000_000  # at most, for each split
@@ -34,7 +35,7 @@ class BaseRun(ABC):
     path: Path
     manifest: Manifest
     config: Config
-    sample: dict[str, Rows]  # a bounded part of each split
+    sample: dict[str, Rows]  # a bounded part of each split. It is saved only if the data is public
     metrics: dict[str, Any]
     history: list[dict[str, float]]
     encoding: Encoding | ImageEncoding
@@ -53,18 +54,17 @@ class BaseRun(ABC):
     @classmethod
     def read(cls, stored: StoredRun) -> Self:
         encoding = stored.read("encoding.json", lambda content: parse(cls.encoding_class, json.loads(content)))
-        sample = stored.read(SAMPLE, lambda x: {name: cls.rows_class(**part) for name, part in from_bytes(x).items()})
+        held = stored.read(SAMPLE, from_bytes) if SAMPLE in stored.manifest.checksums else {}
+        sample = {name: cls.rows_class(**arrays) for name, arrays in held.items()}
         records = stored.json("metrics.json"), stored.json("history.json")
         model = cls.read_model(stored, encoding)
         return cls(stored.folder, stored.manifest, stored.config, sample, *records, encoding, **model)
 
     def sealed(self) -> tuple[Self, Files]:
         """The run marked as finished, and its files. The manifest comes last, so a folder is whole or unfinished."""
-        checked = {
-            "encoding.json": json_file(asdict(self.encoding)),
-            **self.model_files(),
-            SAMPLE: to_bytes({split: rows.arrays() for split, rows in self.sample.items()}),
-        }
+        checked = {"encoding.json": json_file(asdict(self.encoding)), **self.model_files()}
+        if self.config.dataset.public:
+            checked[SAMPLE] = to_bytes({split: take_sample(rows).arrays() for split, rows in self.sample.items()})
         checksums = {name: checksum(name, content) for name, content in checked.items()}
         manifest = replace(self.manifest, finished=self.manifest.finished or now(), checksums=checksums)
         records = {"metrics.json": json_file(self.metrics), "history.json": json_file(self.history)}
@@ -113,6 +113,11 @@ class TableRun(BaseRun):
 
     encoding_class, rows_class = Encoding, Rows
 
+    def with_threshold(self, threshold: float | None) -> Self:
+        check_threshold(threshold, self.encoding.classes)
+        config, encoding = replace(self.config, threshold=threshold), replace(self.encoding, threshold=threshold)
+        return replace(self, config=config, encoding=encoding)
+
     def read_input(
         self, file: InputFile, progress: Progress, *, labelled: bool = False, keep: Sequence[str] = ()
     ) -> Chunks:
@@ -124,9 +129,13 @@ class TableRun(BaseRun):
             yield rows, kept(cells)
 
 
+def sample_size(width: int) -> int:
+    return max(100, min(SAMPLE_ROWS, SAMPLE_CELLS // max(1, width)))
+
+
 def take_sample(rows: Rows) -> Rows:
     """The first rows, which people ask for by number, and an even spread of the others."""
-    most = max(100, min(SAMPLE_ROWS, SAMPLE_CELLS // max(1, rows.values.shape[1:].numel())))
+    most = sample_size(rows.values.shape[1:].numel())
     if len(rows) <= most:
         return rows
     leading = most // 10

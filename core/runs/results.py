@@ -31,15 +31,24 @@ class Destination:
 
 
 class Saver:
-    """Names one analysis's files. It refuses a bad name at once, before the work is done."""
+    """Names one analysis's files. It refuses a bad name at once, before the work is done.
+
+    With `of_rows`, they tell of single rows.
+    """
 
     def __init__(
-        self, run: BaseRun, destination: Destination, progress: Progress, *name: object, input: Path | None = None
+        self,
+        run: BaseRun,
+        destination: Destination,
+        progress: Progress,
+        *name: object,
+        input: Path | None = None,
+        of_rows: bool = False,
     ) -> None:
         stem = "-".join(slug(part) for part in name if part is not None)
-        output, figure = destination.output, destination.figure
-        self.output = output or default_place(run.path / "results" / f"{stem}.csv", figure)
-        self.figure = figure or default_place(run.path / "figures" / f"{stem}.{destination.format}", output)
+        output, figure, home = destination.output, destination.figure, rows_folder(run) if of_rows else run.path
+        self.output = output or default_place(home / "results" / f"{stem}.csv", figure)
+        self.figure = figure or default_place(home / "figures" / f"{stem}.{destination.format}", output)
         self.verbatim, self.progress = destination.verbatim, progress
         table_format(self.output)
         figure_format(self.figure)
@@ -59,6 +68,12 @@ class Saver:
 
     def further_figure(self, name: str) -> Path:
         return _beside(self.figure, name)
+
+
+def rows_folder(run: BaseRun) -> Path:
+    """Where results about single rows go: beside the run, so that handing that on gives no one away."""
+    folder = run.path.resolve() if run.path.name in ("", "..") else run.path
+    return run.path if run.config.dataset.public else folder.with_name(f"{folder.name}-rows")
 
 
 def default_place(in_run: Path, named: Path | None = None) -> Path:

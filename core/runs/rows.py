@@ -2,11 +2,13 @@
 
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from math import isnan
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
+from voten.config.schema import DatasetConfig
 from voten.data.dataset import Dataset, Rows, row_counts
 from voten.data.encoding import Encoding
 from voten.data.files.inputs import InputFile
@@ -17,6 +19,47 @@ from voten.runs.base import BaseRun, TableRun
 from voten.voting.explain.explainer import AnyExplainer, AttributedRows, attribute
 
 SPLIT_NAMES = {"test": "the test set", "valid": "the validation set"}
+FEWEST_GIVEN = 20  # rows that stand in for a run's own
+ASK = "Give the rows with --input, or in Python with data=(X, y)."
+
+Run = TypeVar("Run", bound=BaseRun)
+
+
+def with_rows(run: Run, progress: Progress, file: InputFile | None = None, *, labelled: bool = True) -> Run:
+    """The run with rows in its `sample`: those that it holds, or else all of its table, which is read again.
+
+    `file` is that table in another place, or else other rows that stand in for it.
+    """
+    if file is None:
+        return run if run.sample else replace(run, sample=dict(own_rows(run, progress)))
+    moved = replace(run.config.dataset, path=str(file.path.resolve()))
+    if moved.source == "file":
+        with suppress(VotenError):
+            splits = _rebuilt(run, moved, progress)
+            return replace(run, config=replace(run.config, dataset=moved), sample=splits)
+    given = Rows.joined(*(rows for rows, _ in run.read_input(file, progress, labelled=labelled)))
+    return with_other_rows(run, given, progress, labelled=labelled)
+
+
+def with_other_rows(run: Run, rows: Rows, progress: Progress, *, labelled: bool = True) -> Run:
+    """They serve as its training and its validation rows, and it has no test rows."""
+    if labelled:
+        rows = rows[rows.labels.isfinite() if rows.labels.is_floating_point() else rows.labels >= 0]
+    if len(rows) < FEWEST_GIVEN:
+        raise VotenError(f"That takes at least {FEWEST_GIVEN} rows, and there are {len(rows):,}.")
+    progress.notice(
+        f"These {len(rows):,} rows stand in for the run's own. Scores on any that it learned from flatter it."
+    )
+    splits = {"train": rows, "valid": rows, "test": rows[:0]}
+    return replace(run, sample=splits, manifest=replace(run.manifest, rows=row_counts(splits), fingerprint=""))
+
+
+def with_rows_if_found(run: Run, progress: Progress) -> Run:
+    """For work that can do without."""
+    try:
+        return with_rows(run, progress)
+    except VotenError:
+        return run
 
 
 def own_rows(run: BaseRun, progress: Progress) -> Mapping[str, Rows]:
@@ -24,11 +67,22 @@ def own_rows(run: BaseRun, progress: Progress) -> Mapping[str, Rows]:
     if row_counts(run.sample) == run.manifest.rows:
         return run.sample
     try:
-        encoding = run.encoding if isinstance(run, TableRun) else None
-        return rebuild_data(run.config.dataset, run.manifest.fingerprint, encoding, progress).splits
+        return _rebuilt(run, run.config.dataset, progress)
     except VotenError as error:
-        progress.notice(f"Using only the sample of rows that is saved in the run. {error}")
-        return run.sample
+        return _sample_instead(run, error, progress)
+
+
+def _rebuilt(run: BaseRun, dataset: DatasetConfig, progress: Progress) -> dict[str, Rows]:
+    encoding = run.encoding if isinstance(run, TableRun) else None
+    return dict(rebuild_data(dataset, run.manifest.fingerprint, encoding, progress).splits)
+
+
+def _sample_instead(run: BaseRun, error: VotenError, progress: Progress) -> dict[str, Rows]:
+    if not run.sample:
+        raise VotenError(f"This needs rows, and a saved model holds none. {error} {ASK}") from None
+    if row_counts(run.sample) != run.manifest.rows:
+        progress.notice(f"Using only the sample of rows that the run holds. {error}")
+    return run.sample
 
 
 def rows_with_columns(
@@ -51,9 +105,7 @@ def own_table(
     except VotenError as error:
         if lacking := [name for name in names if name not in run.encoding.names]:
             raise VotenError(f"The run does not hold '{lacking[0]}'. {error}{advice}") from None
-        if row_counts(run.sample) != run.manifest.rows:
-            progress.notice(f"Using only the sample of rows that is saved in the run. {error}")
-        data = Dataset(run.encoding, run.sample, run.manifest.fingerprint)
+        data = Dataset(run.encoding, _sample_instead(run, error, progress), run.manifest.fingerprint)
     assert isinstance(data, Dataset)
 
     def column(name: str) -> Any:
@@ -115,8 +167,8 @@ def selected_rows(run: BaseRun, selection: Selection, progress: Progress) -> Ite
     """The selection's rows in chunks: named rows in the order given, and others in their own."""
     if selection.file:
         return picked((rows for rows, _ in run.read_input(selection.file, progress)), selection)
-    rows = run.sample[selection.split]
-    if not set(rows.numbers.tolist()).issuperset(selection.rows or range(selection.count(run) or 0)):
+    rows = run.sample.get(selection.split)
+    if rows is None or not set(rows.numbers.tolist()).issuperset(selection.rows or range(selection.count(run) or 0)):
         rows = own_rows(run, progress)[selection.split]
     return picked([rows], selection)
 

@@ -1,6 +1,6 @@
 """The run of a voting network. An MLP and a NAM are saved as such too."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
@@ -9,11 +9,20 @@ from voten.data.dataset import Rows
 from voten.data.encoding import Encoding
 from voten.data.files.few_rows import FewRows
 from voten.errors import VotenError, listed
+from voten.metrics import Array
+from voten.progress import SILENT, Progress
 from voten.runs.arrays import from_bytes, to_bytes
 from voten.runs.base import TableRun
 from voten.runs.networks import pack_network, unpack_network
 from voten.runs.stored import Files, StoredRun, json_file
+from voten.runs.summaries import Summaries
+from voten.scorer.background import Background
 from voten.voting.explain.bands import Bands
+from voten.voting.explain.effects import Effects, model_effects
+from voten.voting.explain.expectations import measure_background
+from voten.voting.explain.explainer import importances
+from voten.voting.explain.paths import trend_signs
+from voten.voting.explain.profiles import Profile, profiles
 from voten.voting.glass import is_glass
 from voten.voting.monotone import unproved
 from voten.voting.network import VotingNetwork
@@ -27,11 +36,13 @@ class VotingRun(TableRun):
     network: VotingNetwork
     histograms: list[Histograms]  # one per node layer
     bands: Bands | None = None  # if a bag was trained
+    summaries: Summaries | None = None  # if it was saved without its rows
 
     @classmethod
     def assemble(cls, splits: Mapping[str, Rows], metrics: dict[str, Any], **parts: Any) -> Self:
         network = parts["network"]
-        counted = histograms(network, splits["train"].spread(HISTOGRAM_ROWS).values)
+        rows = splits["train"].spread(HISTOGRAM_ROWS)
+        counted = histograms(network, rows.values, rows.own_weights, parts["encoding"].rarest)
         run = super().assemble(splits, {"channels": network.channels} | metrics, histograms=counted, **parts)
         if constraints := run.proved_constraints():
             run.metrics["constraints"] = constraints
@@ -57,6 +68,7 @@ class VotingRun(TableRun):
             "network": unpacked("weights.safetensors", "layers"),
             "histograms": [Histograms(**nodes[f"nodes{n}"]) for n in range(len(nodes))],
             "bands": Bands(unpacked("bands.safetensors", "bands").layers[0]) if "bands" in described else None,
+            "summaries": Summaries.read(stored),
         }
 
     def model_files(self) -> Files:
@@ -65,11 +77,49 @@ class VotingRun(TableRun):
         if self.bands:
             bands, described["bands"] = pack_network(VotingNetwork([self.bands.layer]))
             files["bands.safetensors"] = to_bytes(bands)
+        if not self.config.dataset.public:
+            files |= self._summaries.files()
         return files | {
             "network.json": json_file(described),
             "weights.safetensors": to_bytes(arrays),
             "histograms.safetensors": to_bytes({f"nodes{n}": vars(x) for n, x in enumerate(self.histograms)}),
         }
+
+    @cached_property
+    def _summaries(self) -> Summaries:
+        background = self.background if self.glass else None
+        return Summaries(background, self.effects(), self.importances, self.signs, self.profiles)
+
+    @cached_property
+    def background(self) -> Background:
+        if self.summaries and self.summaries.background:
+            return self.summaries.background
+        rows = self.sample["train"]
+        return measure_background(self.network, rows.values, rows.own_weights, self.encoding.rarest)
+
+    def effects(self, also: Sequence[int] = (), progress: Progress = SILENT) -> Effects:
+        """The features `also` are among them, however little they matter. For that, the run may need its rows."""
+        saved = self.summaries and self.summaries.effects
+        if saved and not (self.sample and self.lacks_effects(also)):
+            return saved
+        return model_effects(self, list(also), progress)
+
+    def lacks_effects(self, features: Sequence[int]) -> bool:
+        saved = [x.curve.node for x in self.summaries.effects.effects] if self.summaries else self.encoding.names
+        return any(self.encoding.names[feature] not in saved for feature in features)
+
+    @cached_property
+    def importances(self) -> Array:
+        return self.summaries.importances if self.summaries else importances(self)
+
+    @cached_property
+    def signs(self) -> list[Array]:
+        categorical = [feature.kind == "categorical" for feature in self.encoding.features]
+        return self.summaries.signs if self.summaries else trend_signs(self.network, self.sample["train"], categorical)
+
+    @cached_property
+    def profiles(self) -> list[Profile]:
+        return self.summaries.profiles if self.summaries else profiles(self.encoding, self.sample["train"])
 
     @cached_property
     def in_double(self) -> VotingNetwork:

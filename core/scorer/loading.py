@@ -12,8 +12,10 @@ from voten.columns.building import Record, exposure_reader, readers_for
 from voten.columns.readers import Reader
 from voten.errors import VotenError
 from voten.integrity import MANIFEST, check_format, reading, unchanged
+from voten.scorer import background
 from voten.scorer.answers import Classes, Quantity, check_threshold
 from voten.scorer.network import FIRST, MEAN, MISSING, Array, Layer, Voter
+from voten.scorer.shapley import background_of
 
 Content = TypeVar("Content")
 
@@ -66,8 +68,11 @@ class Folder:
         arrays = self.read("weights.safetensors", safetensors.numpy.load)
         return [_layer(arrays, depth, layer) for depth, layer in enumerate(described)]
 
-    def background(self) -> Array:
-        return self.read("sample.safetensors", safetensors.numpy.load)["train/values"].astype(np.float64)
+    def background(self, first: Layer, second: Layer) -> background.Background:
+        if background.FILE in self.checksums:
+            return background.Background.from_arrays(self.read(background.FILE, safetensors.numpy.load))
+        sample = {key: x.astype(float) for key, x in self.read("sample.safetensors", safetensors.numpy.load).items()}
+        return background_of(first, second, sample["train/values"], sample.get("train/own_weights"))
 
 
 def _layer(arrays: dict[str, Array], depth: int, described: Record) -> Layer:
@@ -91,6 +96,8 @@ def _layer(arrays: dict[str, Array], depth: int, described: Record) -> Layer:
 
 
 def answers_for(encoding: Record, threshold: float | None) -> Classes | Quantity:
+    """Without a `threshold`, the model's own holds."""
+    threshold = encoding.get("threshold") if threshold is None else threshold
     check_threshold(threshold, encoding["classes"])
     if encoding["classes"]:
         return Classes(encoding["classes"], None if threshold is None else float(threshold))

@@ -84,7 +84,7 @@ class Scorer:
                 f"The scorer explains glass networks, and {self._folder.path} holds none. "
                 "Use `voten predict --reasons` or `voten relevance`, or train with model=voten_glass."
             )
-        return Shapley(first, later[0], self._folder.background())
+        return Shapley(first, later[0], self._folder.background(first, later[0]))
 
     def _class_number(self, label: Any) -> int:
         classes, name = self._encoding["classes"], str(label)
@@ -147,7 +147,7 @@ class Scorer:
 
 
 def load(folder: Path | str, *, threshold: float | None = None) -> Scorer:
-    """The run of a table-engine voting network. Of two classes, the event is predicted from `threshold` on."""
+    """The run of a table-engine voting network. A `threshold` takes the place of the model's own."""
     return Scorer(folder, threshold)
 
 

@@ -4,12 +4,12 @@ When only some of a concept's features are known, and the others come from a bac
 function of one number: the sum of the known features' votes. That function is tabulated once for each such subset.
 """
 
-from itertools import product
 from math import comb
 from typing import NamedTuple
 
 import numpy as np
 
+from voten.scorer.background import Background, pooled_shifts, subsets_of
 from voten.scorer.network import Array, Layer, Voter
 
 MOST_HEARD = 8  # features to a concept: each further one doubles the work of explaining it exactly
@@ -25,29 +25,27 @@ class Expected(NamedTuple):
     tables: Array  # [subset, point, output]
 
 
-def tabulate(constant: float, knots: Array, curve: Array, least: Array, greatest: Array, votes: Array) -> Expected:
-    """`curve` is the concept's, `[knot, output]`. Its features' votes have these bounds, and these background rows."""
-    members = np.array(list(product([False, True], repeat=len(least))), bool)[1:-1]
+def tabulate(constant: float, knots: Array, curve: Array, least: Array, greatest: Array, shifts: Array) -> Expected:
+    """`curve` is the concept's, `[knot, output]`. Its features' votes have these bounds, and these pooled shifts."""
+    members = subsets_of(len(least))
     starts = members @ least
     steps = np.maximum(members @ greatest - starts, 1e-9) / (POINTS - 1)
     tables = np.empty((len(members), POINTS, curve.shape[1]))
-    for table, known, start, step in zip(tables, members, starts, steps, strict=True):
-        shifts = constant + votes[:, ~known].sum(1)
-        table[:] = _mean_over_shifts(knots, curve, start + step * np.arange(POINTS), shifts)
+    for table, groups, start, step in zip(tables, shifts.astype(float), starts, steps, strict=True):
+        table[:] = _mean_over_shifts(knots, curve, constant + start + step * np.arange(POINTS), *groups.T)
     return Expected(members, starts, steps, tables)
 
 
-def _mean_over_shifts(knots: Array, curve: Array, sums: Array, shifts: Array) -> Array:
-    """`[sum, output]`: the mean of the curve at `sum + shift` over the shifts, without trying each.
+def _mean_over_shifts(knots: Array, curve: Array, sums: Array, shifts: Array, shares: Array) -> Array:
+    """`[sum, output]`: the mean of the curve at `sum + shift` over the rising shifts, without trying each.
 
-    A broken line is a sum of hinges, and a hinge's mean needs only the count and the total of the shifts beyond it.
+    A broken line is a sum of hinges, and a hinge's mean needs only the share and the total of the shifts beyond it.
     """
     slopes = np.pad(np.diff(curve, axis=0) / np.diff(knots)[:, None], [(1, 1), (0, 0)])  # flat beyond the ends
-    shifts = np.sort(shifts)
-    totals_from = np.append(shifts[::-1].cumsum()[::-1], 0)
+    totals_from, shares_from = (np.append(x[::-1].cumsum()[::-1], 0) for x in (shifts * shares, shares))
     needed = knots[:, None] - sums  # [knot, sum]: the shift that reaches the knot
     beyond = np.searchsorted(shifts, needed)
-    hinges = (totals_from[beyond] - (len(shifts) - beyond) * needed) / len(shifts)
+    hinges = totals_from[beyond] - shares_from[beyond] * needed
     return np.asarray(curve[0] + hinges.T @ np.diff(slopes, axis=0))
 
 
@@ -69,22 +67,21 @@ class _Concept(NamedTuple):
 class Shapley:
     """Shapley's formula for each concept alone, plus each direct vote's distance from its mean."""
 
-    def __init__(self, first: Layer, second: Layer, background: Array) -> None:
+    def __init__(self, first: Layer, second: Layer, background: Background) -> None:
         self.first, self.second, self.outputs = first, second, list(range(len(second.targets)))
-        self.base, cast = second(first(background)).mean(0), self._cast(background)
+        self.base = second.constant + background.second.sum(0)
         self.direct: list[tuple[int, int, int, float]] = []  # feature, node, output and mean vote
         self.concepts: list[_Concept] = []
         for node, own in enumerate(second.voters):
             features = heard_by(first, node)
             if is_direct(own):
-                self.direct += [(x, node, output, cast[x][node].mean()) for x in features for output in own.targets]
+                self.direct += [(x, node, y, background.first[x, node]) for x in features for y in own.targets]
             elif features:
-                votes = np.column_stack([cast[x][node] for x in features])
                 least, greatest = np.array([np.quantile(first.voters[x].votes[:, node], [0, 1]) for x in features]).T
                 curve = np.array(own.knots), own.votes[own.first :]
-                expected = tabulate(first.constant[node], *curve, least, greatest, votes)
-                mean = self._whole_vote(node, votes).mean(0)
-                self.concepts.append(_Concept(node, features, mean, expected, shapley_weights(expected.members)))
+                expected = tabulate(first.constant[node], *curve, least, greatest, background.shifts[node])
+                shares = shapley_weights(expected.members)
+                self.concepts.append(_Concept(node, features, background.second[node], expected, shares))
 
     def __call__(self, values: Array, weights: Array) -> Array:
         """`[row, feature]`, for the score that weighs each row's logits by `weights` `[row, output]`."""
@@ -109,6 +106,20 @@ class Shapley:
     def _whole_vote(self, node: int, votes: Array) -> Array:
         """From all the votes that a concept hears to its own: `[row, output]`."""
         return self.second.voters[node].cast(self.first.constant[node] + votes.sum(1), self.outputs).T
+
+
+def background_of(first: Layer, second: Layer, rows: Array, weights: Array | None) -> Background:
+    """For a run that holds its rows."""
+
+    def votes(layer: Layer, values: Array) -> list[Array]:
+        return [voter.cast(x, range(len(layer.targets))) for voter, x in zip(layer.voters, values.T, strict=True)]
+
+    cast, shifts = votes(first, rows), {}
+    for node, own in enumerate(second.voters):
+        if not is_direct(own) and (features := heard_by(first, node)):
+            shifts[node] = pooled_shifts(np.column_stack([cast[x][node] for x in features]), weights)
+    means = (np.array([np.average(x, 1, weights) for x in own]) for own in (cast, votes(second, first(rows))))
+    return Background(next(means), next(means), shifts)
 
 
 def is_direct(node: Voter) -> bool:

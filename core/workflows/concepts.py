@@ -4,10 +4,12 @@ from dataclasses import fields
 
 import pandas as pd
 
+from voten.data.files.inputs import InputFile
 from voten.figures.canvas import draw_note
 from voten.figures.concepts import draw_concepts
 from voten.progress import SILENT, Progress
 from voten.runs.results import Destination, Findings, Saver
+from voten.runs.rows import with_rows
 from voten.runs.voting_run import VotingRun
 from voten.voting.explain.concepts import Concepts, Contrast
 
@@ -15,12 +17,18 @@ NO_CONCEPTS = "This model has no concepts: each feature votes by itself."
 
 
 def concepts(
-    run: VotingRun, names: list[str], top: int, destination: Destination, progress: Progress = SILENT
+    run: VotingRun,
+    names: list[str],
+    top: int,
+    destination: Destination,
+    progress: Progress = SILENT,
+    file: InputFile | None = None,
 ) -> Findings:
     """What the named concepts, or the `top` most relevant ones, respond to."""
+    run = with_rows(run, progress, file, labelled=False)
     describer = Concepts(run.network, run.encoding, run.sample["train"])
     features, rows = run.encoding.features, describer.rows
-    saver = Saver(run, destination, progress, "concepts", *names[:2])
+    saver = Saver(run, destination, progress, "concepts", *names[:2], input=file.path if file else None)
     found = describer.chosen(names, top)
 
     records, lines = [], []
@@ -29,7 +37,8 @@ def concepts(
         summary = {"concept": concept.name, "description": concept.description, "relevance": concept.relevance}
         records.append(summary | {"features": contrasts})
         lines += [summary | contrast for contrast in contrasts]
-    title = f"What the concepts respond to, in {len(rows):,} training rows\n{run.title}"
+    source = f"rows of {file.path.name}" if file else "training rows"
+    title = f"What the concepts respond to, in {len(rows):,} {source}\n{run.title}"
     if found:
         draw_concepts(found, run.encoding, rows.numpy(), title, saver.figure)
     else:

@@ -10,8 +10,9 @@ from voten.errors import VotenError, listed, unknown
 from voten.figures.effects import draw_effects
 from voten.progress import SILENT, Progress
 from voten.runs.results import Destination, Findings, Saver
+from voten.runs.rows import with_rows
 from voten.runs.voting_run import VotingRun
-from voten.voting.explain.effects import Effects, model_effects
+from voten.voting.explain.effects import Effects
 from voten.voting.explain.nodes import find_node
 
 MOST_PAGES = 12  # one for each class
@@ -57,7 +58,7 @@ def chosen_effects(run: VotingRun, features: list[str], concepts: list[str], pro
     if concepts and not run.glass:
         raise VotenError("--concept needs a glass network: only there is each concept an interaction of its own.")
     numbers = [find_node(run.network, name, range(1))[1] for name in features]
-    found = model_effects(run, numbers, progress)
+    found = (with_rows(run, progress) if run.lacks_effects(numbers) else run).effects(numbers, progress)
     for name in set(concepts) - {x.name for x in found.interactions}:
         raise unknown("interaction", name, [x.name for x in found.interactions])
     if not (features or concepts):
@@ -67,10 +68,9 @@ def chosen_effects(run: VotingRun, features: list[str], concepts: list[str], pro
 
 
 def draw_page(run: VotingRun, found: Effects, output: int, path: Path | None, *, whole: bool = True) -> Figure:
-    rows = run.sample["train"].values.numpy()
     verb = "multiplies" if found.factors else "adds to"
     title = f"{run.title}: what {verb} the {run.encoding.output_meaning(output)}\n{completeness(found, whole=whole)}"
-    return draw_effects(found, run.encoding, output, rows, title, path)
+    return draw_effects(found, run.encoding, output, title, path)
 
 
 def completeness(found: Effects, *, whole: bool = True) -> str:

@@ -23,7 +23,7 @@ from voten.runs.results import Destination, Saver
 from voten.runs.rows import Selection, attribute_selection, picked, selected_rows
 from voten.runs.voting_run import VotingRun
 from voten.structured.explaining import ClassHeatmaps, class_heatmaps
-from voten.voting.explain.explainer import Explainer, gathered
+from voten.voting.explain.explainer import Explainer, choose_explainer, gathered
 from voten.workflows.relevance import DRAWN_ROWS
 
 DRAWN_LINES = 20
@@ -49,13 +49,14 @@ def explain_table(
             "Guided backprop clips gradients at ReLU units, and a voting network's nodes are sums of curves with "
             "no such unit. Use --method sa or --method dtd."
         )
-    if method in ("dtd", "lrp"):
-        progress.notice(
-            f"{method}: for a voting network the layer-wise decomposition is the `stable` rule, so that runs."
-        )
-        method = "stable"
-    saver = Saver(run, destination, progress, "explain", method, *selection.name_parts(), input=selection.path)
-    found = gathered(attribute_selection(run, selection, Explainer(run.network, method), progress))
+    explainer = Explainer(run.network, method) if method == "sa" else choose_explainer(run)
+    if explainer.rule != method:
+        progress.notice(f"{method}: this network's score is shared out by the `{explainer.rule}` rule, so that runs.")
+        method = explainer.rule
+    saver = Saver(
+        run, destination, progress, "explain", method, *selection.name_parts(), input=selection.path, of_rows=True
+    )
+    found = gathered(attribute_selection(run, selection, explainer, progress))
     relevance, score, base = (x.numpy() for x in (found.relevance.values, found.relevance.score, found.relevance.base))
     names, rows, relevance = run.encoding.explained, found.rows.numbers.numpy(), run.encoding.widened(relevance)
     classes = np.array(run.encoding.subjects)[found.classes.numpy()]
@@ -68,11 +69,8 @@ def explain_table(
 
     unit = "relevance"
     if method == "sa":  # gradients per metre and per degree cannot share a colour scale
-        sample = pd.DataFrame(run.sample["train"].values.double().nan_to_num(np.nan, np.nan, np.nan).numpy())
-        relevance, unit = (
-            relevance * run.encoding.widened(sample.var().fillna(0).to_numpy()),
-            "squared gradient × the feature's variance",
-        )
+        relevance = relevance * run.encoding.widened(np.array([profile.variance for profile in run.profiles]))
+        unit = "squared gradient × the feature's variance"
     if run.encoding.features:
         title = f"{method}, {selection.describe(min(len(rows), DRAWN_ROWS))}\n{run.title}"
         draw_heatmap(names, relevance[:DRAWN_ROWS], list(classes[:DRAWN_ROWS]), unit, title, saver.figure)
@@ -106,7 +104,9 @@ def explain_images(
     if rival is not None and rival == chosen:
         raise VotenError(f"--class and --against both name {against}. Set it against another class.")
     stem = ["explain", *methods, "compared" if len(runs) > 1 else None, *selection.name_parts()]
-    saver = Saver(first, destination, progress, *stem, against and f"against-{against}", input=selection.path)
+    saver = Saver(
+        first, destination, progress, *stem, against and f"against-{against}", input=selection.path, of_rows=True
+    )
     if selection.path and saver.figure.resolve().is_relative_to(selection.path.resolve()):
         raise VotenError(f"{saver.figure} would be among the input. Draw the figure somewhere else.")
     files = find_images(selection.path, progress) if selection.path else None

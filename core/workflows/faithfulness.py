@@ -6,12 +6,13 @@ from pathlib import Path
 import pandas as pd
 from torch import Tensor
 
+from voten.data.dataset import Rows
 from voten.figures.faithfulness import draw_deletion
 from voten.progress import SILENT, Progress
-from voten.runs.base import BaseRun
+from voten.runs.base import BaseRun, take_sample
 from voten.runs.image_run import ImageRun
 from voten.runs.results import Destination, Saver
-from voten.runs.rows import Selection, attribute_selection, selected_rows
+from voten.runs.rows import Selection, attribute_selection, selected_rows, with_rows_if_found
 from voten.runs.voting_run import VotingRun
 from voten.structured.faithfulness import PERCENTS, check_heatmaps
 from voten.structured.network import to_pixels
@@ -46,7 +47,9 @@ def faithfulness(
     def tell(done: int) -> None:
         progress.update("Flipping pixels", done, selection.count(run), f"{done:,} images")
 
-    chunks, neutral = selected_rows(run, selection, progress), to_pixels(run.sample["train"].values).mean(0)
+    run = with_rows_if_found(run, progress)
+    chunks = list(selected_rows(run, selection, progress))
+    neutral = to_pixels(take_sample(run.sample.get("train") or Rows.joined(*chunks)).values).mean(0)
     falls, randomised = check_heatmaps(run.network, chunks, selection.class_number(run), neutral, tell)
     saver.save(pd.DataFrame(randomised).T.rename_axis("method").reset_index(), "randomised")
     curves = _save(falls, PERCENTS, "% of pixels set to the mean image, most relevant first", run, selection, saver)

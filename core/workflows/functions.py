@@ -6,6 +6,7 @@ from voten.figures.canvas import shorten
 from voten.figures.curves import draw_curves
 from voten.progress import SILENT, Progress
 from voten.runs.results import Destination, Findings, Saver
+from voten.runs.rows import with_rows_if_found
 from voten.runs.voting_run import VotingRun
 from voten.voting.explain.curves import joined
 from voten.voting.explain.functions import voting_functions
@@ -21,7 +22,7 @@ def functions(
 ) -> Findings:
     saver = Saver(run, destination, progress, "functions", *voters[:2], *targets[:2])
     records, panels, frames = [], [], []
-    for function in voting_functions(run, voters, targets, top):
+    for function in voting_functions(with_rows_if_found(run, progress), voters, targets, top):
         curve, voter, target = function.curve, function.curve.node, function.curve.series[0]
         records.append({"from": voter, "to": target, "score": function.share, "relevance": function.relevance})
         note = f"\n{textwrap.fill(function.description, 52, max_lines=3)}" if function.description else ""

@@ -7,7 +7,7 @@ from typing import Any
 from voten.figures.paths import draw_paths
 from voten.progress import SILENT, Progress
 from voten.runs.results import Destination, Saver
-from voten.runs.rows import Selection, selected_rows
+from voten.runs.rows import Selection, selected_rows, with_rows_if_found
 from voten.runs.voting_run import VotingRun
 from voten.voting.explain.trace import Graph, Trace
 
@@ -33,7 +33,10 @@ def paths(
     progress: Progress = SILENT,
 ) -> Paths:
     """Local paths if `selection` names a row, and global ones if not."""
-    saver = Saver(run, destination, progress, "paths", *selection.name_parts(), input=selection.path)
+    saver = Saver(
+        run, destination, progress, "paths", *selection.name_parts(), input=selection.path, of_rows=bool(selection.rows)
+    )
+    run = with_rows_if_found(run, progress)
     row = next(selected_rows(run, selection, progress)).values[0] if selection.rows else None
     trace = Trace(run, row, selection.label, theta_s, theta_r)
 

@@ -49,6 +49,8 @@ def predict(
     """
     check_output(output, file.path, *run.config.dataset.own_files, calibration.path if calibration else None)
     classes, reasons_of = run.encoding.classes, None
+    if threshold is None and isinstance(run, TableRun):
+        threshold = run.encoding.threshold
     check_threshold(threshold, classes)
     intervals = asked_intervals(run, level, calibration, progress)
     if reason_count:

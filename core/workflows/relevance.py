@@ -100,7 +100,9 @@ def relevance(
     rule, names, classes = explainer.rule, run.encoding.explained, np.array(run.encoding.subjects, object)
     if taken := set(names) & set(OWN_COLUMNS):
         raise VotenError(f"The feature '{taken.pop()}' has a name that the relevance table uses itself.")
-    saver = Saver(run, destination, progress, "relevance", rule, *selection.name_parts(), input=selection.path)
+    saver = Saver(
+        run, destination, progress, "relevance", rule, *selection.name_parts(), input=selection.path, of_rows=True
+    )
     summary = Summary(len(run.encoding.features))
 
     def lines(part: AttributedRows) -> pd.DataFrame:

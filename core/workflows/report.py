@@ -21,7 +21,7 @@ from voten.runs.base import TableRun, run_names
 from voten.runs.folder import check_output
 from voten.runs.image_run import ImageRun
 from voten.runs.results import default_place
-from voten.runs.rows import learned_from, own_table
+from voten.runs.rows import learned_from, own_table, with_rows
 from voten.runs.voting_run import VotingRun
 from voten.workflows.evaluate import Questions, claim, evaluate_rows
 
@@ -41,6 +41,7 @@ def report(
 
     With `coarsen`, it holds no model either, and shows no value or level of fewer rows than that.
     """
+    runs = [with_rows(run, progress) for run in runs]
     first, images, rows = runs[0], [run for run in runs if isinstance(run, ImageRun)], rows and not coarsen
     output = output or default_place(first.path / ("report-compared.html" if len(runs) > 1 else "report.html"))
     if output.suffix.lower() not in (".html", ".htm"):
@@ -69,7 +70,7 @@ def _image_notices(runs: list[ImageRun]) -> list[str]:
     ]
 
 
-def _table(run: TableRun, with_rows: bool, by: Sequence[str], coarsen: int, progress: Progress) -> Record:
+def _table(run: TableRun, shows_rows: bool, by: Sequence[str], coarsen: int, progress: Progress) -> Record:
     encoding, (table, columns) = run.encoding, own_table(run, run.held_out, by, progress)
     held_out = table.splits[run.held_out]
     evaluation = evaluate_rows(run, [(held_out, columns)], Questions(by=by), progress, own=True)
@@ -85,7 +86,7 @@ def _table(run: TableRun, with_rows: bool, by: Sequence[str], coarsen: int, prog
         },
         "quality": quality(run, held_out, asdict(evaluation), coarsen),
         "record": record(run, coarse=bool(coarsen)) | {"constraints": evaluation.constraints},
-        "notices": [_told(notice, with_rows, coarsen) for notice in notices],
+        "notices": [_told(notice, shows_rows, coarsen) for notice in notices],
         "coarsen": coarsen,
     }
     if not (isinstance(run, VotingRun) and encoding.features):
@@ -95,14 +96,14 @@ def _table(run: TableRun, with_rows: bool, by: Sequence[str], coarsen: int, prog
         return data
     return data | {
         "network": network_data(run, progress),
-        "rows": offered_rows(run, table) if with_rows else [],
+        "rows": offered_rows(run, table) if shows_rows else [],
         "typical": typical_row(encoding, table.splits["train"]),
     }
 
 
-def _told(notice: Notice, with_rows: bool, coarsen: int) -> str:
+def _told(notice: Notice, shows_rows: bool, coarsen: int) -> str:
     """Notices on the data may cite its values, and that on outliers cites rows."""
     kind = notice["kind"]
-    if (kind == "outliers" and not with_rows) or (coarsen and kind not in (*OF_SCORES, "repeated_rows")):
+    if (kind == "outliers" and not shows_rows) or (coarsen and kind not in (*OF_SCORES, "repeated_rows")):
         return f"A notice of the kind '{kind}' is withheld, as it may cite the data. `voten evaluate` shows it."
     return notice["message"]

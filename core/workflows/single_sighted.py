@@ -5,14 +5,16 @@ import textwrap
 import pandas as pd
 import torch
 
+from voten.data.files.inputs import InputFile
 from voten.figures.canvas import NO_FEATURES, draw_note, shorten
 from voten.figures.curves import draw_curves
 from voten.figures.strengths import draw_strengths
 from voten.progress import SILENT, Progress
+from voten.runs.base import take_sample
 from voten.runs.results import Destination, Findings, Saver
-from voten.runs.rows import SPLIT_NAMES
+from voten.runs.rows import SPLIT_NAMES, with_rows
 from voten.runs.voting_run import VotingRun
-from voten.voting.explain.concepts import Concepts
+from voten.voting.explain.concepts import descriptions
 from voten.voting.explain.curves import joined
 from voten.voting.explain.nodes import Node, concept_nodes, find_node, in_turns, node_curve
 from voten.voting.explain.single_sighted import node_strengths, single_sighted
@@ -21,11 +23,17 @@ HEATMAP_NODES = 20  # features, and as many concepts
 
 
 def single_sighted_prediction(
-    run: VotingRun, names: list[str], top: int, destination: Destination, progress: Progress = SILENT
+    run: VotingRun,
+    names: list[str],
+    top: int,
+    destination: Destination,
+    progress: Progress = SILENT,
+    file: InputFile | None = None,
 ) -> Findings:
-    """Every node's strength on the saved test rows, and the functions of the named or the strongest nodes."""
-    network, encoding, rows = run.network, run.encoding, run.sample[run.held_out]
-    saver = Saver(run, destination, progress, "single-sighted", *names[:2])
+    """Every node's strength on test rows, and the functions of the named or the strongest nodes."""
+    run = with_rows(run, progress, file)
+    network, encoding, rows = run.network, run.encoding, take_sample(run.sample[run.held_out])
+    saver = Saver(run, destination, progress, "single-sighted", *names[:2], input=file.path if file else None)
     nodes = [find_node(network, name, range(len(network.layers))) for name in names]
     nodes = nodes or [(0, n) for n in range(len(network.features))] + concept_nodes(network)
     classes, measured = encoding.outputs, node_strengths(run, nodes, rows, progress)
@@ -41,7 +49,8 @@ def single_sighted_prediction(
         for label, figures in zip(classes, measured[node].T.tolist(), strict=True)
     ]
     figures = {"strengths": saver.figure, "functions": saver.further_figure("functions")}
-    title = f"Single-sighted strength on {len(rows):,} rows of {SPLIT_NAMES[run.held_out]}\n{run.title}"
+    source = file.path.name if file and not run.manifest.fingerprint else SPLIT_NAMES[run.held_out]
+    title = f"Single-sighted strength on {len(rows):,} rows of {source}\n{run.title}"
     if shown := features[:HEATMAP_NODES] + concepts[:HEATMAP_NODES]:
         grid = torch.stack([measured[node] for node in shown]).numpy()
         draw_strengths([name(node) for node in shown], classes, grid[:, 0], grid[:, 2], title, saver.figure)
@@ -53,10 +62,8 @@ def single_sighted_prediction(
     curves = [curve.raised(encoding.target_offset) for curve in curves]
     plain = len(classes) == 1 and not encoding.objective.has_factors
     unit = shorten(encoding.output_meaning()) if plain else encoding.unit
-    describer = Concepts(network, run.encoding, run.sample["train"])
-    headings = [
-        textwrap.fill(describer.describe(*node).description, 52, max_lines=3) if node[0] else "" for node in drawn
-    ]
+    describe = descriptions(run)
+    headings = [textwrap.fill(describe(*node), 52, max_lines=3) if node[0] else "" for node in drawn]
     panels = list(zip(headings, curves, strict=True))
     draw_curves(panels, unit, f"Single-sighted functions\n{run.title}", figures["functions"])
     frames = [curve.frame("class", "score").assign(node=curve.node) for curve in curves]

@@ -1,5 +1,6 @@
 """What a concept does: how the rows where it raises the outcome most differ from those where it lowers it most."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -10,10 +11,11 @@ from torch import Tensor
 from voten.data.dataset import Rows
 from voten.data.encoding import Encoding, Feature
 from voten.metrics import Array
-from voten.voting.explain.descriptions import Describer
-from voten.voting.explain.nodes import find_node, in_turns
+from voten.voting.explain.descriptions import Describer, combination
+from voten.voting.explain.nodes import Fitted, find_node, in_turns
 from voten.voting.explain.paths import correlation
 from voten.voting.explain.relevance import across_classes, global_influence, global_relevance
+from voten.voting.explain.weighting import spread_by_weight
 from voten.voting.network import VotingNetwork
 
 SAMPLE_ROWS, EXTREME_ROWS = 4000, 100
@@ -50,7 +52,7 @@ class Concepts:
 
     def __init__(self, network: VotingNetwork, encoding: Encoding, sample: Rows) -> None:
         self.network, self.encoding = network, encoding
-        self.rows = sample.spread(network.affordable(SAMPLE_ROWS)).values
+        self.rows = spread_by_weight(sample, network.affordable(SAMPLE_ROWS))
         self.nodes, self.describer = network.nodes(self.rows), Describer(network, encoding, self.rows)
         self.influence, self.relevance = global_influence(network), global_relevance(network)
         self.traits = [
@@ -64,19 +66,15 @@ class Concepts:
         count = max(1, min(EXTREME_ROWS, len(order) // 4))
         highest, lowest = order[-count:], order[:count]
 
-        heard = self.influence[depth - 1][:, node]
-        for shares in reversed(self.influence[: depth - 1]):
-            heard = shares @ heard
-        loud = ((heard >= HEARD * heard.max()) & (heard > 0)).tolist()
-        reaching = self.network.layers[0].live[:, node].nonzero()[:, 0].tolist() if depth == 1 else range(len(heard))
+        loud, live = loud_features(self.influence, depth, node), self.network.layers[0].live
+        reaching = live[:, node].nonzero()[:, 0].tolist() if depth == 1 else range(len(live))
         contrasts = [_contrast(n, self.traits[n], highest.numpy(), lowest.numpy()) for n in reaching]
-        contrasts.sort(key=lambda contrast: (not loud[contrast.feature], -contrast.separation))
-        by_loudness = [n for n in heard.argsort(descending=True, stable=True).tolist() if loud[n]]
+        contrasts.sort(key=lambda contrast: (contrast.feature not in loud, -contrast.separation))
         return Concept(
             self.network.layers[depth].voters[node],
-            self.describer(pushes[:, output], output, by_loudness),
+            self.describer(pushes[:, output], output, loud),
             float(self.relevance[depth][node]),
-            [self.encoding.names[n] for n in by_loudness],
+            [self.encoding.names[n] for n in loud],
             output,
             correlation(self.nodes[depth][:, [node]], pushes),
             highest,
@@ -100,6 +98,24 @@ class Concepts:
             ranked.append([(depth, n) for n in sorted(self.network.concepts(depth), key=lambda n: -relevance[n])])
         nodes = [find_node(self.network, name, depths) for name in names] or in_turns(ranked, top)
         return [self.describe(*node) for node in nodes]
+
+
+def loud_features(influence: list[Tensor], depth: int, node: int) -> list[int]:
+    """Those that a concept hears well, loudest first."""
+    heard = influence[depth - 1][:, node]
+    for shares in reversed(influence[: depth - 1]):
+        heard = shares @ heard
+    loud = ((heard >= HEARD * heard.max()) & (heard > 0)).tolist()
+    return [feature for feature in heard.argsort(descending=True, stable=True).tolist() if loud[feature]]
+
+
+def descriptions(run: Fitted) -> Callable[[int, int], str]:
+    """From a concept's depth and number to its words. With no rows to check a claim on, they only name its features."""
+    if run.sample:
+        concepts = Concepts(run.network, run.encoding, run.sample["train"])
+        return lambda depth, node: concepts.describe(depth, node).description
+    influence = global_influence(run.network)
+    return lambda depth, node: combination(run.encoding, loud_features(influence, depth, node))
 
 
 @dataclass(frozen=True)

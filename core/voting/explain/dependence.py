@@ -11,8 +11,9 @@ import torch
 from torch import Tensor
 
 from voten.data.dataset import Rows
-from voten.voting.explain.expectations import Expectations
+from voten.voting.explain.expectations import Expectations, measure_background
 from voten.voting.explain.relevance import across_classes, global_relevance
+from voten.voting.explain.weighting import mean_over_rows, spread_by_weight
 from voten.voting.network import ROWS_AT_ONCE, VotingNetwork
 
 SAMPLED_ROWS = 256  # of the background, where every point must be tried with each
@@ -25,8 +26,8 @@ class GlassTerms:
     exact = True
 
     def __init__(self, network: VotingNetwork, background: Rows) -> None:
-        network, self.rows = network.in_double(), background.values.double()
-        self.parts = Expectations(network, self.rows)
+        network, self.rows, self.weights = network.in_double(), background.values.double(), background.own_weights
+        self.parts = Expectations(network, measure_background(network, self.rows, self.weights))
         self.features = list(range(len(network.features)))
         self.nodes = {network.layers[1].voters[node]: node for node, x in self.parts.heard.items() if len(x) > 1}
         self.groups = {name: self.parts.heard[node] for name, node in self.nodes.items()}
@@ -53,7 +54,7 @@ def partial_dependence(network: VotingNetwork, background: Rows, feature: int) -
     terms = GlassTerms(network, background)
     rows = terms.rows.clone()
     rows[:, feature] = terms.rows[0, feature]
-    level = network.in_double().logits(rows).mean(0) - terms.effect(feature, rows[:1, [feature]])
+    level = mean_over_rows(network.in_double().logits(rows), terms.weights) - terms.effect(feature, rows[:1, [feature]])
     return lambda column: across_classes(level + terms.effect(feature, column.double()))
 
 
@@ -63,14 +64,14 @@ class SampledTerms:
     exact = False
 
     def __init__(self, network: VotingNetwork, background: Rows, also: list[int]) -> None:
-        self.network, self.rows = network, background.spread(SAMPLED_ROWS).values
+        self.network, self.rows, self.weights = network, spread_by_weight(background, SAMPLED_ROWS), None
         ranked = global_relevance(network)[0].argsort(descending=True, stable=True).tolist()
         self.features = sorted({*ranked[:SAMPLED_FEATURES], *also})
         pairs = combinations(sorted(ranked[:PAIRED_FEATURES]), 2) if len(network.layers) > 1 else []
         self.groups: dict[str, tuple[int, ...]] = {
             " × ".join(network.features[x] for x in pair): pair for pair in pairs
         }
-        self.background = background.spread(network.affordable(SAMPLED_ROWS)).values
+        self.background = spread_by_weight(background, network.affordable(SAMPLED_ROWS))
         self.totals = network.layers[0](self.background)
         self.known: dict[tuple[tuple[int, ...], bytes], Tensor] = {}  # every pair asks for its features' effects again
 

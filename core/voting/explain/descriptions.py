@@ -44,7 +44,7 @@ class Describer:
             if all(share >= CONSISTENT for share in shares):
                 outcome = self.encoding.outcome_level(output if len(self.encoding.outputs) > 1 else 1)
                 return f"{' and '.join(x.words for x in conditions)}: {'raises' if sign > 0 else 'lowers'} {outcome}"
-        return f"combines {listed([self.encoding.names[x] for x in heard], most=4)}" if heard else "constant"
+        return combination(self.encoding, heard)
 
     def _moves(self, conditions: tuple[Condition, ...], part: Condition) -> Tensor:
         """`[2, output]`: in what share of the rows that meet them the score falls, and rises, once `part` fails.
@@ -60,6 +60,10 @@ class Describer:
     @cached_property
     def _logits(self) -> Tensor:
         return self.network.logits(self.rows)
+
+
+def combination(encoding: Encoding, heard: list[int]) -> str:
+    return f"combines {listed([encoding.names[x] for x in heard], most=4)}" if heard else "constant"
 
 
 def _best_fitting(singles: list[Condition], push: Tensor) -> list[tuple[float, tuple[Condition, ...]]]:

@@ -10,18 +10,18 @@ import pandas as pd
 import torch
 from torch import Tensor
 
-from voten.data.encoding import Encoding, Feature
+from voten.data.encoding import Encoding
 from voten.metrics import Array
 from voten.progress import SILENT, Progress
 from voten.voting.explain.curves import Curve, joined, sample_curve
 from voten.voting.explain.dependence import GlassTerms, SampledTerms
+from voten.voting.explain.maps import Slice, maps_of
 from voten.voting.explain.nodes import Fitted
 from voten.voting.explain.relevance import across_classes
+from voten.voting.explain.weighting import mean_over_rows
 from voten.voting.knots import FeatureKnots
 
-MAP_POINTS, MAP_LEVELS = 48, 8  # along one side of an interaction's map
-NEAR = 0.1  # the share of a map's side within which a row counts as near
-RARE_SLICE = 0.01  # of the rows of the commonest
+MAP_POINTS, MAP_OUTPUTS = 48, 4  # along one side of a map; half as many for more outputs than that
 EFFECT_COLUMNS = ["feature", "class", "value", "level", "effect", "low", "high"]
 INTERACTION_COLUMNS = ["concept", "class", "first", "first_value", "second", "second_value", "where", "interaction"]
 
@@ -40,14 +40,6 @@ class Effect:
 
 
 @dataclass(frozen=True)
-class Slice:
-    """An interaction over its two main features, with any others held at the values in `held`."""
-
-    held: dict[int, float]
-    values: Array  # [first's point, second's point, output]
-
-
-@dataclass(frozen=True)
 class Interaction:
     name: str
     features: list[int]  # those that it depends on most come first
@@ -55,14 +47,7 @@ class Interaction:
     share: float
     points: list[Array]  # of the first two features
     slices: list[Slice]
-
-    def supported(self, features: list[Feature], rows: Array) -> Array:
-        """`[first's point, second's point]`: whether any of these rows is near."""
-        near = []
-        for number, points in zip(self.features, self.points, strict=False):
-            reach = NEAR * np.ptp(points) if features[number].kind == "numeric" else 0
-            near.append(np.asarray(np.abs(points[:, None] - rows[:, number]) <= reach, np.float32))
-        return np.asarray(near[0] @ near[1].T > 0)
+    supported: Array  # [first's point, second's point]: whether training rows are near
 
 
 @dataclass(frozen=True)
@@ -99,7 +84,7 @@ class Terms:
     def __init__(self, run: Fitted, also: list[int] | None = None) -> None:
         sample = run.sample["train"]
         self.source = GlassTerms(run.network, sample) if run.glass else SampledTerms(run.network, sample, also or [])
-        self.rows = self.source.rows
+        self.rows, self.weights = self.source.rows, self.source.weights
         # A term's key is its feature's number or its interaction's name.
         self.features_of: dict[int | str, tuple[int, ...]] = {feature: (feature,) for feature in self.source.features}
         self.features_of.update(self.source.groups.items())
@@ -113,20 +98,24 @@ class Terms:
     def centred(self, key: int | str) -> tuple[Callable[[Tensor], Tensor], Tensor]:
         """The term as a function of its features' columns, and its values on the rows."""
         on_rows = self.raw(key, self.rows[:, self.features_of[key]])
-        mean = on_rows.mean(0)
+        mean = mean_over_rows(on_rows, self.weights)
         return lambda columns: self.raw(key, columns) - mean, on_rows - mean
 
 
-def model_effects(
-    run: Fitted, also: list[int] | None = None, progress: Progress = SILENT, map_points: int = MAP_POINTS
-) -> Effects:
+def model_effects(run: Fitted, also: list[int] | None = None, progress: Progress = SILENT) -> Effects:
     """`also` are features whose effects are wanted, however little they matter."""
-    terms, features, outputs = Terms(run, also), run.encoding.features, run.encoding.outputs
+    terms, outputs = Terms(run, also), run.encoding.outputs
+    points = MAP_POINTS if len(outputs) <= MAP_OUTPUTS else MAP_POINTS // 2
+
+    def variance(centred: Tensor) -> Tensor:
+        return mean_over_rows(centred.square(), terms.weights).double()
+
     scores = across_classes(run.network.in_double().logits(terms.rows))
-    rest, functions, variances = scores - scores.mean(0), {}, {}
+    base = mean_over_rows(scores, terms.weights)
+    rest, functions, variances = scores - base, {}, {}
     for key in terms.features_of:
         functions[key], on_rows = terms.centred(key)
-        rest, variances[key] = rest - on_rows, on_rows.square().mean(0).double()
+        rest, variances[key] = rest - on_rows, variance(on_rows)
         progress.update("Measuring effects", len(functions), len(terms.features_of))
     total = sum(variances.values(), scores.new_zeros(len(outputs))).clamp(min=1e-300)
 
@@ -136,14 +125,12 @@ def model_effects(
         if isinstance(key, int):
             effects.append(Effect(*_curves(run, key, functions[key]), shares, share))
         else:
-            order, points, slices = _sliced(functions[key], terms.features_of[key], features, terms.rows, map_points)
-            interactions.append(Interaction(key, order, shares, share, points, slices))
+            maps = maps_of(functions[key], terms.features_of[key], run.encoding, run.sample["train"].values, points)
+            interactions.append(Interaction(key, maps.features, shares, share, *maps[1:]))
         progress.update("Tracing effects", len(effects) + len(interactions), len(variances))
-    unexplained = float(rest.square().mean(0).sum() / scores.var(0, correction=0).sum().clamp(min=1e-300))
-    base = scores.mean(0).numpy() + run.encoding.target_offset
-    return Effects(
-        terms.source.exact, base, effects, interactions, unexplained, len(scores), run.encoding.objective.has_factors
-    )
+    unexplained = float(variance(rest).sum() / variance(scores - base).sum().clamp(min=1e-300))
+    shown, factors = base.numpy() + run.encoding.target_offset, run.encoding.objective.has_factors
+    return Effects(terms.source.exact, shown, effects, interactions, unexplained, len(scores), factors)
 
 
 def _curves(run: Fitted, number: int, effect: Callable[[Tensor], Tensor]) -> tuple[Curve, Curve | None]:
@@ -160,62 +147,3 @@ def _curves(run: Fitted, number: int, effect: Callable[[Tensor], Tensor]) -> tup
     if not (bands and bands.covers(feature.name)):
         return sampled(effect), None
     return sampled(effect), sampled(lambda values: bands.margin(feature.name, values, effect(values)))
-
-
-def _sliced(
-    function: Callable[[Tensor], Tensor], group: tuple[int, ...], features: list[Feature], rows: Tensor, most: int
-) -> tuple[list[int], list[Array], list[Slice]]:
-    """The group's features by how much the interaction changes with each, and its maps over the first two."""
-    columns = rows[:: max(1, len(rows) // 250), group]
-    usual, changes = function(columns), []
-    for place in range(len(group)):
-        shuffled = columns.clone()
-        shuffled[:, place] = columns[:, place].roll(1)
-        changes.append(float((function(shuffled) - usual).square().mean()))
-    order = sorted(group, key=lambda feature: -changes[group.index(feature)])
-    points = [_map_points(features[feature], rows[:, feature], most) for feature in order[:2]]
-    grid, slices = torch.cartesian_prod(*points), []
-    for values in _held_values(order[2:], features, rows):
-        every = torch.cat([grid, grid.new_tensor(values).expand(len(grid), -1)], 1)
-        found = function(every[:, [order.index(feature) for feature in group]])
-        slices.append(Slice(dict(zip(order[2:], values, strict=True)), found.view(*map(len, points), -1).numpy()))
-    return order, [x.numpy() for x in points], slices
-
-
-def _on_curve(feature: Feature, column: Tensor) -> Tensor:
-    present = column[np.isfinite(feature.on_curve(column.numpy()))]
-    return present if len(present) else column.new_zeros(1)
-
-
-def _map_points(feature: Feature, column: Tensor, most: int) -> Tensor:
-    """The commonest levels; or the values that occur, if they are few; or even steps over nearly all of them."""
-    if feature.kind == "categorical":
-        return torch.tensor(feature.counts).argsort(descending=True, stable=True)[:MAP_LEVELS].sort().values.to(column)
-    present = _on_curve(feature, column)
-    distinct: Tensor = present.unique()
-    if len(distinct) <= most:
-        return distinct
-    low, high = present.quantile(present.new_tensor([0.005, 0.995])).tolist()
-    if low == high:
-        low, high = float(distinct[0]), float(distinct[-1])
-    return torch.linspace(low, high, most).to(column)
-
-
-def _held_values(held: list[int], features: list[Feature], rows: Tensor) -> list[tuple[float, ...]]:
-    """Up to four ways to hold these features, without levels that hardly ever occur together."""
-    levels = torch.tensor([features[feature].kind == "categorical" for feature in held], dtype=torch.bool)
-    ways = list(product(*(_held_points(features[feature], rows[:, feature]) for feature in held)))
-    counts = [int((rows[:, held] == rows.new_tensor(way))[:, levels].all(1).sum()) for way in ways]
-    return [way for way, count in zip(ways, counts, strict=True) if count >= RARE_SLICE * max(counts)][:4]
-
-
-def _held_points(feature: Feature, column: Tensor) -> list[float]:
-    """Two values at which to hold a feature: its commonest levels, or a low and a high number."""
-    if feature.kind == "categorical":
-        return torch.tensor(feature.counts).argsort(descending=True, stable=True)[:2].tolist()
-    present = _on_curve(feature, column)
-    for tail in (0.15, 0.01, 0.0):
-        low, high = present.quantile(present.new_tensor([tail, 1 - tail]), interpolation="nearest").tolist()
-        if low < high:
-            return [low, high]
-    return [low]

@@ -9,6 +9,7 @@ from torch import Tensor
 
 from voten.compiled.jit import kernel, share_of, threaded
 from voten.metrics import Array
+from voten.scorer.background import Background
 from voten.scorer.network import FIRST
 from voten.scorer.shapley import MOST_HEARD, POINTS, shapley_weights
 from voten.voting.explain.expectations import Expectations
@@ -55,9 +56,9 @@ class ExactShapley:
     rule, batch_rows = "exact", 8192
 
     @torch.no_grad()
-    def __init__(self, network: VotingNetwork, background: Tensor) -> None:
+    def __init__(self, network: VotingNetwork, background: Background) -> None:
         self.network = network.in_double()
-        parts = Expectations(self.network, background.double())
+        parts = Expectations(self.network, background)
         self.base = parts.second.constant + parts.mean_votes[1].sum(0)
         self.tables = _first_layer(parts), _second_layer(parts), _subsets(parts)
 

@@ -10,20 +10,24 @@ from torch import Tensor
 from voten.data.dataset import Rows
 from voten.errors import VotenError, unknown
 from voten.memory import reuse_freed_memory
+from voten.metrics import Array
 from voten.objectives import class_logits
 from voten.progress import SILENT, Progress
 from voten.scorer.shapley import MOST_HEARD
 from voten.voting.explain.exact import ExactShapley
+from voten.voting.explain.expectations import measure_background
 from voten.voting.explain.nodes import Fitted, Predictor
 from voten.voting.explain.relevance import Attribution, paper, sensitivity
 from voten.voting.explain.shapley import PERMUTATIONS, shapley, shapley_against
 from voten.voting.explain.stable import stable
+from voten.voting.explain.weighting import spread_by_weight
 from voten.voting.network import VotingNetwork
 
 # paper and shapley hold every vote at once.
 BATCH_ROWS = {"stable": 4096, "sa": 4096, "paper": 256, "shapley": 256}
 RULES = ("exact", "stable", "paper", "shapley")
 SHAPLEY_BACKGROUND_ROWS = 100  # at most: the work grows with them
+IMPORTANCE_ROWS = 2000
 
 
 class AnyExplainer(Protocol):
@@ -68,7 +72,7 @@ def choose_explainer(
     halfway: bool = True,
     progress: Progress = SILENT,
 ) -> AnyExplainer:
-    """By default `exact` for a glass network, against the run's sample of training rows; and `stable` for any other."""
+    """By default `exact` for a glass network, against the training rows; and `stable` for any other."""
     rule = rule or ("exact" if run.glass else "stable")
     if rule not in RULES:
         raise unknown("rule", rule, RULES)
@@ -80,7 +84,8 @@ def choose_explainer(
     if background and rule not in ("exact", "shapley"):
         raise VotenError(f"The rule `{rule}` starts from the mean votes, and takes no background. Use --rule shapley.")
     if rule == "exact":
-        return ExactShapley(run.network, (background or run.sample["train"]).values)
+        given = measure_background(run.network, background.values) if background else None
+        return ExactShapley(run.network, given or run.background)
     if not background:
         return Explainer(run.network, rule, permutations, halfway=halfway)
     if len(background) > SHAPLEY_BACKGROUND_ROWS:
@@ -103,7 +108,10 @@ def classes_to_explain(run: Predictor, rows: Rows, label: str | None) -> Tensor:
         return torch.full((len(rows),), run.encoding.class_number(label))
     if run.encoding.task == "regression":
         return torch.ones(len(rows), dtype=torch.int64)
-    return class_logits(run.network.logits(rows.values)).argmax(1)
+    logits = class_logits(run.network.logits(rows.values))
+    if run.encoding.threshold is None:
+        return logits.argmax(1)
+    return (logits.double().softmax(1)[:, 1] >= run.encoding.threshold).long()
 
 
 def attribute(
@@ -126,6 +134,15 @@ def attribute(
             done += len(rows)
             progress.update(task, done, total, f"{done:,} rows")
     progress.update(task, done, done, f"{done:,} rows")
+
+
+def importances(run: Fitted) -> Array:
+    """`[feature]`: the mean size of its relevance over the training rows."""
+    values = spread_by_weight(
+        run.sample["train"], IMPORTANCE_ROWS if run.glass else run.network.affordable(IMPORTANCE_ROWS)
+    )
+    rows = Rows(values, torch.full((len(values),), -1), torch.arange(len(values)))
+    return gathered(attribute(run, choose_explainer(run), [rows], None)).relevance.values.abs().mean(0).numpy()
 
 
 def gathered(parts: Iterable[AttributedRows]) -> AttributedRows:

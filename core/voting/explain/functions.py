@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import torch
 
 from voten.errors import VotenError
-from voten.voting.explain.concepts import Concepts
+from voten.voting.explain.concepts import descriptions
 from voten.voting.explain.curves import Curve
 from voten.voting.explain.nodes import Fitted, find_node, in_turns, node_curve
 from voten.voting.explain.paths import channels_into, true_target
@@ -50,12 +50,12 @@ def voting_functions(run: Fitted, voters: list[str], targets: list[str], top: in
             "and pruning removes some. Leave out --to to see those that there are."
         )
 
-    describer = Concepts(network, run.encoding, run.sample["train"])
+    describe = descriptions(run)
     found = []
     for channel in chosen:
         (depth, voter, target), (sink_depth, sink) = channel, true_target(network, channel)
         alone = network.layers[depth].one_voter(voter).select(torch.tensor([0]), torch.tensor([target]))
         curve = node_curve(run, (depth, voter), alone, [network.layers[sink_depth - 1].targets[sink]])
-        description = describer.describe(depth, voter).description if depth else ""
+        description = describe(depth, voter) if depth else ""
         found.append(VotingFunction(curve, shares[channel], weights[channel], description))
     return found

@@ -8,6 +8,8 @@ from torch import Tensor
 from voten.data.dataset import Rows
 from voten.data.encoding import Encoding
 from voten.errors import unknown
+from voten.metrics import Array
+from voten.scorer.background import Background
 from voten.voting.explain.bands import Bands
 from voten.voting.explain.curves import Curve, sample_curve
 from voten.voting.network import VotingNetwork
@@ -39,6 +41,12 @@ class Fitted(Predictor, Protocol):
     def histograms(self) -> list[Histograms]: ...
     @property
     def bands(self) -> Bands | None: ...
+    @property
+    def background(self) -> Background: ...
+    @property
+    def importances(self) -> Array: ...
+    @property
+    def signs(self) -> list[Array]: ...
 
 
 def in_turns(rankings: list[list[Item]], top: int) -> list[Item]:

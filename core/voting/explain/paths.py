@@ -5,7 +5,10 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
+from voten.data.dataset import Rows
+from voten.metrics import Array
 from voten.voting.explain.relevance import influence_of
+from voten.voting.explain.weighting import spread_by_weight
 from voten.voting.network import VotingNetwork
 
 CLEAR_TREND = 0.3  # correlation
@@ -81,11 +84,11 @@ def trends(network: VotingNetwork, rows: Tensor) -> list[Tensor]:
     return result
 
 
-def trend_signs(network: VotingNetwork, rows: Tensor, categorical: list[bool]) -> list[Tensor]:
+def trend_signs(network: VotingNetwork, rows: Rows, categorical: list[bool]) -> list[Array]:
     """1 where a vote clearly rises with its voter, −1 where it falls, and otherwise 0. Levels have no order."""
-    found = trends(network, rows[: network.affordable(TREND_ROWS)])
-    signs = [trend.sign() * (trend.abs() >= CLEAR_TREND) for trend in found]
-    signs[0][torch.tensor(categorical, dtype=torch.bool)] = 0
+    found = trends(network, spread_by_weight(rows, network.affordable(TREND_ROWS)))
+    signs = [(trend.sign() * (trend.abs() >= CLEAR_TREND)).to(torch.int8).numpy() for trend in found]
+    signs[0][categorical] = 0
     return signs
 
 

@@ -9,12 +9,13 @@ import torch
 from torch import Tensor
 
 from voten.errors import listed
-from voten.voting.explain.concepts import Concepts
+from voten.voting.explain.concepts import descriptions
 from voten.voting.explain.coverage import coverage, unseen_features
 from voten.voting.explain.explainer import AnyExplainer, choose_explainer
 from voten.voting.explain.nodes import Fitted, Node
-from voten.voting.explain.paths import Channel, decision_paths, local_influence, trend_signs, true_target
+from voten.voting.explain.paths import Channel, decision_paths, local_influence, true_target
 from voten.voting.explain.relevance import global_influence
+from voten.voting.explain.weighting import spread_by_weight
 
 COLUMNS = ["class", "layer", "from", "to", "score", "sign", "note"]
 MOST_BOXES, SAMPLE_ROWS = 40, 1000  # in a column of a figure; and for its coverage
@@ -32,20 +33,22 @@ class Edge:
 class Graph:
     edges: list[Edge]
     labels: dict[Node, tuple[str, str]]  # a name and a note
-    coverage: float
+    coverage: float | None  # None with no rows to measure it on
     unseen: list[str]  # features that matter and are not in it
     left_out: int  # kept channels for which it has no room
 
     @property
     def caveat(self) -> str:
-        text = f"The drawn channels account for {self.coverage:.0%} of the model's score."
+        text = "The drawn channels are only a part of the model. It takes the training rows to say how large."
+        if self.coverage is not None:
+            text = f"The drawn channels account for {self.coverage:.0%} of the model's score."
         if self.unseen:
             text += f" These matter too, but are not drawn: {listed(self.unseen, most=8)}."
         return f"{text} There is no room for {self.left_out:,} weaker channels." if self.left_out else text
 
 
 def coverage_rows(run: Fitted) -> Tensor:
-    return run.sample["train"].spread(run.network.affordable(SAMPLE_ROWS)).values
+    return spread_by_weight(run.sample["train"], run.network.affordable(SAMPLE_ROWS))
 
 
 class Trace:
@@ -53,14 +56,14 @@ class Trace:
 
     def __init__(self, run: Fitted, row: Tensor | None, label: str | None, theta_s: float, theta_r: float) -> None:
         self.run, self.network, self.row = run, run.network, row
-        network, encoding, sample = run.network, run.encoding, run.sample["train"]
+        network, encoding = run.network, run.encoding
         outputs = [encoding.class_number(label)] if label else list(range(len(network.outputs)))
         if row is None:
             influence = global_influence(network)
-            self.signs = trend_signs(network, sample.values, [x.kind == "categorical" for x in encoding.features])
+            self.signs = run.signs
         else:
             influence = local_influence(network.in_double(), row.double())
-            self.signs = [part.sign() for part in influence]
+            self.signs = [part.sign().numpy() for part in influence]
             outputs = outputs if label else [int(network.logits(row[None]).argmax())]
         self.outputs = {encoding.outputs[n]: n for n in (outputs if len(network.outputs) > 1 else [0])}
         self.found = {
@@ -74,10 +77,10 @@ class Trace:
         """Each node on the paths, with its name and a note."""
         network, encoding, row = self.network, self.run.encoding, self.row
         labels = {(len(network.layers), n): (network.outputs[n], self._output_note(n)) for n in self.outputs.values()}
-        concepts = Concepts(network, encoding, self.run.sample["train"])
+        describe = descriptions(self.run)
         for depth, voter in dict.fromkeys((x.layer, x.voter) for channels in self.found.values() for x in channels):
             if depth:
-                note = concepts.describe(depth, voter).description
+                note = describe(depth, voter)
             else:
                 note = "" if row is None else encoding.features[voter].show(float(row[voter]))
             labels[depth, voter] = network.layers[depth].voters[voter], note
@@ -129,9 +132,12 @@ class Trace:
                     labels[voter] = name, note
                     edges[channel] = Edge(voter, true_target(self.network, channel), kept[channel], self._sign(channel))
 
-        rows = coverage_rows(self.run) if self.row is None else self.row[None]
-        subjects = outputs if len(self.network.outputs) > 1 else [1]
-        sizes = sum(self._explainer(rows, torch.full((len(rows),), x)).values.abs().mean(0) for x in subjects)
-        unseen = [self.network.features[feature] for feature in unseen_features(torch.as_tensor(sizes), edges)]
-        covered = coverage(self.network, edges, outputs, rows)
+        if self.row is None and not self.run.sample:
+            sizes, covered = torch.tensor(self.run.importances), None
+        else:
+            rows = coverage_rows(self.run) if self.row is None else self.row[None]
+            subjects = outputs if len(self.network.outputs) > 1 else [1]
+            found = [self._explainer(rows, torch.full((len(rows),), x)).values.abs().mean(0) for x in subjects]
+            sizes, covered = torch.stack(found).sum(0), coverage(self.network, edges, outputs, rows)
+        unseen = [self.network.features[feature] for feature in unseen_features(sizes, edges)]
         return Graph(list(edges.values()), labels, covered, unseen, len(kept) - len(edges))

@@ -15,6 +15,7 @@ from hypothesis import strategies as st
 from builders import LEVELS, TASKS, frame_for, glass_run, random_glass, random_network, random_rows, train_frame
 from voten.voting.explain.effects import Terms, model_effects
 from voten.voting.explain.exact import ExactShapley
+from voten.voting.explain.expectations import measure_background
 from voten.voting.explain.relevance import across_classes
 from voten.voting.explain.shapley import shapley_against
 from voten.voting.network import output_names
@@ -55,7 +56,7 @@ def test_exact_is_shapleys_definition(outputs, hearing, rows, seed):
     )
     background, explained = random_rows(rows, seed + 1), 2 * random_rows(3, seed + 2)  # with missing and unseen values
     subjects = torch.tensor([0, 1, 1])
-    found = ExactShapley(network, background)(explained, subjects)
+    found = ExactShapley(network, measure_background(network, background))(explained, subjects)
     spread = float(scores(network, random_rows(150, seed), 1).std())
     for number, (row, subject) in enumerate(zip(explained, subjects, strict=True)):
         expected = by_definition(network, row, subject, background)
@@ -72,7 +73,7 @@ def test_exact_is_what_the_shap_package_computes(outputs):
     peer = shap.explainers.Exact(lambda x: scores(network, torch.tensor(x), 1).numpy(), background.numpy())
     expected, found = (
         peer(explained.numpy(), silent=True),
-        ExactShapley(network, background)(explained, torch.ones(5).long()),
+        ExactShapley(network, measure_background(network, background))(explained, torch.ones(5).long()),
     )
     np.testing.assert_allclose(found.values, expected.values, atol=2e-3)
     np.testing.assert_allclose(found.base, expected.base_values)

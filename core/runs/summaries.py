@@ -1,0 +1,75 @@
+"""What a voting network's explanations need of the training rows, saved in their place."""
+
+from dataclasses import dataclass, is_dataclass
+from typing import Any, Self
+
+import numpy as np
+import safetensors.numpy
+
+from voten.metrics import Array
+from voten.runs.stored import Files, StoredRun, json_file
+from voten.scorer import background
+from voten.scorer.background import Background
+from voten.voting.explain.curves import Curve
+from voten.voting.explain.effects import Effect, Effects, Interaction
+from voten.voting.explain.maps import Slice
+from voten.voting.explain.profiles import Profile
+
+RECORD, ARRAYS = "summaries.json", "summaries.safetensors"
+TYPES = {kind.__name__: kind for kind in (Curve, Effect, Effects, Interaction, Profile, Slice)}  # that may be read
+
+
+@dataclass(frozen=True)
+class Summaries:
+    background: Background | None  # of a glass network
+    effects: Effects
+    importances: Array
+    signs: list[Array]
+    profiles: list[Profile]
+
+    def files(self) -> Files:
+        arrays: dict[str, Array] = {}
+        record = {name: _packed(x, arrays) for name, x in vars(self).items() if name != "background"}
+        files = {RECORD: json_file(record), ARRAYS: _to_bytes(arrays)}
+        return files | ({background.FILE: _to_bytes(self.background.arrays())} if self.background else {})
+
+    @classmethod
+    def read(cls, stored: StoredRun) -> Self | None:
+        """None if the run holds its rows instead."""
+        if RECORD not in stored.manifest.checksums:
+            return None
+        arrays, against = stored.read(ARRAYS, safetensors.numpy.load), None
+        if background.FILE in stored.manifest.checksums:
+            against = Background.from_arrays(stored.read(background.FILE, safetensors.numpy.load))
+        return cls(against, **{name: _unpacked(x, arrays) for name, x in stored.json(RECORD).items()})
+
+
+def _to_bytes(arrays: dict[str, Array]) -> bytes:
+    return safetensors.numpy.save({name: np.ascontiguousarray(array) for name, array in arrays.items()})
+
+
+def _packed(value: Any, arrays: dict[str, Array]) -> Any:
+    """As plain values. Arrays of numbers go to `arrays`."""
+    if isinstance(value, np.ndarray) and value.dtype == object:
+        return {"texts": value.tolist()}
+    if isinstance(value, np.ndarray):
+        arrays[key := str(len(arrays))] = value
+        return {"array": key}
+    if is_dataclass(value):
+        return {"type": type(value).__name__, "fields": {name: _packed(x, arrays) for name, x in vars(value).items()}}
+    if isinstance(value, dict):
+        return {"items": list(value.items())}
+    return [_packed(item, arrays) for item in value] if isinstance(value, list) else value
+
+
+def _unpacked(value: Any, arrays: dict[str, Array]) -> Any:
+    match value:
+        case {"texts": texts}:
+            return np.array(texts, object)
+        case {"array": key}:
+            return arrays[key]
+        case {"type": name, "fields": fields}:
+            return TYPES[name](**{field: _unpacked(x, arrays) for field, x in fields.items()})
+        case {"items": items}:
+            return dict(items)
+    return [_unpacked(item, arrays) for item in value] if isinstance(value, list) else value

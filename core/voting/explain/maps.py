@@ -1,0 +1,114 @@
+"""Where an interaction is drawn. No point is a value that too few training rows share."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import product
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from voten.columns.rounding import on_grid, round_step
+from voten.data.encoding import Encoding, Feature
+from voten.metrics import Array
+
+MAP_LEVELS = 8  # along one side of a map
+NEAR = 0.1  # the share of a map's side within which a row counts as near
+RARE_SLICE = 0.01  # of the rows of the commonest
+
+
+@dataclass(frozen=True)
+class Slice:
+    """An interaction over its two main features, with any others held at the values in `held`."""
+
+    held: dict[int, float]
+    values: Array  # [first's point, second's point, output]
+
+
+class Maps(NamedTuple):
+    features: list[int]  # by how much the interaction changes with each
+    points: list[Array]  # of the first two
+    slices: list[Slice]
+    supported: Array
+
+
+def maps_of(
+    function: Callable[[Tensor], Tensor], group: tuple[int, ...], encoding: Encoding, rows: Tensor, most: int
+) -> Maps:
+    """`function` takes the columns of the features in `group`. A map's side has at most `most` points."""
+    features, columns = encoding.features, rows[:: max(1, len(rows) // 250), group]
+    usual, changes = function(columns), []
+    for place in range(len(group)):
+        shuffled = columns.clone()
+        shuffled[:, place] = columns[:, place].roll(1)
+        changes.append(float((function(shuffled) - usual).square().mean()))
+    order = sorted(group, key=lambda feature: -changes[group.index(feature)])
+
+    points, near = [], []
+    for number in order[:2]:
+        feature, column = features[number], rows[:, number].numpy()
+        points.append(_map_points(feature, column, most, encoding.rarest))
+        reach = NEAR * np.ptp(points[-1]) if feature.kind == "numeric" else 0
+        near.append(np.asarray(np.abs(points[-1][:, None] - column) <= reach, np.float32))
+    grid, slices = torch.cartesian_prod(*map(torch.from_numpy, points)), []
+    for values in _held_values(order[2:], encoding, rows.numpy()):
+        every = torch.cat([grid, grid.new_tensor(values).expand(len(grid), -1)], 1)
+        found = function(every[:, [order.index(feature) for feature in group]]).float()
+        slices.append(Slice(dict(zip(order[2:], values, strict=True)), found.view(*map(len, points), -1).numpy()))
+    return Maps(order, points, slices, near[0] @ near[1].T >= encoding.rarest)
+
+
+def on_curve(feature: Feature, column: Array) -> Array:
+    """The values that are neither missing nor special; or 0, if there are none."""
+    present = column[np.isfinite(feature.on_curve(column))]
+    return present if len(present) else np.zeros(1, column.dtype)
+
+
+def shared_quantile(values: Array, share: float, rarest: int) -> float:
+    """A value that enough rows have, or else a round number near it."""
+    value = float(np.quantile(values, share, method="nearest"))
+    if (values == value).sum() >= rarest:
+        return value
+    spread = np.ptp(np.quantile(values, [0.25, 0.75])) or np.ptp(values) or abs(value) or 1
+    step = round_step(max(float(spread), abs(value - float(np.median(values)))) / 8)
+    step = max(step, 1) if (values % 1 == 0).all() else step
+    return on_grid(round(value / step), step)
+
+
+def _commonest(feature: Feature, count: int) -> Array:
+    return np.argsort(-np.array(feature.counts), kind="stable")[:count]
+
+
+def _map_points(feature: Feature, column: Array, most: int, rarest: int) -> Array:
+    """The commonest levels; or the values that occur, if they are few; or even steps over nearly all of them."""
+    if feature.kind == "categorical":
+        return np.sort(_commonest(feature, MAP_LEVELS)).astype(float)
+    present = on_curve(feature, column)
+    distinct, counts = np.unique(present, return_counts=True)
+    if len(distinct) <= most and counts[counts >= rarest].sum() >= 0.9 * len(present):
+        return np.asarray(distinct[counts >= rarest], float)
+    low, high = (shared_quantile(present, share, rarest) for share in (0.005, 0.995))
+    if low == high:
+        low, high = (shared_quantile(present, share, rarest) for share in (0, 1))
+    return np.unique(np.linspace(low, high, most))
+
+
+def _held_values(held: list[int], encoding: Encoding, rows: Array) -> list[tuple[float, ...]]:
+    """Up to four ways to hold these features, without levels that hardly ever occur together."""
+    features = encoding.features
+    levels = np.array([features[feature].kind == "categorical" for feature in held], bool)
+    ways = list(product(*(_held_points(features[x], rows[:, x], encoding.rarest) for x in held)))
+    counts = [int((rows[:, held] == way)[:, levels].all(1).sum()) for way in ways]
+    return [way for way, count in zip(ways, counts, strict=True) if count >= RARE_SLICE * max(counts)][:4]
+
+
+def _held_points(feature: Feature, column: Array, rarest: int) -> list[float]:
+    """Two values at which to hold a feature: its commonest levels, or a low and a high number."""
+    if feature.kind == "categorical":
+        return [float(level) for level in _commonest(feature, 2)]
+    for tail in (0.15, 0.01, 0.0):
+        low, high = (shared_quantile(on_curve(feature, column), share, rarest) for share in (tail, 1 - tail))
+        if low < high:
+            return [low, high]
+    return [low]

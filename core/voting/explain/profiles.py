@@ -1,0 +1,31 @@
+"""What explanations need to know of each feature's training values."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from voten.data.dataset import Rows
+from voten.data.encoding import Encoding, Feature
+from voten.metrics import Array
+from voten.voting.explain.maps import on_curve, shared_quantile
+from voten.voting.explain.weighting import spread_by_weight
+
+
+@dataclass(frozen=True)
+class Profile:
+    typical: float  # encoded: the commonest level, or about the median
+    variance: float
+    whole: bool  # whether all values are whole numbers
+    special_rows: list[int]  # for each special value
+
+
+def profiles(encoding: Encoding, rows: Rows) -> list[Profile]:
+    columns = zip(encoding.features, rows.values.numpy().T, spread_by_weight(rows, len(rows)).numpy().T, strict=True)
+    return [_profile(*column, encoding.rarest) for column in columns]
+
+
+def _profile(feature: Feature, column: Array, weighted: Array, rarest: int) -> Profile:
+    present = on_curve(feature, column)
+    typical = float(np.argmax(feature.counts)) if feature.counts else shared_quantile(present, 0.5, rarest)
+    whole, special = (feature.decode(present) % 1 == 0).all(), [int((column == x).sum()) for x in feature.codes]
+    return Profile(typical, float(on_curve(feature, weighted).astype(float).var()), bool(whole), special)
