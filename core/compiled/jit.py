@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import cache, wraps
+from pathlib import Path
 from types import FunctionType
 from typing import Any, TypeVar, cast
 
@@ -9,6 +10,7 @@ import numba
 import torch
 from numba.extending import register_jitable
 
+from voten.compiled.sources import source_digest
 from voten.compiled.threads import launch, on_threads
 from voten.forking import ProcessLock, after_fork
 from voten.versions import require
@@ -90,6 +92,8 @@ def _cached(compiler: Any, *signature: str, **options: Any) -> Callable[[Any], A
     """Numba tries the source folder and then the user's cache folder. If both are read-only, each process compiles."""
 
     def compiled(function: Any) -> Any:
+        # The cache goes by the function's name, so with other source it holds nothing.
+        function.__qualname__ += f"_{source_digest(Path(function.__code__.co_filename))}"
         try:
             return compiler(*signature, cache=True, error_model="numpy", **options)(function)
         except RuntimeError:
