@@ -2,6 +2,8 @@
 
 import hashlib
 import os
+import zipfile
+from collections.abc import Callable
 from functools import partial
 from io import BufferedReader
 from pathlib import Path
@@ -64,13 +66,19 @@ def _download(absent: list[FileConfig], config: DatasetConfig, progress: Progres
     for files in [absent, *([archive] for archive in config.archives if archive.url)]:
         try:
             for file in files:
-                is_right = partial(matches, file=file) if config.verify and file.checksum else None
-                fetch(str(file.url), data_folder(config) / file.name, is_right, progress)
+                fetch(str(file.url), data_folder(config) / file.name, _check_for(file, config), progress)
         except DownloadError as error:
             errors.append(str(error))
         else:
             return
-    raise VotenError(f"{' '.join(errors)} Run this again to go on. Or: {_by_hand(absent, config)}")
+    raise VotenError(f"{' '.join(errors)} Run this again. Or: {_by_hand(absent, config)}")
+
+
+def _check_for(file: FileConfig, config: DatasetConfig) -> Callable[[Path], bool] | None:
+    """A zip has its index at its end, so it shows by itself whether it is whole."""
+    if config.verify and file.checksum:
+        return partial(matches, file=file)
+    return zipfile.is_zipfile if file.name.endswith(".zip") else None
 
 
 def _by_hand(absent: list[FileConfig], config: DatasetConfig) -> str:

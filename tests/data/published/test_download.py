@@ -1,15 +1,17 @@
-"""Downloads, from a server on this machine that cuts transfers short."""
+"""Downloads, from a server on this machine that gives faulty replies."""
 
 import hashlib
 import io
 import random
 import tarfile
 import threading
+import time
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -29,18 +31,18 @@ CHECKSUM = f"sha256:{hashlib.sha256(CONTENT).hexdigest()}"
 class Publisher(BaseHTTPRequestHandler):
     def do_GET(self):
         server, body = self.server, self.server.files.get(self.path)
-        goes_on = server.ranges and self.headers.get("If-Range", server.version) == server.version
-        start = int(self.headers.get("Range", "bytes=0-")[6:-1]) if goes_on else 0
-        server.starts.append(start)
-        fault = server.faults.pop(0) if server.faults else None
-        if body is None or fault == "busy" or start >= len(body):
-            self.send_error(404 if body is None else 503 if fault else 416)
-            return
-        self.send_response(206 if start else 200)
-        self.send_header("Content-Length", str(len(body) - start))
-        self.send_header("ETag", server.version)
+        server.asked += 1
+        fault = server.faults.pop(0) if server.faults else ""
+        code = 404 if body is None else fault if isinstance(fault, int) else 200
+        self.send_response(code)
+        if code == 429:
+            self.send_header("Retry-After", "30")
+        if code != 200:
+            fault, body = "", b"<html>Not the file</html>"
+        if "no length" not in fault:
+            self.send_header("Content-Length", str(len(body)))
         self.end_headers()
-        self.wfile.write(body[start : start + PIECE] if fault == "cut" else body[start:])
+        self.wfile.write(body[: len(body) // 2] if "cut" in fault else body)
 
     def log_message(self, *_):
         pass
@@ -50,9 +52,9 @@ class Publisher(BaseHTTPRequestHandler):
 def server(monkeypatch):
     monkeypatch.delenv("VOTEN_OFFLINE")
     monkeypatch.setenv("NO_PROXY", "127.0.0.1")
-    monkeypatch.setattr(download, "PAUSES", (0, 0))
     with ThreadingHTTPServer(("127.0.0.1", 0), Publisher) as server:
-        server.files, server.faults, server.starts, server.ranges, server.version = {"/a": CONTENT}, [], [], True, '"1"'
+        server.files, server.faults, server.asked, server.pauses = {"/a": CONTENT}, [], 0, []
+        monkeypatch.setattr("urllib3.util.retry.time", SimpleNamespace(time=time.time, sleep=server.pauses.append))
         server.url = f"http://127.0.0.1:{server.server_port}"
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         yield server
@@ -74,31 +76,43 @@ def test_four_jobs_fetch_a_file_once_and_show_progress(server):
 
     with ThreadPoolExecutor(4) as pool:
         assert set(pool.map(lambda _: got(server, progress=Listener()), range(4))) == {CONTENT}
-    assert server.starts == [0]
-    assert updates[-1] == ("Downloading a", len(CONTENT), len(CONTENT))
+    assert server.asked == 1
+    assert ("Downloading a", len(CONTENT), len(CONTENT)) in updates
 
 
-def test_a_download_goes_on_from_where_it_was_cut(server):
-    server.faults = ["busy", "cut", "cut", "busy", "cut", "cut"]
-    assert got(server) == CONTENT
-    assert server.starts == [PIECE * count for count in (0, 0, 1, 2, 2, 3, 4)]
+@pytest.mark.parametrize("checksum", [CHECKSUM, None], ids=["checked", "unchecked"])
+@pytest.mark.parametrize("fault", [202, 429, 503, "cut", "cut, no length"])
+def test_a_passing_fault_ends_with_the_right_file_and_a_lasting_one_with_none(server, fault, checksum):
+    server.faults = [fault] * 20
+    with pytest.raises(VotenError, match=r"The download of a failed.*Run this again"):
+        got(server, checksum)
+    assert not any(path.stat().st_size for path in Path("data/toy").iterdir())
+    server.faults = [fault] * 2
+    assert got(server, checksum) == CONTENT
 
 
-@pytest.mark.parametrize(("change", "start"), [({}, PIECE), ({"ranges": False}, 0), ({"version": '"2"'}, 0)])
-def test_a_later_command_goes_on_if_the_server_can_and_its_file_is_the_same(server, change, start):
-    server.faults = ["cut", "busy", "busy"]
-    with pytest.raises(VotenError, match=r"failed: 503.*Run this again"):
+def test_the_pause_that_a_server_asks_for_is_kept(server):
+    server.faults = [429]
+    assert (got(server), server.pauses) == (CONTENT, [30])
+
+
+@pytest.mark.parametrize("code", [204, 206])
+def test_a_reply_that_is_not_the_whole_file_is_never_kept(server, code):
+    server.faults = [code]
+    with pytest.raises(VotenError, match=f"failed: {code}"):
         got(server, checksum=None)
-    assert not Path("data/toy/a").exists()
-    vars(server).update(change)
-    assert got(server, checksum=None) == CONTENT
-    assert server.starts[-1] == start
 
 
-def test_a_part_that_is_already_too_long_is_fetched_anew(server):
+def test_a_file_of_no_stated_length_is_kept_if_its_checksum_is_right(server):
+    server.faults = ["no length"]
+    assert (got(server), server.asked) == (CONTENT, 1)
+
+
+@pytest.mark.parametrize(("size", "asked"), [(1000, 1), (len(CONTENT), 0), (len(CONTENT) + 1, 1)])
+def test_what_a_killed_download_left_is_used_only_if_it_is_the_file(server, size, asked):
     Path("data/toy").mkdir(parents=True)
-    Path("data/toy/.a.partial").write_bytes(CONTENT + b"x")
-    assert got(server) == CONTENT
+    Path("data/toy/.a.partial").write_bytes((CONTENT + b"x")[:size])
+    assert (got(server), server.asked) == (CONTENT, asked)
 
 
 def test_a_wrong_file_is_discarded_and_an_absent_one_is_asked_for_once(server):
@@ -109,7 +123,7 @@ def test_a_wrong_file_is_discarded_and_an_absent_one_is_asked_for_once(server):
     with pytest.raises(VotenError, match="404"):
         got(server)
     server.files["/a"] = CONTENT
-    assert (got(server), server.starts) == (CONTENT, [0, 0, 0])
+    assert (got(server), server.asked) == (CONTENT, 3)
 
 
 def test_offline_the_message_says_which_file_goes_where(server, monkeypatch, tmp_path):
@@ -117,7 +131,7 @@ def test_offline_the_message_says_which_file_goes_where(server, monkeypatch, tmp
     with pytest.raises(VotenError) as refusal:
         got(server)
     assert f"/a at {tmp_path / 'data/toy/a'}" in str(refusal.value)
-    assert not server.starts
+    assert not server.asked
 
 
 def test_census_income_comes_from_the_zip_when_the_old_addresses_are_gone(server):
@@ -137,10 +151,11 @@ def test_census_income_comes_from_the_zip_when_the_old_addresses_are_gone(server
     config = compose_config(["dataset=CI"]).dataset
     config = replace(config, files=here(config.files), archives=here(config.archives))
     assert status(config) == "absent"
+    server.faults = [404, "cut, no length", "no length"]
     for may_download in (True, False):
         paths = obtain(config, SILENT, download=may_download)
         assert [path.read_text() for path in paths] == ["census-income.data", "census-income.test"]
-    assert (status(config), len(server.starts)) == ("present", 2)
+    assert (status(config), server.asked) == ("present", 3)
     Path("data/CI/census+income+kdd.zip").write_text("spoilt")
     with pytest.raises(VotenError, match="Delete it"):
         obtain(config, SILENT, download=False)
