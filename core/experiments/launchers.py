@@ -2,6 +2,7 @@
 
 import logging
 import os
+import signal
 import subprocess
 import threading
 from pathlib import Path
@@ -11,6 +12,18 @@ from voten.errors import VotenError, from_extra
 
 RECORDS = "jobs"  # the subfolder for each job's settings and log
 POLL_SECONDS = 1
+# In any other state of Slurm's, such as SUSPENDED or PREEMPTED, a job may yet run.
+ENDED = (
+    "BOOT_FAIL",
+    "CANCELLED",
+    "COMPLETED",
+    "DEADLINE",
+    "FAILED",
+    "NODE_FAIL",
+    "OUT_OF_MEMORY",
+    "REVOKED",
+    "TIMEOUT",
+)
 
 
 class Launcher(Protocol):
@@ -54,24 +67,46 @@ class Slurm:
         except (RuntimeError, NameError, AssertionError, ValueError) as error:
             raise VotenError(f"Cannot use Slurm: {_one_line(error)}") from error
         self.threads, self.stopped = options.get("cpus_per_task"), threading.Event()
+        self.watcher = _watcher()
 
     def run(self, command: list[str], log: Path) -> int:
         from submitit.core.utils import UncompletedJobError
 
+        job = None
         try:
-            job = self.executor.submit(run_logged, command, log, self.threads)
+            job = self.executor.submit(_run_on_node, command, log, self.threads)
+            job.watcher = self.watcher
             while not job.done():
                 if self.stopped.wait(POLL_SECONDS):
                     job.cancel(check=False)
                     return 130
             return int(job.result())
         except UncompletedJobError as error:
+            if job:  # Slurm may have queued it again
+                job.cancel(check=False)
             with log.open("a") as file:
                 file.write(f"\nSlurm: {_one_line(error)}\n")
             return 1
 
     def stop(self) -> None:
         self.stopped.set()
+
+
+def _watcher() -> Any:
+    """submitit's own takes each state that it does not know for the end."""
+    from submitit.slurm.slurm import SlurmInfoWatcher
+
+    class Watcher(SlurmInfoWatcher):
+        def is_done(self, job_id: str, mode: str = "standard") -> bool:
+            return self.get_state(job_id, mode).upper().startswith(ENDED)
+
+    return Watcher(delay_s=60)
+
+
+def _run_on_node(command: list[str], log: Path, threads: int | None) -> int:
+    """A preemption begins with SIGTERM. If the command died of it, a job that is queued again would count as failed."""
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    return run_logged(command, log, threads)
 
 
 def _one_line(error: Exception) -> str:

@@ -67,8 +67,7 @@ class Mlflow:
         lock = cache_path("mlflow", []).with_suffix(".lock")
         with filelock.FileLock(lock, timeout=120):  # jobs that start together would each set the store up
             self.client = mlflow.MlflowClient(os.environ.get("MLFLOW_TRACKING_URI") or "sqlite:///mlflow.db")
-            known = self.client.get_experiment_by_name(name)
-            experiment = known.experiment_id if known else self.client.create_experiment(name)
+            experiment = self._experiment(name)
         if earlier := self.client.search_runs([experiment], f"tags.`voten.started` = '{manifest.started}'"):
             self.id = earlier[0].info.run_id
             self.client.update_run(self.id, "RUNNING")
@@ -76,6 +75,13 @@ class Mlflow:
         tags = {"voten.run": str(folder.resolve()), "voten.started": manifest.started}
         self.id = self.client.create_run(experiment, tags=tags, run_name=folder.resolve().name).info.run_id
         self.client.log_batch(self.id, params=[mlflow.entities.Param(*pair) for pair in settings.items()])
+
+    def _experiment(self, wanted: str) -> str:
+        """A deleted experiment keeps its name and takes no runs. It stays deleted, and `name (2)` follows it."""
+        name, number = wanted, 1
+        while (known := self.client.get_experiment_by_name(name)) and known.lifecycle_stage != "active":
+            name = f"{wanted} ({(number := number + 1)})"
+        return str(known.experiment_id if known else self.client.create_experiment(name))
 
     def log(self, scores: dict[str, float], step: int) -> None:
         from mlflow.entities import Metric

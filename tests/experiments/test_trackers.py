@@ -42,6 +42,17 @@ def test_both_hold_a_runs_epochs_and_scores_across_an_interruption(voten, monkey
     assert [x.value for x in board.Scalars("test/auc")] == pytest.approx([auc])
 
 
+def test_tracking_goes_on_beside_a_deleted_experiment(voten):
+    from mlflow import MlflowClient
+
+    client, words = MlflowClient(), ["train", "model=tree", "--track", "mlflow"]
+    client.delete_experiment(client.create_experiment("cancer"))
+    assert "failed" not in voten(*words).err + voten(*words).err
+    assert client.get_experiment_by_name("cancer").lifecycle_stage == "deleted"
+    runs = client.search_runs([client.get_experiment_by_name("cancer (2)").experiment_id])
+    assert [run.info.status for run in runs] == ["FINISHED"] * 2
+
+
 def test_a_tracker_that_fails_loses_neither_the_run_nor_the_other_tracker(voten, monkeypatch):
     os.environ["MLFLOW_TRACKING_URI"] = "nonsense://"
     done = voten("train", "train.epochs=2", "--out", "first", *BOTH)
