@@ -10,13 +10,15 @@ from typing import Any
 
 from voten.errors import VotenError
 
+PARTIAL = ".*.partial"  # the pattern of a file that is being written
+
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a scratch path that becomes `path` if the block ends well, and disappears if not."""
     if path.exists() and not path.is_file():
         raise VotenError(f"Cannot write {path}: it is not an ordinary file. Give a file name.")
-    scratch = path.with_name(f".{uuid.uuid4().hex}.partial")
+    scratch = path.with_name(PARTIAL.replace("*", uuid.uuid4().hex))
     try:
         try:
             path.parent.mkdir(parents=True, exist_ok=True)

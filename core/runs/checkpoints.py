@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from voten.errors import VotenError
 from voten.integrity import reading
 from voten.progress import Progress
 from voten.runs.arrays import read_arrays, write_arrays
@@ -59,6 +60,8 @@ def save_pruning(folder: Path, pruning: Pruning) -> None:
 
 
 def load_pruning(folder: Path) -> Pruning:
+    if not (folder / CHECKPOINT).exists():
+        raise VotenError(f"{folder} was cut off before it began. Prune its parent again: --out takes this folder.")
     with reading(folder / CHECKPOINT, "Prune its parent again."):
         arrays, note = read_arrays(folder / CHECKPOINT)
         searching = note["search"]

@@ -13,7 +13,7 @@ from voten.names import METRIC_NAMES, score_text
 from voten.notices.review import saved_data_notices, with_notices
 from voten.progress import SILENT, Progress
 from voten.runs.derived import derived_manifest, derived_run, scores_before
-from voten.runs.folder import check_free, start_run
+from voten.runs.folder import check_free, new_run
 from voten.runs.manifest import now
 from voten.runs.rows import check_held_out, own_rows
 from voten.runs.voting_run import VotingRun
@@ -59,12 +59,13 @@ def edit(parent: VotingRun, change: Edit, out: Path | None = None, progress: Pro
     if change.action != "remove":
         _tell_side_effects(parent, network, change, progress)
 
-    run = replace(run, path=start_run(out, manifest, parent.config))
-    before, after = effect_before_and_after(parent, run, change.feature)
-    table = before.frame("class", "before").assign(after=after.frame("class", "after")["after"].to_numpy())
-    write_table(run.path / CURVES, [table.assign(feature=change.feature)[["feature", *table.columns]]], progress)
-    draw_edit(before, after, encoding, _title(run, change), run.path / FIGURE)
-    return with_notices(run, saved_data_notices(parent), narrowed, progress).finish()
+    with new_run(out, manifest, parent.config) as folder:
+        run = replace(run, path=folder)
+        before, after = effect_before_and_after(parent, run, change.feature)
+        table = before.frame("class", "before").assign(after=after.frame("class", "after")["after"].to_numpy())
+        write_table(run.path / CURVES, [table.assign(feature=change.feature)[["feature", *table.columns]]], progress)
+        draw_edit(before, after, encoding, _title(run, change), run.path / FIGURE)
+        return with_notices(run, saved_data_notices(parent), narrowed, progress).finish()
 
 
 def _tell_side_effects(parent: VotingRun, network: VotingNetwork, change: Edit, progress: Progress) -> None:

@@ -22,7 +22,7 @@ from voten.progress import SILENT, Progress
 from voten.runs.base import BaseRun
 from voten.runs.checkpoints import Pruning, load_pruning, save_pruning
 from voten.runs.derived import derived_manifest, derived_run, scores_before
-from voten.runs.folder import PRUNED, check_free, start_run, working_in
+from voten.runs.folder import PRUNED, check_free, new_run, working_in
 from voten.runs.kinds import VOTING
 from voten.runs.manifest import Manifest
 from voten.runs.opening import open_run, open_unfinished
@@ -58,14 +58,16 @@ def prune(
             raise VotenError(f"That could undo an edit: {edit['edit']}. Prune first, and edit the pruned run.")
     pruner = Pruner(parent, Pruning(str(parent.path.resolve()), asdict(options), parent.network), progress, started)
     manifest = derived_manifest(parent, "prune", "_pruned")
-    return pruner.run_in(start_run(out, manifest, parent.config), manifest, baseline)
+    with new_run(out, manifest, parent.config) as folder:
+        return pruner.run_in(folder, manifest, baseline)
 
 
 def resume(folder: Path, baseline: BaseRun | None = None, progress: Progress = SILENT) -> VotingRun:
     manifest = open_unfinished(folder, "prune").manifest
     pruning = load_pruning(folder)
     pruner = Pruner(open_run(pruning.parent, VOTING), pruning, progress, time.perf_counter() - pruning.seconds)
-    return pruner.run_in(folder, manifest, baseline)
+    with working_in(folder, "prune"):
+        return pruner.run_in(folder, manifest, baseline)
 
 
 class Pruner:
@@ -95,11 +97,10 @@ class Pruner:
 
     def run_in(self, folder: Path, manifest: Manifest, baseline: BaseRun | None) -> VotingRun:
         self.folder, pruning = folder, self.pruning
-        with working_in(folder, "prune"):
-            self._save()
-            while pruning.stage < self.options.stages:
-                self._stage()
-            return self._finish(manifest, baseline)
+        self._save()
+        while pruning.stage < self.options.stages:
+            self._stage()
+        return self._finish(manifest, baseline)
 
     def _stage(self) -> None:
         pruning, options = self.pruning, self.options

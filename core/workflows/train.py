@@ -22,7 +22,7 @@ from voten.notices.review import reviewed
 from voten.progress import SILENT, Progress
 from voten.runs.base import BaseRun
 from voten.runs.checkpoints import checkpointed
-from voten.runs.folder import CHECKPOINT, check_free, start_run, working_in
+from voten.runs.folder import CHECKPOINT, check_free, new_run, working_in
 from voten.runs.manifest import Manifest, new_manifest
 from voten.runs.opening import open_unfinished
 from voten.structured.network import ImageNetwork
@@ -75,7 +75,8 @@ def train_on(
     config = settled(config, data, progress)
     manifest = new_manifest(config, data.encoding.task, data.fingerprint, row_counts(data.splits))
     start = pretrained(manifest.parent, config, data)
-    return _train_in(start_run(out, manifest, config), manifest, config, data, start, progress)
+    with new_run(out, manifest, config) as folder:
+        return _train_in(folder, manifest, config, data, start, progress)
 
 
 def resume(folder: Path, progress: Progress = SILENT) -> BaseRun:
@@ -85,7 +86,9 @@ def resume(folder: Path, progress: Progress = SILENT) -> BaseRun:
     with _own_place(folder, config, resuming=True) as own:
         data = rebuild_data(config.dataset, manifest.fingerprint, None, progress)
         check_model_fits(config, data)
-        return _train_in(own or folder, manifest, config, data, pretrained(manifest.parent, config, data), progress)
+        start = pretrained(manifest.parent, config, data)
+        with working_in(own or folder, "train"):
+            return _train_in(own or folder, manifest, config, data, start, progress)
 
 
 def _train_in(
@@ -97,19 +100,18 @@ def _train_in(
     progress: Progress,
 ) -> BaseRun:
     finished = None
-    with working_in(folder, "train"):
-        progress.run_started(folder, manifest, config)
-        try:
-            if isinstance(data, ImageDataset):
-                trained = fit_images(data, config, start, folder, progress)
-            else:
-                trained = fit_model(data, config, checkpointed(folder / CHECKPOINT, progress))
-            progress.update("Scoring", 0, None)
-            run: BaseRun = reviewed(trained.as_run(folder, manifest, config, data), data, progress)
-            progress.update("Scoring", 1, 1)
-            if trained.best_epoch:
-                draw_history(run.history, trained.best_epoch, run.title, folder / "figures" / "history.png")
-            finished = run.finish()
-        finally:
-            progress.run_ended(finished)
+    progress.run_started(folder, manifest, config)
+    try:
+        if isinstance(data, ImageDataset):
+            trained = fit_images(data, config, start, folder, progress)
+        else:
+            trained = fit_model(data, config, checkpointed(folder / CHECKPOINT, progress))
+        progress.update("Scoring", 0, None)
+        run: BaseRun = reviewed(trained.as_run(folder, manifest, config, data), data, progress)
+        progress.update("Scoring", 1, 1)
+        if trained.best_epoch:
+            draw_history(run.history, trained.best_epoch, run.title, folder / "figures" / "history.png")
+        finished = run.finish()
+    finally:
+        progress.run_ended(finished)
     return finished
