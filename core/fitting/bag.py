@@ -1,7 +1,7 @@
 """A bag of small voting networks. Each learns from all folds but one, and stops when that one gains no more."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -21,6 +21,7 @@ from voten.voting.learn.links import Examples
 AGE_PATIENCE = 0.25  # a member also waits for a gain for this share of its age
 MOST_BETWEEN_CHECKS = 400  # steps; up to that, a member is checked once an epoch
 BACKGROUND_ROWS, CENTRING_ROWS = 128, 8192  # for the members' effects
+NUDGE = 0.01  # logits, for the slope of the loss
 
 
 @dataclass(frozen=True)
@@ -32,23 +33,35 @@ class Bag(Ensemble):
         return place(self.basis, values)
 
     def evidence(self, course: Course) -> Array:
-        """`[feature]`: by how many standard errors the held-out loss rises if the feature casts its mean vote.
-
-        The concepts' curves are taken as straight, so that the work does not grow with the square of the features.
-        """
+        """`[feature]`: by how many standard errors the held-out loss rises if the feature casts its mean vote."""
         rises = np.zeros((course.values.shape[1], len(course)), np.float32)
-        for member, rows in zip(self.members, self.held_out, strict=True):
-            placed = self.prepared(course.values[rows])
-            logits = member.logits(placed)
+        for rows, logits, parts in self._held_out_parts(course):
             own = course.losses(logits, rows)
-            _, slopes = member.concept_votes(member.sums(placed)[:, member.concept_nodes])
-            for feature, rise in enumerate(rises):
-                votes = member.feature_votes(feature, placed)
-                change = votes[:, : member.outputs] + np.einsum("orc,rc->ro", slopes, votes[:, member.concept_nodes])
-                rise[rows] += course.losses(logits - change, rows) - own
+            for rise, part in zip(rises, parts, strict=True):
+                rise[rows] += course.losses(logits - part, rows) - own
         rises = rises[:, held_out := np.unique(np.concatenate(self.held_out))]
         errors = course.standard_error(rises, held_out)
         return np.asarray(np.divide(rises.mean(1), errors, out=np.full(len(rises), -np.inf), where=errors > 0))
+
+    def agreement(self, course: Course) -> Array:
+        """`[feature]`: by how many standard errors its votes point the way of the held-out errors made without them.
+
+        Unlike `evidence`, it ignores their size, which is greater where a member was lucky in the rows it stopped on.
+        """
+        without, within = np.zeros((2, course.values.shape[1], len(course)))
+        for rows, logits, parts in self._held_out_parts(course):
+            for feature, part in enumerate(parts):
+                step = NUDGE * part / (np.sqrt(np.square(part).mean()) or 1)
+                for gains, start in ((without, logits - part), (within, logits)):
+                    gains[feature, rows] += course.losses(start - step, rows) - course.losses(start + step, rows)
+        errors = course.standard_error(within[:, held_out := np.unique(np.concatenate(self.held_out))], held_out)
+        return np.asarray(np.divide(without[:, held_out].mean(1), errors, out=np.zeros(len(errors)), where=errors > 0))
+
+    def _held_out_parts(self, course: Course) -> Iterator[tuple[Array, Array, Iterator[Array]]]:
+        """For each member: the rows that it held out, their logits, and each feature's part in those."""
+        for member, rows in zip(self.members, self.held_out, strict=True):
+            placed = self.prepared(course.values[rows])
+            yield rows, member.logits(placed), _parts(member, placed)
 
     def effects(self, course: Course) -> Array:
         """`[member, slot, output]`: each member's partial dependence on each feature, centred on the training rows."""
@@ -60,6 +73,14 @@ class Bag(Ensemble):
             means, _ = self.basis.moments(torch.from_numpy(placed), table)
             effects.append(table - means[self.basis.owner])
         return torch.stack(effects).numpy()
+
+
+def _parts(member: Snapshot, placed: Array) -> Iterator[Array]:
+    """The concepts' curves are taken as straight, so that the work does not grow with the square of the features."""
+    _, slopes = member.concept_votes(member.sums(placed)[:, member.concept_nodes])
+    for feature in range(placed.shape[1]):
+        votes = member.feature_votes(feature, placed)
+        yield votes[:, : member.outputs] + np.einsum("orc,rc->ro", slopes, votes[:, member.concept_nodes])
 
 
 def fit_bag(course: Course, folds: Array, config: BagConfig, progress: Progress) -> Bag:

@@ -7,9 +7,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from voten.columns.spellings import name_key
 from voten.config.schema import Config, ModelConfig
 from voten.data.dataset import Dataset
 from voten.errors import VotenError
+from voten.fitting.bag import fit_bag
 from voten.fitting.boosters import feature_gains
 from voten.fitting.course import Course
 from voten.fitting.evidence import clusters
@@ -31,6 +33,9 @@ from voten.voting.monotone import hold
 from voten.voting.network import VotingNetwork, output_names
 from voten.voting.statistics import measure_votes, rescale_outputs
 
+TIME_EVIDENCE = 4.0  # standard errors. Members share rows and stop on their folds, so chance alone often gives 3
+LEAST_SPELLS = 16  # of time. Fewer cannot tell an effect from luck
+
 
 class School:
     def __init__(self, data: Dataset, config: Config, stages: Stages) -> None:
@@ -48,7 +53,7 @@ class School:
         alike = None if alike is None else alike[rows.numbers.numpy()]
         course = Course.of(rows, data.encoding, config.seed, device, alike)
         self.folds = course.folds(self.settings.folds, in_time=bool(data.times))
-        self.course = self._narrowed(course)
+        self.course = self._without_idle_times(self._narrowed(course))
 
     def _narrowed(self, course: Course) -> Course:
         most = self.settings.most_features
@@ -58,6 +63,19 @@ class School:
             "features", lambda: {"gains": feature_gains(course, self.folds, self.settings.boosters, self.progress)}
         )["gains"]
         return course.with_features(np.argsort(np.argsort(-gains, kind="stable")) < most)
+
+    def _without_idle_times(self, course: Course) -> Course:
+        """The parts of the time by which rows are split can tell each day's luck. So each must prove itself first."""
+        time = name_key((self.config.dataset.table and self.config.dataset.table.time) or "")
+        of_time = np.array([name_key(x.date.column if x.date else x.name) == time for x in course.encoding.features])
+        if not of_time.any() or course.clusters is None or len(np.unique(course.clusters)) < LEAST_SPELLS:
+            return course
+
+        def tried() -> dict[str, Array]:
+            return {"agreement": fit_bag(course, self.folds, self.settings.bag, self.progress).agreement(course)}
+
+        agreement = self.stages.arrays("times", tried)["agreement"]
+        return course.with_features(~of_time | (agreement >= min(TIME_EVIDENCE, agreement.max())))
 
     @cached_property
     def teaching(self) -> Teaching:
