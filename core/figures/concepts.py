@@ -44,8 +44,8 @@ def _draw_numbers(axes: Axes, feature: Feature, groups: list[Array]) -> None:
 
 
 def _draw_levels(axes: Axes, feature: Feature, groups: list[Array]) -> None:
-    names = [*feature.levels, "(missing)"]
-    codes = [np.nan_to_num(group, nan=len(names) - 1).astype(int) for group in groups]
+    names = [*feature.levels, "(missing)", "(new)"]  # a new level has the number -1
+    codes = [np.nan_to_num(group, nan=len(feature.levels)).astype(int) % len(names) for group in groups]
     shares = np.array([np.bincount(group, minlength=len(names)) / len(group) for group in codes])
     shown = [n for n in np.argsort(-shares[1:].max(0), kind="stable")[:LEVELS] if shares[0, n]]
     for number, (label, colour) in enumerate(GROUPS.items()):

@@ -39,7 +39,7 @@ def test_a_saved_network_is_the_same_network(kind):
 
 def test_a_moved_run_opens_whole_and_holds_nothing_pickled(mixed_run, copied):
     run = open_run(copied)
-    assert run.manifest.format_version == 2
+    assert run.manifest.format_version == 3
     for part in ("manifest", "config", "encoding", "metrics", "history"):
         assert getattr(run, part) == getattr(mixed_run, part)
     assert [len(nodes.counts) for nodes in run.histograms] == [4, 5, 4, 3]

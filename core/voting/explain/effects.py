@@ -18,7 +18,7 @@ from voten.voting.explain.dependence import GlassTerms, SampledTerms
 from voten.voting.explain.maps import Slice, maps_of
 from voten.voting.explain.nodes import Fitted
 from voten.voting.explain.relevance import across_classes
-from voten.voting.explain.weighting import mean_over_rows
+from voten.voting.explain.weighting import mean_over_rows, spread_by_weight
 from voten.voting.knots import FeatureKnots
 
 MAP_POINTS, MAP_OUTPUTS = 48, 4  # along one side of a map; half as many for more outputs than that
@@ -138,8 +138,9 @@ def _curves(run: Fitted, number: int, effect: Callable[[Tensor], Tensor]) -> tup
     feature, basis, bands = run.encoding.features[number], run.network.layers[0].basis, run.bands
     bends = basis.knots[number].numpy() if isinstance(basis, FeatureKnots) else None
 
+    column = spread_by_weight(run.sample["train"], len(run.sample["train"]))[:, number].numpy()
+
     def sampled(function: Callable[[Tensor], Tensor]) -> Curve:
-        column = run.sample["train"].values[:, number].numpy()
         return sample_curve(
             function, feature.name, run.encoding.outputs, feature, run.histograms[0], number, bends, column
         )
