@@ -24,7 +24,7 @@ from voten.metrics import Array
 
 MOST_ROWS, FEWEST_ROWS, MOST_CELLS = 20_000, 1000, 400_000  # of the training rows that are looked at
 POOLED_ROWS, POOLED_SHARE = 3, 0.05  # of the larger errors
-CURVE_PARAMETERS = 4  # that a numeric feature's curve is taken to have
+CURVE_PARAMETERS = 12  # that a numeric feature's curve is taken to have. They stand for its bias too
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ STOPPING_SHARE = 4  # one in so many of the training rows stops the boosting
 POWERS = np.linspace(0, 1, 9)  # how closely widths follow the expected size: from not at all to in proportion
 USUAL_LEVELS = np.linspace(0.8, 0.95, 16)
 LASTING_SHARES = 1 / (1 + np.exp(-np.linspace(-5, 7, 25)))  # of the variance, tried beside 0
-EVIDENCE = 1.5  # standard errors
+EVIDENCE = 2.5  # standard errors
 
 
 class Errors(NamedTuple):
