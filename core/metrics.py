@@ -30,6 +30,11 @@ def merit(metric: str, value: float) -> float:
     return -value if metric in LOSSES else value
 
 
+def effective_rows(weights: Array) -> float:
+    """Kish's: how many rows of equal weight would be as much evidence."""
+    return round(float(weights.sum() ** 2 / np.square(weights).sum()), 6) if weights.any() else 0.0
+
+
 def weights_by_value(values: Array, positive: Array, weights: Array | None) -> tuple[Array, Array]:
     """The weight of the positive rows, and of the others, at each distinct value in rising order."""
     step, own = np.unique(values, return_inverse=True)[1], 1.0 if weights is None else weights

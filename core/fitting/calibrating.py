@@ -1,13 +1,10 @@
 """Which rows set a run's intervals."""
 
-import numpy as np
-
 from voten.data.dataset import Rows
 from voten.data.files.inputs import InputFile
 from voten.errors import VotenError
 from voten.judging.intervals import Intervals
-from voten.notices.repeats import copies
-from voten.notices.statistics import row_keys
+from voten.notices.repeats import copies_in_input
 from voten.progress import Progress
 from voten.runs.base import BaseRun, TableRun
 from voten.runs.rows import learned_from
@@ -36,7 +33,7 @@ def run_intervals(run: BaseRun, level: float, unseen: Rows | None, progress: Pro
         unseen = unseen[unseen.labels.isfinite() & (True if unseen.own_weights is None else unseen.own_weights > 0)]
         if not len(unseen):
             raise VotenError(f"No calibration row has a value in '{run.encoding.target}'.")
-        if _was_learned_from(run, unseen):
+        if copies_in_input(run, unseen):
             progress.warning(
                 f"Many calibration rows repeat a training row, so the intervals may be too narrow. {REMEDY}"
             )
@@ -52,11 +49,3 @@ def run_intervals(run: BaseRun, level: float, unseen: Rows | None, progress: Pro
         spread = 2 * (level * (1 - level) / intervals.rows) ** 0.5
         progress.notice(f"Only {intervals.rows:,} rows set the intervals, so their coverage may be {spread:.0%} off.")
     return intervals
-
-
-def _was_learned_from(run: BaseRun, rows: Rows) -> bool:
-    """Whether more of the rows repeat training rows than chance explains, or they include all that the run holds."""
-    if (known := run.sample.get("train")) is None:
-        return False
-    own, given = (row_keys(np.column_stack([x.values, x.labels])) for x in (known, rows))
-    return bool(np.isin(own, given).all() or copies(known, rows, len(known) / run.manifest.rows["train"]).any())

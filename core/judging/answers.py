@@ -23,6 +23,12 @@ def scored(objective: Objective, rows: Rows, logits: Tensor) -> dict[str, float]
     return objective.scores(logits, rows.labels, rows.own_weights)
 
 
+def weights_of(rows: Rows) -> Array:
+    """Their own, with a mean of 1."""
+    weights = np.ones(len(rows)) if rows.own_weights is None else rows.own_weights.double().numpy()
+    return weights / weights.mean() if weights.any() else weights
+
+
 @dataclass(frozen=True)
 class Answers:
     objective: Objective

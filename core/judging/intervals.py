@@ -18,6 +18,7 @@ from voten.columns.rounding import on_grid, round_step
 from voten.data.dataset import Rows
 from voten.data.encoding import Encoding
 from voten.errors import VotenError
+from voten.judging.answers import weights_of
 from voten.judging.bins import LEAST_ROWS
 from voten.judging.spreads import Errors, ExposureLaw, Factors
 from voten.metrics import Array
@@ -74,7 +75,7 @@ class Intervals:
         return cls(
             spread,
             *_pooled_quantiles(ratios, unseen.weights, max(POOLED_ROWS, encoding.rarest)),
-            rows=int(unseen.effective_rows + 1e-6),
+            rows=int(unseen.effective_rows),
             exposure=_rounded_up(float(np.quantile(unseen.exposures, 0.9))),
             floor=0.0 if encoding.objective.has_factors else -math.inf,
         )
@@ -121,9 +122,8 @@ def _exposures(rows: Rows) -> Array:
 
 def _errors(encoding: Encoding, rows: Rows, logits: Tensor) -> Errors:
     predicted = encoding.objective.link(logits)[:, 0].numpy()
-    weights = np.ones(len(rows)) if rows.own_weights is None else rows.own_weights.double().numpy()
     sizes = np.abs(rows.labels.numpy() - predicted)
-    return Errors(rows.values.numpy(), predicted, sizes, weights / weights.mean(), _exposures(rows))
+    return Errors(rows.values.numpy(), predicted, sizes, weights_of(rows), _exposures(rows))
 
 
 def _pooled_quantiles(ratios: Array, weights: Array, least: int) -> tuple[Array, Array]:

@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from voten.judging.bins import round_edges
-from voten.metrics import Array
+from voten.metrics import Array, effective_rows
 
 MOST_BINS, BIN_ROWS = 16, 60
 ROUNDS, PATIENCE, RATE, RIDGE = 150, 10, 0.3, 20
@@ -29,11 +29,6 @@ class Errors(NamedTuple):
     @property
     def effective_rows(self) -> float:
         return effective_rows(self.weights)
-
-
-def effective_rows(weights: Array) -> float:
-    """Kish's: how many rows of equal weight would be as much evidence."""
-    return float(weights.sum() ** 2 / np.square(weights).sum()) if weights.any() else 0.0
 
 
 @dataclass(frozen=True)

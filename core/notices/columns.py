@@ -10,7 +10,8 @@ from voten.config.schema import Config
 from voten.data.dataset import Dataset
 from voten.data.encoding import Feature
 from voten.errors import listed
-from voten.metrics import Array
+from voten.judging.answers import weights_of
+from voten.metrics import Array, effective_rows
 from voten.notices.notice import Notice, in_python
 from voten.notices.statistics import group_means, looked_at, ranks, row_keys
 
@@ -18,6 +19,12 @@ from voten.notices.statistics import group_means, looked_at, ranks, row_keys
 LEFT_OF_CLASSES, LEFT_OF_QUANTITY = 0.1, 0.003
 LEAST_PAIRS = 10  # that would differ by chance
 CODE_NAME = re.compile(r"(?i)(^|[\W_])(zip|plz|fips|sku)$|zip_?code|post(al)?[ _]?code|(?<!of)[ _](code|cd)$|^code$")
+AMOUNT_WORDS = re.compile(
+    r"\b(price|cost|fee|fare|amount|amt|total|salary|wage|income|pay|rent|premium|discount|tax|limit|balance|usd|eur|gbp"
+    r"|age|size|weight|height|length|width|area|volume|power|capacity|dose|quantity|qty|count|hour|day|month|year)s?\b"
+)
+CODE_WORDS = re.compile(r"\b(id|type|class|category|group|mode|status|zone|region|branch|store|channel)\b")
+LIST_SHARE, LIST_GROWTH = 2 / 3, 0.6  # of a price list's numbers that are round, or the rank correlation of its gaps
 LEAST_CODES, ROWS_PER_CODE = 8, 3
 BY_CHANCE, JUMP_EVIDENCE = 0.05, 5  # the share of steps that seem clear, and the standard errors to exceed it by
 LEAST_EFFECT = 0.02  # of the target's variance
@@ -76,11 +83,12 @@ def codes(data: Dataset, config: Config) -> Iterator[Notice]:
     values, labels = values[distinct], labels[distinct]
     target = (labels == np.bincount(labels).argmax()).astype(float) if encoding.classes else ranks(labels)
     asked = [] if in_python(config) else [x.column for x in encoding.decisions if x.note.startswith("as asked")]
+    asked += [name for name, written in (encoding.formats or {}).items() if written.currency or written.unit]
     names = [
         feature.name
         for feature, column in zip(encoding.features, values.T, strict=True)
         if feature.kind == "numeric" and not feature.date and feature.name not in asked
-        if _are_codes(feature.name, column[np.isfinite(column)], target[np.isfinite(column)])
+        if _are_codes(feature, feature.on_curve(column), target)
     ]
     if names:
         remedy = f"pass categorical={names[:12]}" if in_python(config) else f"add {_option('--categorical', names)}"
@@ -91,15 +99,28 @@ def codes(data: Dataset, config: Config) -> Iterator[Notice]:
         )
 
 
-def _are_codes(name: str, column: Array, target: Array) -> bool:
+def _are_codes(feature: Feature, column: Array, target: Array) -> bool:
     """Whole numbers that are named like codes, or that repeat and tell nothing about the next number."""
-    found, sizes = np.unique(column, return_counts=True)
+    column, target = column[known := np.isfinite(column)], target[known]
+    found, sizes = np.unique(feature.decode(column), return_counts=True)
     if len(found) < 3 or found[0] < 0 or (found != found.round()).any():
         return False
-    if CODE_NAME.search(name):
+    if CODE_NAME.search(feature.name):
         return True
+    words = " ".join(re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", feature.name)).lower()
+    if not CODE_WORDS.search(words) and (AMOUNT_WORDS.search(words) or _like_a_price_list(found)):
+        return False
     repeated = LEAST_CODES <= len(found) <= len(column) / ROWS_PER_CODE
     return repeated and not _spread_like_amounts(sizes) and _jumps(column, target)
+
+
+def _like_a_price_list(found: Array) -> bool:
+    """The numbers are far apart, and most end in 0, 5 or 9, or the gaps grow with them."""
+    gaps = ranks(np.diff(found))
+    if np.median(np.diff(found)) < 2 or not gaps.var():
+        return False
+    growth = np.corrcoef(gaps, np.arange(len(gaps)))[0, 1]
+    return bool(np.isin(found % 10, (0, 5, 9)).mean() >= LIST_SHARE or growth >= LIST_GROWTH)
 
 
 def _spread_like_amounts(sizes: Array) -> bool:
@@ -124,11 +145,13 @@ def against_direction(data: Dataset, config: Config) -> Iterator[Notice]:
     if not data.encoding.directions:
         return
     encoding, rows = data.encoding, looked_at(data.splits["train"]).per_unit(data.encoding.objective)
-    target, names = ranks(rows.labels.numpy()), []
+    target, weights, names = ranks(rows.labels.numpy()), weights_of(rows), []
+    least = max(LEAST_OPPOSITION, OPPOSITION_EVIDENCE / effective_rows(weights) ** 0.5)
     for feature, column in zip(encoding.features, rows.values.numpy().T, strict=True):
         if feature.direction and (own := ranks(feature.on_curve(column))).var() and target.var():
-            agreement = feature.direction * np.corrcoef(own, target)[0, 1]
-            names += [feature.name] if agreement < -max(LEAST_OPPOSITION, OPPOSITION_EVIDENCE / len(own) ** 0.5) else []
+            moments = np.cov(own, target, aweights=weights)
+            agreement = feature.direction * moments[0, 1] / np.sqrt(moments.diagonal().prod())
+            names += [feature.name] if agreement < -least else []
     if names:
         option = "positive=" if in_python(config) else "--positive"
         remedy = f" If '{encoding.classes[0]}' is the event, name it with {option}." if encoding.classes else ""
@@ -148,9 +171,12 @@ def beyond_range(data: Dataset) -> Iterator[Notice]:
     }
     if not encoding.classes:
         columns[encoding.target] = train.labels, test.labels
-    counts = {name: _outside(seen.numpy(), new.numpy()) for name, (seen, new) in columns.items()}
-    least = max(BEYOND_ROWS, BEYOND_SHARE * len(test))
-    if far := [f"'{name}' ({count:,} of {len(test):,})" for name, count in counts.items() if count >= least]:
+    beyond, weights = {name: _outside(*(x.numpy() for x in both)) for name, both in columns.items()}, weights_of(test)
+    if far := [
+        f"'{name}' ({rows.sum():,} of {len(test):,})"
+        for name, rows in beyond.items()
+        if rows.sum() >= BEYOND_ROWS and weights[rows].sum() >= BEYOND_SHARE * len(test)
+    ]:
         yield Notice(
             kind="beyond_range",
             message=f"Test rows lie beyond the training range of {listed(far, most=5)}. A model cannot be "
@@ -159,8 +185,8 @@ def beyond_range(data: Dataset) -> Iterator[Notice]:
         )
 
 
-def _outside(seen: Array, new: Array) -> int:
-    return int(np.count_nonzero((new < np.fmin.reduce(seen)) | (new > np.fmax.reduce(seen))))
+def _outside(seen: Array, new: Array) -> Array:
+    return np.asarray((new < np.fmin.reduce(seen)) | (new > np.fmax.reduce(seen)))
 
 
 def _column(feature: Feature) -> str:

@@ -1,14 +1,58 @@
 """Test rows that are copies of training rows."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
+import torch
 
-from voten.data.dataset import Rows
+from voten.data.dataset import Dataset, Rows
+from voten.data.encoding import Feature
 from voten.metrics import Array
 from voten.notices.statistics import row_keys
+from voten.progress import SILENT
+from voten.runs.base import BaseRun
+from voten.runs.rows import with_rows_if_found
 
 LEAST_SHARE = 0.1  # of the test rows
 BEYOND_CHANCE = 3  # times
+
+
+def copies_in_test(data: Dataset) -> Array:
+    """Rare levels share a number, so the file's own cells tell their rows apart. Counted people are no copies."""
+    train, test = data.splits["train"], data.splits["test"]
+    if data.counted:
+        return np.zeros(len(test), bool)
+    found = copies(train, test)
+    pooled = {place: x for place, x in enumerate(data.encoding.features) if x.pooled}
+    if not (pooled and found.any()):
+        return found
+    values = torch.cat([train.values, test.values])
+    for place, feature in pooled.items():
+        levels = np.arange(len(values))
+        if data.cells and not (feature.one_hot or feature.date):
+            levels = pd.factorize(pd.concat(data.cells(feature.name, split) for split in ("train", "test")))[0]
+        values[:, place] = _unpooled(values[:, place], feature, levels)
+    return copies(replace(train, values=values[: len(train)]), replace(test, values=values[len(train) :]))
+
+
+def copies_in_input(run: BaseRun, rows: Rows) -> int:
+    """How many of these rows surely repeat a training row. None can be found where the training rows are not."""
+    if (known := with_rows_if_found(run, SILENT).sample.get("train")) is None:
+        return 0
+    own, given = (row_keys(np.column_stack([x.values.flatten(1), x.labels])) for x in (known, rows))
+    if np.isin(own, given).all() and len(np.unique(own)) > len(own) / 2:  # the very training rows are among them
+        return int(np.isin(given, own).sum())
+    values = rows.values.clone()
+    for place, feature in enumerate(getattr(run.encoding, "features", [])):
+        if feature.pooled:
+            values[:, place] = _unpooled(values[:, place], feature, np.arange(len(rows)))
+    return int(copies(known, replace(rows, values=values), len(known) / run.manifest.rows["train"]).sum())
+
+
+def _unpooled(column: torch.Tensor, feature: Feature, levels: Array) -> torch.Tensor:
+    """With numbers of their own, by `levels`, for the rows of the pool."""
+    return torch.where(column == len(feature.levels) - 1, torch.from_numpy(len(feature.levels) + levels), column)
 
 
 def copies(train: Rows, test: Rows, sampled: float = 1.0) -> Array:

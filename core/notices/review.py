@@ -9,11 +9,12 @@ import torch
 from voten.config.schema import Config
 from voten.data.dataset import Dataset, Rows
 from voten.data.images.dataset import ImageDataset
+from voten.judging.answers import scored
 from voten.names import METRIC_NAMES, score_text
 from voten.notices.columns import against_direction, beyond_range, codes, leaks
 from voten.notices.notice import Notice, counted
-from voten.notices.repeats import copies
-from voten.notices.scores import FEW_ROWS, Trial, few_rows, guessing, never_predicted
+from voten.notices.repeats import copies, copies_in_input, copies_in_test
+from voten.notices.scores import FEW_ROWS, Trial, few_rows, guess_from, guessing, never_predicted
 from voten.notices.target import count_as_classes, outliers
 from voten.progress import Progress
 from voten.runs.base import BaseRun, TableRun
@@ -38,12 +39,12 @@ def data_notices(data: Dataset | ImageDataset, config: Config, run: BaseRun | No
 
 def foreseen(data: Dataset | ImageDataset, config: Config, progress: Progress) -> list[Notice]:
     """All that can be told without a model."""
-    few = few_rows(data.splits["test"].labels, data.encoding.classes, ROW_NAMES["test"])
+    few = few_rows(data.splits["test"], data.encoding.classes, ROW_NAMES["test"])
     return told([*data_notices(data, config), *few], progress)
 
 
 def score_notices(trial: Trial) -> list[Notice]:
-    return [*guessing(trial), *never_predicted(trial), *few_rows(trial.labels, trial.run.encoding.classes, trial.row)]
+    return [*guessing(trial), *never_predicted(trial), *few_rows(trial.scored, trial.run.encoding.classes, trial.row)]
 
 
 def reviewed(run: Run, data: Dataset | ImageDataset, progress: Progress) -> Run:
@@ -53,9 +54,11 @@ def reviewed(run: Run, data: Dataset | ImageDataset, progress: Progress) -> Run:
 
 
 def with_notices(run: Run, of_data: list[Notice], splits: Mapping[str, Rows], progress: Progress) -> Run:
-    """The run with these notices, and with those of its scores."""
+    """The run with these notices and with those of its scores, and with the guess that later scores must beat."""
     split, rows = run.held_out, splits[run.held_out]
-    found = score_notices(Trial(run, ROW_NAMES[split], rows, rows.logits_of(run.network), run.metrics[split]))
+    run = replace(run, metrics={"guess": guess_from(run, splits["train"])} | run.metrics)
+    logits, threshold = rows.logits_of(run.network), getattr(run.encoding, "threshold", None)
+    found = score_notices(Trial(run, ROW_NAMES[split], rows, logits, run.metrics[split], threshold))
     if split == "valid":  # an estimator shows no score
         found = [notice for notice in found if notice["kind"] != "few_test_rows"]
     return replace(run, metrics=run.metrics | {"notices": told(of_data + found, progress)})
@@ -67,13 +70,12 @@ def saved_data_notices(run: BaseRun) -> list[Notice]:
 
 
 def repeated_input(run: BaseRun, rows: Rows) -> Iterator[Notice]:
-    """Of the first rows of a file that is being scored. They are sought in the run's sample."""
-    known = run.sample["train"]
-    if count := copies(known, rows, len(known) / run.manifest.rows["train"]).sum():
+    """Of the first rows of a file that is being scored."""
+    if count := copies_in_input(run, rows):
         yield Notice(
             kind="repeated_rows",
-            message=f"At least {count:,} of the first {counted(len(rows), 'row')} repeat a training row exactly, so "
-            "the scores reward memory. Score rows that the model has not learned from.",
+            message=f"At least {count:,} of the first {counted(len(rows), 'row')} repeat a training row in all that "
+            "the model reads, so the scores reward memory. Score rows that the model has not learned from.",
         )
 
 
@@ -88,7 +90,7 @@ def _as_used(data: Dataset, run: BaseRun | None) -> Dataset:
 
 
 def _repeated_rows(data: Dataset | ImageDataset, run: BaseRun | None) -> Iterator[Notice]:
-    repeated = copies(data.splits["train"], data.splits["test"])
+    repeated = copies_in_test(data) if isinstance(data, Dataset) else copies(data.splits["train"], data.splits["test"])
     if not repeated.any():
         return
     row, others = "row" if isinstance(data, Dataset) else "image", ""
@@ -96,7 +98,7 @@ def _repeated_rows(data: Dataset | ImageDataset, run: BaseRun | None) -> Iterato
     if run and len(fresh) >= FEW_ROWS and not learned_from(run, "test"):
         objective = run.encoding.objective
         metric, logits = objective.main_metric, fresh.logits_of(run.network)
-        without, score = objective.score(metric, logits, fresh.labels), run.metrics["test"][metric]
+        without, score = scored(objective, fresh, logits)[metric], run.metrics["test"][metric]
         others = (
             f" Without them, the trained model's {METRIC_NAMES[metric]} is {score_text(metric, without)}, "
             f"against {score_text(metric, score)}."

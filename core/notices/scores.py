@@ -8,11 +8,15 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from voten.columns.rounding import on_grid, round_step
 from voten.data.dataset import Rows
 from voten.errors import listed
+from voten.judging.answers import weights_of
 from voten.judging.thresholds import decided
+from voten.metrics import effective_rows
 from voten.names import METRIC_NAMES, score_text
 from voten.notices.notice import Notice, counted, in_python
+from voten.objectives import Huber, Quantile
 from voten.runs.base import BaseRun
 
 FEW_ROWS, FEW_OF_A_CLASS = 30, 10
@@ -29,7 +33,7 @@ class Trial:
     scored: Rows
     logits: Tensor
     scores: dict[str, float]  # after a refit, those from before it
-    threshold: float | None = None
+    threshold: float | None = None  # that is in force
 
     @property
     def labels(self) -> Tensor:
@@ -40,11 +44,13 @@ class Trial:
         return counted(len(self.labels), self.row)
 
 
-def few_rows(labels: Tensor, classes: list[str], row: str) -> Iterator[Notice]:
-    basis = ""
-    if 0 < len(labels) < FEW_ROWS:
-        basis = f"The scores rest on only {counted(len(labels), row)}"
-    elif len(classes) == 2 and 0 < (sizes := labels.bincount(minlength=2)).min() < FEW_OF_A_CLASS:
+def few_rows(rows: Rows, classes: list[str], row: str) -> Iterator[Notice]:
+    basis, worth = "", round(effective_rows(weights_of(rows)))
+    if 0 < len(rows) < FEW_ROWS:
+        basis = f"The scores rest on only {counted(len(rows), row)}"
+    elif 0 < worth < FEW_ROWS:
+        basis = f"By their weights, the scores rest on only about {worth} of the {counted(len(rows), row)}"
+    elif len(classes) == 2 and 0 < (sizes := rows.labels.bincount(minlength=2)).min() < FEW_OF_A_CLASS:
         rare = f"{counted(int(sizes.min()), row)} of the class '{classes[sizes.argmin()]}'"
         basis = f"AUC and average precision rest on only {rare}"
     if basis:
@@ -57,38 +63,45 @@ def never_predicted(trial: Trial) -> Iterator[Notice]:
         return
     sizes = trial.labels.bincount(minlength=len(classes))
     predicted = decided(trial.logits, classes, trial.threshold).bincount(minlength=len(classes))
-    trained = run.sample["train"].labels.bincount(minlength=len(classes))
+    trained = run.encoding.objective.link(guessed_logits(run, trial.scored[:1]))[0]
     missed = (predicted == 0) & (sizes >= torch.where(trained < RARE * trained.max(), 1, ENOUGH_MISSES))
     if names := [f"'{classes[n]}' (true of {int(sizes[n]):,})" for n in missed.nonzero()[:, 0].tolist()]:
-        remedy = "Train on more such rows, or"
+        remedy, python = "Train on more such rows, or", in_python(run.config)
         if run.config.dataset.table and not run.config.dataset.table.class_weights:
-            remedy = "Pass a sample_weight, or" if in_python(run.config) else "Train with --class-weight balanced, or"
+            remedy = 'Pass class_weight="balanced", or' if python else "Train with --class-weight balanced, or"
         yield Notice(
             kind="never_predicted",
             message=f"On {trial.rows}, the model never predicts the {'class' if len(names) == 1 else 'classes'} "
             f"{listed(names, most=5)}, which accuracy can hide. {remedy} set a threshold of your own on the "
-            f"probabilities{'' if len(classes) > 2 or in_python(run.config) else ', with --threshold'}.",
+            f"probabilities{'' if len(classes) > 2 or python else ', with --threshold'}.",
         )
 
 
+def guess_from(run: BaseRun, train: Rows) -> list[float]:
+    """Guessing's logits for a unit of exposure. It predicts the training rows' mean, or their shares of the classes."""
+    objective = run.encoding.objective
+    centre, scale = objective.standardisation(train.labels, train.own_weights)
+    if isinstance(objective, Huber | Quantile):  # their centre is somebody's label
+        centre = on_grid(round(centre / (step := round_step(scale / 20))), step)
+    rates = replace(train, weights=train.own_weights).per_unit(objective)
+    return (centre + scale * objective.prior(rates.labels, rates.weights).double()).tolist()
+
+
 def guessed_logits(run: BaseRun, rows: Rows) -> Tensor:
-    """Guessing is to predict the training rows' mean, or their shares of the classes."""
-    objective, train = run.encoding.objective, run.sample["train"]
-    centre, scale = objective.standardisation(train.labels)
-    rates = replace(train, weights=None).per_unit(objective)
-    return rows.exposed((centre + scale * objective.prior(rates.labels, rates.weights).double()).expand(len(rows), -1))
+    """Runs of formats 1 and 2 hold training rows in place of the guess."""
+    guess = run.metrics.get("guess") or guess_from(run, run.sample.get("train", rows))
+    return rows.exposed(torch.tensor(guess, dtype=torch.float64).expand(len(rows), -1))
 
 
 def guessing(trial: Trial) -> Iterator[Notice]:
-    run, objective, train = trial.run, trial.run.encoding.objective, trial.run.sample["train"]
+    run, objective = trial.run, trial.run.encoding.objective
     metric, guess = objective.loss_metric, guessed_logits(run, trial.scored)
-    own, guessed = trial.scores[metric], objective.score(metric, guess, trial.labels)
+    own, guessed = trial.scores[metric], objective.score(metric, guess, trial.labels, trial.scored.own_weights)
     if not own or not guessed:
         return
     evidence, ranks_well = _evidence(trial, guess, own, guessed), _ranks_well(trial)
     worse = evidence < -EVIDENCE and own > 1.1 * guessed
-    # Weights move the probabilities on purpose.
-    if evidence > EVIDENCE or (own < guessed / 2) or (ranks_well and (train.weights is not None or not worse)):
+    if evidence > EVIDENCE or (own < guessed / 2) or (ranks_well and (_is_tilted(trial) or not worse)):
         return
     verdict = "worse than" if worse else "not clearly better than" if evidence > 0 else "no better than"
     subject = "It ranks rows better than chance, but as probabilities its answers are" if ranks_well else "The model is"
@@ -101,18 +114,27 @@ def guessing(trial: Trial) -> Iterator[Notice]:
     )
 
 
+def _is_tilted(trial: Trial) -> bool:
+    """Whether training had weights that these rows are scored without. They move the probabilities on purpose."""
+    table = trial.run.config.dataset.table
+    return bool(table and (table.class_weights or (table.weight and trial.scored.own_weights is None)))
+
+
 def _evidence(trial: Trial, guess: Tensor, own: float, guessed: float) -> float:
-    """The model's gain in likelihood over guessing. Where the loss gives no likelihood, the rows' gains stand in."""
+    """The model's gain in likelihood over guessing. Where there is no likelihood, the rows' gains stand in."""
     objective, rows = trial.run.encoding.objective, len(trial.labels)
-    if objective.loss_metric in ("log_loss", "rmse"):
+    if objective.loss_metric in ("log_loss", "rmse") and trial.scored.own_weights is None:
         return rows * (guessed - own if trial.run.encoding.classes else math.log(guessed / own))
     gains = objective.losses(guess, trial.labels) - objective.losses(trial.logits.double(), trial.labels)
-    return float((rows * gains.mean() * gains.mean().abs() / (2 * gains.var(correction=0))).nan_to_num(0.0))
+    weights = torch.from_numpy(weights_of(trial.scored))
+    gain = (weights * gains).mean()
+    return float((rows * gain * gain.abs() / (2 * (weights * (gains - gain)).square().mean())).nan_to_num(0.0))
 
 
 def _ranks_well(trial: Trial) -> bool:
     """Whether the AUC is over two standard errors above a half."""
-    if "auc" not in trial.scores:
+    if "auc" not in trial.scores or len(present := trial.labels.unique().tolist()) < 2:
         return False
-    rows, sizes = len(trial.labels), torch.unique(trial.labels, return_counts=True)[1].numpy()
-    return len(sizes) > 1 and trial.scores["auc"] > 0.5 + 2 * math.sqrt(np.mean(rows / (12 * sizes * (rows - sizes))))
+    weights, labels = weights_of(trial.scored), trial.labels.numpy()
+    sizes = np.array([[effective_rows(weights[side]) for side in (labels == x, labels != x)] for x in present])
+    return trial.scores["auc"] > 0.5 + 2 * math.sqrt(np.mean((1 / sizes).sum(1) / 12))

@@ -1,15 +1,19 @@
 """Targets that mislead: a quantity with wild values, and a count that is taken for classes."""
 
+from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
+from voten.columns.rounding import round_range
 from voten.columns.spellings import restored
 from voten.config.schema import Config
-from voten.data.dataset import Dataset
+from voten.data.dataset import Dataset, Rows
 from voten.errors import listed
-from voten.metrics import Array
+from voten.judging.answers import weights_of
+from voten.metrics import Array, effective_rows
 from voten.notices.notice import Notice, counted, in_python
 from voten.notices.statistics import group_means, looked_at, ranks
 
@@ -21,25 +25,31 @@ TREND_SHARE = 0.7
 
 
 def outliers(data: Dataset, config: Config) -> Iterator[Notice]:
-    if data.encoding.classes or data.encoding.loss:  # the other objectives are chosen for such tails
+    """The notice is saved with the model. So it says where the values stand, and cites only those that many share."""
+    encoding = data.encoding
+    if encoding.classes or encoding.loss:  # the other objectives are chosen for such tails
         return
-    labels = np.concatenate([rows.labels.numpy() for rows in data.splits.values()])
+    rows = Rows.joined(*(replace(x, values=x.values[:, :0]) for x in data.splits.values()))
+    labels, weights = rows.labels.numpy(), weights_of(rows)
     wild = _wild(labels.astype(float))
     if not len(wild):
         return
-    squares = np.square(labels - labels.mean(dtype=float))
+    squares = weights * np.square(labels - np.average(labels, weights=weights))
     share = squares[wild].sum() / squares.sum()
     if share < VARIANCE_SHARE:
         return
-    written = partial(_written, offset=data.encoding.target_offset)
-    others, cited = np.delete(labels, wild), [written(label) for label in labels[wild]]
-    remedy = "drop those rows" if in_python(config) else f"leave their rows out with --missing {cited[0]}"
-    if data.locate and not in_python(config):
-        cited[:CITED] = [f"{x} ({place})" for x, place in zip(cited, data.locate(wild[:CITED].tolist()), strict=False)]
+    written = partial(_written, offset=encoding.target_offset)
+    shared = [written(label) for label, count in Counter(labels[wild]).items() if count >= encoding.rarest]
+    where = f": see {listed(dict.fromkeys(data.locate(wild[:CITED].tolist())))}" if data.locate else ""
+    what, remedy = counted(len(wild), "wild value"), "drop those rows"
+    if shared:
+        what += f", such as {shared[0]}"
+        remedy = remedy if in_python(config) else f"leave their rows out with --missing {shared[0]}"
+    low, high = map(np.float32, round_range(np.delete(labels, wild), encoding.rarest))
     yield Notice(
         kind="outliers",
-        message=f"'{data.encoding.target}' has {counted(len(wild), 'wild value')}, with {share:.0%} of its variance: "
-        f"{listed(cited, CITED)}. All others lie from {written(others.min())} to {written(others.max())}. "
+        message=f"'{encoding.target}' has {what}, with {share:.0%} of its variance{where}. "
+        f"All others lie from {written(low)} to {written(high)}. "
         f"Wild values sway the fit or the scores. Correct them, or {remedy}. If they are real, predict the logarithm, "
         "or choose the objective huber, gamma or tweedie.",
     )
@@ -68,7 +78,8 @@ def count_as_classes(data: Dataset, config: Config) -> Iterator[Notice]:
     if np.ptp(numbers) > 3 * len(numbers) * np.diff(numbers).min():  # scattered, as codes are
         return
     columns = [x for x, kind in zip(rows.values.numpy().T, encoding.level_counts, strict=True) if (kind or 0) <= 2]
-    if _has_one_peak(np.bincount(labels)) or _trend_share(columns, labels) > TREND_SHARE:
+    sizes = np.bincount(labels, weights := weights_of(rows)) * effective_rows(weights) / len(rows)
+    if _has_one_peak(sizes) or _trend_share(columns, labels) > TREND_SHARE:
         yield Notice(
             kind="count_as_classes",
             message=f"'{encoding.target}' looks like a count or a rating, from {encoding.classes[0]} to "

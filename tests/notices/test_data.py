@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from dataclasses import replace
 from pathlib import Path
 
@@ -29,8 +30,8 @@ def config():
 
 @pytest.fixture
 def notices(config):
-    def found(frame, **table):
-        dataset = replace(config.dataset, table=replace(config.dataset.table, **table))
+    def found(frame, categorical=(), **table):
+        dataset = replace(config.dataset, categorical=list(categorical), table=replace(config.dataset.table, **table))
         data = prepare(own_source([FrameTable.of(frame)], dataset, SILENT), dataset)
         return {x["kind"]: x["message"] for x in data_notices(data, replace(config, dataset=dataset))}
 
@@ -78,12 +79,39 @@ def test_copied_rows_are_counted_but_not_rows_that_are_equal_by_chance(notices, 
     assert not notices(frame.assign(a=frame.a > 0, b=frame.b > 0, y=(frame.a > 0) ^ (frame.b > 0)))
 
 
+def test_rows_that_differ_only_in_a_rare_level_are_no_copies(notices, random):
+    frame = table(random, classes=True)[:300].assign(title=[f"t{n % 200}" for n in range(300)])
+    assert not notices(pd.concat([frame, frame.assign(title=frame.title + "b")]), categorical=["title"])
+    assert "repeated_rows" in notices(pd.concat([frame, frame], ignore_index=True), categorical=["title"])
+
+
+def test_the_people_of_a_rolled_up_table_are_no_copies(notices, random):
+    cells = pd.DataFrame([(age, zone) for age in range(20, 70) for zone in "abcd"], columns=["age", "zone"])
+    counted = cells.assign(y=cells.age + 20 * (cells.zone == "a") > 50, people=random.integers(2, 30, len(cells)))
+    assert not notices(counted, weight="people")
+
+
+def test_a_constraint_is_judged_by_the_weighted_rows(notices, random):
+    frame, heavy = table(random, classes=False), np.arange(ROWS) % 4 == 0
+    frame = frame.assign(y=frame.y.where(heavy, -frame.y))
+    assert "against_direction" in notices(frame, increasing=["a"])
+    assert not notices(frame.assign(w=np.where(heavy, 20, 1)), increasing=["a"], weight="w")
+
+
 def test_wild_targets_are_cited_but_a_long_tail_is_not(notices, random):
     frame = table(random, classes=False)
     message = notices(frame.assign(y=frame.y.mask(frame.index == 7, -9999).mask(frame.index == 300, 512.5)))["outliers"]
     assert "2 wild values" in message
-    assert "-9999 (data row 8), 512.5 (data row 301)" in message
-    assert "120 wild values" in notices(frame.assign(y=frame.y.mask(frame.index % 5 == 0, -200)))["outliers"]
+    assert "see data row 8, data row 301." in message
+    low, high = map(float, re.search(r"lie from (\S+) to (\S+)\. ", message).groups())
+    assert (low, high) == (np.floor(frame.y.min()), np.ceil(frame.y.max()))
+    assert not re.search("9999|512", message)
+    shared = notices(frame.assign(y=frame.y.mask(frame.index % 5 == 0, -200)))["outliers"]
+    assert "120 wild values" in shared
+    assert "--missing -200" in shared
+    light = frame.assign(y=frame.y.mask(frame.index == 7, 99), w=np.where(frame.index == 7, 0.001, 1))
+    assert "outliers" in notices(light.drop(columns="w"))
+    assert not notices(light, weight="w")
     assert not notices(frame.assign(y=frame.y + 200 * (frame.index % 5 == 0)))
     assert not notices(frame.assign(y=np.exp(frame.y / 3)))
     assert not notices(frame.assign(y=(frame.y > 4) * random.uniform(1, 1000, ROWS)), task="regression")
@@ -108,6 +136,22 @@ def test_codes_are_told_from_amounts(notices, random):
     assert not notices(by_branch.assign(branch=place), numeric=["branch"])
     assert not notices(frame.assign(age=20 + place, y=frame.y + 5 * np.sin(place / 4)))
     assert not notices(frame.assign(lines_of_code=place))
+
+
+@pytest.mark.parametrize(
+    ("name", "numbers"),
+    [
+        ("UnitPrice", range(11, 23)),
+        ("plan", [5, 9, 12, 15, 19, 25, 29, 39, 49, 59, 79, 99]),
+        ("memory", [2, 4, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128]),
+        ("plan", [f"${n}" for n in range(11, 23)]),
+    ],
+)
+def test_a_list_of_amounts_is_no_codes_however_the_target_jumps(notices, random, name, numbers):
+    frame, place = table(random, classes=False), random.integers(12, size=ROWS)
+    frame = frame.assign(y=frame.y + 9 * random.permutation([-1, 1] * 6)[place] * (1 + place % 3))
+    assert "codes" in notices(frame.assign(shop=place))
+    assert not notices(frame.assign(**{name: np.array(numbers)[place]}))
 
 
 def test_test_rows_beyond_the_range_are_counted(notices, random):

@@ -12,8 +12,9 @@ import torch
 from builders import mixed_frame
 from voten import VotenClassifier
 from voten.data.dataset import Rows
+from voten.judging.answers import scored
 from voten.notices.review import score_notices
-from voten.notices.scores import Trial
+from voten.notices.scores import Trial, guess_from
 
 QUICK = ["train.epochs=10", "model.hidden=[2]"]
 
@@ -22,8 +23,9 @@ def kinds(result):
     return [notice["kind"] for notice in result["notices"]]
 
 
-def notices_of(run, logits, labels):
-    trial = Trial(run, "test row", Rows(logits, labels, labels), logits, run.encoding.objective.scores(logits, labels))
+def notices_of(run, logits, labels, weights=None):
+    rows = Rows(logits, labels, labels, own_weights=weights)
+    trial = Trial(run, "test row", rows, logits, scored(run.encoding.objective, rows, logits))
     return {notice["kind"]: notice["message"] for notice in score_notices(trial)}
 
 
@@ -42,11 +44,31 @@ def test_scores_that_mislead_get_a_notice_and_good_ones_none(mixed_run):
 def test_a_quantity_is_compared_with_the_training_mean(mixed_run):
     labels = 50 + torch.randn(200, generator=torch.Generator().manual_seed(0))
     train = replace(mixed_run.sample["train"][:200], labels=labels)
-    run = replace(
-        mixed_run, encoding=replace(mixed_run.encoding, task="regression", classes=[]), sample={"train": train}
-    )
+    run = replace(mixed_run, encoding=replace(mixed_run.encoding, task="regression", classes=[]), sample={})
+    run = replace(run, metrics={"guess": guess_from(run, train)})
     assert not notices_of(run, (labels[:, None] + 50) / 2, labels)
     assert "no better than guessing" in notices_of(run, torch.full((200, 1), 50.2), labels)["guessing"]
+
+
+def test_a_model_of_weighted_rows_is_compared_with_guessing_on_weighted_rows(mixed_run):
+    """Each cell has a row for each class, so that only the weights hold the truth."""
+    logits, labels = torch.linspace(-4, 4, 100).repeat(2)[:, None], torch.arange(200) // 100
+    shares = ((2 * labels - 1) * logits[:, 0]).sigmoid()
+    run = replace(mixed_run, encoding=replace(mixed_run.encoding, task="binary", classes=["no", "yes"]))
+    run = replace(run, metrics={"guess": [0.0]})
+    assert "worse than guessing" in notices_of(run, logits, labels)["guessing"]
+    for scale in (0.001, 1000):
+        assert not notices_of(run, logits, labels, scale * shares)
+        assert "worse than guessing" in notices_of(run, -logits, labels, scale * shares)["guessing"]
+    assert "only about 2 of the 200" in notices_of(run, logits, labels, 1 + 1e4 * (logits[:, 0] == 4))["few_test_rows"]
+
+
+def test_the_saved_guess_is_nobodys_label(mixed_run):
+    labels = 50_000 + 9000 * torch.randn(201, generator=torch.Generator().manual_seed(0))
+    encoding = replace(mixed_run.encoding, task="regression", classes=[], loss="quantile", loss_shape=0.5)
+    [guess] = guess_from(replace(mixed_run, encoding=encoding), Rows(labels, labels, labels))
+    assert guess % 100 == 0
+    assert guess == pytest.approx(labels.median(), abs=300)
 
 
 def test_a_notice_is_in_the_terminal_the_json_the_run_and_all_that_comes_of_it(voten):
@@ -70,7 +92,7 @@ def test_outliers_are_cited_by_the_lines_of_their_own_file(voten):
     frame.assign(y=frame.y.mask(frame.index == 2).mask(frame.index == 9, 8888)).to_csv("train.csv", index=False)
     frame[:20].assign(y=frame.y.mask(frame.index == 3, -777), colour="red").to_csv("test.csv", index=False)
     told = voten("train", "train.csv", "--test", "test.csv", "--target", "y", "--dry-run").err
-    assert "8888 (line 11), -777 (line 5 of test.csv)" in told
+    assert "see line 11, line 5 of test.csv." in told
 
 
 def test_an_estimator_warns_in_its_own_terms():
@@ -80,6 +102,6 @@ def test_an_estimator_warns_in_its_own_terms():
         model = VotenClassifier(hidden=[2], epochs=2).fit(rows, random.random(400) < 0.05)
     told = " ".join(str(warning.message) for warning in caught)
     assert "categorical=['postcode']" in told
-    assert "sample_weight" in told
+    assert "class_weight=" in told
     assert "--" not in told
     assert kinds(model.run_.metrics) == ["codes", "guessing", "never_predicted"]
