@@ -109,6 +109,6 @@ def test_scores_on_rows_that_a_refit_has_learned_from_get_a_notice(voten):
     voten("train", "train.epochs=2", "--refit", "--out", "published")  # its test rows stay test rows
     assert "flatter" not in voten("evaluate", "published").err
     mixed_frame(100).to_csv("rows.csv", index=False)
-    voten("train", "rows.csv", "--target", "label", "train.epochs=2", "--refit", "--out", "own")
+    voten("train", "rows.csv", "--target", "label", "model.engine=table", "train.epochs=2", "--refit", "--out", "own")
     assert "flatter" in voten("evaluate", "own").err
     assert "flatter" in voten("evaluate", voten.json("prune", "own")["run"]).err
