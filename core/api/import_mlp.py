@@ -5,12 +5,12 @@ from pathlib import Path
 import pandas as pd
 from torch import nn
 
-from voten.config.schema import Config, DatasetConfig, TrainConfig
+from voten.config.schema import Config, DatasetConfig, TableConfig, TrainConfig
 from voten.data.dataset import Source, row_counts
 from voten.data.preparing import prepare
 from voten.errors import VotenError, listed, unknown
 from voten.fitting.trained import Trained
-from voten.runs.folder import start_run
+from voten.runs.folder import new_run
 from voten.runs.manifest import new_manifest
 from voten.voting.conversion import convert_mlp, share_one_output
 from voten.voting.statistics import centre_outputs, measure_votes
@@ -57,7 +57,9 @@ def import_mlp(
             f"An MLP takes no missing values, but these columns have some: {listed(frame.columns[frame.isna().any()])}."
         )
     order = {str(name): str(name) for name in classes or []}
-    dataset = DatasetConfig(name="table", source="memory", target=target, valid_share=VALID_SHARE, classes=order)
+    dataset = DatasetConfig(
+        name="table", source="memory", target=target, valid_share=VALID_SHARE, classes=order, table=TableConfig()
+    )
     config = Config(dataset=dataset, model=None, train=TRAINING, seed=0, device="cpu")
     data = prepare(Source(frame, given_test_rows=len(test)), dataset)
 
@@ -66,7 +68,7 @@ def import_mlp(
     centre_outputs(network)
     measure_votes(network, data.splits["train"].values)
     manifest = new_manifest(config, data.encoding.task, data.fingerprint, row_counts(data.splits))
-    folder = start_run(None if out is None else Path(out), manifest, config)
     trained = Trained(network, sum(parameter.numel() for parameter in mlp.parameters()), seconds=None)
-    trained.as_run(folder, manifest, config, data).finish()
+    with new_run(None if out is None else Path(out), manifest, config) as folder:
+        trained.as_run(folder, manifest, config, data).finish()
     return folder

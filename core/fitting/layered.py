@@ -1,11 +1,13 @@
 """Put layered voting networks through the training loop: new ones, and pruned ones that go on learning."""
 
 import time
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
 import torch
+from torch import Tensor
 
 from voten.config.schema import Config, ModelConfig
 from voten.data.dataset import Dataset, Rows
@@ -95,13 +97,18 @@ def _fit_member(data: Dataset, config: Config, taught: Rows | None, fitting: Fit
 
 
 def finetune(
-    network: VotingNetwork, encoding: Encoding, splits: dict[str, Rows], config: Config, fitting: Fitting
+    network: VotingNetwork,
+    encoding: Encoding,
+    splits: dict[str, Rows],
+    config: Config,
+    fitting: Fitting,
+    fixed: Sequence[Tensor] = (),
 ) -> VotingNetwork:
-    """A copy of a compacted network whose live channels have gone on training."""
+    """A copy of a compacted network whose live channels, but for the `fixed` ones, have gone on training."""
     rows, network = splits["train"], network.frozen()
     target = Target(encoding.objective, rows)
     rescale_outputs(network, 1 / target.scale, -target.centre / target.scale)
-    learner = adjustable(network, encoding.directions).to(choose_device(config.device))
+    learner = adjustable(network, encoding.directions, fixed).to(choose_device(config.device))
     trainer = VotingTrainer(learner, target, Batches(learner, rows), splits["valid"])
     # Beside Muon, AdamW's rate is meant for the outputs alone.
     rate = config.train.muon_rate or max(config.train.learning_rate, LEAST_TUNING_RATE)

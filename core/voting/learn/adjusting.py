@@ -1,5 +1,7 @@
 """Letting a frozen, pruned network learn again. Its tables are adjusted directly: the voters' networks are gone."""
 
+from collections.abc import Sequence
+
 import torch
 import torch.nn.functional as F
 from torch import Tensor
@@ -31,8 +33,11 @@ class AdjustedTable(Table):
         return monotone(torch.addcmul(self.values, self.change.functions(), self.get_buffer("steps")), self.held)
 
 
-def adjustable(network: VotingNetwork, directions: Directions) -> VotingNetwork:
-    """A copy of a frozen network that computes the same, and can go on training."""
+def adjustable(network: VotingNetwork, directions: Directions, fixed: Sequence[Tensor] = ()) -> VotingNetwork:
+    """A copy of a frozen network that computes the same, and can go on training.
+
+    `fixed` masks each layer's channels `[voter, target]` that must stay as they are.
+    """
     learner = network.frozen()
     straighten(learner, margin=1.0)  # room for the votes to grow
     for layer, held in zip(learner.layers, held_curves(learner, directions), strict=True):
@@ -43,6 +48,8 @@ def adjustable(network: VotingNetwork, directions: Directions) -> VotingNetwork:
     for node in learner.direct_nodes.values():  # its curve stays a line
         last = learner.layers[-1]
         last.table.get_buffer("steps")[last.basis.owner == node] = 0
+    for layer, still in zip(learner.layers, fixed, strict=False):
+        layer.table.get_buffer("steps")[still[layer.basis.owner]] = 0
     return learner
 
 
