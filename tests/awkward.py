@@ -11,8 +11,10 @@ import pytest
 
 from builders import random_glass
 from voten.cli.main import main
+from voten.progress import SILENT
 from voten.runs.folder import start_run
 from voten.runs.opening import open_run
+from voten.runs.rows import with_rows
 from voten.runs.voting_run import VotingRun
 
 QUOTED = 'it\'s "x"; DROP TABLE input; --'
@@ -96,7 +98,7 @@ def awkward_runs(root):
         if last == "pruned":
             command("prune", run(source), "--keep", 0.4, "--out", root / name)
         elif last == "glass":
-            _as_glass(open_run(run(source)), root / name)
+            _as_glass(with_rows(open_run(run(source)), SILENT), root / name)
         else:
             frame, random = awkward_frame(), np.random.default_rng(2)
             labels = {
