@@ -14,16 +14,14 @@ Record = dict[str, Any]
 
 
 def readers_for(encoding: Record) -> list[Reader]:
-    return [_reader(feature, encoding) for feature in encoding["features"]]
+    return [reader_for(feature, encoding) for feature in encoding["features"]]
 
 
-def _reader(feature: Record, encoding: Record) -> Reader:
+def reader_for(feature: Record, encoding: Record) -> Reader:
     name, missing, levels = feature["name"], encoding.get("missing") or (), feature["levels"]
     if date := feature.get("date"):
         clock = date.get("zone"), date.get("first_year", FIRST_YEAR)
         return DatePart(date["column"], missing, date["part"], date["order"], levels or (), *clock)
-    if feature["kind"] == "numeric" and levels:
-        return Level(name, missing, levels, ranked=True)
     if feature["kind"] == "numeric":
         codes = feature.get("special", ())
         special = dict(zip(codes, parted(codes).tolist(), strict=True))

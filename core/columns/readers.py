@@ -65,9 +65,9 @@ class Reader:
 
     column: str
     missing: Sequence[str] = ()
-    strict: bool = field(default=False, kw_only=True)
 
     def __post_init__(self) -> None:
+        self.strict = False
         self.missing_words = {word.strip().lower() for word in self.missing}
         self.blank_words = {*self.missing_words, *MISSING_WORDS, "nat"}
         self.missing_values = set()
@@ -181,20 +181,16 @@ class DatePart(Reader):
 
 @dataclass
 class Level(Reader):
-    """Its place in `levels`. If rare levels were `pooled` in the last one, a new level joins them.
-
-    The model reads the place of a `ranked` level as a number on a curve, and so a new one as missing.
-    """
+    """Its place in `levels`. If rare levels were `pooled` in the last one, a new level joins them."""
 
     levels: Sequence[str] = ()
     pooled: bool = False
-    ranked: bool = field(default=False, kw_only=True)
 
     def __post_init__(self) -> None:
         super().__post_init__()
         self.numbers = {level: number for number, level in enumerate(self.levels)}
         self.loose = by_meaning(self.numbers)
-        self.unseen = math.nan if self.ranked else len(self.levels) - 1 if self.pooled else UNSEEN
+        self.unseen = len(self.levels) - 1 if self.pooled else UNSEEN
         self.floats: dict[float, float | None] = {}  # what floating point makes of a level. None, if of several
         for meant, number in self.loose.items():
             if isinstance(meant, Decimal):
@@ -205,7 +201,8 @@ class Level(Reader):
     def read(self, cell: Any) -> float:
         if is_blank(cell):
             return math.nan
-        if (text := str(cell).strip()) in self.numbers:
+        text = (cell.decode(errors="replace") if isinstance(cell, bytes) else str(cell)).strip()
+        if text in self.numbers:
             return self.numbers[text]
         if self.means_missing(text):
             return math.nan
@@ -226,9 +223,9 @@ class Level(Reader):
         return text.lower() in self.missing_words
 
     def parse(self, cell: Any) -> float:
-        if cell.lower() in ("true", "false"):
+        if not PLAIN_NUMBER.fullmatch(plain := re.sub(r",00?$", "", cell)):
             raise ValueError("it is a word")
-        return parse_number(cell, ".")
+        return float(plain)
 
 
 @dataclass

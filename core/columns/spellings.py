@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping
 from datetime import datetime, timedelta, timezone, tzinfo
 from decimal import Decimal
-from typing import Literal
+from typing import Any, Literal
 from unicodedata import normalize
 
 Mark = Literal[".", ","]
@@ -27,12 +27,12 @@ PLAIN_NUMBER = re.compile(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]{1,9})
 NUMBER_WORDS = {"true": "1", "false": "0"}
 CURRENCY = "[$€£¥₹]"
 OTHER: dict[Mark, Mark] = {".": ",", ",": "."}  # which then separates thousands
-NUMBER = {
-    mark: rf"[+-]?(([1-9]\d{{0,2}}(\{group}\d{{2,3}})*\{group}\d{{3}}|\d+)(\{mark}\d*)?|\{mark}\d+)(e[+-]?\d+)?"
-    r"|[+-]?inf(inity)?"
+DIGITS = {
+    mark: re.compile(
+        rf"(([1-9]\d{{0,2}}(\{group}\d{{2,3}})*\{group}\d{{3}}|\d+)(\{mark}\d*)?|\{mark}\d+)(e[+-]?\d+)?|inf(inity)?"
+    )
     for mark, group in OTHER.items()
 }
-DIGITS = {mark: re.compile(pattern) for mark, pattern in NUMBER.items()}
 EITHER = r"^[^\d.,]*[1-9]\d{0,2}[.,]\d{3}[^\d.,]*$"  # as in 2.150
 GAP = "[ \u00a0\u202f'’]"
 SPACED = rf"[+-]?\d{{1,3}}({GAP}\d{{3}})+([.,]\d*)?"
@@ -42,12 +42,6 @@ AMOUNT = re.compile(  # ledgers write negatives in brackets, or with the sign la
     rf"(?P<digits>[\d.,]+(?:{GAP}[\d.,]+)*(?:e[+-]?\d+)?|inf(?:inity)?)"
     rf"(?:\s?(?P<power>{'|'.join(POWERS)}))?(?:\s?(?P<unit>{CURRENCY}|%))?(?(bracket)\))(?P<last>-?)"
 )
-ORNAMENTS = [
-    (rf"^([(+-]?){CURRENCY} ?([\d.,+-])", r"\1\2"),
-    (f"(\\d)[ \u00a0\u202f]?(?:{CURRENCY}|%)(\\)?)$", r"\1\2"),
-    (r"^\((\d.*)\)$", r"-\1"),  # ledgers write negatives in brackets,
-    (r"^(\d.*)-$", r"-\1"),  # or with the sign last
-]
 
 ZONE = r"z|utc|gmt|(?:utc|gmt)?[+-](?:[01]\d|2[0-3])(?::?[0-5]\d)?"
 CLOCK = rf"(\d+):([0-5]\d|\d(?=:))(?::([0-5]\d(?:[.,]\d+)?))? ?(?:([ap])\.?m\.?)? ?({ZONE})?"
@@ -56,7 +50,7 @@ FRACTIONS = {"milliseconds": 1e-3, "microseconds": 1e-6, "nanoseconds": 1e-9}
 
 MONTH = rf"({'|'.join(MONTHS)})[a-z]*\.?"
 ISO_MOMENT = re.compile(r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d(:\d\d(\.\d{6})?)?([+-]\d\d:[0-5]\d)?)?", re.ASCII)
-DAY_AND_CLOCK = re.compile(rf"(.+?)(?:,?[ t]{CLOCK})?")
+DAY_AND_CLOCK = re.compile(rf"(.*?)(?:,?[ t]{CLOCK})?")
 YEAR_FIRST = re.compile(r"(\d{4})(?:[./-](\d\d?)[./-](\d\d?)|-(\d\d)|(\d\d)(\d\d)(?:\.0)?)")
 YEAR_LAST = re.compile(r"(\d\d?)[./-](\d\d?)[./-](\d{4}|\d\d)")
 DAY_THEN_NAME = re.compile(rf"(?:[a-z]{{3,9}},? )?(\d\d?)\.?[ -]{MONTH}[ -](\d{{4}}|\d\d)")
@@ -154,6 +148,11 @@ def offset_of(zone: str) -> int:
     return (-60 if "-" in zone else 60) * (int(digits[:2]) * 60 + int(digits[2:]))
 
 
+def offset_name(seconds: int) -> str:
+    hours, minutes = divmod(abs(seconds) // 60, 60)
+    return f"{'-' if seconds < 0 else '+'}{hours:02}:{minutes:02}" if seconds else "UTC"
+
+
 def zone_named(name: str) -> tzinfo:
     """An offset such as +05:30, or a place such as Europe/Oslo."""
     if re.fullmatch(ZONE, name.lower()):
@@ -170,16 +169,20 @@ def parse_date(written: str, order: str | None, first_year: int = FIRST_YEAR, st
     """
     if ISO_MOMENT.fullmatch(written) and written[11:13] < "24":
         return datetime.fromisoformat(written)
-    found = DAY_AND_CLOCK.fullmatch(" ".join(written.lower().split()))
-    if not found:
-        raise ValueError("it is empty")
-    day, *clock, zone = found.groups()
+    day, *clock, zone = day_and_clock(written)
     year, month, number = calendar_day(day, order, strict)
     if (seconds := _on_the_clock(*clock) if clock[0] else 0) >= SECONDS["days"]:
         raise ValueError("the hour must be below 24")
     full_year = first_year + (int(year) - first_year) % 100 if len(year) == 2 else int(year)
     midnight = datetime(full_year, month, number, tzinfo=zone_named(zone) if zone else None)
     return midnight + timedelta(microseconds=int(round(seconds * 1e9) // 1000))
+
+
+def day_and_clock(written: str) -> tuple[Any, ...]:
+    """The text of the day, and then the groups of `CLOCK`."""
+    found = DAY_AND_CLOCK.fullmatch(" ".join(written.lower().split()))
+    assert found
+    return found.groups()
 
 
 def calendar_day(text: str, order: str | None, strict: bool = False) -> tuple[str, int, int]:

@@ -32,7 +32,11 @@ def read_column(reader: Reader, columns: Columns) -> Array:
         if ((ones := (flags == 1).sum(0)) > 1).any() or (ones != (flags != 0).sum(0)).any():
             raise reader.refusal()
         return np.where(ones, np.take([reader.read(x) for x in reader.members.values()], flags.argmax(0)), np.nan)
-    cells = _as_array(cell_of(columns, reader.column), exact=isinstance(reader, Level))
+    return read_cells(reader, cell_of(columns, reader.column))
+
+
+def read_cells(reader: Reader, column: Any) -> Array:
+    cells = _as_array(column, exact=isinstance(reader, Level))
     if cells.ndim != 1:
         raise VotenError(f"The column '{reader.column}' must be there once, with one cell a row.")
     if cells.dtype.kind in "biuf" and type(reader) is Number:

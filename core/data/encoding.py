@@ -11,9 +11,11 @@ import pandas as pd
 from numpy.typing import NDArray
 from pydantic.dataclasses import dataclass
 
-from voten.columns.building import parted
-from voten.columns.readers import UNSEEN
-from voten.columns.spellings import FIRST_YEAR, TRUTH, WEEKDAYS, Mark, by_meaning, meaning, restored
+from voten.columns.building import parted, reader_for
+from voten.columns.readers import UNSEEN, Level
+from voten.columns.rounding import round_range
+from voten.columns.spellings import FIRST_YEAR, TRUTH, WEEKDAYS, Mark, meaning, restored
+from voten.columns.whole import read_cells
 from voten.config.schema import DateOrder
 from voten.config.strict import STRICT
 from voten.data.precision import single_precision, with_offset
@@ -25,6 +27,9 @@ if TYPE_CHECKING:
 
 MOST_LEVELS, POOLED_BELOW = 256, 5  # beyond so many levels, those with fewer rows than this are pooled
 RARE = "(rare)"
+LEAST_POOL = 10  # rows: fewer could not teach a vote that suits any new level
+BEYOND = 0.25  # of the training range's width: a number so far outside it gets a notice
+FAR = "far outside the training range"
 
 
 @dataclass(frozen=True, config=STRICT)
@@ -54,6 +59,7 @@ class ColumnFormat:
 
     decimal: Mark | None = None
     grouped: bool = False  # whether the other mark separated thousands
+    ornate: bool = False  # whether a cell was more than a plain number, as $5, 5% and 5K are
     semicolons: bool = False  # whether they separated the fields
     currency: str | None = None
     unit: Literal["seconds", "minutes", "hours", "days"] | None = None  # of durations and times of day
@@ -79,6 +85,8 @@ class Feature:
     direction: int = 0  # 1 if the score never falls as it rises, and -1 if the score never rises
     special: tuple[float, ...] = ()  # numbers that are codes, as the user writes them. Each has a vote of its own
     unmet: tuple[float, ...] = ()  # codes that no training row has. They count as missing
+    unnamed: int = 0  # rare levels that were not pooled. They cast the mean vote, as a new one does
+    ordered: bool = False  # whether the levels run from low to high
 
     @classmethod
     def fit(
@@ -89,37 +97,47 @@ class Feature:
         date: DatePart | None = None,
         offset: float = 0.0,
         codes: Sequence[float] = (),
+        rarest: int = 1,
     ) -> Self:
+        """It holds no level and no value that fewer than `rarest` rows have."""
+        if not pd.api.types.is_numeric_dtype(column):
+            return cls(name, "categorical", one_hot=one_hot, date=date)._with_levels(column, rarest)
+        values = single_precision(column, offset)
+        finite = values[np.isfinite(values) & ~_among(column, codes)]
+        special = tuple(code for code in codes if _among(column, [code]).any())
+        unmet = tuple(code for code in codes if code not in special)
+        low, high = round_range(finite, 1 if date and date.part != "year" else rarest) if len(finite) else (None, None)
         missing = int(column.isna().sum())
-        if pd.api.types.is_numeric_dtype(column):
-            values = single_precision(column, offset)
-            finite = values[np.isfinite(values) & ~_among(column, codes)]
-            special = tuple(code for code in codes if _among(column, [code]).any())
-            unmet = tuple(code for code in codes if code not in special)
-            low, high = (float(finite.min()), float(finite.max())) if len(finite) else (None, None)
-            return cls(name, "numeric", missing, low, high, date=date, offset=offset, special=special, unmet=unmet)
+        return cls(name, "numeric", missing, low, high, date=date, offset=offset, special=special, unmet=unmet)
+
+    def _with_levels(self, column: "pd.Series[Any]", rarest: int) -> Self:
         counts = {str(level): count for level, count in column.value_counts().items() if count}
-        kept = list(counts)
-        if len(kept) > MOST_LEVELS:
-            kept = [level for level in kept[: MOST_LEVELS - 1] if counts[level] >= POOLED_BELOW and level != RARE]
-        levels, pooled = sorted(kept, key=WEEKDAYS.index if date else natural_order), len(counts) - len(kept)
-        sizes = [counts[level] for level in levels]
-        if pooled:
-            levels, sizes = [*levels, RARE], [*sizes, sum(counts.values()) - sum(sizes)]
-        return cls(name, "categorical", missing, levels=levels, counts=sizes, one_hot=one_hot, date=date, pooled=pooled)
+        if self.date or self.one_hot or all(level.lower() in TRUTH for level in counts):
+            rarest = 1  # these name no one
+        most, least = (MOST_LEVELS - 1, max(rarest, POOLED_BELOW)) if len(counts) > MOST_LEVELS else (None, rarest)
+        kept = [level for level in list(counts)[:most] if counts[level] >= least]
+        if len(kept) < len(counts):
+            kept = [level for level in kept if level != RARE]
+        ordered = bool(getattr(column.dtype, "ordered", False))
+        order = WEEKDAYS if self.date else list(map(str, column.cat.categories)) if ordered else None
+        levels = sorted(kept, key=order.index if order else natural_order)
+
+        # A rare spelling of a common level, or of "missing", is read as that.
+        numbers, rows = _look_up(pd.Series(list(counts)), levels), np.array(list(counts.values()), int)
+        sizes, rare = [int(rows[numbers == number].sum()) for number in range(len(levels))], numbers == UNSEEN
+        missing = int(column.isna().sum() + rows[np.isnan(numbers)].sum())
+        feature = replace(self, missing=missing, levels=levels, counts=sizes, ordered=ordered)
+        pool = int(rows[rare].sum())
+        if counts and (not levels or (pool >= (1 if rarest == 1 else max(LEAST_POOL, rarest)) and not ordered)):
+            return replace(feature, levels=[*levels, RARE], counts=[*sizes, pool], pooled=max(1, int(rare.sum())))
+        return replace(feature, unnamed=int(rare.sum()))
 
     def encode(self, column: "pd.Series[Any]") -> NDArray[np.float32]:
         """Numbers less the offset, levels as their numbers, NaN where missing and `UNSEEN` for a new level."""
-        if self.kind == "numeric":
-            values = single_precision(column, self.offset)
-            for code, encoded in [
-                *((code, np.nan) for code in self.unmet),
-                *zip(self.special, self.codes, strict=True),
-            ]:
-                values[_among(column, [code])] = encoded
-            return values
-        numbers = _look_up(column, {level: number for number, level in enumerate(self.levels)})
-        return np.where(numbers == UNSEEN, np.float32(len(self.levels) - 1), numbers) if self.pooled else numbers
+        if self.kind == "categorical":
+            return _look_up(column, self.levels, pooled=bool(self.pooled))
+        reader = reader_for(vars(self) | {"date": None}, {})
+        return read_cells(reader, column.to_numpy(np.float64, na_value=np.nan))
 
     @property
     def codes(self) -> NDArray[np.float32]:
@@ -279,10 +297,11 @@ class Encoding:
         if self.task == "regression":
             return single_precision(column, self.target_offset)
         numbers = {name: number for number, name in enumerate(self.classes)}
-        labels = _look_up(column, {label: numbers[name] for label, name in self.aliases.items()} | numbers)
+        numbers = {label: numbers[name] for label, name in self.aliases.items()} | numbers
+        labels = _look_up(column, list(numbers))
         if (labels == UNSEEN).any():
             raise unknown(f"'{self.target}' label", str(column[labels == UNSEEN].iloc[0]), self.classes)
-        return np.nan_to_num(labels, nan=-1).astype(np.int64)
+        return np.take(np.array([*numbers.values(), -1], np.int64), np.nan_to_num(labels, nan=-1).astype(int))
 
     def class_number(self, name: str) -> int:
         if self.task == "regression":
@@ -296,16 +315,18 @@ class Encoding:
             if not feature.missing:
                 found["missing where training had none, and cast the mean vote", feature.name] = np.isnan(column).sum()
             if feature.kind == "categorical":
-                found["of a level that training never saw, and cast the mean vote", feature.name] = (column < 0).sum()
+                new = "of a level that training never saw" + " or seldom saw" * bool(feature.pooled or feature.unnamed)
+                vote, number = (f"the vote of {RARE}", len(feature.levels) - 1) if feature.pooled else ("", UNSEEN)
+                found[f"{new}, and cast {vote or 'the mean vote'}", feature.name] = (column == number).sum()
             elif feature.low is not None and feature.high is not None:
-                span, column = feature.high - feature.low, feature.on_curve(column)
-                far = (column < np.float64(feature.low - span)) | (column > np.float64(feature.high + span))
-                found["far outside the training range", feature.name] = far.sum()
+                margin, column = BEYOND * (feature.high - feature.low), feature.on_curve(column)
+                far = (column < np.float64(feature.low - margin)) | (column > np.float64(feature.high + margin))
+                found[FAR, feature.name] = far.sum()
         return +found
 
 
 def class_number(name: str, classes: list[str]) -> int:
-    number = _look_up(pd.Series([name]), {known: number for number, known in enumerate(classes)})[0]
+    number = _look_up(pd.Series([name]), classes)[0]
     if not number >= 0:
         raise unknown("class", name, classes)
     return int(number)
@@ -318,7 +339,8 @@ def describe_surprises(found: Counter[tuple[str, str]]) -> list[str]:
         counts = {name: count for (what, name), count in found.items() if what == kind}
         total = sum(counts.values())
         columns = listed(f"{name} ({count:,})" for name, count in counts.items())
-        sentences.append(f"{total:,} {'value was' if total == 1 else 'values were'} {kind}: {columns}.")
+        flat = " The default model's curves are flat there, so no trend goes on." * (kind == FAR)
+        sentences.append(f"{total:,} {'value was' if total == 1 else 'values were'} {kind}: {columns}.{flat}")
     return sentences
 
 
@@ -345,7 +367,7 @@ def one_spelling(truths: "pd.Series[Any]") -> "pd.Series[Any]":
 
 def respelled(column: "pd.Series[Any]", known: list[str]) -> "pd.Series[Any]":
     """Each cell as the `known` level that it stands for, such as 1 for 1.0, if there is one."""
-    numbers = _look_up(column, {level: number for number, level in enumerate(known)})
+    numbers = _look_up(column, known)
     return column.mask(numbers >= 0, pd.Series(numbers, column.index).map(dict(enumerate(known))))
 
 
@@ -360,8 +382,8 @@ def _among(column: "pd.Series[Any]", codes: Sequence[float]) -> NDArray[np.bool_
     return np.isin(column.to_numpy(np.float64, na_value=np.nan), [*codes, *np.array(codes, np.float32).tolist()])
 
 
-def _look_up(column: "pd.Series[Any]", numbers: dict[str, int]) -> NDArray[np.float32]:
+def _look_up(column: "pd.Series[Any]", levels: Sequence[str], *, pooled: bool = False) -> NDArray[np.float32]:
     codes, distinct = pd.factorize(column)
-    loose = by_meaning(numbers)
-    found = [numbers.get(text, loose.get(meaning(text), UNSEEN)) for text in map(str, distinct)]
+    reader = Level(str(column.name), levels=levels, pooled=pooled)
+    found = [reader.numbers[x] if x in reader.numbers else reader.read(x) for x in map(str, distinct.tolist())]
     return np.array([*found, np.nan], np.float32)[codes]

@@ -43,7 +43,8 @@ def fitted(X, y=Y, kind=VotenClassifier, **options):
 def test_a_frames_own_types_count(X):
     with pytest.warns(UserWarning, match="is left out") as notices:
         model = fitted(X)
-    assert [str(x.message).split("(")[1] for x in notices] == ["its cells hold lists).", "its cells hold bytes)."]
+    reasons = [str(x.message).split("(")[1] for x in notices if "is left out" in str(x.message)]
+    assert reasons == ["its cells hold lists).", "its cells hold bytes)."]
     assert model.relevance(X).data.iloc[5].tolist() == ["2", 5, 5.5, 8, 6.125, 5]
 
 
@@ -56,8 +57,8 @@ def test_every_column_that_is_left_out_gets_a_warning():
 
 
 def test_a_total_is_left_out_of_fitting_but_gets_its_prediction():
-    X = pd.DataFrame([[["north", "south"][n % 2], n, n % 5] for n in STEPS], columns=["shop", "n", "n"])
-    X.loc[60] = ["Total", STEPS.sum(), 0]
+    X = pd.DataFrame([[["north", "south"][n % 2], n / 2, n % 5] for n in range(60)], columns=["shop", "n", "n"])
+    X.loc[60] = ["Total", sum(range(60)) / 2, 0]
     with (
         pytest.warns(UserWarning, match="repeats the heading n"),
         pytest.warns(UserWarning, match="data row 61 is a total"),

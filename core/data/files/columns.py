@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from voten.columns.spellings import MISSING_WORDS, TRUTH
+from voten.columns.spellings import CURRENCY, MISSING_WORDS, TRUTH
 from voten.config.schema import TableConfig
 from voten.data.encoding import Decision
+from voten.data.files.cells import sample_of
 from voten.data.files.dates import are_dates, looks_like_date
-from voten.data.files.numbers import is_number, tidied
+from voten.data.files.numbers import loose_numbers
 from voten.data.files.tables import as_text
 from voten.data.files.times import are_times
 
@@ -21,6 +22,7 @@ MOSTLY = 0.9  # of a column's cells: the others are then strays
 ENOUGH_ROWS = 20  # to tell that values do not repeat
 FEW_VALUES = 20  # whole numbers up to so many are classes, if they are the target
 FEW_STEPS = 50  # of a scale such as <1, 1, 2 ... 20, >20. With more, the ends are strays among measurements
+PADDED, PADDED_OF_ONE_WIDTH = 0.05, 0.02  # of the distinct numbers: fewer leading zeros are slips of the hand
 OPEN_END = r"([<>]=?|[≤≥]) ?\d[\d.,]*|\d[\d.,]* ?\+"
 ID_NAME = re.compile(r"(^|[\W_])(?i:id|uuid|guid)$|[a-z](Id|ID)$|^(?i:id)[\W_]|^(?i:index|key|id(code|no|num))$")
 ROW_NUMBERS = re.compile(r"Unnamed: \d+|__index_level_\d+__")  # as pandas names them
@@ -38,7 +40,7 @@ def decide(name: str, cells: "pd.Series[Any]", options: TableConfig) -> Decision
     counts = (cells if typed else as_text(cells)).value_counts()
     if len(counts) + (counts.sum() < len(cells)) < 2:
         return Decision(name, "left out", "constant" if len(counts) else "empty")
-    if isinstance(cells.dtype, pd.CategoricalDtype) and counts.sum() > len(counts):
+    if isinstance(cells.dtype, pd.CategoricalDtype) and (cells.cat.ordered or counts.sum() > len(counts)):
         return Decision(name, "categorical")
     if typed:
         values = counts.index.to_numpy(np.float64)
@@ -52,21 +54,20 @@ def decide(name: str, cells: "pd.Series[Any]", options: TableConfig) -> Decision
         return Decision(name, "categorical") if len(counts) > 1 else Decision(name, "left out", "empty")
     if set(text.str.lower()) <= set(TRUTH) and text.str.lower().map(TRUTH).nunique() == 2:
         return Decision(name, "boolean")
-    tidy = tidied(text)
-    numbers = is_number(tidy).to_numpy()
-    share = np.average(numbers, weights=weights)
     datelike = np.average(looks_like_date(text), weights=weights) >= MOSTLY
     if datelike and are_dates(text, weights, options.reading.dates):
         return Decision(name, "date")
+    parsed = loose_numbers(text, options.reading.decimal or ".").to_numpy(np.float64)
+    numbers = ~np.isnan(parsed)
+    share = np.average(numbers, weights=weights)
     if not (options.as_format_1 or numbers.any()) and are_times(text):
         return Decision(name, "numeric", TIMES)
-    coded = tidy.str.fullmatch(r"0\d+|\d{16,}", na=False).any() and not tidy.str.contains("[.,]", na=False).any()
+    coded = _are_codes(text[numbers])
     ends = text[~numbers].str.fullmatch(OPEN_END)
     if len(ends) and ends.all() and len(text) <= FEW_STEPS:
         return Decision(name, "categorical", "a scale with open ends")
     if not coded and (share >= MOSTLY or (share >= 0.5 and (~numbers).sum() <= 3 and numbers.sum() > 10)):
-        values = pd.to_numeric(tidy[numbers], errors="coerce").to_numpy(np.float64)
-        return _decide_numbers(name, values, int(weights.sum()), len(cells))
+        return _decide_numbers(name, parsed[numbers], int(weights.sum()), len(cells))
     if weights.sum() >= ENOUGH_ROWS and len(text) >= 0.5 * weights.sum():
         if np.average(text.str.count(r"\s"), weights=weights) >= 3:
             return Decision(name, "left out", "free text")
@@ -75,6 +76,18 @@ def decide(name: str, cells: "pd.Series[Any]", options: TableConfig) -> Decision
     if datelike:
         return Decision(name, "categorical", "not clearly dates")
     return Decision(name, "categorical", "codes" if coded else "numbers mixed with words" if share >= 0.5 else "")
+
+
+def _are_codes(numbers: "pd.Series[str]") -> bool:
+    """Whether these distinct cells, which all read as numbers, are names: 02134, a card's number, or flat 12B."""
+    if numbers.str.contains(f"[.,]|{CURRENCY}").any():
+        return False
+    lettered = numbers[numbers.str.fullmatch(r"\d+[kKMB]")]
+    if len(lettered) and (len(numbers) <= FEW_VALUES or lettered.str.endswith("B").all()):
+        return True
+    padded, width = numbers.str.fullmatch(r"0\d+").sum(), numbers.str.len()
+    usual = padded >= len(numbers) * (PADDED_OF_ONE_WIDTH if width.nunique() == 1 else PADDED)
+    return bool((padded and usual) or numbers.str.fullmatch(r"\d{16,}").any())
 
 
 def nested(cells: "pd.Series[Any]") -> str | None:
@@ -107,14 +120,17 @@ def is_continuous(cells: "pd.Series[Any]", options: TableConfig) -> bool:
     decision = decide("", cells, options)
     if decision.kind in ("categorical", "boolean", "date") or decision.note == TIMES:
         return decision.note == TIMES
-    tidy = tidied(as_text(cells)).dropna()
-    distinct = pd.Series(tidy.unique(), dtype="str")
-    if len(distinct) <= 2 or is_number(tidy).mean() < 0.5 or distinct.str.fullmatch(r"\d{16,}").any():
+    text = as_text(cells).dropna()
+    text = text[~text.str.lower().isin(MISSING_WORDS)]
+    distinct = pd.Series(text.unique(), dtype="str")
+    if len(distinct) <= 2 or distinct.str.fullmatch(r"\d{16,}").any():
+        return False
+    if loose_numbers(sample_of(text), options.reading.decimal or ".").notna().mean() < 0.5:
         return False
     fractions = distinct[distinct.str.contains(r"[.,]\d*[1-9]")]
     if len(distinct) <= FEW_VALUES and fractions.str.rstrip("0").duplicated().any():  # versions 1.1 and 1.10
         return False
-    return bool(len(fractions) or len(distinct) > min(FEW_VALUES, len(tidy) / 2))
+    return bool(len(fractions) or len(distinct) > min(FEW_VALUES, len(text) / 2))
 
 
 def one_hot_groups(flags: pd.DataFrame, taken: set[str]) -> Groups:

@@ -18,21 +18,27 @@ class Convention(Generic[Way]):
         self,
         count: Callable[["pd.Series[Any]"], Counter[Way | None]],
         guess: Callable[["pd.Series[Any]"], Way],
-        whole_file: WholeFile,
+        whole_file: WholeFile | None,
         usual: Mapping[str, Way | None],
         given: Way | None,
     ) -> None:
         """`count` tells how many cells show each way, and under None how many read differently in the two.
 
         `guess` decides a column that nothing else does, or refuses it. `usual` has each column's way in training,
-        and `given` is the user's word for all.
+        and `given` is the user's word for all. Rows that are no `whole_file` are read as in training.
         """
         self.count, self.guess, self.whole_file, self.usual, self.given = count, guess, whole_file, usual, given
         self.ways: dict[str, Way | None] = dict.fromkeys(usual, given)
+        self.doubts: dict[str, Way] = {}  # the other way that some cells of a column show
 
     def way(self, cells: "pd.Series[Any]") -> Way | None:
         """None, for as long as it makes no difference."""
         name = str(cells.name)
+        if not self.whole_file:
+            usual, counts = self.usual[name], +self.count(cells)
+            if usual and counts[None] and (others := [way for way in counts if way and way != usual]):
+                self.doubts[name] = others[0]
+            return usual
         if self.ways[name] is None:
             self.ways[name] = self._commonest(name, self.count(cells[:FIRST_ROWS]))
         if self.ways[name] is None and (counts := +self.count(cells)):
@@ -63,6 +69,7 @@ class Convention(Generic[Way]):
     def _shown(self) -> dict[str, Way]:
         """The way of each column that shows one anywhere in the file."""
         shown: dict[str, Way] = {}
+        assert self.whole_file
         for chunk in self.whole_file():
             for name in self.usual:
                 if name not in shown and (way := self._commonest(name, self.count(chunk[name]))):

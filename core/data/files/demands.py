@@ -26,7 +26,8 @@ def directions(
                 raise VotenError(f"The column '{name}' cannot be both increasing and decreasing.")
             if decisions[name].kind == "boolean" and as_text(cells[name]).dropna().str.fullmatch(r"[01](\.0)?").all():
                 decisions[name] = Decision(name, "numeric")
-            _check_numeric(decisions[name], "A constraint")
+            if not (decisions[name].kind == "categorical" and getattr(cells[name].dtype, "ordered", False)):
+                _check_numeric(decisions[name], "A constraint", " or an ordered category")
     return found
 
 
@@ -43,14 +44,16 @@ def special_values(table: RawTable, decisions: dict[str, Decision], options: Tab
     return found
 
 
-def _check_numeric(decision: Decision, what: str) -> None:
+def _check_numeric(decision: Decision, what: str, other: str = "") -> None:
     if decision.kind != "numeric":
         remedy = {
             "categorical": " If it holds numbers, name it with --numeric.",
             "boolean": " Write it as 0 and 1, and name it with --numeric.",
         }.get(decision.kind, "")
         taken = f"{decision.kind} ({decision.note})" if decision.note else decision.kind
-        raise VotenError(f"{what} needs a numeric feature, and '{decision.column}' is taken as: {taken}.{remedy}")
+        raise VotenError(
+            f"{what} needs a numeric feature{other}, and '{decision.column}' is taken as: {taken}.{remedy}"
+        )
 
 
 def check_labels(labels: "pd.Series[Any]", objective: str | None, table: RawTable) -> None:

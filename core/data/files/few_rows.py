@@ -8,7 +8,7 @@ import pandas as pd
 import torch
 
 from voten.columns.building import exposure_reader, readers_for
-from voten.columns.readers import Level, OneHot, Reader, by_column, cell_of, is_blank
+from voten.columns.readers import Level, OneHot, by_column, cell_of
 from voten.data.dataset import Rows
 from voten.data.encoding import Encoding, describe_surprises
 from voten.errors import VotenError
@@ -23,11 +23,13 @@ class FewRows:
     def __init__(self, encoding: Encoding) -> None:
         self.encoding, record = encoding, asdict(encoding)
         self.readers, self.exposure = readers_for(record), exposure_reader(record)
-        self.columns = by_column([*self.readers, self.exposure])
+        self.measured = [
+            x for x, own in by_column([*self.readers, self.exposure]).items() if not isinstance(own, Level)
+        ]
         self.groups = {reader.column for reader in self.readers if isinstance(reader, OneHot)}
 
     def read(self, frame: pd.DataFrame, progress: Progress) -> Rows | None:
-        """None wherever `encoded_chunks` might read a cell otherwise, or has a notice or an error to give."""
+        """None wherever `encoded_chunks` might have a notice or an error to give."""
         names, encoding = frame.columns.tolist(), self.encoding
         if not 0 < frame.size <= MOST_CELLS or len(set(names)) < len(names) or self.groups.intersection(names):
             return None
@@ -35,7 +37,7 @@ class FewRows:
             return None
         rows = [dict(zip(names, cells, strict=True)) for cells in frame.to_numpy(object).tolist()]
         try:
-            if not all(_is_plain(cell_of(row, name), x) for name, x in self.columns.items() for row in rows):
+            if any(_has_format(cell_of(row, name)) for name in self.measured for row in rows):
                 return None
             values = np.array([[reader(row) for reader in self.readers] for row in rows], np.float32)
             exposures = torch.tensor([self.exposure(row) for row in rows]) if self.exposure else None
@@ -49,9 +51,6 @@ class FewRows:
         return Rows(torch.from_numpy(values), unknown, numbers, exposures=exposures)
 
 
-def _is_plain(cell: Any, reader: Reader) -> bool:
-    """A whole column decides what the text of a number or a date means, and how a level of another type is spelled."""
-    if isinstance(reader, Level):
-        whole = isinstance(cell, float) and cell.is_integer() and abs(cell) < 1e6
-        return whole or isinstance(cell, str | int) or is_blank(cell)
-    return not isinstance(cell, str)
+def _has_format(cell: Any) -> bool:
+    """One that may be unlike training's: a currency, a decimal mark, an order or a zone."""
+    return isinstance(cell, str) or getattr(cell, "tzinfo", None) is not None

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -10,12 +10,16 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from voten.columns.building import readers_for
+from voten.columns.readers import by_column
 from voten.config.schema import ReadingConfig
 from voten.data.encoding import Encoding, describe_surprises
 from voten.data.files.column_reader import ColumnReader, Wanted
 from voten.data.files.dates import date_part
 from voten.data.files.demands import check_exposures, check_labels
 from voten.data.files.opening import open_table
+from voten.data.files.respelling import Respeller
+from voten.data.files.subheaders import without_subheaders
 from voten.data.files.tables import RawTable, as_written
 from voten.data.files.totals import labelled as labelled_as_total
 from voten.data.files.totals import total_rows, totals_notice
@@ -44,7 +48,9 @@ class Encoded(NamedTuple):
 def open_for(encoding: Encoding, file: InputFile, progress: Progress) -> RawTable:
     columns = [column for x in encoding.features for column in (x.date.column if x.date else x.name, *x.one_hot)]
     expected = [*columns, encoding.target, *encoding.layout, *encoding.unused]
-    return open_table(file.path, file.reading, expected, encoding.layout, progress)
+    table = open_table(file.path, file.reading, expected, encoding.layout, progress)
+    known = by_column(readers_for(asdict(encoding)))
+    return without_subheaders(table, [*encoding.missing, *file.reading.missing], known, progress)
 
 
 def kept_columns(table: RawTable, encoding: Encoding, names: Sequence[str]) -> Callable[[pd.DataFrame], dict[str, Any]]:
@@ -87,18 +93,19 @@ def encoded_arrays(
     wanted = Wanted(
         numbers=numeric,
         texts=texts,
-        dates={x.date.column: x.date.order for x in encoding.features if x.date},
+        dates={x.date.column: x.date for x in encoding.features if x.date},
         one_hot={x.name: x.one_hot for x in encoding.features if x.one_hot},
         formats=encoding.formats or {},
         known=[x.column for x in encoding.decisions],
     )
     format_1 = encoding.formats is None and bool(encoding.decisions)
     options = replace(options, missing=[*encoding.missing, *options.missing])
-    reader = ColumnReader(table, options, wanted, by_value=not (format_1 and encoding.missing))
+    reader = ColumnReader(table, options, wanted, whole=table.is_file, by_value=not (format_1 and encoding.missing))
+    respeller = Respeller(reader.numbers, [x for x in plain if x.levels and table.is_file])
     surprises: Counter[tuple[str, str]] = Counter()
     task = f"Reading {Path(table.name).name}"
     for chunk in table.chunks() if every_row or format_1 else _without_totals(table, options, progress):
-        frame = reader.read(chunk)
+        frame = respeller.read(reader.read(chunk))
         parts = {x.name: date_part(frame[x.date.column], x.date.part) for x in encoding.features if x.date}
         values = encoding.encode(pd.concat([frame, pd.DataFrame(parts, frame.index)], axis=1))
         surprises += encoding.surprises(values)
@@ -114,7 +121,7 @@ def encoded_arrays(
         done = int(numbers[-1]) + 1
         progress.update(task, done, None, f"{done:,} rows")
     progress.update(task, done, done, f"{done:,} rows")
-    for sentence in [*reader.notices(), *describe_surprises(surprises)]:
+    for sentence in [*reader.notices(), *respeller.notices(), *describe_surprises(surprises)]:
         progress.notice(sentence)
 
 

@@ -6,24 +6,22 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from voten.columns.spellings import meaning
+from voten.columns.spellings import MISSING_WORDS, TRUTH, meaning
 from voten.data.encoding import respelled
 from voten.data.files.tables import RawTable
 from voten.errors import VotenError, listed, unknown
 from voten.progress import Progress
 
 MOST_CLASSES = 1000
+REGIONS = ["EU", "EMEA", "APAC", "LATAM", "ZA"]  # beside these, NA is North America or Namibia
 
 
 def with_labels(frame: pd.DataFrame, table: RawTable, target: str, progress: Progress) -> pd.DataFrame:
     labels = frame[target]
     if pd.api.types.is_numeric_dtype(labels):
         absent = ~(labels.abs() < np.finfo(np.float32).max)
-    else:  # among words, "None" may be a class
-        words = labels.dropna().drop_duplicates()
-        known = words[~words.str.lower().isin(["?", "na", "n/a", "#n/a", "nan", "null", "none"])]
-        plain = known.str.fullmatch(r"[+-]?[\d.]+").all() or known.str.lower().isin(["true", "false"]).all()
-        absent = ~labels.isin(known if plain else words[words != "?"])
+    else:
+        absent = ~labels.isin(_classes(labels.dropna().drop_duplicates()))
     if absent.all():
         raise VotenError(f"No row of {table.name} has a value in '{target}'.")
     if absent.any():
@@ -32,6 +30,17 @@ def with_labels(frame: pd.DataFrame, table: RawTable, target: str, progress: Pro
             f"{absent.sum():,} rows of {table.name} have no '{target}' and are left out; the first is {first}."
         )
     return frame[~absent]
+
+
+def _classes(words: "pd.Series[str]") -> "pd.Series[str]":
+    """Without those for a missing value, unless their company makes them classes."""
+    lower = words.str.lower()
+    known = ~lower.isin(MISSING_WORDS)
+    if words[known].str.fullmatch(r"[+-]?\d[\d.]*").all() or (known.sum() > 1 and lower[known].isin(TRUTH).all()):
+        return words[known]
+    meant = ["none"]  # as beside "mild" and "severe"
+    meant += ["null", "-"] * bool(known.sum() < 2) + ["-"] * ("+" in set(words))
+    return words[known | lower.isin(meant) | ((words == "NA") & bool(words.isin(REGIONS).any()))]
 
 
 def class_labels(labels: "pd.Series[Any]", own_rows: int, progress: Progress) -> "pd.Series[Any]":

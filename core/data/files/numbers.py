@@ -1,10 +1,10 @@
 """Numbers as people and spreadsheets write them."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from decimal import Decimal
+from functools import cached_property
 from numbers import Real
 from typing import Any
 
@@ -13,53 +13,60 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from voten.columns.spellings import (
-    CURRENCY,
-    EITHER,
-    GAP,
-    MISSING_WORDS,
-    NUMBER,
-    NUMBER_WORDS,
-    ORNAMENTS,
-    OTHER,
-    SPACED,
-    Mark,
-)
+from voten.columns.readers import Number
+from voten.columns.spellings import CURRENCY, EITHER, OTHER, Mark
+from voten.config.schema import ReadingConfig
 from voten.data.encoding import ColumnFormat
+from voten.data.files.cells import strictly, values_of
 from voten.data.files.conventions import Convention, WholeFile
 from voten.data.files.tables import RawTable, as_written
 from voten.errors import VotenError, listed
 
+DECIMAL_COMMA = r"-?(\d+,(\d\d?|\d{4,})|\d{1,3}(\.\d{3})+,\d+)\W*"
+
 
 class NumberReader:
-    """Reads one table's numeric columns, chunk by chunk. `usual` has each one's format in training."""
+    """Reads the columns `names` of one table, chunk by chunk. `usual` has the formats in training."""
 
     def __init__(
-        self, table: RawTable, whole_file: WholeFile, usual: Mapping[str, ColumnFormat], given: Mark | None, remedy: str
+        self,
+        table: RawTable,
+        whole_file: WholeFile | None,
+        names: Sequence[str],
+        usual: Mapping[str, ColumnFormat],
+        options: ReadingConfig,
+        remedy: str,
     ) -> None:
-        self.table, self.usual, self.remedy = table, usual, remedy
-        self.marks = Convention(count_marks, self._guess, whole_file, {x: usual[x].decimal for x in usual}, given)
+        self.table, self.missing, self.remedy = table, options.missing, remedy
+        self.usual = dict.fromkeys(names, ColumnFormat()) | dict(usual)
+        marks = {name: self.usual[name].decimal for name in names}
+        self.marks = Convention(count_marks, self._guess, whole_file, marks, options.decimal)
         self.grouped: set[str] = set()
+        self.ornate: set[str] = set()
         self.currencies: dict[str, str] = {}
 
     def read(self, cells: "pd.Series[Any]") -> "pd.Series[float]":
         if cells.dtype.kind == "c":
             raise VotenError("Complex data not supported.")
         numbers, written = _split(cells)
-        if written is None:
-            return numbers
-        mark = self.marks.way(written) or "."
-        plain = _plain(written, mark)
-        return numbers.fillna(self._convert(written, mark) if plain is None else plain)
+        mark = None if written is None else self.marks.way(written)
+        reader = strictly(Number("", self.missing, mark), bool(self.marks.whole_file))
+        if written is not None:
+            plain = _plain(written, reader)
+            numbers = numbers.fillna(self._convert(written, reader) if plain is None else plain)
+        return numbers.mask(numbers.isin(list(reader.codes))) if reader.codes else numbers
 
     def formats(self) -> dict[str, ColumnFormat]:
         """Of all that was read. A column of whole numbers takes the mark that the others agree on."""
         marks = set(self.marks.ways.values()) - {None}
         common = marks.pop() if len(marks) == 1 else None
-        found = ColumnFormat(semicolons=self.table.semicolons)
         return {
-            name: replace(
-                found, decimal=mark or common, grouped=name in self.grouped, currency=self.currencies.get(name)
+            name: ColumnFormat(
+                decimal=mark or common,
+                grouped=name in self.grouped,
+                ornate=name in self.ornate,
+                semicolons=self.table.semicolons,
+                currency=self.currencies.get(name),
             )
             for name, mark in self.marks.ways.items()
         }
@@ -70,13 +77,32 @@ class NumberReader:
             "and is read so."
             for mark, names in self.marks.changes().items()
         ]
+        notices += [
+            f"Some cells of '{name}' have the decimal mark '{mark}'. Those that read two ways, such as 2.150, "
+            "are still read as in training. Give the column as numbers to be sure."
+            for name, mark in self.marks.doubts.items()
+        ]
         for name, sign in self.currencies.items():
             if (usual := self.usual[name].currency) not in (None, sign):
                 notices.append(f"'{name}' is in {sign} in {self.table.name}, but was in {usual}. Nothing is converted.")
         return notices
 
+    @cached_property
+    def with_commas(self) -> set[int]:
+        """The places of all the table's columns that have decimal commas, whether they are read or not."""
+        found: set[int] = set()
+        for chunk in self.table.chunks():
+            for place, cells in enumerate(_split(column)[1] for _, column in chunk.items()):
+                if cells is not None and cells.str.fullmatch(DECIMAL_COMMA).any():
+                    found |= {place} if loose_numbers(cells, ",").count() > cells.ne("").sum() / 2 else set()
+        return found
+
     def _guess(self, written: "pd.Series[Any]") -> Mark:
         usual, doubtful = self.usual[str(written.name)], written[written.str.contains(EITHER, na=False)]
+        if usual.decimal == "," or self.table.semicolons:
+            before = {x for name, form in self.usual.items() if form.decimal == "," for x in self.table.places(name)}
+            if self.with_commas - (before if usual.decimal == "." else set()):
+                return ","
         if usual.decimal:
             # A file of another kind is not taken to separate thousands, if the training file never did.
             alike = usual.grouped or usual.semicolons == self.table.semicolons
@@ -90,23 +116,27 @@ class NumberReader:
             )
         return "."
 
-    def _convert(self, written: "pd.Series[Any]", mark: Mark) -> "pd.Series[float]":
-        name, text = str(written.name), tidied(written)
-        stray = written[text.notna() & ~text.str.fullmatch(NUMBER[mark], na=True)]
-        signs = written[written.str.contains(CURRENCY, na=False)].str.extract(f"({CURRENCY})")[0]
+    def _convert(self, written: "pd.Series[Any]", reader: Number) -> "pd.Series[float]":
+        name, mark = str(written.name), reader.decimal or "."
+        numbers, stray = values_of(reader, written, pa.float64())
+        read = written[numbers.notna()]
+        signs = pd.Series(read[read.str.contains(CURRENCY)].str.replace(f"[^{CURRENCY[1:]}", "", regex=True).str[:1])
         if len(signs) and len(foreign := signs[signs != self.currencies.setdefault(name, signs.mode()[0])]):
-            stray = written[foreign.index]
+            stray = written[foreign.index] if reader.strict else stray
         if len(stray):
-            marks = f" The decimal mark was taken to be '{mark}'; --decimal changes that."
+            hint = f" The decimal mark was taken to be '{mark}'; --decimal changes that."
+            if not (reader.strict or reader.decimal):
+                hint = " Training saw no decimal mark there, so a cell such as 1,200 could mean two things."
+            hint *= bool(stray.str.contains(r"\d[.,]\d").any())
             raise VotenError(
                 f"The column '{name}' of {self.table.name} holds numbers, but also {self.table.cite(stray)}. "
-                f"Correct such cells, or name a word that means 'missing' with --missing.{self.remedy}"
-                + marks
-                * bool(stray.str.contains(r"\d[.,]\d").any())
+                f"Correct such cells, or name a word that means 'missing' with --missing.{self.remedy}{hint}"
             )
-        if text.str.contains(OTHER[mark], regex=False).any():
+        if read.str.contains(OTHER[mark], regex=False).any():
             self.grouped.add(name)
-        return _values(text, written, mark)
+        if _plain(read, reader) is None:
+            self.ornate.add(name)
+        return numbers
 
 
 def count_marks(cells: "pd.Series[Any]") -> Counter[Mark | None]:
@@ -135,12 +165,10 @@ def loose_numbers(cells: "pd.Series[Any]", likelier: Mark) -> "pd.Series[float]"
     if written is None:
         return numbers
     counts = count_marks(written[:1000])
-    mark = max(OTHER, key=lambda mark: (counts[mark], mark == likelier))
-    if (found := _plain(written, mark)) is None:
-        codes, distinct = pd.factorize(written)
-        text = tidied(written := pd.Series(distinct))
-        values = _values(text.where(text.str.fullmatch(NUMBER[mark], na=False)), written, mark)
-        found = pd.Series(np.append(values, np.nan)[codes], cells.index)
+    reader = Number("", decimal=max(OTHER, key=lambda mark: (counts[mark], mark == likelier)))
+    if (found := _plain(written, reader)) is None:
+        hopeful = written.str.contains(r"(?i)^\W*(?:\d|inf|true|false)")  # which spares the reader most words
+        found = values_of(reader, written.where(hopeful), pa.float64())[0]
     return numbers.fillna(found)
 
 
@@ -155,31 +183,14 @@ def _split(cells: "pd.Series[Any]") -> tuple["pd.Series[float]", "pd.Series[Any]
     return pd.Series(np.nan, cells.index), as_written(cells)
 
 
-def _plain(written: "pd.Series[Any]", mark: Mark) -> "pd.Series[float] | None":
-    """The quick way, which nearly every column allows."""
+def _plain(written: "pd.Series[Any]", reader: Number) -> "pd.Series[float] | None":
+    """The quick way to the reader's values, which nearly every column allows."""
     text = pa.array(written)
-    if mark == ",":
+    blanks = [spelled for word in reader.blank_words for spelled in (word, word.upper(), word.title())]
+    text = pc.if_else(pc.is_in(text, pa.array([*blanks, "NaN"], text.type)), None, text)
+    if reader.decimal == ",":
         text = pc.replace_substring(pc.replace_substring(text, ".", "_"), ",", ".")
     with suppress(pa.ArrowInvalid):
-        known = pc.if_else(pc.is_in(text, pa.array(["", "?", "NA", "N/A", "NULL", "null"], text.type)), None, text)
-        return pd.Series(known.cast(pa.float64()).to_numpy(zero_copy_only=False), written.index)
+        if not pc.any(pc.is_nan(numbers := text.cast(pa.float64()))).as_py():
+            return pd.Series(numbers.to_numpy(zero_copy_only=False), written.index)
     return None
-
-
-def _values(tidy: "pd.Series[Any]", written: "pd.Series[Any]", mark: Mark) -> "pd.Series[float]":
-    numbers = tidy.str.replace(OTHER[mark], "").str.replace(",", ".").astype("float64")
-    return numbers.mask(written.str.contains("%", regex=False, na=False), numbers / 100)
-
-
-def tidied(text: "pd.Series[Any]") -> "pd.Series[Any]":
-    """Cells without signs of currency or percent, spaces between digits, and words for "missing"."""
-    text = text.str.strip().str.lower()
-    text = text.mask(text.isin(MISSING_WORDS))
-    text = text.replace(NUMBER_WORDS).str.replace("−", "-")
-    for pattern, plain in ORNAMENTS:
-        text = text.str.replace(pattern, plain, regex=True)
-    return text.mask(text.str.fullmatch(SPACED, na=False), text.str.replace(GAP, "", regex=True))
-
-
-def is_number(tidy: "pd.Series[Any]") -> "pd.Series[bool]":
-    return tidy.str.fullmatch(NUMBER["."], na=False) | tidy.str.fullmatch(NUMBER[","], na=False)

@@ -63,7 +63,7 @@ def open_table(
         for signature, read in READ_WHOLE.items():
             if re.match(signature, start):
                 check_memory(GROWTH * path.stat().st_size, f"Reading {path}", "Save it as Parquet, or with fewer rows.")
-                return FrameTable.of(whole_numbers(read(path, options.encoding, progress)), str(path))
+                return FrameTable.of(whole_numbers(read(path, options.encoding, progress)), str(path), saved=True)
         for signature, what in NOT_READ.items():
             if re.match(signature, start):
                 raise _not_read(path, what)

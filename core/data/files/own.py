@@ -12,14 +12,15 @@ import pandas as pd
 from voten.config.schema import DatasetConfig, TableConfig
 from voten.data.dataset import Source
 from voten.data.encoding import DatePart, Decision, one_spelling
+from voten.data.files.cells import without_missing
 from voten.data.files.choices import column_named, decide_columns, fold_flags, time_formats
 from voten.data.files.column_reader import ColumnReader, Wanted
 from voten.data.files.columns import TIMES, Groups, decide, is_continuous, nested
 from voten.data.files.dates import PARTS, date_part
 from voten.data.files.demands import check_exposures, check_labels, directions, special_values
 from voten.data.files.labels import class_labels, with_labels
-from voten.data.files.missing import Missing
 from voten.data.files.opening import open_table
+from voten.data.files.subheaders import without_subheaders
 from voten.data.files.tables import RawTable, as_text
 from voten.data.files.times import time_format
 from voten.data.files.totals import labelled, total_rows, totals_notice
@@ -41,6 +42,8 @@ def load_own(config: DatasetConfig, progress: Progress) -> Source:
         raise VotenError(f"Name the column to predict with --target. Choose from: {listed(tables[0].columns, 30)}.")
     if options.test_path:
         tables.append(open_table(Path(options.test_path), options.reading, tables[0].columns, (), progress))
+    if not options.as_format_1:
+        tables = [without_subheaders(table, options.reading.missing, {}, progress) for table in tables]
     return own_source(tables, config, progress)
 
 
@@ -70,7 +73,10 @@ def own_source(tables: list[RawTable], config: DatasetConfig, progress: Progress
     dates = dict.fromkeys(of_kind("date"))
     frames, wanted = [], Wanted(of_kind(*numeric, "weight"), of_kind(*textual), dates, groups, formats, table.columns)
     for part, its_cells in zip(tables, cells, strict=True):
-        reader = ColumnReader(part, options.reading, wanted, by_value=not options.as_format_1, remedy=REMEDY)
+        whole = part is table or part.is_file
+        reader = ColumnReader(
+            part, options.reading, wanted, whole=whole, by_value=not options.as_format_1, remedy=REMEDY
+        )
         frame = reader.read(its_cells)
         if config.source == "memory" and config.classes:  # an estimator's classes are exactly those of y
             frames.append(frame.assign(**{target: its_cells[table.columns.index(target)].astype("str")}))
@@ -82,14 +88,15 @@ def own_source(tables: list[RawTable], config: DatasetConfig, progress: Progress
         for notice in reader.notices():
             progress.notice(notice)
         if part is table:
-            wanted = replace(
-                wanted, numbers=of_kind(*numeric), dates=reader.dates.orders.ways, formats=reader.formats()
-            )
+            wanted = replace(wanted, numbers=of_kind(*numeric), dates=reader.dates.formats, formats=reader.formats())
     if weight:
         frames[0] = _weighted(frames[0], table, weight)
     own, frame = frames[0], pd.concat(frames, ignore_index=True)
 
     features, parts = _features(frame, len(own), decisions, groups, wanted.dates)
+    for name in of_kind("categorical"):
+        if getattr(named[name].dtype, "ordered", False):
+            features[name] = _in_order(features[name], named[name].cat.categories)
     labels = frame[target] if regression else class_labels(frame[target], len(own), progress)
     note = f"a quantity {decisions[target].note}".strip() if regression else f"{labels.nunique():,} classes"
     decisions[target] = replace(decisions[target], note=note)
@@ -157,13 +164,13 @@ def _named(cells: pd.DataFrame, table: RawTable, options: TableConfig, progress:
             f"{table.name} repeats the {'headings' if len(table.copies) > 1 else 'heading'} {listed(table.copies)}. "
             f"Such columns are numbered from the second on: {listed(first)}."
         )
-    missing = Missing(options.reading.missing, table.likelier_mark(options.reading), by_value=not options.as_format_1)
+    missing = partial(without_missing, words=options.reading.missing, by_value=not options.as_format_1)
     columns = {name: cells[place] for place, name in enumerate(table.columns) if name}
-    return pd.DataFrame({name: x if nested(x) else missing.levels(x) for name, x in columns.items()}, copy=False)
+    return pd.DataFrame({name: x if nested(x) else missing(x) for name, x in columns.items()}, copy=False)
 
 
 def _features(
-    frame: pd.DataFrame, own_rows: int, decisions: dict[str, Decision], groups: Groups, orders: Mapping[str, Any]
+    frame: pd.DataFrame, own_rows: int, decisions: dict[str, Decision], groups: Groups, dates: Mapping[str, Any]
 ) -> tuple[pd.DataFrame, dict[str, DatePart]]:
     """The features in the table's order, with dates taken apart. It notes those parts in `decisions`."""
     group_of = {member: name for name, members in groups.items() for member in members}
@@ -176,7 +183,7 @@ def _features(
             for part in varying:
                 if (feature := f"{name} ({part})") in decisions:
                     raise VotenError(f"'{feature}' is a column, and also a part of the date '{name}'. Rename one.")
-                features[feature], parts[feature] = found[part], DatePart(name, part, orders[name])
+                features[feature], parts[feature] = found[part], replace(dates[name], part=part)
         elif decision.kind == "one-hot":
             features[group_of[name]] = frame[group_of[name]]
         elif decision.kind in ("numeric", "categorical", "boolean"):
@@ -186,6 +193,12 @@ def _features(
         remedy = f" Left out: {reasons}. --numeric or --categorical keeps one." if reasons else ""
         raise VotenError(f"There is no usable column beside the target.{remedy}")
     return pd.DataFrame(features), parts
+
+
+def _in_order(levels: "pd.Series[str]", order: "pd.Index[Any]") -> "pd.Categorical[str]":
+    """Those that only the test rows have come last."""
+    known = pd.concat([as_text(pd.Series(order)), levels]).dropna().unique()
+    return pd.Categorical(levels, known, ordered=True)
 
 
 def _weighted(frame: pd.DataFrame, table: RawTable, weight: str) -> pd.DataFrame:
@@ -213,7 +226,7 @@ def _times(cells: "pd.Series[Any]", table: RawTable, options: TableConfig) -> "p
     name, decision = str(cells.name), decide("", cells, options)
     formats = {name: time_format(cells)} if decision.note == TIMES else {}
     kind: dict[str, Any] = {"dates": {name: None}} if decision.kind == "date" else {"numbers": [name]}
-    reader = ColumnReader(table, options.reading, Wanted(formats=formats, known=table.columns, **kind), by_value=True)
+    reader = ColumnReader(table, options.reading, Wanted(formats=formats, known=table.columns, **kind))
     return reader.read(cells.to_frame(table.columns.index(name)))[name]
 
 

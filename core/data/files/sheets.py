@@ -12,7 +12,7 @@ import pandas as pd
 
 from voten.columns.spellings import name_key
 from voten.data.files.compression import open_bytes
-from voten.data.files.tables import HEAD_ROWS, RawTable, find_header, formats_extra, own_numbers
+from voten.data.files.tables import HEAD_ROWS, HeadedTable, RawTable, find_header, formats_extra, own_numbers
 from voten.errors import VotenError, listed, unknown
 from voten.progress import Progress
 
@@ -46,11 +46,10 @@ def other_sheets(path: Path) -> Iterator[Sheets]:
 
 
 @dataclass(frozen=True)
-class SheetTable(RawTable):
+class SheetTable(HeadedTable):
     path: Path
     opener: Opener
     sheet: str
-    skipped_rows: int  # that are not blank
 
     def locate(self, rows: list[int]) -> list[str]:
         with self.opener(self.path) as sheets:
@@ -84,7 +83,8 @@ def open_sheet(path: Path, opener: Opener, sheet: str | None, expected: list[str
         raise VotenError(f"Several sheets of {path} could be meant: {listed([best, *others])}. Choose with --sheet.")
     if notes:
         progress.notice(f"Of {path}, the sheet '{best}' is read, and not '{notes[0]}', which lists its columns.")
-    return SheetTable(str(path), headings[best], path, opener, best, headers[best][1] + 1)
+    skipped = headers[best][1] + 1
+    return SheetTable(str(path), headings[best], heads[best][skipped:], skipped, path, opener, best)
 
 
 def _lists(rows: list[list[str]], headings: list[str]) -> bool:

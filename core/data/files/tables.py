@@ -82,7 +82,8 @@ class RawTable(ABC):
             progress.update(task, done, None, f"{done:,} rows")
         progress.update(task, 1, 1, f"{done:,} rows")
         # Chunks with different levels would lose their type.
-        return pd.concat(chunks).astype(dict.fromkeys(chunks[0].select_dtypes("category"), "category"))
+        types = {place: _category([x[place].dtype for x in chunks]) for place in chunks[0].select_dtypes("category")}
+        return pd.concat(chunks).astype(types)
 
     @property
     def chunk_rows(self) -> int:
@@ -92,6 +93,10 @@ class RawTable(ABC):
     def semicolons(self) -> bool:
         """Where they part the fields, "1.234" may well be a thousand."""
         return False
+
+    @property
+    def is_file(self) -> bool:
+        return True
 
     def likelier_mark(self, options: ReadingConfig) -> Mark:
         return options.decimal or ("," if self.semicolons else ".")
@@ -131,15 +136,34 @@ class RawTable(ABC):
 
 
 @dataclass(frozen=True)
+class HeadedTable(RawTable):
+    """One whose header is a row like the others."""
+
+    head: list[list[str]]  # the first rows below it
+    skipped_rows: int  # that are not blank
+
+
+@dataclass(frozen=True)
 class FrameTable(RawTable):
     frame: pd.DataFrame
+    saved: bool = False
 
     @classmethod
-    def of(cls, frame: pd.DataFrame, name: str = "X") -> "FrameTable":
-        return cls(name, [str(column) for column in frame.columns], frame)
+    def of(cls, frame: pd.DataFrame, name: str = "X", *, saved: bool = False) -> "FrameTable":
+        return cls(name, [str(column) for column in frame.columns], frame, saved)
+
+    @property
+    def is_file(self) -> bool:
+        return self.saved
 
     def _frames(self) -> Iterator[pd.DataFrame]:
         yield self.frame
+
+
+def _category(types: list[Any]) -> Any:
+    if not all(getattr(own, "ordered", False) for own in types):
+        return "category"
+    return pd.CategoricalDtype(list(dict.fromkeys(level for own in types for level in own.categories)), ordered=True)
 
 
 def arrow_frame(batch: pa.RecordBatch | pa.Table) -> pd.DataFrame:

@@ -17,7 +17,7 @@ import pyarrow as pa
 
 from voten.config.schema import ReadingConfig
 from voten.data.files.compression import nameless, open_bytes, unpacked
-from voten.data.files.tables import CHUNK_CELLS, HEAD_ROWS, RawTable, find_header, own_numbers
+from voten.data.files.tables import CHUNK_CELLS, HEAD_ROWS, HeadedTable, RawTable, find_header, own_numbers
 from voten.errors import VotenError
 from voten.progress import Progress
 
@@ -33,11 +33,10 @@ Row = tuple[int, list[str]]  # the number of its last line, and its cells
 
 
 @dataclass(frozen=True)
-class TextTable(RawTable):
+class TextTable(HeadedTable):
     path: Path
     separator: str
     encoding: str
-    skipped_rows: int  # that are not blank
 
     @property
     def semicolons(self) -> bool:
@@ -97,8 +96,9 @@ def open_text(
     for other in headers:
         first = heads[other][0]
         if len(first) == len(layout) > 2 * matched and any(cell.replace(".", "", 1).isdigit() for cell in first):
-            return TextTable(str(path), layout, path, other, encoding, 0)
-    return TextTable(str(path), heads[separator][number], path, separator, encoding, number + 1)
+            return TextTable(str(path), layout, [], 0, path, other, encoding)
+    headings, *head = heads[separator][number:]
+    return TextTable(str(path), headings, head, number + 1, path, separator, encoding)
 
 
 class OpenQuote(VotenError):

@@ -58,7 +58,10 @@ def dataset(frame, target="churned", **table):
 def trained(folder, target, other):
     customers().to_csv(path := folder / "my data, [1] (ü) $x.csv", index=False)
     given = {"path": str(path), "target": target, "ignore": [other]}
-    return train(compose_config(["dataset=table", "train.epochs=15", "device=cpu"], {"dataset": given}), folder / "run")
+    return train(
+        compose_config(["dataset=table", "train.epochs=15", "model.engine=table", "device=cpu"], {"dataset": given}),
+        folder / "run",
+    )
 
 
 @pytest.fixture(scope="module")
@@ -161,7 +164,7 @@ def test_rows_without_a_label_and_a_class_of_one_row_are_handled(voten):
     frame = customers(80)
     frame.loc[[0, 1, 2], "churned"] = ["", "?", "maybe"]
     frame.to_csv("table.csv", index=False)
-    done = voten("train", "table.csv", "--target", "churned", "train.epochs=1", "--json")
+    done = voten("train", "table.csv", "--target", "churned", "train.epochs=1", "model.engine=table", "--json")
     assert all(text in done.err for text in ("2 rows of table.csv have no 'churned'", "maybe (1)"))
     assert sum(json.loads(done.out)["rows"].values()) == 78
     assert 0 <= json.loads(done.out)["test"]["auc"] <= 1
@@ -225,7 +228,9 @@ def test_a_split_by_time_or_group_keeps_later_rows_and_whole_groups_apart():
 def test_a_test_file_gives_the_test_rows(voten):
     customers().to_csv("table.csv", index=False)
     customers(50, seed=1).iloc[:, ::-1].to_excel("later.xlsx", index=False)
-    done = voten.json("train", "table.csv", "--target", "churned", "--test", "later.xlsx", "train.epochs=1")
+    done = voten.json(
+        "train", "table.csv", "--target", "churned", "--test", "later.xlsx", "train.epochs=1", "model.engine=table"
+    )
     assert done["rows"] == {"train": 360, "valid": 40, "test": 50}
     assert voten.json("evaluate", "--input", "later.xlsx")["test"] == done["test"]
     customers(50).assign(churned="TRUE.").to_csv("later.csv")
@@ -241,7 +246,11 @@ def test_weights_move_the_prediction_to_the_weighted_share(voten, options, share
     (frame.assign(w=np.where(frame.label == "b", 3, 0.5)) if "--weight" in options else frame).to_csv(
         "t.csv", index=False
     )
-    run = open_run(voten.json("train", "t.csv", "--target", "label", "train.epochs=5", *options.split())["run"])
+    run = open_run(
+        voten.json("train", "t.csv", "--target", "label", "train.epochs=5", "model.engine=table", *options.split())[
+            "run"
+        ]
+    )
     assert float(run.network.logits(run.sample["test"].values).sigmoid().mean()) == pytest.approx(share, abs=0.04)
 
 

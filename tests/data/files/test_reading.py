@@ -17,7 +17,7 @@ import torch
 from small_tables import Notices
 from voten import VotenError
 from voten.config.schema import ReadingConfig
-from voten.data.encoding import Encoding, Feature
+from voten.data.encoding import DatePart, Encoding, Feature
 from voten.data.files import text_tables
 from voten.data.files.dates import DateReader
 from voten.data.files.inputs import InputFile, encoded_chunks, open_for
@@ -134,7 +134,8 @@ def test_a_misleading_name_does_no_harm(name):
 
 def read_dates(*cells, order=None, usual=None):
     column = pd.Series(cells, name="when")
-    return DateReader(FrameTable.of(column.to_frame()), lambda: [{"when": column}], {"when": usual}, order).read(column)
+    formats, options = {"when": DatePart("when", "year", usual)}, ReadingConfig(dates=order)
+    return DateReader(FrameTable.of(column.to_frame()), lambda: [{"when": column}], formats, options).read(column)
 
 
 @pytest.mark.parametrize(
@@ -220,7 +221,8 @@ def test_values_unlike_training_are_counted_once():
     np.testing.assert_equal(values, [[np.inf, -1], [np.inf, -1], [5, np.nan]])
     assert sorted(notices) == [
         "1 value was missing where training had none, and cast the mean vote: kind (1).",
-        "2 values were far outside the training range: größe (2).",
+        "2 values were far outside the training range: größe (2). "
+        "The default model's curves are flat there, so no trend goes on.",
         "2 values were of a level that training never saw, and cast the mean vote: kind (2).",
     ]
 
