@@ -5,16 +5,18 @@ from typing import Annotated
 
 import typer
 
-from voten.runs.kinds import IMAGES, VOTING
-
-from ..options import ByOption, JsonFlag, RunsArgument, about
+from ..options import ByOption, JsonFlag, OwnRowsOption, Reading, RunsArgument, about
 from ..terminal import Terminal
 
 
 def report(
     folders: RunsArgument = None,
     output: Annotated[Path | None, typer.Option(metavar="FILE", help="Default: report.html in the run.")] = None,
-    rows: Annotated[bool, typer.Option(help="Whether the file may hold sample rows or images of the data.")] = True,
+    rows: Annotated[
+        int | None,
+        typer.Option(metavar="N", help="Put N real rows or images in the file. Default: none, but of published data."),
+    ] = None,
+    no_rows: Annotated[bool, typer.Option("--no-rows", help="The same as --rows 0.")] = False,
     by: ByOption = None,
     coarsen: Annotated[
         int,
@@ -22,6 +24,9 @@ def report(
             metavar="N", help="Show no value or level of fewer than N rows. That leaves out the rows and the model."
         ),
     ] = 0,
+    path: OwnRowsOption = None,
+    *,
+    reading: Reading,
     as_json: JsonFlag = False,
 ) -> None:
     """Write one HTML file that tells how good the model is, what it does, and why.
@@ -32,10 +37,14 @@ def report(
         runs = terminal.open_all(folders)
         from voten.workflows import report as workflow
 
-        path = workflow.report(runs, output, rows=rows, by=by or [], coarsen=coarsen, progress=terminal)
-    size, rows = path.stat().st_size, rows and not coarsen and runs[0].manifest.kind in VOTING + IMAGES
+        file, rows = reading.file(path) if path else None, 0 if no_rows else rows
+        done = workflow.report(runs, output, rows=rows, by=by or [], coarsen=coarsen, file=file, progress=terminal)
+    size = done.path.stat().st_size
     terminal.show(
-        {**about(runs[0]), "output": path, "bytes": size, "sample_rows": rows},
-        "It contains sample rows of the data. --no-rows leaves them out." if rows else None,
-        f"{runs[0].title}: wrote the report ({size / 1e6:.1f} MB) to {path}",
+        {**about(runs[0]), "output": done.path, "bytes": size, "sample_rows": bool(done.rows)},
+        f"It contains real data: {done.rows:,} of the rows. --no-rows leaves them out." if done.rows else None,
+        None
+        if done.measured
+        else "The data was not found, so it has the saved scores but no checks. --input gives it.",
+        f"{runs[0].title}: wrote the report ({size / 1e6:.1f} MB) to {done.path}",
     )

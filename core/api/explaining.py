@@ -118,13 +118,14 @@ class Explaining:
         """The channels that decide each class, or with `row`, a table of one row, those that decide that row."""
         return self._trace(row, label, theta_s, theta_r).frame()
 
-    def report(self, path: Path | str, *, rows: bool = True, by: Sequence[str] = (), coarsen: int = 0) -> Path:
+    def report(self, path: Path | str, *, rows: int | None = None, by: Sequence[str] = (), coarsen: int = 0) -> Path:
         """Write the HTML report, with scores for the subgroups of the features `by`.
 
-        Without `rows`, it holds no row of the data. With `coarsen`, it shows no value or level of fewer rows than that.
+        It holds no row of your data, unless `rows` says how many; True is 16. With `coarsen`, it shows no value or
+        level of fewer rows than that.
         """
-        by = [by] if isinstance(by, str) else by
-        return reporting.report([self._run()], Path(path), rows=rows, by=by, coarsen=coarsen)
+        by, rows = [by] if isinstance(by, str) else by, reporting.CASES if rows is True else rows
+        return reporting.report([self._run()], Path(path), rows=rows, by=by, coarsen=coarsen).path
 
     def plot_effects(self, *features: str, label: Any = None) -> Figure:
         """The model on one page, for the class `label`; by default the first that has a page."""

@@ -1,28 +1,30 @@
 """The rows from which a reader starts to ask why."""
 
+from itertools import chain, zip_longest
 from typing import Any
 
-import numpy as np
 import pandas as pd
 import torch
 from torch import Tensor
 
-from voten.data.dataset import Dataset, Rows
+from voten.data.dataset import Dataset
 from voten.data.encoding import Encoding
+from voten.judging.thresholds import decided
 from voten.report.page import packed
 from voten.runs.voting_run import VotingRun
 
-OFFERED = 4  # rows of each kind
 
-
-def offered_rows(run: VotingRun, data: Dataset) -> list[dict[str, Any]]:
-    """A few held-out rows of each kind that a reader asks about."""
+def offered_rows(run: VotingRun, data: Dataset, count: int) -> list[dict[str, Any]]:
+    """So many held-out rows, of each kind that a reader asks about in its turn."""
     encoding, rows = run.encoding, data.splits[run.held_out]
-    predicted = encoding.objective.link(rows.logits_of(run.network))
-    kinds = (_by_class if encoding.classes else _by_error)(encoding, predicted, rows.labels)
+    kinds = (_by_class if encoding.classes else _by_error)(encoding, rows.logits_of(run.network), rows.labels)
+    kind_of: dict[int, str] = {}
+    turns = zip_longest(*([(n, kind) for n in chosen[:count].tolist()] for kind, chosen in kinds.items()))
+    for n, kind in filter(None, chain(*turns)):
+        kind_of.setdefault(n, kind)
     labels = rows.per_unit(encoding.objective).labels  # the page predicts for one unit of exposure
     earlier = len(data.splits["train"]) + (len(data.splits["valid"]) if run.held_out == "test" else 0)
-    offered = [(kind, n) for kind, chosen in kinds.items() for n in chosen[:OFFERED].tolist()]
+    offered = [(kind, n) for n, kind in kind_of.items()][:count]
     places = data.locate([earlier + n for _, n in offered]) if data.locate else [None] * len(offered)
     return [
         {
@@ -36,13 +38,16 @@ def offered_rows(run: VotingRun, data: Dataset) -> list[dict[str, Any]]:
     ]
 
 
-def _by_class(encoding: Encoding, chances: Tensor, labels: Tensor) -> dict[str, Tensor]:
-    sureness, predicted = chances.max(1)
-    order = sureness.argsort(descending=True, stable=True)
+def _by_class(encoding: Encoding, logits: Tensor, labels: Tensor) -> dict[str, Tensor]:
+    chances, predicted = encoding.objective.link(logits), decided(logits, encoding.classes, encoding.threshold)
+    sureness = chances.amax(1)
+    if encoding.threshold is not None:  # the share of the way from the threshold to certainty
+        sureness = (chances[:, 1] - encoding.threshold) / (predicted - encoding.threshold)
+    order = sureness.nan_to_num(0.0).argsort(descending=True, stable=True)
     right, wrong = order[(predicted == labels)[order]], order[(predicted != labels)[order]]
-    kinds = {"Confident and right": _in_turns(right, labels), "Doubtful": order.flip(0)}
+    kinds = {"Confident and right": in_turns(right, labels), "Doubtful": order.flip(0)}
     if len(encoding.classes) > 2:
-        return kinds | {"Wrong": _in_turns(wrong, labels)}
+        return kinds | {"Wrong": in_turns(wrong, labels)}
     event = f"{encoding.target} = {encoding.classes[1]}"
     return kinds | {
         f"Wrong, missed {event}": wrong[labels[wrong] == 1],
@@ -50,14 +55,15 @@ def _by_class(encoding: Encoding, chances: Tensor, labels: Tensor) -> dict[str, 
     }
 
 
-def _in_turns(rows: Tensor, labels: Tensor) -> Tensor:
+def in_turns(rows: Tensor, labels: Tensor) -> Tensor:
     """Each class's first row comes before any class's second."""
     classes = pd.Series(labels[rows].numpy())
     return rows[torch.tensor(classes.groupby(classes).cumcount().to_numpy()).argsort(stable=True)]
 
 
-def _by_error(_: Encoding, predicted: Tensor, labels: Tensor) -> dict[str, Tensor]:
-    errors, by_size = predicted[:, 0] - labels, predicted[:, 0].argsort(stable=True)
+def _by_error(encoding: Encoding, logits: Tensor, labels: Tensor) -> dict[str, Tensor]:
+    predicted = encoding.objective.link(logits)[:, 0]
+    errors, by_size = predicted - labels, predicted.argsort(stable=True)
     order = errors.abs().argsort(descending=True, stable=True)
     return {
         "Close": order.flip(0),
@@ -65,14 +71,3 @@ def _by_error(_: Encoding, predicted: Tensor, labels: Tensor) -> dict[str, Tenso
         "Far too high": order[errors[order] > 0],
         "Far too low": order[errors[order] < 0],
     }
-
-
-def typical_row(encoding: Encoding, rows: Rows) -> str:
-    """Each feature's commonest level, or its median: the lower one of two, so that a whole number stays whole."""
-    values = []
-    for feature, column in zip(encoding.features, rows.values.numpy().T, strict=True):
-        if feature.kind == "categorical":
-            values.append(float(np.argmax(feature.counts)) if feature.counts else np.nan)
-        else:
-            values.append(pd.Series(feature.on_curve(column)).quantile(0.5, interpolation="lower"))
-    return packed(np.array(values))

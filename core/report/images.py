@@ -14,6 +14,7 @@ from voten.data.dataset import Rows
 from voten.figures.heatmaps import drawn_heatmaps
 from voten.metrics import Array
 from voten.progress import Progress
+from voten.report.cases import in_turns
 from voten.report.record import training
 from voten.runs.base import run_names
 from voten.runs.image_run import ImageRun, check_alike
@@ -27,23 +28,28 @@ MEASURED_IMAGES = 2000
 EXAMPLES, MOST_CLASSES = 2, 20  # of each class, in the gallery
 
 
-def image_data(runs: list[ImageRun], with_images: bool, progress: Progress) -> dict[str, Any]:
+def image_data(runs: list[ImageRun], shown: int | None, progress: Progress) -> dict[str, Any]:
+    """The gallery has `shown` images, or else a few of each class. Without images, there are only the saved scores."""
     check_alike(runs)
-    first, sample, described = runs[0], runs[0].sample["test"], []
+    first, split, described = runs[0], runs[0].held_out, []
     for run, name in zip(runs, run_names(runs), strict=True):
-        [images] = selected_rows(run, Selection(most=MEASURED_IMAGES), progress)
-        estimates = measure_terms(run.network, images, METHODS, progress, f"Measuring {name}").estimates()
-        measured = {method: asdict(found) for method, found in estimates.items()}
-        described.append({"name": name, "scores": run.metrics["test"], "estimates": measured, **training(run)})
+        described.append({"name": name, "scores": run.metrics["test"], **training(run)})
+    found = {"runs": described, "rows": first.manifest.rows["test"], "measure": first.network.measure, "examples": []}
+    if not all(run.sample for run in runs):
+        return found
+    for run, own in zip(runs, described, strict=True):
+        [images] = selected_rows(run, Selection(most=MEASURED_IMAGES, split=run.held_out), progress)
+        estimates = measure_terms(run.network, images, METHODS, progress, f"Measuring {own['name']}").estimates()
+        own["estimates"] = {method: asdict(x) for method, x in estimates.items()}
+    sample = first.sample[split]
     chosen = torch.cat([(sample.labels == n).nonzero()[:EXAMPLES, 0] for n in sample.labels.unique()[:MOST_CLASSES]])
-    return {
-        "runs": described,
-        "rows": first.manifest.rows["test"],
-        "guessing": _guessing(first, sample),
-        "sampled": len(sample) < first.manifest.rows["test"],
-        "measure": first.network.measure,
+    chosen = chosen if shown is None else in_turns(torch.arange(len(sample)), sample.labels)[:shown]
+    return found | {
+        "given": split != "test",
+        "guessing": _guessing(first, sample) if split == "test" else None,
+        "sampled": len(sample) < first.manifest.rows[split],
         "even": EVEN_SPREAD if first.network.tiles > 1 else None,
-        "examples": _examples(runs, sample[chosen]) if with_images else [],
+        "examples": _examples(runs, sample[chosen]) if len(chosen) else [],
     }
 
 

@@ -1,14 +1,19 @@
 """How good a run is on its held-out rows: the scores, and the checks behind them."""
 
+from dataclasses import replace
+from math import ceil, floor
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from torch import Tensor
 
+from voten.columns.rounding import on_grid, round_step
 from voten.data.dataset import Rows
+from voten.judging.answers import scored
+from voten.judging.bins import LEAST_ROWS, equal_bins
 from voten.metrics import Array
 from voten.notices.scores import guessed_logits
+from voten.objectives import quantiles
 from voten.runs.base import TableRun
 from voten.runs.rows import learned_from
 
@@ -18,30 +23,42 @@ RESIDUAL_BINS, ROC_POINTS = 10, 200
 Record = dict[str, Any]
 
 
-def quality(run: TableRun, rows: Rows, evaluation: Record, least_rows: int) -> Record:
-    """`evaluation` is that of the held-out `rows`. Subgroups of fewer than `least_rows` are left out."""
-    encoding, learned = run.encoding, learned_from(run, run.held_out)
-    predicted = encoding.objective.link(rows.logits_of(run.network))
-    found = {name: evaluation[name] for name in ("threshold", "thresholds", "ranges")}
-    found |= {
+def saved_quality(run: TableRun) -> Record:
+    """What is known without rows. Only the run that was refitted has kept the scores from before that."""
+    learned = learned_from(run, run.held_out)
+    return {
         "split": run.held_out,
-        "rows": len(rows),
-        "allRows": run.manifest.rows[run.held_out],
+        "rows": run.manifest.rows[run.held_out],
         "learned": learned,
-        "scores": evaluation["scores"],
-        "eventScores": evaluation["event_scores"],
-        "guessing": encoding.objective.scores(guessed_logits(run, rows), rows.labels),
-        "main": encoding.objective.main_metric,
-        "calibration": [x for x in evaluation["calibration"] if x["rows"] >= least_rows],
-        "by": [[name, [x for x in groups if x["rows"] >= least_rows]] for name, groups in evaluation["by"].items()],
-        # Only the run that was refitted has kept the scores from before that.
+        "scores": run.metrics[run.held_out],
         "fairScores": run.metrics[run.held_out] if learned and run.manifest.command == "train" else None,
+        "main": run.encoding.objective.main_metric,
+        "measured": False,
+    }
+
+
+def measured_quality(run: TableRun, rows: Rows, evaluation: Record, coarsen: int) -> Record:
+    """`evaluation` is that of the `rows`. No point stands for one of them, and no group for fewer than `coarsen`."""
+    encoding, least = run.encoding, max(LEAST_ROWS, run.encoding.rarest, coarsen)
+    predicted = encoding.objective.link(rows.logits_of(run.network))
+    weights = np.ones(len(rows)) if rows.own_weights is None else rows.own_weights.double().numpy()
+    found = {name: evaluation[name] for name in ("rows", "scores", "threshold", "thresholds", "ranges")}
+    found |= {
+        "measured": True,
+        "eventScores": evaluation["event_scores"],
+        "guessing": scored(replace(encoding, threshold=None).objective, rows, guessed_logits(run, rows)),
+        "calibration": [x for x in evaluation["calibration"] if x["rows"] >= least],
+        "by": [[name, [x for x in groups if x["rows"] >= least]] for name, groups in evaluation["by"].items()],
     }
     if encoding.classes:
-        return found | _errors(np.array(evaluation["confusion"])) | {"roc": _roc_curves(predicted, rows.labels)}
-    if encoding.loss == "quantile":  # its residuals are not meant to be near 0
+        curves = _roc_curves(predicted, rows.labels, weights, max(run.encoding.rarest, coarsen))
+        return found | _errors(np.array(evaluation["confusion"])) | {"roc": curves}
+    if encoding.loss == "quantile" or len(rows) < least:  # a quantile's residuals are not meant to be near 0
         return found
-    return found | {"residuals": _residuals(predicted[:, 0], rows.labels, encoding.target_offset, least_rows)}
+    residuals = (rows.labels - predicted[:, 0]).numpy()
+    return found | {
+        "residuals": _residuals(predicted[:, 0].numpy() + encoding.target_offset, residuals, weights, least)
+    }
 
 
 def _errors(confusion: Array) -> Record:
@@ -51,26 +68,32 @@ def _errors(confusion: Array) -> Record:
     wrong = confusion - np.diag(confusion.diagonal())
     commonest = np.unravel_index(np.argsort(-wrong, axis=None, kind="stable")[:MISTAKES], wrong.shape)
     lines = np.column_stack([*commonest, wrong[commonest], confusion.sum(1)[commonest[0]]])
-    return {"mistakes": lines[lines[:, 2] > 0].tolist(), "wrong": int(wrong.sum())}
+    return {"mistakes": lines[lines[:, 2] > 0].tolist(), "wrong": float(wrong.sum())}
 
 
-def _roc_curves(chances: Tensor, labels: Tensor) -> list[Record]:
-    """Of the event, or of each of a few classes against the rest."""
+def _roc_curves(chances: Tensor, labels: Tensor, weights: Array, least: int) -> list[Record]:
+    """Of the event, or of each of a few classes against the rest. Each step takes in at least so many rows."""
     count, curves = chances.shape[1], []
     for label in [1] if count == 2 else range(count if count <= ROC_CLASSES else 0):
-        own, members = chances[:, label].numpy(), (labels == label).numpy()
-        if members.any() and not members.all():
-            sides = np.sort(own[~members]), np.sort(own[members])
-            cuts = np.unique([np.quantile(x, np.linspace(0, 1, ROC_POINTS // 2), method="lower") for x in sides])
-            reached = np.column_stack([1 - np.searchsorted(x, cuts) / len(x) for x in sides])
-            curves.append({"label": label, "points": [*reached.round(5).tolist(), [0, 0]]})
+        members = (labels == label).numpy()
+        sides = np.array([weights * ~members, weights * members])
+        if sides.any(1).all():
+            sides /= sides.sum(1, keepdims=True)
+            steps = equal_bins(-chances[:, label].numpy(), sides.sum(0), ROC_POINTS, least)
+            reached = np.column_stack([np.bincount(steps, side).cumsum() for side in sides])
+            curves.append({"label": label, "points": [[0, 0], *reached.round(5).tolist()]})
     return curves
 
 
-def _residuals(predicted: Tensor, true: Tensor, offset: float, least_rows: int) -> Any:
-    """By tenths of the prediction, so that no single row shows."""
-    frame = pd.DataFrame({"predicted": predicted.numpy() + offset, "residual": (true - predicted).numpy()})
-    count = min(RESIDUAL_BINS, len(frame) // max(5, least_rows))
-    bins = frame.groupby((frame.predicted.rank(method="first") - 1) * count // len(frame))
-    found = bins.mean().assign(low=bins.residual.quantile(0.1), high=bins.residual.quantile(0.9))
-    return found.to_dict("records") if count else None
+def _residuals(predicted: Array, residuals: Array, weights: Array, least: int) -> list[Record]:
+    """By tenths of the prediction. A band ends at round numbers, since a quantile is one row's residual."""
+    bins, found = equal_bins(predicted, weights, RESIDUAL_BINS, least), []
+    for own in (bins == number for number in range(bins.max() + 1)):
+        low, high = quantiles(residuals[own], [0.1, 0.9], weights[own])
+        step = round_step(((high - low) or 1) / 20)
+        means = {
+            name: np.average(x[own], weights=weights[own])
+            for name, x in [("predicted", predicted), ("residual", residuals)]
+        }
+        found.append(means | {"low": on_grid(floor(low / step), step), "high": on_grid(ceil(high / step), step)})
+    return found

@@ -4,35 +4,39 @@ from dataclasses import asdict
 from typing import Any
 
 import numpy as np
+import torch
 
 from voten.errors import listed
 from voten.metrics import Array
 from voten.progress import Progress
-from voten.report.effects import is_whole
 from voten.report.page import packed
 from voten.runs.voting_run import VotingRun
+from voten.scorer.background import subsets_of
 from voten.scorer.shapley import shapley_weights
-from voten.voting.explain.concepts import CLEAR, Concepts
+from voten.voting.explain.concepts import CLEAR, Concepts, loud_features
 from voten.voting.explain.coverage import coverage
-from voten.voting.explain.expectations import Expectations
+from voten.voting.explain.descriptions import combination
 from voten.voting.explain.nodes import concept_nodes
-from voten.voting.explain.paths import CLEAR_TREND, decision_paths
+from voten.voting.explain.paths import CLEAR_TREND, correlation, decision_paths
 from voten.voting.explain.relevance import global_influence
+from voten.voting.explain.single_sighted import single_sighted
 from voten.voting.explain.stable import feature_halves
 from voten.voting.explain.trace import coverage_rows
 from voten.voting.network import Layer
 
 THETA_R, THETA_STEPS, COVERED_CLASSES = 0.1, 10, 30  # the global paths whose coverage is measured
+TREND_POINTS = 1000
 SHIFTS, FEWEST_SHIFTS, ALL_SHIFTS = 256, 32, 100_000  # for one subset of a concept's features, and for all
 
 
 def network_data(run: VotingRun, progress: Progress) -> dict[str, Any]:
-    network, features, sample = run.network, run.encoding.features, run.sample["train"].values
+    network = run.network
     return {
         "features": [
-            asdict(feature) | {"whole": is_whole(feature, column), "codes": feature.codes.tolist()}
-            for feature, column in zip(features, sample.numpy().T, strict=True)
+            asdict(feature) | {"whole": profile.whole, "codes": feature.codes.tolist()}
+            for feature, profile in zip(run.encoding.features, run.profiles, strict=True)
         ],
+        "typical": packed(np.array([profile.typical for profile in run.profiles])),
         "layers": [_layer(layer, sign) for layer, sign in zip(network.layers, run.signs, strict=True)],
         "halves": [half.tolist() for half in feature_halves(run.in_double.layers[0])],
         "shapley": _shapley(run) if run.glass else None,
@@ -64,25 +68,40 @@ def _layer(layer: Layer, signs: Array) -> dict[str, Any]:
 
 
 def _concepts(run: VotingRun, progress: Progress) -> dict[str, Any]:
-    encoding, nodes, described = run.encoding, concept_nodes(run.network), {}
-    describer = Concepts(run.network, encoding, run.sample["train"])
+    """With no rows to check a claim on, their words only name their features."""
+    encoding, nodes, influence, described = run.encoding, concept_nodes(run.network), global_influence(run.network), {}
+    describer = Concepts(run.network, encoding, run.sample["train"]) if run.sample else None
     for depth, node in nodes:
-        concept = describer.describe(depth, node)
-        described[f"{depth}:{node}"] = {
-            "description": concept.description,
-            "hears": listed(concept.heard, most=3),
-            "contrasts": [[x.phrase, x.separation] for x in concept.contrasts[:4] if x.separation >= CLEAR],
-            "raises": encoding.outcome_level(concept.output if len(encoding.outputs) > 1 else 1),
-            "trends": (concept.trends.sign() * (concept.trends.abs() >= CLEAR_TREND)).tolist(),
-        }
+        heard = loud_features(influence, depth, node)
+        words: dict[str, Any] = {"description": combination(encoding, heard), "contrasts": []}
+        if describer:
+            concept = describer.describe(depth, node)
+            words = {
+                "description": concept.description,
+                "contrasts": [[x.phrase, x.separation] for x in concept.contrasts[:4] if x.separation >= CLEAR],
+                "raises": encoding.outcome_level(concept.output if len(encoding.outputs) > 1 else 1),
+            }
+        hears = listed([encoding.names[feature] for feature in heard], most=3)
+        described[f"{depth}:{node}"] = words | {"hears": hears, "trends": _trends(run, depth, node)}
         progress.update("Describing concepts", len(described), len(nodes))
     return described
 
 
+def _trends(run: VotingRun, depth: int, node: int) -> Any:
+    """`[output]`: 1 if the concept raises that score over its histogram, -1 if it lowers it, and else 0."""
+    edges, reached = run.histograms[depth].edges[node], run.histograms[depth].counts[node].cumsum(0).double()
+    bins = torch.searchsorted(reached, (torch.arange(TREND_POINTS) + 0.5) / TREND_POINTS * reached[-1])
+    values = ((edges[bins] + edges[bins + 1]) / 2).float()[:, None]
+    trends = correlation(values, single_sighted(run.network, depth, node)(values))
+    return (trends.sign() * (trends.abs() >= CLEAR_TREND)).tolist()
+
+
 def _coverage(run: VotingRun, progress: Progress) -> dict[str, Any]:
     """`shares` is `[output][step of θs]`. It takes training rows, which the page does not have."""
-    network, rows, shares = run.network, coverage_rows(run), []
-    influence, outputs = global_influence(network), min(len(network.outputs), COVERED_CLASSES)
+    network, rows = run.network, coverage_rows(run) if run.sample else None
+    if rows is None:
+        return {"thetaR": THETA_R, "steps": THETA_STEPS, "shares": None}
+    influence, outputs, shares = global_influence(network), min(len(network.outputs), COVERED_CLASSES), []
     for output in range(outputs):
         direct = network.direct_nodes.get(output)
         paths = (decision_paths(influence, output, n / THETA_STEPS, THETA_R, direct) for n in range(THETA_STEPS + 1))
@@ -93,30 +112,30 @@ def _coverage(run: VotingRun, progress: Progress) -> dict[str, Any]:
 
 def _shapley(run: VotingRun) -> dict[str, Any]:
     """What the background rows add to a concept's value, for each subset of its features that is known."""
-    background = run.sample["train"].values.double()
-    parts, concepts = Expectations(run.in_double, run.background), []
-    subsets = sum(len(own.members) for own in parts.tables.values())
-    bins = int(np.clip(ALL_SHIFTS // max(1, subsets), FEWEST_SHIFTS, SHIFTS))
-    for node, own in parts.tables.items():
-        votes = parts.votes(node, background[:, parts.heard[node]]).numpy()
+    (first, second), background = run.network.layers, run.background
+    bins = int(np.clip(ALL_SHIFTS // max(1, sum(map(len, background.shifts.values()))), FEWEST_SHIFTS, SHIFTS))
+    concepts = []
+    for node, shifts in background.shifts.items():
+        features = first.live[:, node].nonzero()[:, 0].tolist()
         concepts.append(
             {
                 "node": node,
-                "features": parts.heard[node],
-                "mean": parts.mean_votes[1][node].tolist(),
-                "shares": shapley_weights(own.members).tolist(),
-                "shifts": [packed(_pooled(votes[:, ~known].sum(1), bins)) for known in own.members],
+                "features": features,
+                "mean": background.second[node].tolist(),
+                "shares": shapley_weights(subsets_of(len(features))).tolist(),
+                "shifts": [packed(_thinned(groups.astype(float), bins)) for groups in shifts],
             }
         )
     return {
         "concepts": concepts,
-        "directMeans": {output: parts.mean_votes[0][:, node].tolist() for output, node in parts.direct.items()},
-        "base": (parts.second.constant + parts.mean_votes[1].sum(0)).tolist(),
+        "directMeans": {x: background.first[:, node].tolist() for x, node in run.network.direct_nodes.items()},
+        "base": (second.constant.detach().numpy() + background.second.sum(0)).tolist(),
     }
 
 
-def _pooled(values: Array, bins: int) -> Array:
-    """`[bin, 2]`: the mean of the values in each bin, and their share. Only a bend within a bin is lost."""
-    places = ((values - values.min()) / (np.ptp(values) or 1) * (bins - 1)).astype(int)
-    counts, totals = np.bincount(places), np.bincount(places, values)
-    return np.column_stack([totals[counts > 0] / counts[counts > 0], counts[counts > 0] / len(values)])
+def _thinned(groups: Array, bins: int) -> Array:
+    """`[group, 2]`: a mean and a share. Neighbours join, so that the page stays small and quick."""
+    means, shares = groups.T
+    places = ((means - means[0]) / (np.ptp(means) or 1) * (bins - 1)).astype(int)
+    joined, totals = np.bincount(places, shares), np.bincount(places, means * shares)
+    return np.column_stack([totals[joined > 0] / joined[joined > 0], joined[joined > 0]])

@@ -45,7 +45,7 @@ class Page:
         self.browser, self.script, self.addresses = browser, browser.execute_script, []
 
     def report(self, *runs, **options):
-        return self.open(report(runs, Path(f"report{len(self.addresses)}.html"), **options))
+        return self.open(report(runs, Path(f"report{len(self.addresses)}.html"), **options).path)
 
     def open(self, path, width=1280):
         self.path, screen = Path(path), {"width": width, "height": 800, "deviceScaleFactor": 1, "mobile": width < 600}
@@ -102,7 +102,7 @@ def page(browser):
 
 @pytest.fixture(scope="session")
 def mixed_report(mixed_run, tmp_path_factory):
-    return report([mixed_run], tmp_path_factory.mktemp("report") / "mixed.html")
+    return report([mixed_run], tmp_path_factory.mktemp("report") / "mixed.html", rows=16).path
 
 
 @pytest.fixture(scope="session")

@@ -50,7 +50,7 @@ def long_names(tmp_path_factory):
     frame, folder = frame_for("multiclass"), tmp_path_factory.mktemp("long")
     frame["colour"] = frame.colour.replace("red", "Married, with a civilian spouse who lives in the same household")
     frame["label"] = frame.label.replace("=low", "Enrolled_but_has_not_finished_within_the_usual_time")
-    return report([glass_run(frame.rename(columns=NAMES), folder / "run")], folder / "report.html")
+    return report([glass_run(frame.rename(columns=NAMES), folder / "run")], folder / "report.html", rows=16).path
 
 
 @pytest.mark.parametrize("width", [1280, 390])

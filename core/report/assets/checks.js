@@ -2,7 +2,7 @@
 
 import { axes, DOWN, dots, extentOf, guide, inPercent, legend, line, SERIES } from "./charts.js";
 import { card, note, table } from "./parts.js";
-import { metricName, scoreText } from "./scores.js";
+import { metricName, scoreText, thresholdText } from "./scores.js";
 import { amount, count, percent, SPLITS, sentences } from "./text.js";
 
 const RATES = ["selection_rate", "precision", "recall", "false_positive_rate"];
@@ -13,21 +13,22 @@ const shareText = (share) => (share === null ? "n/a" : percent(share));
 const rangeText = (range, text) => (range?.every(Number.isFinite) ? range.map(text).join(" to ") : "n/a");
 
 export function drawChecks(cards, { aim, quality, record, coarsen }) {
-  drawIntervals(cards, quality, record.scores.valid);
+  if (!quality.measured) return;
+  drawIntervals(cards, aim, quality, record.scores.valid);
   if (quality.thresholds.length) drawThresholds(cards, aim, quality);
   if (quality.roc?.length) drawRoc(cards, aim, quality.roc);
   if (quality.calibration.length) drawCalibration(cards, aim, quality.calibration);
   for (const [name, groups] of quality.by) drawSubgroups(cards, name, groups, { aim, quality, coarsen });
 }
 
-function drawIntervals(cards, { split, rows, learned, scores, eventScores, ranges, threshold }, valid) {
+function drawIntervals(cards, aim, { split, rows, learned, scores, eventScores, ranges }, valid) {
   const holder = card(
     cards,
     "Scores and their intervals",
     sentences(
       `On ${count(rows)} ${SPLITS[split]} rows${learned ? ", which the model has learned from" : ""}.`,
       "An interval shows how far a score might move on other such rows. It comes from resampling these.",
-      "recall" in eventScores && `Rates are at a threshold of ${inPercent(threshold)}.`,
+      "recall" in eventScores && `Rates are at a threshold of ${thresholdText(aim)}.`,
     ),
   );
   const withValid = split === "test" && !learned;
@@ -39,7 +40,7 @@ function drawIntervals(cards, { split, rows, learned, scores, eventScores, range
   table(holder, ["", SPLITS[split], "95% interval", ...(withValid ? ["validation"] : [])], lines);
 }
 
-function drawThresholds(cards, { target, classes }, { thresholds }) {
+function drawThresholds(cards, { target, classes }, { threshold, thresholds }) {
   const holder = card(
     cards,
     "Thresholds",
@@ -48,7 +49,8 @@ function drawThresholds(cards, { target, classes }, { thresholds }) {
       "Precision is the share of the selected rows that have it, and recall the share of those that have it that are selected.",
     ),
   );
-  const lines = thresholds.map((x) => [inPercent(x.threshold), ...RATES.map((rate) => shareText(x[rate]))]);
+  const name = (x) => `${thresholdText(x)}${x.threshold === threshold ? " (in use)" : ""}`;
+  const lines = thresholds.map((x) => [name(x), ...RATES.map((rate) => shareText(x[rate]))]);
   table(holder, ["threshold", ...RATES.map(metricName)], lines);
 }
 
@@ -79,10 +81,10 @@ function drawCalibration(cards, { classes, claim }, bins) {
   dots(chart, points, DOWN);
 }
 
-function drawSubgroups(cards, name, groups, { aim, quality: { main, threshold }, coarsen }) {
+function drawSubgroups(cards, name, groups, { aim, quality: { main }, coarsen }) {
   const rates = aim.task === "binary" ? RATES : [];
   const words = `Predicted and observed are the ${aim.claim}.`;
-  const at = rates.length && `Rates are at a threshold of ${inPercent(threshold)}.`;
+  const at = rates.length && `Rates are at a threshold of ${thresholdText(aim)}.`;
   const holder = card(cards, `Subgroups by ${name}`, sentences(words, at)).classed("wide", true);
   const mean = aim.classes.length ? shareText : (value) => amount(value - aim.offset, aim.offset);
   const text = (score) => scoreText(main, score);

@@ -7,6 +7,7 @@ import { Outcome } from "./outcome.js";
 import { block, button, card, chooser, emptied, note, section } from "./parts.js";
 import { Explorer } from "./paths.js";
 import { relevanceRule } from "./relevance.js";
+import { thresholdText } from "./scores.js";
 import { amount, chance, count, factor, listed, SPLITS, sentences, shownValue, signed } from "./text.js";
 
 const [STEPS, NAMED_ODDITIES] = [12, 2];
@@ -15,10 +16,10 @@ export class Decision {
   subject = null; // the class in question; null follows the prediction
   everyStep = false;
 
-  constructor(network, { aim, effects, relevance, rows, typical, quality }) {
+  constructor(network, { aim, effects, relevance, rows, quality }) {
     Object.assign(this, { network, aim, base: effects.base, rule: relevanceRule(network) });
     this.split = SPLITS[quality.split];
-    this.rows = [...rows, { kind: "Made up", values: typical }];
+    this.rows = [...rows, { kind: "Made up", values: network.typical }];
     const start = rows.length ? `Pick one of the ${this.split} rows` : "Start from a made-up row of typical values";
     const lead = `${start}, and change any value. The whole model runs in this page, so everything follows at once.`;
     const holder = section("case", "Why this case?", lead);
@@ -77,7 +78,8 @@ export class Decision {
   draw() {
     const pass = run(this.network.layers, this.values);
     const chances = probabilities(pass.outputs);
-    const predicted = this.aim.classes.length ? d3.maxIndex(chances) : 1;
+    const { classes, threshold } = this.aim;
+    const predicted = threshold !== null ? Number(chances[1] >= threshold) : classes.length ? d3.maxIndex(chances) : 1;
     const outcome = new Outcome(this.aim, this.base, this.subject ?? predicted);
     const relevance = this.rule(this.values, outcome.weights);
     this.shown = { outputs: [...pass.outputs], chances, relevance };
@@ -99,7 +101,8 @@ export class Decision {
     const before = changed && `Before your changes: ${answer(run(network.layers, this.original).outputs)}.`;
     const odd = network.features.filter((feature, place) => oddity(feature, values[place])).map(({ name }) => name);
     const named = odd.length > NAMED_ODDITIES ? `${odd.length} values` : listed(odd);
-    const words = note(this.verdict, `${before || this.origin(outcome)} `);
+    const rule = aim.threshold !== null && `It says ${aim.classes[1]} from a probability of ${thresholdText(aim)} on.`;
+    const words = note(this.verdict, `${sentences(rule, before || this.origin(outcome))} `);
     words
       .append("span")
       .attr("class", "odd")
@@ -108,7 +111,7 @@ export class Decision {
 
   origin({ aim }) {
     const { label, number, where } = this.row;
-    if (label === undefined) return "A made-up row, of each feature's median or commonest level.";
+    if (label === undefined) return "A made-up row, of about each feature's median, or its commonest level.";
     const truth = aim.classes[label] ?? amount(label, aim.offset);
     return `The truth is ${truth}. This is ${this.split} row ${number}${where ? `, and in the data it is ${where}` : ""}.`;
   }

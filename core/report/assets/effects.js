@@ -5,7 +5,7 @@ import { drawFunction, heightsOf } from "./curves.js";
 import { drawInteraction } from "./interactions.js";
 import { unpacked } from "./model.js";
 import { block, button, card, emptied, firstFew, note, warn } from "./parts.js";
-import { amount, count, counted, listed, percent, SPLITS, sentences } from "./text.js";
+import { amount, count, counted, listed, percent, sentences } from "./text.js";
 
 const [FIRST_EFFECTS, LEADING_EFFECTS, FIRST_INTERACTIONS, LISTED_FEATURES] = [24, 9, 3, 15];
 const [NEGLIGIBLE, NOTABLE] = [0.0005, 0.01]; // shares of the variation
@@ -137,15 +137,14 @@ export class Effects {
   }
 }
 
-export function drawRelevance(parent, { relevance: { sizes, rows, rule }, aim, quality }) {
-  const all = `${count(quality.allRows)} ${SPLITS[quality.split]} rows`;
+export function drawRelevance(parent, { relevance: { sizes, exact }, aim }) {
   const holder = card(
     parent,
     "What matters most",
     sentences(
       `How far each feature moves a row's score, with its part in any interaction. The unit is: ${aim.unit}.`,
-      `This is the mean size of ${rule === "exact" ? "its exact Shapley value" : `its relevance by the ${rule} rule`}`,
-      rows < quality.allRows ? `over a sample: ${count(rows)} of the ${all}.` : `over all ${all}.`,
+      `This is the mean size of its ${exact ? "exact Shapley value" : "relevance by the stable rule"}`,
+      "over the training rows, or an even sample of them.",
       aim.classes.length > 2 && "Each row counts for its predicted class.",
     ),
   ).classed("relevance wide", true);

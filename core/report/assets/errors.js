@@ -2,18 +2,22 @@
 
 import { axes, band, DOWN, dots, extentOf, level, line } from "./charts.js";
 import { card, shade, table } from "./parts.js";
+import { thresholdText } from "./scores.js";
 import { count, percent, SPLITS } from "./text.js";
 
+// Weighted rows need not be whole, and a few must not look like none.
+const weighed = (rows) => count(rows < 10 ? +rows.toPrecision(2) : Math.round(rows));
+
 export function drawErrors(cards, { aim, quality }) {
-  const rows = `${count(quality.rows)} ${SPLITS[quality.split]} rows`;
+  const rows = `${count(quality.rows)} ${SPLITS[quality.split]} rows${aim.weight ? ", counted by weight" : ""}`;
   const start = (words) => card(cards, "Where it errs", words);
   if (quality.confusion) {
-    const decided = aim.classes.length === 2 ? ` It says ${aim.classes[1]} from a probability of 50% on.` : "";
+    const decided = aim.classes.length === 2 ? ` It says ${aim.classes[1]} from a probability of ${thresholdText(aim)} on.` : "";
     const holder = start(`${rows}, by true class (down) and predicted class (across).${decided}`);
     drawConfusion(holder, aim.classes, quality.confusion);
   } else if (quality.mistakes) {
     const holder = start(
-      `It is wrong about ${count(quality.wrong)} of the ${rows}. The commonest mistakes come first.`,
+      `It is wrong about ${weighed(quality.wrong)} of the ${rows}. The commonest mistakes come first.`,
     );
     drawMistakes(holder, aim.classes, quality.mistakes);
   } else if (quality.residuals) {
@@ -26,7 +30,7 @@ function drawConfusion(holder, classes, confusion) {
   const numbered = classes.length > 3;
   const header = classes.map((name, place) => (numbered ? `(${place + 1})` : name));
   const names = classes.map((name, place) => (numbered ? `(${place + 1}) ${name}` : name));
-  const lines = confusion.map((counts, place) => [names[place], ...counts.map(count)]);
+  const lines = confusion.map((counts, place) => [names[place], ...counts.map(weighed)]);
   const made = table(holder, ["", ...header], lines).classed("cells", numbered);
   const share = (row, column) => confusion[row][column] / (d3.sum(confusion[row]) || 1);
   shade(made, (row, column) => `rgb(0 114 178 / ${0.4 * Math.sqrt(share(row, column))})`);
@@ -36,7 +40,7 @@ function drawMistakes(holder, classes, mistakes) {
   const lines = mistakes.map(([own, said, rows, all]) => [
     classes[own],
     classes[said],
-    count(rows),
+    weighed(rows),
     percent(rows / all),
   ]);
   table(holder, ["true class", "taken for", "rows", "of the true class"], lines);

@@ -18,7 +18,8 @@ const MEASURES = {
   },
 };
 
-export function drawImageRuns({ images: { runs, rows, guessing, sampled, measure, even, examples }, notices }) {
+export function drawImageRuns({ images, notices }) {
+  const { runs, rows, given, guessing, sampled, measure, even, examples } = images;
   const holder = section("quality", "How good is it?");
   for (const { name, scores } of runs) {
     const network = runs.length > 1 ? name : "the network";
@@ -33,8 +34,14 @@ export function drawImageRuns({ images: { runs, rows, guessing, sampled, measure
   const columns = runs.map((run) => [run.name, run.scores]);
   drawExplainedScores(card(cards, "Test scores").classed("wide", runs.length > 1), columns, guessing);
   for (const run of runs) if (run.history.length) drawHistory(cards, run, `Training: ${run.name}`, jump);
+  if (!runs[0].estimates) {
+    const lacking = `guessing's scores and ${measure.toUpperCase()}`;
+    warn(holder, `The images were not at hand, so this report leaves out ${lacking}. \`--input FOLDER\` adds them.`);
+    return;
+  }
+  if (given) warn(holder, "These scores were saved with the network. All that follows is of other, given images.");
   drawMeasure(runs, measure, even);
-  if (examples.length) drawGallery(runs, examples, measure === "ecs");
+  if (examples.length) drawGallery(runs, examples, measure === "ecs", given ? "Given" : "Test");
 }
 
 function drawMeasure(runs, measure, even) {
@@ -61,7 +68,7 @@ function drawMeasure(runs, measure, even) {
   });
 }
 
-function drawGallery(runs, examples, mosaic) {
+function drawGallery(runs, examples, mosaic, kind) {
   const lead = sentences(
     "The darker a pixel, the more it counts: orange for the class, and blue against it. Only relevance propagation shows both. Each heatmap has its own scale.",
     mosaic
@@ -74,7 +81,7 @@ function drawGallery(runs, examples, mosaic) {
   const show = (place) => {
     emptied(shown);
     for (const { label, row, image, views } of byClass[place][1]) {
-      const own = card(shown, `Test image ${row}`, `Its true class is ${label}.`).classed("wide", true);
+      const own = card(shown, `${kind} image ${row}`, `Its true class is ${label}.`).classed("wide", true);
       for (const [number, view] of views.entries())
         drawView(own, runs[number].name, view, image).classed("mosaic", mosaic);
     }

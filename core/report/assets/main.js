@@ -9,25 +9,22 @@ import { Outcome } from "./outcome.js";
 import { block, card, chooser, note, section, warn } from "./parts.js";
 import { Explorer, howVotesFlow } from "./paths.js";
 import { drawRecord } from "./record.js";
-import { drawExplainedScores, drawHeadline } from "./scores.js";
+import { drawExplainedScores, drawHeadline, thresholdText } from "./scores.js";
 import { counted, sentences } from "./text.js";
 
 // What a reader learns about the data from the file.
-function contents({ images, network, rows, quality, coarsen }) {
-  if (images) return `This file contains ${images.examples.length || "no"} sample images of the data.`;
+function drawContents(heading, { images, rows, coarsen, rarest, public: published }) {
+  const [held, noun] = images ? [images.examples.length, "image"] : [rows?.length, "row"];
   if (coarsen) {
-    return sentences(
-      `This file contains no rows and no model, and shows no value or level of under ${coarsen} rows.`,
-      quality.by.length && "Only a subgroup's name may give its least and greatest value.",
-    );
+    note(heading, `This file contains no rows and no model, and shows no value or level of under ${coarsen} rows.`);
+  } else if (held) {
+    const words = `This file contains ${counted(held, `real ${noun}`)} of the data.`;
+    if (published) note(heading, `This file contains ${counted(held, noun)} of this public data set.`);
+    else warn(heading, `${words} Give it only to those who may see the data.`);
+  } else note(heading, `This file contains no ${noun} of the data.`);
+  if (rarest === 1 && !published && !coarsen) {
+    warn(heading, "This model was saved with its rare levels and exact extremes, which can be single rows' values.");
   }
-  const sample = new Set(rows?.map((row) => row.number)).size;
-  return sentences(
-    `This file contains ${sample ? counted(sample, "sample row") : "no rows"} of the data.`,
-    network
-      ? "It holds the whole model, with each column's levels, extremes and quantiles, which can be single rows' values."
-      : "Its notes on the columns cite their ranges and levels, which can be single rows' values.",
-  );
 }
 
 function drawQuality(report) {
@@ -37,7 +34,10 @@ function drawQuality(report) {
   for (const words of notices) warn(holder, words);
   for (const { edit, why } of record.edits) warn(holder, `Edited by hand: ${edit}. Why: ${why}`);
   const cards = block(holder, "cards");
-  const words = "Guessing ignores the features, and gives every row the same answer.";
+  const words = sentences(
+    quality.guessing && "Guessing ignores the features, and gives every row the same answer.",
+    aim.threshold !== null && `Accuracy is at the model's threshold of ${thresholdText(aim)}.`,
+  );
   drawExplainedScores(card(cards, "Scores", words), [["model", scores]], quality.guessing, aim.quantile);
   drawErrors(cards, report);
 }
@@ -85,7 +85,7 @@ function drawTableRun(report) {
 const page = JSON.parse(document.getElementById("data").textContent);
 const heading = d3.select("header");
 if (page.synthetic) warn(heading, "The data is synthetic. These results say nothing about the real task.");
-note(heading, contents(page));
+drawContents(heading, page);
 if (page.images) drawImageRuns(page);
 else window.voten = drawTableRun(page);
 

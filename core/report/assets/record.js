@@ -2,6 +2,7 @@
 
 import { drawChecks } from "./checks.js";
 import { block, card, facts, section, table } from "./parts.js";
+import { thresholdText } from "./scores.js";
 import { count, counted, listed, moment, SPLITS } from "./text.js";
 import { drawEdits, drawHistory, drawPrice, drawPruning } from "./training.js";
 
@@ -47,13 +48,14 @@ function drawData(cards, { aim, synthetic, notices, record: { manifest, file, sp
       Target: aim.task === "binary" ? `${aim.target}: ${aim.classes[1]}, against ${aim.classes[0]}` : target,
       Rows: listed(rows.map(([name, words]) => `${count(manifest.rows[name])} ${words}`)),
       Split: split,
+      Weight: aim.weight,
       Refit: refit && `After scoring, it learned again from ${count(refit.rows)} rows.`,
       Notices: notices.length ? notices.join("\n") : "none",
     }),
   );
 }
 
-function drawModel(cards, { record: { manifest, size, constraints, edits, written } }) {
+function drawModel(cards, { aim, record: { manifest, size, constraints, edits, written } }) {
   const ways = Object.entries(constraints).filter(([, names]) => names.length);
   const proved = ways.map(([way, names]) => `${way} in ${listed(names)}`).join("; ");
   const versions = Object.entries(written.with).map((pair) => pair.join(" "));
@@ -64,6 +66,7 @@ function drawModel(cards, { record: { manifest, size, constraints, edits, writte
     Object.entries({
       Model: `${manifest.model}, with the seed ${manifest.seed}`,
       Size: size,
+      Threshold: aim.task === "binary" && `It says ${aim.classes[1]} from a probability of ${thresholdText(aim)} on.`,
       Weights: weights && `sha256:${weights}`,
       [made]: `${moment(manifest.started)}, with voten ${manifest.package_version}`,
       Constraints: proved ? `Proved for every row: ${proved}. Missing and special values are exempt.` : "none",

@@ -1,7 +1,7 @@
 // How good a model is: one sentence, and each score beside what guessing gets.
 
-import { table, warn } from "./parts.js";
-import { amount, count, percent, SPLITS } from "./text.js";
+import { note, table, warn } from "./parts.js";
+import { amount, count, percent, plain, SPLITS } from "./text.js";
 
 // Each has a name, the better direction, and a meaning.
 const METRICS = {
@@ -27,6 +27,9 @@ const IN_TARGET_UNITS = ["rmse", "mae", "deviance", "huber_loss", "pinball_loss"
 export const metricName = (metric) => METRICS[metric][0];
 export const directionOf = (metric) => METRICS[metric][1];
 
+// With all its digits, as a rounded threshold would be another.
+export const thresholdText = ({ threshold }) => `${plain(+(100 * (threshold ?? 0.5)).toPrecision(12))}%`;
+
 export function scoreText(metric, value) {
   if (!Number.isFinite(value)) return "n/a";
   return IN_TARGET_UNITS.includes(metric) || Math.abs(value) >= 1e4 ? amount(value) : d3.format(".4f")(value);
@@ -41,7 +44,7 @@ export function scoreTable(parent, columns) {
 
 export function drawExplainedScores(parent, columns, guessing, quantile) {
   const metrics = Object.keys(columns[0][1]);
-  const made = scoreTable(parent, [...columns, ["guessing", guessing]]).attr("class", "scores");
+  const made = scoreTable(parent, guessing ? [...columns, ["guessing", guessing]] : columns).attr("class", "scores");
   const better = (metric) =>
     ["Lower is better", `It should be ${quantile}`, "Higher is better"][directionOf(metric) + 1];
   made
@@ -51,6 +54,7 @@ export function drawExplainedScores(parent, columns, guessing, quantile) {
 }
 
 export function accuracyClaim({ accuracy }, guessing, sampled = false) {
+  if (!guessing) return `gets ${percent(accuracy)} right`;
   const share = sampled ? `about ${Math.round(100 * guessing.accuracy)}%` : percent(guessing.accuracy);
   return `gets ${percent(accuracy)} right, where always naming the commonest class gets ${share}`;
 }
@@ -68,22 +72,37 @@ function claim({ task, target, classes, quantile }, { guessing, main }, scores, 
   if (classes.length) return ["accuracy", `${start} ${accuracyClaim(scores, guessing)}.`];
   if (main === "r2") {
     const misses = `misses ${target} by ${amount(scores.mae)} on average`;
-    return ["mae", `${start} ${misses}, where the same guess for every row misses by ${amount(guessing.mae)}.`];
+    const guess = guessing ? `, where the same guess for every row misses by ${amount(guessing.mae)}` : "";
+    return ["mae", `${start} ${misses}${guess}.`];
   }
   const above = quantile ? `is above ${percent(scores.share_below)} of the true values, and ` : "";
+  if (!guessing) return [main, `${start} ${above}has a ${metricName(main)} of ${scoreText(main, scores[main])}.`];
   const change = scores[main] / guessing[main] - 1;
   const loss = `has ${percent(Math.abs(change))} ${change < 0 ? "less" : "more"} error (${metricName(main)})`;
   return [main, `${start} ${above}${loss} than the same guess for every row.`];
 }
 
 export function drawHeadline(parent, { aim, quality }) {
-  const { split, rows, learned, fairScores, guessing } = quality;
+  const { split, file, rows, learned, fairScores, guessing, measured } = quality;
   const scores = fairScores ?? quality.scores;
   const part = split === "test" ? "it had never seen" : "guided its training";
-  const which = `${count(rows)} ${SPLITS[split]} rows that ${learned && !fairScores ? "it has learned from" : part}`;
-  const [metric, headline] = claim(aim, quality, scores, which);
+  const own = `${SPLITS[split]} rows that ${learned && !fairScores ? "it has learned from" : part}`;
+  const [metric, headline] = claim(aim, quality, scores, `${count(rows)} ${file ? `rows of ${file}` : own}`);
   parent.append("p").attr("class", "headline").text(headline);
-  if (directionOf(metric) * (scores[metric] - guessing[metric]) <= 0) warn(parent, "That is no better than guessing.");
+  const guessed = guessing?.[metric] ?? (metric === "auc" ? 0.5 : Number.NaN);
+  if (directionOf(metric) * (scores[metric] - guessed) <= 0) warn(parent, "That is no better than guessing.");
+  if (aim.weight) {
+    note(parent, `Each row counts by its weight, ${aim.weight}: in all scores, checks, effects and relevance.`);
+  }
+  if (file) {
+    warn(parent, "These given rows are not the table that the model was made from. Any that it learned from flatter it.");
+  }
+  if (!measured) {
+    warn(
+      parent,
+      "These are the scores that were saved with the model. Its data was not at hand, so this report leaves out guessing's scores, the errors, intervals, ROC, calibration, thresholds and the paths' coverage. `voten report --input FILE` adds them.",
+    );
+  }
   if (learned) {
     const flatter = "rows that it has learned from, and flatter it.";
     const refitted = "The model was refitted on the held-out rows too.";

@@ -1,6 +1,6 @@
 // Words and numbers.
 
-export const SPLITS = { train: "training", valid: "validation", test: "test" };
+export const SPLITS = { train: "training", valid: "validation", test: "test", given: "given" };
 
 export const count = d3.format(",");
 export const percent = d3.format(".1%");
