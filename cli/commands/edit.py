@@ -5,16 +5,21 @@ from typing import Annotated
 import typer
 
 from voten.errors import VotenError
-from voten.runs.kinds import VOTING
+from voten.runs.kinds import ANY, IMAGES, VOTING
 
-from ..options import JsonFlag, OutOption, RunArgument, about, proof, saved
+from ..options import JsonFlag, OutOption, OwnRowsOption, Reading, RunArgument, about, proof, saved
 from ..terminal import Terminal, score_table
+
+TABLES = [kind for kind in ANY if kind not in IMAGES]
 
 
 def edit(
-    feature: Annotated[str, typer.Option(metavar="NAME", help="The feature to edit.")],
     why: Annotated[str, typer.Option(metavar="TEXT", help="The reason, which the new run records.")],
     folder: RunArgument = None,
+    threshold: Annotated[
+        float | None, typer.Option(metavar="X", help="Of two classes: predict the event from this probability on.")
+    ] = None,
+    feature: Annotated[str | None, typer.Option(metavar="NAME", help="The feature to edit.")] = None,
     flatten: Annotated[bool, typer.Option("--flatten", help="Treat the chosen values alike, at their mean.")] = False,
     value: Annotated[
         float | None,
@@ -32,10 +37,13 @@ def edit(
     label: Annotated[
         str | None, typer.Option("--class", metavar="NAME", help="Of several classes, the one whose effect is set.")
     ] = None,
+    path: OwnRowsOption = None,
     out: OutOption = None,
+    *,
+    reading: Reading,
     as_json: JsonFlag = False,
 ) -> None:
-    """Change what a glass network does with one feature, and save that as a new run."""
+    """Change a model's threshold, or what a glass network does with one feature, and save that as a new run."""
     flags = {
         "flatten": flatten,
         "set": value is not None,
@@ -43,18 +51,26 @@ def edit(
         "decreasing": decreasing,
         "remove": remove,
     }
-    if len(actions := [name for name, given in flags.items() if given]) != 1:
+    actions = [name for name, given in flags.items() if given]
+    if threshold is not None:
+        if actions or levels or any(x is not None for x in (feature, low, high, label, path)):
+            raise VotenError("--threshold is an edit of its own, and needs no rows. Give it only --why and --out.")
+    elif feature is None:
+        raise VotenError("Give --feature with an action, or --threshold.")
+    elif len(actions) != 1:
         raise VotenError("Give one of --flatten, --set, --increasing, --decreasing and --remove.")
-    from voten.voting.edit.options import Edit
-
-    change = Edit.of(
-        feature=feature, action=actions[0], why=why, value=value, low=low, high=high, levels=levels or [], label=label
-    )
     with Terminal(as_json) as terminal:
-        parent = terminal.open(folder, VOTING)
+        parent = terminal.open(folder, VOTING if threshold is None else TABLES)
+        from voten.voting.edit.options import Edit
         from voten.workflows import edit as workflow
 
-        run = workflow.edit(parent, change, out, terminal)
+        if threshold is not None:
+            run, files = workflow.set_threshold(parent, threshold, why, out, terminal), {}
+        else:
+            where = {"low": low, "high": high, "levels": levels or [], "label": label}
+            change = Edit.of(feature=feature, action=actions[0], why=why, value=value, **where)
+            run = workflow.edit(parent, change, out, terminal, reading.file(path) if path else None)
+            files = {"output": run.path / workflow.CURVES, "figure": run.path / workflow.FIGURE}
     after, before = run.metrics, run.metrics["before"]
     splits = {"valid": "validation", **({"test": "test"} if run.manifest.rows["test"] else {})}
     scores = {
@@ -62,7 +78,6 @@ def edit(
         for split, name in splits.items()
         for when, side in [("before", before), ("after", after)]
     }
-    files = {"output": run.path / workflow.CURVES, "figure": run.path / workflow.FIGURE}
     terminal.show(
         {
             **about(run),

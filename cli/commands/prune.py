@@ -9,7 +9,7 @@ from voten.errors import VotenError, listed
 from voten.names import Metric
 from voten.runs.kinds import VOTING
 
-from ..options import JsonFlag, OutOption, RunArgument, about, given_values, saved
+from ..options import JsonFlag, OutOption, OwnRowsOption, Reading, RunArgument, about, given_values, saved
 from ..terminal import Terminal, score_table
 
 
@@ -59,8 +59,11 @@ def prune(
     baseline: Annotated[
         Path | None, typer.Option(metavar="RUN", help="Draw this run's validation score as a line.")
     ] = None,
+    path: OwnRowsOption = None,
     out: OutOption = None,
     resume: Annotated[Path | None, typer.Option(metavar="RUN", help="Finish this interrupted prune.")] = None,
+    *,
+    reading: Reading,
     as_json: JsonFlag = False,
 ) -> None:
     """Prune a voting network into a new, smaller run.
@@ -82,10 +85,11 @@ def prune(
         from voten.voting.prune.options import PruneOptions
         from voten.workflows import prune as workflow
 
+        file = reading.file(path) if path else None
         if parent:
-            run = workflow.prune(parent, PruneOptions.of(parent.encoding.objective, given), out, other, terminal)
+            run = workflow.prune(parent, PruneOptions.of(parent.encoding.objective, given), out, other, terminal, file)
         elif resume:
-            run = workflow.resume(resume, other, terminal)
+            run = workflow.resume(resume, other, terminal, file)
 
     after, before, unused = run.metrics, run.metrics["before"], run.encoding.unused
     files = {"output": run.path / PRUNED, "figure": run.path / "figures" / "pruning.png"}

@@ -7,6 +7,7 @@ from typing import Any
 
 from voten.data.dataset import Rows
 from voten.data.encoding import Encoding
+from voten.runs.base import TableRun
 from voten.runs.manifest import Manifest, new_manifest
 from voten.runs.voting_run import VotingRun
 from voten.voting.glass import heard_features
@@ -15,16 +16,19 @@ from voten.voting.network import VotingNetwork
 INHERITED = ("refit", "edits", "teacher")  # metrics that stay true
 
 
-def derived_manifest(parent: VotingRun, command: Any, suffix: str) -> Manifest:
+def derived_manifest(parent: TableRun, command: Any, suffix: str) -> Manifest:
     own = parent.manifest
     manifest = new_manifest(parent.config, parent.encoding.task, own.fingerprint, own.rows)
     return replace(manifest, command=command, model=own.model.replace(suffix, "") + suffix, parent=str(parent.path))
 
 
+def scores_on(run: TableRun, rows: Rows) -> dict[str, float]:
+    return run.encoding.objective.scores(rows.logits_of(run.network), rows.labels, rows.own_weights)
+
+
 def scores_before(parent: VotingRun, splits: Mapping[str, Rows]) -> dict[str, Any]:
     """On the very rows that will score the new run."""
-    scores = parent.encoding.objective.scores
-    before = {name: scores(splits[name].logits_of(parent.network), splits[name].labels) for name in ("valid", "test")}
+    before = {name: scores_on(parent, splits[name]) for name in ("valid", "test")}
     return before | {"channels": parent.network.channels}
 
 

@@ -1,37 +1,77 @@
-"""`voten edit`: from a glass network's run to a new one, in which one feature acts otherwise."""
+"""`voten edit`: from a run to a new one, with another threshold or another effect of one feature."""
 
+import math
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import asdict, replace
 from pathlib import Path
+from typing import Any
 
 from torch import Tensor
 
+from voten.data.files.inputs import InputFile
 from voten.data.files.writing import write_table
 from voten.errors import VotenError, listed
 from voten.figures.edit import draw_edit
 from voten.names import METRIC_NAMES, score_text
 from voten.notices.review import saved_data_notices, with_notices
 from voten.progress import SILENT, Progress
-from voten.runs.derived import derived_manifest, derived_run, scores_before
+from voten.runs.base import TableRun, take_sample
+from voten.runs.derived import derived_manifest, derived_run, scores_before, scores_on
 from voten.runs.folder import check_free, new_run
 from voten.runs.manifest import now
-from voten.runs.rows import check_held_out, own_rows
+from voten.runs.rows import check_held_out, learned_from, own_rows, with_rows
 from voten.runs.voting_run import VotingRun
 from voten.voting.edit.editing import edited
-from voten.voting.edit.options import Edit
+from voten.voting.edit.options import Edit, check_reason
 from voten.voting.edit.surgery import knots_of
 from voten.voting.explain.curves import Curve, sample_curve
 from voten.voting.explain.dependence import partial_dependence
 from voten.voting.explain.nodes import find_node
 from voten.voting.explain.relevance import across_classes
+from voten.voting.explain.weighting import mean_over_rows
 from voten.voting.glass import heard_features
 from voten.voting.network import VotingNetwork
 from voten.voting.statistics import measure_votes
 
 FIGURE, CURVES = Path("figures", "edit.png"), Path("results", "edit.csv")
+SCORED = ("valid", "test")
 
 
-def edit(parent: VotingRun, change: Edit, out: Path | None = None, progress: Progress = SILENT) -> VotingRun:
+def set_threshold(
+    parent: TableRun, threshold: float, why: str, out: Path | None = None, progress: Progress = SILENT
+) -> TableRun:
+    """Of the scores, only the accuracy depends on it. Without held-out rows to measure that on, it is unknown."""
+    check_reason(why)
+    check_free(out)
+    run, splits = parent.with_threshold(threshold), {}
+    with suppress(VotenError):
+        splits = dict(own_rows(parent, progress))
+    before, after = {x: parent.metrics[x] for x in SCORED}, {}
+    for name in SCORED:
+        held_out = name in splits and not learned_from(parent, name)
+        after[name] = before[name] | {"accuracy": scores_on(run, splits[name])["accuracy"] if held_out else math.nan}
+    manifest = derived_manifest(parent, "edit", "_edited")
+    change = {"edit": f"set the threshold to {threshold:g}", "action": "threshold", "value": threshold, "why": why}
+    notices = [notice for notice in parent.metrics.get("notices", []) if notice["kind"] != "never_predicted"]
+    metrics = parent.metrics | after | {"before": before, "notices": notices}
+    metrics["edits"] = _recorded(parent, change, metrics)
+    with new_run(out, manifest, run.config) as folder:
+        run = replace(run, path=folder, manifest=manifest, metrics=metrics)
+        if splits and not learned_from(run, run.held_out):
+            run = with_notices(run, saved_data_notices(parent), splits, progress)
+        return run.finish()
+
+
+def _recorded(parent: TableRun, change: dict[str, Any], metrics: dict[str, Any]) -> list[dict[str, Any]]:
+    """The parent's edits, and this one with the new run's `metrics`."""
+    scores = {"before": {x: metrics["before"][x] for x in SCORED}, "after": {x: metrics[x] for x in SCORED}}
+    return [*parent.metrics.get("edits", []), {**change, "parent": str(parent.path), "when": now(), **scores}]
+
+
+def edit(
+    parent: VotingRun, change: Edit, out: Path | None = None, progress: Progress = SILENT, file: InputFile | None = None
+) -> VotingRun:
     check_free(out)
     if not parent.glass:
         raise VotenError("Only a glass network can be edited, and this is none. Train with model=voten_glass.")
@@ -40,22 +80,18 @@ def edit(parent: VotingRun, change: Edit, out: Path | None = None, progress: Pro
     if parts := [x.name for x in parent.encoding.features if x.date and x.date.column == change.feature]:
         raise VotenError(f"The model reads the date '{change.feature}' in parts. Edit each: {listed(parts)}.")
     find_node(parent.network, change.feature, range(1))
-    network, encoding = edited(parent.network, parent.encoding, parent.sample["train"], change)
+    parent = with_rows(parent, progress, file)
+    network, encoding = edited(parent.network, parent.encoding, take_sample(parent.sample["train"]), change)
     check_held_out(parent, parent.held_out, progress)
 
     splits = own_rows(parent, progress)
     narrowed = {name: rows.narrowed(parent.encoding.names, encoding.names) for name, rows in splits.items()}
-    measure_votes(network, narrowed["train"].values)
+    measure_votes(network, narrowed["train"].values, narrowed["train"].own_weights)
     manifest = derived_manifest(parent, "edit", "_edited")
     run = derived_run(
         parent, network, encoding, narrowed, {"before": scores_before(parent, splits), "seconds": {}}, Path(), manifest
     )
-    scores = {
-        "before": {x: run.metrics["before"][x] for x in ("valid", "test")},
-        "after": {x: run.metrics[x] for x in ("valid", "test")},
-    }
-    record = {"edit": str(change), **asdict(change), "parent": manifest.parent, "when": now(), **scores}
-    run.metrics["edits"] = [*parent.metrics.get("edits", []), record]
+    run.metrics["edits"] = _recorded(parent, {"edit": str(change), **asdict(change)}, run.metrics)
     if change.action != "remove":
         _tell_side_effects(parent, network, change, progress)
 
@@ -74,8 +110,7 @@ def _tell_side_effects(parent: VotingRun, network: VotingNetwork, change: Edit, 
             f"'{change.feature}' no longer interacts through {listed(left)}, where its direction could turn. "
             f"Training with --{change.action} keeps interactions."
         )
-    for number, record in enumerate(parent.metrics.get("edits", []), 1):
-        earlier = Edit.of(**{name: record[name] for name in asdict(change)})
+    for number, earlier in Edit.recorded(parent.metrics).items():
         if earlier.action in ("flatten", "set") and change.overlaps(earlier):
             progress.warning(f"This overlaps edit {number}, which may no longer hold: {earlier}.")
 
@@ -92,20 +127,21 @@ def _left(before: VotingNetwork, after: VotingNetwork, feature: str) -> list[str
 
 def effect_before_and_after(parent: VotingRun, run: VotingRun, name: str) -> tuple[Curve, Curve]:
     """Both from the parent's base, so that their gap is the mean change of the score."""
-    number, sample = parent.encoding.names.index(name), parent.sample["train"]
+    number, sample = parent.encoding.names.index(name), take_sample(parent.sample["train"])
     before, removed = partial_dependence(parent.network, sample, number), name not in run.encoding.names
     base, narrowed = (
-        before(sample.values[:, [number]]).mean(0),
+        mean_over_rows(before(sample.values[:, [number]]), sample.own_weights),
         sample.narrowed(parent.encoding.names, run.encoding.names),
     )
     bends = knots_of((parent if removed else run).network.layers[0], number).numpy()
 
     def sampled(dependence: Callable[[Tensor], Tensor]) -> Curve:
         about = name, parent.encoding.outputs, parent.encoding.features[number], parent.histograms[0], number, bends
-        return sample_curve(lambda column: dependence(column) - base, *about, sample.values[:, number].numpy())
+        curve = sample_curve(lambda column: dependence(column) - base, *about, sample.values[:, number].numpy())
+        return replace(curve, counts=curve.counts * (curve.counts >= parent.encoding.rarest))
 
     if removed:
-        level = across_classes(run.network.logits(narrowed.values)).double().mean(0)
+        level = mean_over_rows(across_classes(run.network.logits(narrowed.values)).double(), sample.own_weights)
         return sampled(before), sampled(lambda column: level.expand(len(column), -1))
     return sampled(before), sampled(partial_dependence(run.network, narrowed, number))
 

@@ -12,6 +12,7 @@ from torch import Tensor
 
 from voten.config.schema import parse
 from voten.data.dataset import Rows, row_counts
+from voten.data.files.inputs import InputFile
 from voten.data.files.writing import write_table
 from voten.errors import VotenError
 from voten.figures.pruning import draw_pruning
@@ -26,10 +27,12 @@ from voten.runs.folder import PRUNED, check_free, new_run, working_in
 from voten.runs.kinds import VOTING
 from voten.runs.manifest import Manifest
 from voten.runs.opening import open_run, open_unfinished
-from voten.runs.rows import check_held_out, own_rows
+from voten.runs.rows import check_held_out, own_rows, with_rows
 from voten.runs.voting_run import VotingRun
 from voten.training.devices import on_present_device
 from voten.training.loop import Fitting, State
+from voten.voting.edit.editing import edited_channels
+from voten.voting.edit.options import Edit
 from voten.voting.glass import straighten
 from voten.voting.network import VotingNetwork
 from voten.voting.prune.candidates import Candidates, Guard, Merit
@@ -50,22 +53,28 @@ def prune(
     out: Path | None = None,
     baseline: BaseRun | None = None,
     progress: Progress = SILENT,
+    file: InputFile | None = None,
 ) -> VotingRun:
     started = time.perf_counter()
     check_free(out)
-    for edit in parent.metrics.get("edits", []):
-        if edit["action"] == "set" or (edit["action"] == "flatten" and options.finetune):
-            raise VotenError(f"That could undo an edit: {edit['edit']}. Prune first, and edit the pruned run.")
+    if options.absent == "average" and any(x.action == "set" for x in Edit.recorded(parent.metrics).values()):
+        raise VotenError("--absent average rescales votes, and would change an effect that an edit set. Leave it out.")
+    parent = with_rows(parent, progress, file)
     pruner = Pruner(parent, Pruning(str(parent.path.resolve()), asdict(options), parent.network), progress, started)
     manifest = derived_manifest(parent, "prune", "_pruned")
     with new_run(out, manifest, parent.config) as folder:
         return pruner.run_in(folder, manifest, baseline)
 
 
-def resume(folder: Path, baseline: BaseRun | None = None, progress: Progress = SILENT) -> VotingRun:
+def resume(
+    folder: Path, baseline: BaseRun | None = None, progress: Progress = SILENT, file: InputFile | None = None
+) -> VotingRun:
     manifest = open_unfinished(folder, "prune").manifest
     pruning = load_pruning(folder)
-    pruner = Pruner(open_run(pruning.parent, VOTING), pruning, progress, time.perf_counter() - pruning.seconds)
+    parent = with_rows(open_run(pruning.parent, VOTING), progress, file)
+    if (parent.manifest.fingerprint, parent.manifest.rows) != (manifest.fingerprint, manifest.rows):
+        raise VotenError(f"{folder} began on other rows. Give the --input that it began with, or none if it had none.")
+    pruner = Pruner(parent, pruning, progress, time.perf_counter() - pruning.seconds)
     with working_in(folder, "prune"):
         return pruner.run_in(folder, manifest, baseline)
 
@@ -80,7 +89,7 @@ class Pruner:
         self.options = parse(PruneOptions, pruning.options)
         self.splits = own_rows(parent, progress)
         self.valid = self.splits["valid"].spread(self.options.max_rows)
-        self.objective = parent.encoding.objective
+        self.objective, self.edits = parent.encoding.objective, list(Edit.recorded(parent.metrics).values())
         self.merit = Merit(self.objective, self.options.metric, self.valid)
         self.first_score, self.saved_at = self._score(parent.network), 0.0
         if math.isnan(self.first_score):
@@ -113,7 +122,7 @@ class Pruner:
         log = self._log()
         straighten(network := compact(network))
         splits = {name: self._columns(rows, network) for name, rows in self.splits.items() if name != "test"}
-        measure_votes(network, splits["train"].values)
+        measure_votes(network, splits["train"].values, splits["train"].own_weights)
 
         if options.finetune and pruning.search.cuts and network.channels:
             config = on_present_device(self.parent.config, self.progress)
@@ -121,7 +130,8 @@ class Pruner:
             schedule = replace(config.train, epochs=epochs, monitor=options.metric)
             config = replace(config, train=schedule, seed=config.seed + pruning.stage + 1)
             fitting = Fitting(pruning.training, lambda _: self._save(), self.progress, self._task("Fine-tuning"))
-            network = self._better(network, finetune(network, self.parent.encoding, splits, config, fitting))
+            _, fixed = edited_channels(network, self.edits)
+            network = self._better(network, finetune(network, self.parent.encoding, splits, config, fitting, fixed))
             score = merit(options.metric, self._score(network))
             log.append({"stage": pruning.stage + 1, "event": "finetune", "score": score, "channels": network.channels})
         pruning.network, pruning.log, pruning.stage = network, log, pruning.stage + 1
@@ -138,7 +148,7 @@ class Pruner:
         return min(
             pruned,
             tuned,
-            key=lambda network: float(self.objective.losses(rows.logits_of(network), rows.labels).mean()),
+            key=lambda network: self.objective.mean_loss(rows.logits_of(network), rows.labels, rows.own_weights),
         )
 
     def _search(self, network: VotingNetwork) -> None:
@@ -147,11 +157,14 @@ class Pruner:
         if self._out_of_reach(goal, score):
             return
         total, task = self.pruning.network.channels, self._task("Pruning")
+        uncut, _ = edited_channels(network, self.edits)
+        if (held := sum(int(mask.sum()) for mask in uncut)) and not self.pruning.stage:
+            self.progress.notice(f"{held:,} of the {total:,} channels stay, as an effect that was set rests on them.")
 
         def pause() -> None:
             left, now = (search.cuts[-1].left, search.cuts[-1].score) if search.cuts else (total, score)
             detail = f"{left:,} channels, {options.metric} {merit(options.metric, now):.5f}"
-            if (scored := len(search.stored) + len(search.cuts)) < total:
+            if (scored := len(search.stored) + len(search.cuts) + held) < total:
                 self.progress.update(self._task("Scoring channels"), scored + 1, total, detail)
             elif goal.steps or not goal.channels:
                 self.progress.update(task, search.step, goal.steps, detail)
@@ -160,7 +173,7 @@ class Pruner:
             if time.perf_counter() > self.saved_at + SAVE_SECONDS:
                 self._save()
 
-        candidates = Candidates(network, self._columns(self.valid, network).values, self.judge, options.absent)
+        candidates = Candidates(network, self._columns(self.valid, network).values, self.judge, options.absent, uncut)
         {"lazy": lazy, "greedy": greedy}[options.method](candidates, goal, search, pause)
         self.progress.update(task, 1, 1, f"{search.cuts[-1].left if search.cuts else total:,} channels")
 

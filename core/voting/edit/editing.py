@@ -5,6 +5,7 @@ effect would look flat while single rows' scores still moved with the feature.
 """
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -17,8 +18,18 @@ from voten.data.dataset import Rows
 from voten.data.encoding import Encoding
 from voten.errors import VotenError, unknown
 from voten.voting.edit.options import Edit
-from voten.voting.edit.surgery import add_to_effect, cut_range, detach, just_beyond, knots_of, level_out, slots_of
+from voten.voting.edit.surgery import (
+    add_to_effect,
+    cut_range,
+    detach,
+    just_beyond,
+    knots_of,
+    level_out,
+    restore_direct_nodes,
+    slots_of,
+)
 from voten.voting.explain.dependence import partial_dependence
+from voten.voting.explain.weighting import mean_over_rows
 from voten.voting.glass import straighten
 from voten.voting.monotone import curve_slots, hold, unproved
 from voten.voting.network import VotingNetwork
@@ -42,10 +53,31 @@ def edited(network: VotingNetwork, encoding: Encoding, sample: Rows, edit: Edit)
     return network, replace(editor.encoding.keep(network.features), offered=tuple(encoding.explained))
 
 
+def edited_channels(network: VotingNetwork, edits: Sequence[Edit]) -> tuple[list[Tensor], list[Tensor]]:
+    """For each layer, masks `[voter, target]` of the channels that must not be cut, and that must not be trained.
+
+    A flat part stays flat while the feature's own curves keep their shapes, or go. An effect that was set also rests on
+    the concepts that hear the feature.
+    """
+    if len(network.layers) != 2 or not edits:
+        return [], []
+    first, second = network.layers
+
+    def channels_of(*actions: str) -> Tensor:
+        names = {edit.feature for edit in edits if edit.action in actions}
+        return first.live & torch.tensor([name in names for name in network.features])[:, None]
+
+    hearing = channels_of("set").any(0)
+    concepts = hearing & torch.tensor([node in network.concepts(1) for node in range(len(hearing))])
+    uncut = [channels_of("set") | (first.live & concepts), second.live & hearing[:, None]]
+    return uncut, [uncut[0] | channels_of("flatten"), uncut[1]]
+
+
 class Editor:
     def __init__(self, parent: VotingNetwork, encoding: Encoding, sample: Rows, number: int) -> None:
         self.parent, self.network, self.encoding, self.sample = parent, parent.frozen(), encoding, sample
         self.number, self.feature, self.column = number, encoding.features[number], sample.values[:, number]
+        restore_direct_nodes(self.network)
         self.first = self.network.layers[0]
 
     def flatten(self, edit: Edit) -> None:
@@ -54,7 +86,8 @@ class Editor:
         if edit.value is None and len(values) < 2:
             raise VotenError("There is only one value to flatten, so nothing would change. Name more, or use --set.")
         slots = slots_of(self.first, self.number, values)
-        level_out(self.first, self.number, slots, met)
+        few = met.sum() < self.encoding.rarest  # the level of their votes would tell their values
+        level_out(self.first, self.number, slots, self.sample[met & ~few])
         if edit.value is not None:
             step = self._step_to(edit.value, edit.label, values[:1])
             add_to_effect(self.network, self.number, slots, step.expand(len(slots), -1))
@@ -79,7 +112,7 @@ class Editor:
             if first.live[self.number, node]
             if (own[:, node].diff() < 0).any() or (second.table.values[curve_slots(second, node), 0].diff() < 0).any()
         ]
-        detach(self.network, self.number, turning, self.column)
+        detach(self.network, self.number, turning, self.sample)
 
         knots = knots_of(first, self.number)
         values = torch.cat([knots, torch.tensor(list(self._off_curve().values()))])
@@ -90,8 +123,9 @@ class Editor:
             slots,
             self._dependence(self.parent, values) - self._dependence(self.network, values),
         )
-        slots, present = slots[: len(knots)], self.column[~np.isnan(feature.on_curve(self.column.numpy()))]
-        rows = (slots_of(first, self.number, present) - slots[0]).bincount(minlength=len(knots))
+        slots, present = slots[: len(knots)], self.sample[self._on_curve().isfinite()]
+        weights = None if present.own_weights is None else present.own_weights / present.own_weights.mean()
+        rows = (slots_of(first, self.number, present.values[:, self.number]) - slots[0]).bincount(weights, len(knots))
         votes = first.table.values[slots, self.network.direct_nodes[0]].double()
         nearest = isotonic_regression(votes.numpy(), sample_weight=rows.numpy() + 0.01, increasing=direction > 0)
         add_to_effect(self.network, self.number, slots, (torch.tensor(nearest.copy()) - votes)[:, None])
@@ -102,15 +136,24 @@ class Editor:
         """The mean prediction for the training rows stays as it was."""
         if len(self.encoding.features) == 1:
             raise VotenError(f"'{self.feature.name}' is the model's only feature.")
-        detach(self.network, self.number, self.first.live[self.number].nonzero()[:, 0].tolist(), self.column)
+        detach(self.network, self.number, self.first.live[self.number].nonzero()[:, 0].tolist(), self.sample)
         objective = self.encoding.objective
-        wanted, logits = objective.link(self.sample.logits_of(self.parent)).mean(0), self.sample.logits_of(self.network)
+        wanted, logits = (
+            self._mean(objective.link(self.sample.logits_of(self.parent))),
+            self.sample.logits_of(self.network),
+        )
         shift = torch.zeros(logits.shape[1], dtype=torch.float64)
         for _ in range(BALANCING_ROUNDS):
-            found = objective.link(logits + shift).mean(0)
+            found = self._mean(objective.link(logits + shift))
             step = (wanted / found).log() if self.encoding.classes or objective.has_factors else wanted - found
             shift += step.diff() if self.encoding.task == "binary" else step
         self.network.layers[1].constant += shift
+
+    def _mean(self, by_row: Tensor) -> Tensor:
+        return mean_over_rows(by_row, self.sample.own_weights)
+
+    def _on_curve(self) -> Tensor:
+        return torch.from_numpy(self.feature.on_curve(self.column.numpy()))
 
     def _dependence(self, network: VotingNetwork, values: Tensor) -> Tensor:
         return partial_dependence(network, self.sample, self.number)(values[:, None])
@@ -122,7 +165,7 @@ class Editor:
             if effect <= 0:
                 raise VotenError(f"This model's effects are factors, so they lie above 0, unlike {effect:g}.")
             effect = math.log(effect)
-        now = self._dependence(self.network, value) - self._dependence(self.parent, self.column).mean(0)
+        now = self._dependence(self.network, value) - self._mean(self._dependence(self.parent, self.column))
         if outputs == 1:
             if label is not None:
                 raise VotenError(f"Leave out --class: this model's effects are on the {encoding.output_meaning()}.")
@@ -133,11 +176,11 @@ class Editor:
         return (effect - now[:, [output]]) * (torch.eye(outputs)[output] * outputs - 1) / (outputs - 1)
 
     def _range(self, edit: Edit) -> tuple[Tensor, Tensor]:
-        """The knots that the edit covers, and the training rows' values among them."""
+        """The knots that the edit covers, and a mask of the training rows among them."""
         knots = cut_range(self.first, self.number, self._end(edit.low, -1), self._end(edit.high, 1))
-        column = torch.from_numpy(self.feature.on_curve(self.column.numpy()))
+        column = self._on_curve()
         low, high = -math.inf if edit.low is None else knots[0], math.inf if edit.high is None else knots[-1]
-        return knots, column[(column >= low) & (column <= high)]
+        return knots, (column >= low) & (column <= high)
 
     def _end(self, end: float | None, way: int) -> float | None:
         if end is None:
@@ -159,7 +202,7 @@ class Editor:
                 raise unknown("level", name, known)
         chosen = {known.get(name, loose[meaning(name)]) for name in edit.levels or levels}
         values = torch.tensor(list(chosen))
-        return values, self.column[torch.isin(self.column, values) | (self.column.isnan() & values.isnan().any())]
+        return values, torch.isin(self.column, values) | (self.column.isnan() & values.isnan().any())
 
     def _off_curve(self) -> dict[str, float]:
         """By name: the values that have a vote of their own, beside the knots or the levels."""

@@ -1,7 +1,7 @@
 """What the user asks of an edit."""
 
-from dataclasses import field
-from typing import Literal, Self
+from dataclasses import field, fields
+from typing import Any, Literal, Self
 
 from pydantic import FiniteFloat
 from pydantic.dataclasses import dataclass
@@ -11,6 +11,11 @@ from voten.config.strict import STRICT
 from voten.errors import VotenError, listed
 
 Action = Literal["flatten", "set", "increasing", "decreasing", "remove"]
+
+
+def check_reason(why: str) -> None:
+    if not why.strip():
+        raise VotenError("An edit is recorded with its reason. Give one with --why.")
 
 
 @dataclass(frozen=True, config=STRICT)
@@ -25,8 +30,7 @@ class Edit:
     label: str | None = None  # of several classes, the one whose effect is set
 
     def __post_init__(self) -> None:
-        if not self.why.strip():
-            raise VotenError("An edit is recorded with its reason. Give one with --why.")
+        check_reason(self.why)
         if (self.action == "set") != (self.value is not None):
             raise VotenError("Setting an effect needs a value, and no other edit takes one.")
         if self.action not in ("flatten", "set") and (self.has_range or self.levels):
@@ -41,6 +45,12 @@ class Edit:
     @classmethod
     def of(cls, **given: object) -> Self:
         return parse(cls, given)
+
+    @classmethod
+    def recorded(cls, metrics: dict[str, Any]) -> dict[int, Self]:
+        """A run's edits of features, by their numbers among all its edits."""
+        records = {number: x for number, x in enumerate(metrics.get("edits", []), 1) if x["action"] != "threshold"}
+        return {number: cls.of(**{key.name: x[key.name] for key in fields(cls)}) for number, x in records.items()}
 
     @property
     def has_range(self) -> bool:

@@ -1,7 +1,7 @@
 """Scoring candidates for pruning without running the whole network."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import torch
 from torch import Tensor
@@ -11,8 +11,9 @@ from voten.metrics import merit, snapped
 from voten.objectives import Objective
 from voten.voting.basis import Basis
 from voten.voting.explain.paths import Channel
+from voten.voting.explain.weighting import mean_over_rows
 from voten.voting.network import VotingNetwork
-from voten.voting.prune.compaction import Absent, silence, stand_in
+from voten.voting.prune.compaction import Absent, live_channels, silence, stand_in
 
 LOSS_RISE = 0.01  # of the unpruned model's loss
 MEAN_SHIFT = 0.01  # of the labels' spread, by which the mean prediction may move
@@ -26,7 +27,7 @@ class Merit:
     """
 
     def __init__(self, objective: Objective, metric: str, rows: Rows) -> None:
-        self.metric, self.score, self.rows = metric, objective.scorer(metric, rows.labels), rows
+        self.metric, self.score, self.rows = metric, objective.scorer(metric, rows.labels, rows.own_weights), rows
 
     def __call__(self, logits: Tensor) -> float:
         if self.metric in ("accuracy", "auc", "ap"):
@@ -42,18 +43,22 @@ class Guard:
 
     def __init__(self, merit: Merit, objective: Objective, logits: Tensor, rows: Rows) -> None:
         self.merit, self.objective, self.rows, self.logits = merit, objective, rows, rows.exposed(logits).double()
-        self.losses, self.mean = self._losses(self.logits), objective.link(self.logits).mean(0)
+        self.losses, self.mean = self._losses(self.logits), self._mean(objective.link(self.logits))
         self.allowed_rise = LOSS_RISE * self.losses[0]
-        self.allowed_shift = MEAN_SHIFT * objective.targets(rows.labels).std(0, correction=0) + 1e-4
+        targets = objective.targets(rows.labels)
+        self.allowed_shift = MEAN_SHIFT * self._mean((targets - self._mean(targets)).square()).sqrt() + 1e-4
+
+    def _mean(self, by_row: Tensor) -> Tensor:
+        return mean_over_rows(by_row, self.rows.own_weights)
 
     def _losses(self, logits: Tensor) -> Tensor:
         against = self.objective.losses(logits, self.rows.labels), self.objective.imitation_losses(logits, self.logits)
-        return torch.stack(against).mean(1)
+        return self._mean(torch.stack(against, 1))
 
     def __call__(self, logits: Tensor) -> float:
         exposed = self.rows.exposed(logits).double()
         worse = (self._losses(exposed) - self.losses > self.allowed_rise).any()
-        shifted = ((self.objective.link(exposed).mean(0) - self.mean).abs() > self.allowed_shift).any()
+        shifted = ((self._mean(self.objective.link(exposed)) - self.mean).abs() > self.allowed_shift).any()
         return -math.inf if worse or shifted else self.merit(logits)
 
 
@@ -61,11 +66,18 @@ class Candidates:
     """Holds every node's value on the validation rows, and prunes `network` in place.
 
     Silencing a channel changes one node. The next layer then needs only that node's old and new votes, and
-    only the layers after that run in full.
+    only the layers after that run in full. `uncut` masks each layer's channels that are no candidates.
     """
 
-    def __init__(self, network: VotingNetwork, rows: Tensor, merit: Callable[[Tensor], float], absent: Absent) -> None:
-        self.network, self.rows, self.merit, self.absent = network, rows, merit, absent
+    def __init__(
+        self,
+        network: VotingNetwork,
+        rows: Tensor,
+        merit: Callable[[Tensor], float],
+        absent: Absent,
+        uncut: Sequence[Tensor] = (),
+    ) -> None:
+        self.network, self.rows, self.merit, self.absent, self.uncut = network, rows, merit, absent, uncut
         layers = network.layers
         self.offsets = [layer.basis.offsets.tolist() for layer in layers]
         self.alone = [[_copies(layer.basis, voter, 1) for voter in range(len(layer.voters))] for layer in layers]
@@ -77,6 +89,9 @@ class Candidates:
         self.nodes = self.network.nodes(self.rows)
         self.placed: dict[tuple[int, int], Tensor] = {}  # by depth and node
         self.last: tuple[Channel, Tensor, list[Tensor]] | None = None
+
+    def channels(self) -> list[Channel]:
+        return [x for x in live_channels(self.network) if not (self.uncut and self.uncut[x.layer][x.voter, x.target])]
 
     def score(self) -> float:
         return self.merit(self.nodes[-1])

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from voten.voting.explain.paths import Channel
 from voten.voting.prune.candidates import Candidates
-from voten.voting.prune.compaction import compacted_channels, live_channels
+from voten.voting.prune.compaction import compacted_channels
 
 GROWTH = 1.25  # of an open-ended search's steps
 
@@ -55,6 +55,8 @@ def lazy(candidates: Candidates, goal: Goal, search: Search, pause: Callable[[],
         return
     _score_all(candidates, search, pause)
     for theta in itertools.islice(goal.thresholds(), search.step, None):
+        if not search.stored:
+            return
         candidates.refresh()
         while True:
             # A channel that fails is below the threshold, so the round would skip it in its new place anyway.
@@ -78,8 +80,7 @@ def greedy(candidates: Candidates, goal: Goal, search: Search, pause: Callable[[
     left = compacted_channels(candidates.network)
     while left > goal.channels and search.step < (goal.steps or math.inf):
         _score_all(candidates, search, pause)
-        best = _ranked(search.stored)[0]
-        if search.stored[best] < goal.floor:
+        if not search.stored or search.stored[best := _ranked(search.stored)[0]] < goal.floor:
             return
         left = _cut(candidates, search, best)
         search.stored.clear()
@@ -88,7 +89,7 @@ def greedy(candidates: Candidates, goal: Goal, search: Search, pause: Callable[[
 
 
 def _score_all(candidates: Candidates, search: Search, pause: Callable[[], None]) -> None:
-    for channel in live_channels(candidates.network):
+    for channel in candidates.channels():
         if channel not in search.stored:
             search.stored[channel] = candidates.score_without(channel)
             pause()

@@ -10,22 +10,72 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from builders import frame_for, glass_run, loans, worst_turn
-from voten import VotenError, load
+from builders import frame_for, glass_run, loans, random_glass, worst_turn
+from voten import VotenClassifier, VotenError, load
+from voten.fitting.trained import Trained
 from voten.runs.opening import open_run
 from voten.voting.edit.editing import edited
 from voten.voting.edit.options import Edit
+from voten.voting.edit.surgery import knots_of, slots_of
+from voten.voting.explain.paths import Channel
 from voten.voting.explain.relevance import across_classes
-from voten.voting.monotone import unproved
+from voten.voting.glass import straighten
+from voten.voting.monotone import curve_slots, hold, unproved
+from voten.voting.prune.compaction import compact, silence
+from voten.voting.statistics import measure_votes
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
-X = loans().drop(columns="status")
+LOANS = loans().drop(columns=["noise", "branch"])
+X = LOANS.drop(columns="status")
 PRICE = "price, $_$"
 
 
 def log_odds(model, rows):
     return -np.diff(np.log(model.predict_proba(rows)))[:, 0]
+
+
+def planted(data, config, fitting):
+    """In place of a fit. Debt has a dip, and shares a concept with income and another with the region."""
+    rows, encoding = data.splits["train"], data.encoding
+    names, hearing = encoding.names, [(0, 1), (0, 3)]
+    network = random_glass(rows.values, encoding.level_counts, names, ["O"], hearing=hearing, codes=encoding.codes)
+    first, second = network.layers
+    first.table.values.zero_(), first.constant.zero_(), second.constant.fill_(2.0)
+    debt, income, age = (knots_of(first, voter) for voter in range(3))
+    dip = torch.tensor(np.interp(debt, [0, 2, 4, 6, 8, 10], [0, 1, 1, -1.5, 2, 2.5]))
+    votes = [[dip, debt / 10, debt / 20], [-0.7 * income, -income / 10], [(age - 50) / 30], [[0, 1, -1], 0, [1, 0, -1]]]
+    for voter, curves in enumerate(votes):
+        for node, curve in enumerate(curves):
+            first.table.values[curve_slots(first, voter), node] = torch.as_tensor(curve).float()
+    first.table.values[slots_of(first, 2, torch.tensor([-7.0])), 0] = 2.0
+    for node in range(3):
+        sums = knots_of(second, node)
+        second.table.values[curve_slots(second, node), 0] = sums + sums.relu() if node else sums
+    straighten(network)
+    hold(network, encoding.directions)
+    measure_votes(network, rows.values, rows.own_weights)
+    return Trained(network, 0, 0.0, facts={"glass": True, "concepts": []})
+
+
+def planted_model(frame=LOANS, weights=None):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("voten.api.frames.fit_model", planted)
+        model = VotenClassifier(positive="bad", decreasing="income", special={"age": -7})
+        return model.fit(frame.drop(columns="status"), frame.status, weights)
+
+
+@pytest.fixture(scope="module")
+def credit_model():
+    return planted_model()
+
+
+@pytest.fixture
+def credit_run(voten, monkeypatch):
+    """The same from a file, which the run reads again."""
+    LOANS.to_csv("loans.csv", index=False)
+    monkeypatch.setattr("voten.workflows.train.fit_model", planted)
+    voten("train", "loans.csv", "--target", "status", "--positive", "bad", "--special", "age=-7", "--out", "first")
 
 
 @pytest.fixture(scope="module")
@@ -43,19 +93,23 @@ def test_a_flattened_range_makes_no_difference_to_any_row_and_other_rows_keep_th
     np.testing.assert_array_equal(pickle.loads(pickle.dumps(flat)).predict_proba(X), flat.predict_proba(X))
 
 
+def dependence(network, sample, price):
+    return float(across_classes(network.logits(sample.values.index_fill(1, torch.tensor(1), price)))[:, -1].mean())
+
+
 @given(task=st.sampled_from(["binary", "multiclass"]), low=st.floats(1000, 2500), value=st.floats(-3, 3))
 def test_an_effect_that_is_set_has_that_value_by_brute_force(random_runs, task, low, value):
     run, label = random_runs[task], "top" if task == "multiclass" else None
     sample = run.sample["train"][:60]
     network, _ = edited(run.network, run.encoding, sample, Edit(PRICE, "set", "why", value, low=low, label=label))
-
-    def dependence(network, price):
-        return float(across_classes(network.logits(sample.values.index_fill(1, torch.tensor(1), price)))[:, -1].mean())
-
-    base = np.mean([dependence(run.network, price) for price in sample.values[:, 1].tolist()])
-    assert [dependence(network, low + beyond) - base for beyond in (0, 777)] == pytest.approx([value] * 2, abs=5e-3)
+    base = np.mean([dependence(run.network, sample, price) for price in sample.values[:, 1].tolist()])
+    assert [dependence(network, sample, low + beyond) - base for beyond in (0, 777)] == pytest.approx(
+        [value] * 2, abs=5e-3
+    )
     for untouched in (low - 0.01, np.nan):
-        assert dependence(network, untouched) == pytest.approx(dependence(run.network, untouched), abs=1e-4)
+        assert dependence(network, sample, untouched) == pytest.approx(
+            dependence(run.network, sample, untouched), abs=1e-4
+        )
 
 
 def test_levels_and_special_values_can_be_merged_or_set(credit_model):
@@ -102,12 +156,11 @@ def test_a_removed_feature_is_not_needed_and_the_mean_probability_stays(credit_m
     assert np.std(log_odds(without, X[:200]) - averaged) < 0.1 * np.std(averaged)
 
 
-def test_each_edit_is_a_new_run_that_names_its_parent_and_all_reasons(credit_model, voten):
-    credit_model.save("first")
-    before = {path: path.read_bytes() for path in Path("first").iterdir()}
+def test_each_edit_is_a_new_run_that_names_its_parent_and_all_reasons(credit_run, voten):
+    before = {path: path.read_bytes() for path in Path("first").glob("*.*")}
     voten("edit", "first", "--feature", "debt", "--flatten", "--from", 8, "--why", "=Few $rows$", "--out", "second")
     shown = voten.json("edit", "second", "--feature", "region", "--remove", "--why", "Fairness", "--out", "third")
-    assert before == {path: path.read_bytes() for path in Path("first").iterdir()}
+    assert before == {path: path.read_bytes() for path in Path("first").glob("*.*")}
     assert shown["parent"] == open_run("third").manifest.parent == "second"
     assert [(x["edit"], x["why"]) for x in shown["edits"]] == [
         ("flatten debt from 8", "=Few $rows$"),
@@ -125,7 +178,97 @@ def test_each_edit_is_a_new_run_that_names_its_parent_and_all_reasons(credit_mod
     assert "overlaps edit 1" in voten(*again, 9).err
     assert "overlaps" not in voten(*again, 7).err
     assert load("third").predict(X[:3]).shape == (3,)
-    assert "Prune first" in voten.refuses("prune", "third", "--finetune")
+
+
+@pytest.mark.parametrize(("task", "cut"), [("binary", [0]), ("multiclass", [1]), ("multiclass", [0, 1, 2])])
+def test_an_effect_can_be_set_after_pruning_took_the_direct_votes(random_runs, task, cut):
+    run, label = random_runs[task], "top" if task == "multiclass" else None
+    network, sample = run.network.frozen(), run.sample["train"][:60]
+    for node in cut:
+        silence(network, Channel(1, node, node), "mean")
+    measure_votes(pruned := compact(network), sample.values)
+    assert len(pruned.direct_nodes) == len(pruned.outputs) - len(cut)
+    network, _ = edited(pruned, run.encoding, sample, Edit(PRICE, "set", "why", 1.5, low=2200, label=label))
+    base = np.mean([dependence(pruned, sample, price) for price in sample.values[:, 1].tolist()])
+    assert dependence(network, sample, 2500) - base == pytest.approx(1.5, abs=5e-3)
+    others = sample.values[sample.values[:, 1] < 2200]
+    torch.testing.assert_close(*(across_classes(x.logits(others)) for x in (network, pruned)), atol=1e-4, rtol=0)
+
+
+@pytest.mark.parametrize("options", [{}, {"method": "greedy"}, {"finetune": True, "cycles": 1, "epochs": 3}])
+def test_pruning_cuts_all_else_and_leaves_an_effect_that_was_set(credit_model, options):
+    def steps(model):
+        return np.diff([log_odds(model, X[:100].assign(income=income)) for income in (1, 4, 7, 9)], axis=0)
+
+    parent = credit_model.edit("income", "set", value=-2.5, low=7, why="Policy")
+    pruned = parent.prune(keep=0.1, **options)
+    assert pruned.run_.network.features == ["debt", "income"]
+    np.testing.assert_allclose(steps(pruned), steps(parent), atol=1e-4)
+    with pytest.raises(VotenError, match="Leave it out"):
+        parent.prune(absent="average")
+
+
+def test_fine_tuning_trains_all_else_and_leaves_a_flat_range_flat(credit_model):
+    flat = credit_model.edit("debt", "flatten", low=3.1, high=7.3, why="The dip is an artefact")
+    pruned, tuned = (flat.prune(keep=0.9, **options) for options in ({}, {"finetune": True, "cycles": 1, "epochs": 9}))
+    assert tuned.run_.metrics["valid"]["log_loss"] < pruned.run_.metrics["valid"]["log_loss"]
+    assert "debt" in tuned.run_.network.features
+    inside = [log_odds(tuned, X[:100].assign(debt=debt)) for debt in (3.1, 5, 7.3)]
+    np.testing.assert_allclose(np.ptp(inside, axis=0), 0, atol=1e-9)
+
+
+def test_the_means_of_an_edit_are_weighted():
+    weights = np.where(X.debt > 6.5, 9.1, 0.3)
+    model = planted_model(weights=weights)
+    without, flat = model.edit("debt", "remove", why="x"), model.edit("debt", "flatten", low=4, why="x")
+    rows = model.run_.sample["train"]
+    logits, flattened = (x.run_.network.logits(rows.values)[:, 0] for x in (model, flat))
+    assert np.average(flattened - logits, weights=rows.own_weights) == pytest.approx(0, abs=0.01)
+    removed = without.run_.network.logits(rows.values[:, 1:])[:, 0]
+    assert np.average(removed.sigmoid() - logits.sigmoid(), weights=rows.own_weights) == pytest.approx(0, abs=1e-5)
+
+
+def test_a_range_with_one_row_in_it_does_not_take_that_rows_vote(credit_model):
+    run, edit = credit_model.run_, Edit("debt", "flatten", "why", low=6, high=8)
+    others = run.sample["train"][run.sample["train"].values[:, 0] < 5][:50]
+    tables = []
+    for debt in (6.5, 7.5):
+        others.values[0, 0] = debt
+        tables.append(edited(run.network, run.encoding, others, edit)[0].layers[0].table.values)
+    assert torch.equal(*tables)
+
+
+def test_a_threshold_is_an_edit_that_later_runs_keep(credit_run, voten):
+    shown = voten.json("edit", "first", "--threshold", 0.2, "--why", "Defaults are dear", "--out", "second")
+    assert [(x["edit"], x["why"]) for x in shown["edits"]] == [("set the threshold to 0.2", "Defaults are dear")]
+    assert shown["test"]["after"] == voten.json("evaluate", "second")["test"]
+    assert shown["test"]["after"]["accuracy"] != shown["test"]["before"]["accuracy"]
+    voten("edit", "second", "--feature", "age", "--flatten", "--from", 70, "--why", "Few", "--out", "third")
+    voten("prune", "third", "--keep", 0.8, "--out", "fourth")
+    for folder in ("second", "fourth"):
+        model = load(folder)
+        assert model.run_.config.threshold == 0.2
+        np.testing.assert_array_equal(model.predict(X) == "bad", model.predict_proba(X)[:, 0] >= 0.2)
+    assert "from 0 to 1" in voten.refuses("edit", "first", "--threshold", 20, "--why", "x")
+    assert "of its own" in voten.refuses("edit", "first", "--threshold", 0.2, "--feature", "age", "--why", "x")
+
+
+def test_trees_get_a_threshold_without_their_table(voten):
+    LOANS[:300].to_csv("loans.csv", index=False)
+    voten("train", "loans.csv", "--target", "status", "--positive", "bad", "model=tree")
+    Path("loans.csv").rename("moved.csv")
+    shown = voten.json("edit", "--threshold", 0, "--why", "All")
+    assert shown["test"]["after"] == shown["test"]["before"] | {"accuracy": None}
+    voten("predict", shown["run"], "--input", "moved.csv", "--output", "out.csv")
+    assert set(pd.read_csv("out.csv").prediction) == {"bad"}
+
+
+@pytest.mark.parametrize("words", [["edit", "--feature", "age", "--remove", "--why", "x"], ["prune", "--keep", 0.8]])
+def test_a_table_that_has_moved_is_asked_for_and_gives_the_same_run(credit_run, voten, words):
+    expected = voten.json(*words, "first")
+    Path("loans.csv").rename("moved.csv")
+    assert "--input" in voten.refuses(*words, "first")
+    assert voten.json(*words, "first", "--input", "moved.csv")["test"] == expected["test"]
 
 
 @pytest.mark.parametrize(
