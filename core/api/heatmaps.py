@@ -1,5 +1,6 @@
 """The heatmap methods for a user's own `nn.Module`."""
 
+import math
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,7 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from voten.errors import VotenError, listed
-from voten.structured.heatmaps import Bound, Pass
+from voten.structured.heatmaps import Bound, Pass, logits_of
 from voten.structured.network import IMAGES_AT_ONCE, PIXELS_AT_ONCE
 from voten.structured.rules import GAMMA, DeepTaylor, Guided, Lrp, Rule
 from voten.structured.tracing import layer_name, refusal
@@ -77,7 +78,7 @@ def lrp(
 
 
 def _bounds(inputs: Tensor, low: Bound, high: Bound) -> tuple[Tensor, Tensor]:
-    low, high = (torch.as_tensor(x, dtype=_checked(inputs).dtype, device=inputs.device) for x in (low, high))
+    low, high = (torch.as_tensor(x, dtype=_checked(inputs).dtype).to(inputs.device) for x in (low, high))
     try:
         for bound in (low, high):
             bound.expand_as(inputs[:1])
@@ -107,10 +108,10 @@ def _explain(
     for path, layer in model.named_modules():
         if rule and isinstance(layer, torch.jit.ScriptModule):
             raise refusal(f"{layer_name(path, layer)}, since TorchScript hides what it does")
-    size, maps = max(1, min(IMAGES_AT_ONCE, PIXELS_AT_ONCE // inputs[0].numel())), []
+    maps = []
     with _as_in_evaluation(model):
-        for start in range(0, len(inputs), size):
-            done, batch = Pass(model, inputs[start : start + size], rule, *bounds), slice(start, start + size)
+        for batch in _batches(model, inputs):
+            done = Pass(model, inputs[batch], rule, *bounds)
             if done.one_logit and isinstance(rule, Guided | DeepTaylor) and against is None and _is_zero(target):
                 warnings.warn(ONLY_LOGIT, stacklevel=4)
                 target = 1
@@ -120,12 +121,26 @@ def _explain(
     return torch.cat(maps)
 
 
+@torch.no_grad()
+def _batches(model: nn.Module, inputs: Tensor) -> list[slice]:
+    """Parts that bound the memory, if the model takes their sizes. None has one sample, which `squeeze` spoils."""
+    size = max(3, min(IMAGES_AT_ONCE, PIXELS_AT_ONCE // inputs[0].numel()))
+    count = math.ceil(len(inputs) / size)
+    parts = [slice(part * len(inputs) // count, (part + 1) * len(inputs) // count) for part in range(count)]
+    try:
+        for length in {part.stop - part.start for part in parts} - {len(inputs)}:
+            logits_of(model, inputs[:length].clone())
+    except Exception:  # it may be built for batches of just this size. If not, the whole fails as well
+        return [slice(None)]
+    return parts
+
+
 def _is_zero(target: Target) -> bool:
     return not isinstance(target, Tensor) and target == 0
 
 
 def _classes(name: str, given: int | Tensor, inputs: Tensor, done: Pass) -> Tensor:
-    classes, count = torch.as_tensor(given, device=inputs.device).long().flatten().clone(), done.logits.shape[1]
+    classes, count = torch.as_tensor(given).long().flatten().to(inputs.device, copy=True), done.logits.shape[1]
     if len(classes) not in (1, len(inputs)) or bool(((classes < 0) | (classes >= count)).any()):
         raise VotenError(f"`{name}` must be a class from 0 to {count - 1}, or one such for each sample.")
     return classes.expand(len(inputs))
@@ -133,17 +148,23 @@ def _classes(name: str, given: int | Tensor, inputs: Tensor, done: Pass) -> Tens
 
 @contextmanager
 def _as_in_evaluation(model: nn.Module) -> Iterator[None]:
-    """Tensors that were made under `inference_mode` are lent copies, since autograd refuses them."""
-    modes = {layer: layer.training for layer in model.modules()}
+    """Tensors that were made under `inference_mode` are lent copies, since autograd refuses them.
+
+    cuDNN refuses a recurrent layer's backward pass in evaluation, so it is off for a model that may have one.
+    """
+    modes, cudnn = {layer: layer.training for layer in model.modules()}, torch.backends.cudnn.enabled
     stores = [store for layer in modes for store in (layer._parameters, layer._buffers)]
     held = [(store, name, x) for store in stores for name, x in store.items() if x is not None and x.is_inference()]
     try:
+        if any(isinstance(layer, nn.RNNBase | torch.jit.ScriptModule) for layer in modes):
+            torch.backends.cudnn.enabled = False
         for layer in modes:
             layer.training = False
         for store, name, tensor in held:
             store[name] = tensor.detach().clone()  # type: ignore[assignment]
         yield
     finally:
+        torch.backends.cudnn.enabled = cudnn
         for layer, training in modes.items():
             layer.training = training
         for store, name, tensor in held:

@@ -118,5 +118,6 @@ def _fit(
 def _has_bfloat16(device: torch.device) -> bool:
     """In hardware. Emulated, it is slower than single precision."""
     if device.type == "cuda":
-        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
+        with torch.cuda.device(device):  # torch answers for the current one
+            return bool(torch.cuda.is_bf16_supported(including_emulation=False))
     return device.type == "cpu" and bool(getattr(torch.cpu, "_is_avx512_bf16_supported", bool)())

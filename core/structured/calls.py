@@ -14,8 +14,9 @@ WEIGHTED = {"linear", *_sized("conv")}
 MAXIMA = {"max", "amax", *_sized("max_pool", "adaptive_max_pool")}
 MEANS = {"mean", "sum", "interpolate", *_sized("avg_pool", "adaptive_avg_pool")}
 JOINS = {"cat", "concat", "concatenate", "stack"}
+RESHAPES = {"view", "view_as", "reshape", "reshape_as", "flatten", "unflatten", "squeeze", "unsqueeze", "contiguous"}
 MOVES = {
-    *("view", "view_as", "reshape", "reshape_as", "flatten", "unflatten", "squeeze", "unsqueeze", "contiguous"),
+    *RESHAPES,
     *("permute", "transpose", "movedim", "getitem", "narrow", "select", "chunk", "split", "unbind", "flip"),
     *("expand", "expand_as", "repeat", "clone", "to", "type_as", "float", "double", "neg", "pad", "T", "mT"),
 }

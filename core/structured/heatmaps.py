@@ -28,12 +28,12 @@ class Pass:
             if rule:
                 inputs = inputs.detach().clone()
                 with torch.no_grad(), Tracer(model, rule, inputs, Shadow(self.parts, not self.bounded)) as tracer:
-                    logits = _logits_of(model, inputs)
+                    logits = logits_of(model, inputs)
                 shadow = made_whole(tracer.shadow_of(logits), logits, rule)
                 self.step = shadow.step
                 logits = rule.at_output().weigh(self.step, logits) if self.step else shadow.parts[EVIDENCE]
             else:
-                logits = _logits_of(model, self.parts[EVIDENCE].clone())  # the model may change what it is given
+                logits = logits_of(model, self.parts[EVIDENCE].clone())  # the model may change what it is given
             logits = logits.reshape(len(inputs), -1)
             self.one_logit = logits.shape[1] == 1
             self.logits = torch.cat([-logits, logits], 1) if self.one_logit else logits
@@ -67,9 +67,11 @@ class Pass:
         return score
 
 
-def _logits_of(model: nn.Module, inputs: Tensor) -> Tensor:
+def logits_of(model: nn.Module, inputs: Tensor) -> Tensor:
     output = model(inputs)
     logits = getattr(output, "logits", output)  # as Hugging Face's models have them
+    if isinstance(logits, Tensor) and len(inputs) == 1 and logits.dim() < 2:  # `squeeze` took a single sample's axis
+        return logits
     if not isinstance(logits, Tensor) or logits.dim() not in (1, 2) or len(logits) != len(inputs):
         found = f"the shape {list(logits.shape)}" if isinstance(logits, Tensor) else f"a {type(logits).__name__}"
         raise VotenError(f"The model must return logits [sample, class], not {found}.")

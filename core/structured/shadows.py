@@ -6,13 +6,14 @@ of a part is its value times its gradient. So sums, pooling and reshaping need n
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from itertools import dropwhile
 from typing import Any
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from voten.structured.calls import ARITHMETIC, JOINS, MAXIMA, MEANS, MOVES, WEIGHTED, Call, tensors_in
+from voten.structured.calls import ARITHMETIC, JOINS, MAXIMA, MEANS, MOVES, RESHAPES, WEIGHTED, Call, tensors_in
 from voten.structured.rules import EVIDENCE, Parts, Rule, Step
 
 
@@ -43,6 +44,8 @@ def cast(call: Call, shadows: list[Shadow | None], result: Any, rule: Rule) -> l
         return _mapped(call.on, _summable(first, rule))
     if name in MAXIMA and len(call.tensors) == 1:
         return _mapped(call.on if first.whole else lambda part: _at_winners(call, part), first)
+    if name in RESHAPES and result.is_floating_point() and _rows_and_units(result) == _rows_and_units(call.args[0]):
+        return [replace(_mapped(call.on, first)[0], step=first.step)]
     if name in MOVES and not (name == "pad" and call.argument(3, "value")):
         return _mapped(call.on, first) if all(x.is_floating_point() for x in tensors_in(result)) else None
     return None
@@ -60,6 +63,11 @@ def made_whole(shadow: Shadow, value: Tensor, rule: Rule) -> Shadow:
 def _mapped(function: Callable[[Tensor], Any], shadow: Shadow) -> list[Shadow]:
     by_result = zip(*(tensors_in(function(part)) for part in shadow.parts.values()), strict=True)
     return [Shadow(dict(zip(shadow.parts, parts, strict=True)), shadow.whole) for parts in by_result]
+
+
+def _rows_and_units(tensor: Tensor) -> list[int]:
+    """Its shape, whether or not a batch of one has kept its axis."""
+    return list(dropwhile(lambda size: size == 1, tensor.shape))
 
 
 def _at_winners(call: Call, part: Tensor) -> list[Tensor]:

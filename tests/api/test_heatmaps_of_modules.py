@@ -190,3 +190,43 @@ def test_what_has_no_rule_is_refused_by_name_and_has_a_sensitivity(model, cause)
 def test_what_does_not_reach_the_logits_needs_no_rule():
     logging = Custom(lambda x, net: (x.norm().item(), net(x.type_as(x.exp())))[1], net=plain())
     torch.testing.assert_close(lrp(logging, images()), lrp(plain(), images()))
+
+
+def pooled(flatten, outputs=3, last=lambda logits: logits):
+    def run(x, stem, head):
+        return last(head(flatten(F.adaptive_avg_pool2d(stem(x).relu(), 1))))
+
+    return drawn(Custom(run, stem=nn.Conv2d(2, 4, 3), head=nn.Linear(4, outputs)))
+
+
+@pytest.mark.parametrize("explain", [sensitivity, *RULES])
+@pytest.mark.parametrize("count", [1, 3, 4, 129])
+@pytest.mark.parametrize("outputs", [1, 3])
+def test_any_batch_that_a_model_takes_is_explained(explain, count, outputs):
+    inputs, targets = images(count, 2, 4, 4), torch.arange(count) % max(outputs, 2)
+    twin = pooled(lambda x: x.flatten(1), outputs)
+    for model in [
+        pooled(torch.squeeze, outputs),
+        pooled(lambda x: x.view(count, -1), outputs),
+        pooled(lambda x: x.flatten(1), outputs, torch.squeeze),
+    ]:
+        for classes in [{}, {"target": targets}, {"target": 1, "against": 0}]:
+            torch.testing.assert_close(explain(model, inputs, **classes), explain(twin, inputs, **classes))
+
+
+def test_large_samples_go_a_few_at_a_time_and_never_alone(monkeypatch):
+    monkeypatch.setattr("voten.api.heatmaps.PIXELS_AT_ONCE", 1)
+    sizes = set()
+    model = pooled(lambda x: sizes.add(len(x)) or x.squeeze().softmax(1))
+    assert sensitivity(model, images(7, 2, 4, 4)).flatten(1).any(1).all()
+    assert sizes == {2, 3}
+
+
+def test_a_recurrent_layer_runs_without_cudnn_which_is_then_left_as_it_was():
+    def run(x, cell, head):
+        assert (torch.backends.cudnn.enabled, cell.training) == (False, False)
+        return head(cell(x)[0][:, -1])
+
+    model = drawn(Custom(run, cell=nn.LSTM(3, 4, batch_first=True), head=nn.Linear(4, 2))).train()
+    assert sensitivity(model, images(5, 6, 3)).any()
+    assert torch.backends.cudnn.enabled

@@ -61,7 +61,9 @@ def test_a_fit_needs_no_gradients_from_its_caller(mode):
     frame = loans(200)
 
     def fitted():
-        model = VotenClassifier(epochs=2, settings={"model.engine": "table"}).fit(frame.drop(columns="status"), frame.status)
+        model = VotenClassifier(epochs=2, settings={"model.engine": "table"}).fit(
+            frame.drop(columns="status"), frame.status
+        )
         return model.prune(keep=0.5, finetune=True, epochs=1).predict_proba(frame)
 
     with mode():
