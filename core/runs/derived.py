@@ -7,13 +7,14 @@ from typing import Any
 
 from voten.data.dataset import Rows
 from voten.data.encoding import Encoding
+from voten.judging.answers import scored
 from voten.runs.base import TableRun
 from voten.runs.manifest import Manifest, new_manifest
 from voten.runs.voting_run import VotingRun
 from voten.voting.glass import heard_features
 from voten.voting.network import VotingNetwork
 
-INHERITED = ("refit", "edits", "teacher")  # metrics that stay true
+INHERITED = ("refit", "edits", "teacher", "guess", "pruning")  # metrics that stay true
 
 
 def derived_manifest(parent: TableRun, command: Any, suffix: str) -> Manifest:
@@ -23,7 +24,7 @@ def derived_manifest(parent: TableRun, command: Any, suffix: str) -> Manifest:
 
 
 def scores_on(run: TableRun, rows: Rows) -> dict[str, float]:
-    return run.encoding.objective.scores(rows.logits_of(run.network), rows.labels, rows.own_weights)
+    return scored(run.encoding.objective, rows, rows.logits_of(run.network))
 
 
 def scores_before(parent: VotingRun, splits: Mapping[str, Rows]) -> dict[str, Any]:

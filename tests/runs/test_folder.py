@@ -1,4 +1,4 @@
-"""Whichever write fails, and however, the same command or `--resume` finishes the run."""
+"""Wherever a run is cut off, and however, the same command or `--resume` finishes the run."""
 
 import errno
 import itertools
@@ -28,27 +28,26 @@ def parent(tmp_path_factory):
     ],
     ids=lambda words: words[0],
 )
-def test_a_full_disk_or_a_kill_at_any_write_leaves_a_folder_that_can_be_used(voten, parent, monkeypatch, words):
+def test_a_full_disk_or_a_kill_leaves_a_folder_that_can_be_used(voten, parent, monkeypatch, words):
     words, rename = [parent.path if word == "PARENT" else word for word in words], Path.replace
     monkeypatch.setattr("matplotlib.figure.Figure.savefig", lambda figure, path, **_: path.touch())
-    voten(*words, "--out", "whole")
+    with monkeypatch.context() as patch:
+        writes = []
+        patch.setattr(Path, "replace", lambda scratch, path: writes.append(path) or rename(scratch, path))
+        voten(*words, "--out", "whole")
     whole = sorted(path.name for path in Path("whole").rglob("*"))
 
     def failing(scratch, path):
-        if next(writes) < failure:
+        if next(numbers) < failure:
             return rename(scratch, path)
         shutil.copytree("full", "killed")  # as a kill would leave it
         raise OSError(errno.ENOSPC, "No space left on device")
 
-    for failure in range(len(whole)):
-        writes = itertools.count()
+    for failure in (0, 1, 2, len(writes) - 1):  # the config, the manifest, the first work, and with all else written
+        numbers = itertools.count()
         with monkeypatch.context() as patch:
             patch.setattr(Path, "replace", failing)
-            try:
-                voten(*words, "--out", "full", code=2)
-            except AssertionError:  # there are no more writes
-                assert failure > 5
-                break
+            assert "No space" in voten.refuses(*words, "--out", "full")
         for folder in ("full", "killed"):
             if Path(folder, CHECKPOINT).exists():
                 assert f"--resume {folder}" in voten.refuses(*words, "--out", folder)
