@@ -35,15 +35,18 @@ def choose_knots(values: Array, most: int, exact: int = 0, rarest: int = 1, weig
 
 
 def _rounded(knots: Array, distinct: Array, counts: Array, rarest: int) -> Array:
-    """Knots at rare values move, inwards by less than half a gap, and the two ends outwards."""
+    """Knots at rare values move, by up to half a gap. The two ends move outwards."""
     rare = distinct[counts < rarest]
     if not np.isin(knots, rare).any():
         return knots
     knots = _thinned(knots, counts.cumsum()[np.searchsorted(distinct, knots)], np.isin(knots, rare), rarest)
     gaps, moved = np.diff(knots.astype(float)), []
+    usual = np.median(gaps)
     for place, (knot, is_rare) in enumerate(zip(knots.tolist(), np.isin(knots, rare), strict=True)):
-        gap = gaps[max(place - 1, 0) : place + 1].min()
-        reach = (gap, 0) if place == 0 else (0, gap) if place == len(gaps) else (gap / 2, gap / 2)
+        own = gaps[max(place - 1, 0) : place + 1]
+        reach = own.clip(max=max(own.min(), usual)) / 2  # not far into the gap before an outlier
+        if len(own) == 1:
+            reach = np.array([own[0], 0] if place == 0 else [0, own[0]])
         moved.append(_roundest(knot, knot - reach[0], knot + reach[1], rare) if is_rare else knot)
     found = np.array(moved, knots.dtype)
     return np.unique(found[np.isfinite(found)]) if np.isfinite(found).any() else np.zeros(1, knots.dtype)

@@ -15,6 +15,7 @@ from voten.data.encoding import Encoding
 from voten.data.splitting import blocks_of_time, folds, repeats
 from voten.data.weights import are_copies, row_keys
 from voten.fitting.evidence import standard_error
+from voten.metrics import effective_rows
 from voten.objectives import Objective, robust_spread
 from voten.voting.knots import FeatureKnots
 from voten.voting.learn.fused.curves import Array, FeatureCurves, feature_curves
@@ -68,9 +69,7 @@ class Course:
 
     @property
     def effective_rows(self) -> float:
-        """So many rows of equal weight would tell as much (Kish, 1965)."""
-        weights = self.own_weights
-        return len(self) if weights is None else float(weights.sum() ** 2 / np.square(weights).sum())
+        return len(self) if self.own_weights is None else effective_rows(self.own_weights)
 
     @property
     def link(self) -> int:

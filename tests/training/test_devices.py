@@ -9,7 +9,7 @@ import pytest
 import torch
 from stand_in import DEVICE, StandIn
 
-from builders import frame_config, mixed_frame
+from builders import frame_config, glass_run, mixed_frame
 from voten import VotenError
 from voten.cli.terminal import Terminal
 from voten.fitting import layered
@@ -42,7 +42,7 @@ def device(monkeypatch):
     return StandIn()
 
 
-def test_the_stand_in_refuses_mixed_devices_and_counts_waits():
+def test_the_stand_in_refuses_mixed_devices_and_float64_and_counts_waits():
     with StandIn() as device:
         there = torch.ones(3).to(DEVICE, non_blocking=True) * 2
         assert not device.waits.total()
@@ -50,6 +50,8 @@ def test_the_stand_in_refuses_mixed_devices_and_counts_waits():
         assert device.waits.total() == 3
         with pytest.raises(AssertionError, match="mixes devices"):
             there + torch.ones(3)
+        with pytest.raises(AssertionError, match="float64"):
+            there.double()
 
 
 @pytest.mark.parametrize(
@@ -87,6 +89,18 @@ def test_fine_tuning_takes_the_runs_own_device(monkeypatch, mixed_run):
     assert asked == ["cuda:1"]
     assert waits.of_steps
     assert not any(waits.of_steps)
+
+
+def test_fine_tuning_a_glass_network_needs_no_double_precision(device):
+    run = glass_run(mixed_frame(200), Path("run"))
+    config = replace(run.config, train=replace(run.config.train, epochs=1))
+    with device:
+        tuned = layered.finetune(run.network, run.encoding, run.sample, config, Fitting())
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(layered, "choose_device", devices.choose_device)
+        on_cpu = layered.finetune(run.network, run.encoding, run.sample, config, Fitting())
+    rows = run.sample["test"].values
+    torch.testing.assert_close(tuned.logits(rows), on_cpu.logits(rows), atol=0.02, rtol=0)
 
 
 def test_a_run_of_a_gpu_that_is_absent_goes_on_on_the_cpu(voten, monkeypatch):
