@@ -112,7 +112,9 @@ def _fit_encoding(source: Source, target: "pd.Series[Any]", train: Any, config: 
     options = config.table or TableConfig()
     if options.positive is not None:
         classes = _event_last(classes, options.positive, str(target.name))
-    features = [_fit_feature(source, name, train) for name in source.frame.columns.drop(str(target.name))]
+    features = [
+        _fit_feature(source, name, train, config.rarest) for name in source.frame.columns.drop(str(target.name))
+    ]
     if source.directions and len(classes) > 2:
         raise VotenError(
             f"A constraint needs two classes or a quantity, and '{target.name}' has {len(classes):,} classes. "
@@ -137,7 +139,7 @@ def _fit_encoding(source: Source, target: "pd.Series[Any]", train: Any, config: 
     )
 
 
-def _fit_feature(source: Source, name: str, train: Any) -> Feature:
+def _fit_feature(source: Source, name: str, train: Any, rarest: int) -> Feature:
     feature = Feature.fit(
         name,
         source.frame[name].iloc[train],
@@ -145,6 +147,7 @@ def _fit_feature(source: Source, name: str, train: Any) -> Feature:
         source.date_parts.get(name),
         source.offsets.get(name, 0.0),
         source.special.get(name, []),
+        rarest,
     )
     return replace(feature, direction=source.directions.get(name, 0))
 
@@ -175,10 +178,11 @@ def _described(decision: Decision, features: dict[str, Feature]) -> Decision:
         holds = f"{len(feature.levels) - 1:,} levels, and {feature.pooled:,} rare ones pooled"
     else:
         holds = listed((level[:20] for level in feature.levels), most=4)
+    unnamed = f"{feature.unnamed:,} rare ones not named" if feature.unnamed else ""
     missing = f"{feature.missing:,} missing" if feature.missing else ""
     direction = ["", "increasing", "decreasing"][feature.direction]
     special = f"special: {listed(f'{code:.15g}' for code in feature.special)}" if feature.special else ""
-    return replace(decision, note="; ".join(filter(None, [decision.note, holds, missing, special, direction])))
+    return replace(decision, note="; ".join(filter(None, [decision.note, holds, unnamed, missing, special, direction])))
 
 
 def _label_type(classes: list[str]) -> Any:

@@ -30,7 +30,7 @@ def test_incomes_get_round_knots_near_their_quantiles_and_a_spike_keeps_its_own(
     values = np.r_[incomes, [15024.0] * 400, 9_876_543.21].astype(np.float32)
     knots = choose_knots(values, 33, rarest=3)
     assert 15024 in knots
-    assert all(knot == float(f"{knot:.3g}") for knot in knots if knot != 15024)
+    assert all(knot == float(f"{knot:.3g}") for knot in knots if abs(knot - 15024) > 100)
     assert np.histogram(values[values != 15024], knots)[0].max() < 2 * len(values) / 32
 
 

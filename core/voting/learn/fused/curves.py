@@ -38,7 +38,9 @@ def feature_curves(
     basis: FeatureKnots, placed: Array, directions: Sequence[int] = (), weights: Array | None = None
 ) -> FeatureCurves:
     """The curves that suit the training rows, given as their positions `[row, feature]` in `basis`."""
-    offsets, ordered = basis.offsets.numpy(), ~basis.categorical.numpy()
+    offsets, levelled = basis.offsets.numpy(), basis.categorical.numpy()
+    signs = np.array(directions or [0] * len(levelled), np.float32)
+    ordered = ~levelled | (signs != 0)  # constrained levels lie on a curve, at even steps
     scale, ramp, share = np.zeros((3, offsets[-1]), np.float32)
     firsts = basis.first_slots().numpy()
     for feature, (start, first) in enumerate(zip(offsets[:-1], firsts, strict=True)):
@@ -50,11 +52,11 @@ def feature_curves(
         scale[start : own.stop] = np.sqrt(counts / (counts + TRUSTED_ROWS))
         scale[start + SLOPE] = share[start + SLOPE] = 0
         if ordered[feature]:
-            knots = basis.knots[feature, : own.stop - own.start].double().numpy()
+            steps = np.arange(own.stop - own.start, dtype=float)
+            knots = steps if levelled[feature] else basis.knots[feature, : len(steps)].double().numpy()
             ramp[own] = _ramp(knots, share[own])
             scale[own] = STEP_SCALE * max(len(knots) - 1, 1) ** STEP_POWER
             scale[own.start] = 0  # no step leads to the first knot
-    signs = np.array(directions or [0] * len(ordered), np.float32)
     return FeatureCurves(offsets, offsets[:-1] + firsts, ordered, signs, scale, ramp, share)
 
 
