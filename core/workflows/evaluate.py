@@ -17,6 +17,7 @@ from voten.data.files.demands import EVERY_COLUMN
 from voten.data.files.inputs import InputFile
 from voten.data.files.missing import Missing
 from voten.data.files.tables import as_text
+from voten.data.weights import copies
 from voten.errors import VotenError, listed
 from voten.figures.canvas import figure_format
 from voten.figures.evaluation import draw_evaluation
@@ -130,21 +131,22 @@ def evaluate_rows(
     check_threshold(questions.threshold, encoding.classes)
     intervals = asked_intervals(run, level, questions.calibration, progress)
     notices, logit_parts, notes = saved_data_notices(run) if own else [], [], []
-    parts: list[Rows] = []  # without their values, which may be many
+    parts: list[Rows] = []  # without their values, which may be many, unless they may be those of a rolled-up table
     for rows, columns in chunks:
         if not (own or parts):
             notices += repeated_input(run, rows)
         logit_parts.append(rows.logits_of(run.network))
-        parts.append(replace(rows, values=torch.empty(len(rows), 0)))
+        parts.append(replace(rows, values=torch.empty(len(rows), 0)) if own or rows.own_weights is None else rows)
         notes.append(
             pd.DataFrame({number: columns[name] for number, name in enumerate(questions.by)}, range(len(rows)))
         )
         if intervals and level:
             low, high = intervals.around(encoding.objective.link(logit_parts[-1])[:, 0].numpy(), rows, level)
             notes[-1] = notes[-1].assign(covered=pd.Series(rows.labels.numpy()).between(low, high), width=high - low)
-    rows = Rows.joined(*parts)
-    known = _counted(run, rows, progress)
-    rows, logits, noted = rows[known], torch.cat(logit_parts)[known], pd.concat(notes)[known.numpy()]
+    rows, noted = Rows.joined(*parts), pd.concat(notes)
+    places = _scorable(run, rows, progress).nonzero()[:, 0]
+    rows, people = _as_people(rows[places], noted.iloc[places.numpy(), : len(questions.by)])
+    logits, noted = torch.cat(logit_parts)[places[people]], noted.iloc[places[people].numpy()]
 
     threshold = getattr(encoding, "threshold", None) if questions.threshold is None else questions.threshold
     objective = encoding.objective if threshold is None else Classes(2, threshold)
@@ -170,7 +172,7 @@ def evaluate_rows(
     )
 
 
-def _counted(run: BaseRun, rows: Rows, progress: Progress) -> torch.Tensor:
+def _scorable(run: BaseRun, rows: Rows, progress: Progress) -> torch.Tensor:
     """Which rows have a label, and a weight above 0."""
     labels = rows.labels
     known = labels >= 0 if run.encoding.classes else labels.isfinite()
@@ -185,6 +187,18 @@ def _counted(run: BaseRun, rows: Rows, progress: Progress) -> torch.Tensor:
     if absent := [name for number, name in enumerate(run.encoding.classes) if number not in labels[known]]:
         progress.notice(f"AUC and average precision leave out the classes that have no row here: {listed(absent)}.")
     return known
+
+
+def _as_people(rows: Rows, columns: pd.DataFrame) -> tuple[Rows, torch.Tensor]:
+    """A rolled-up table as the rows that it counts, as in training, and the place that each came from."""
+    places = torch.arange(len(rows))
+    if rows.own_weights is None or not rows.values.numel():
+        return rows, places
+    table = [*rows.values.numpy().T, *columns.to_numpy().T, rows.labels.numpy()]
+    if (repeats := copies(pd.DataFrame(dict(enumerate(table))), rows.own_weights.double().numpy())) is None:
+        return rows, places
+    places = places.repeat_interleave(counts := torch.from_numpy(repeats))
+    return replace(rows, own_weights=rows.own_weights / counts)[places], places
 
 
 def _coverage(noted: pd.DataFrame, answers: Answers) -> Record:

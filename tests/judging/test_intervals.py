@@ -1,12 +1,20 @@
 """Prediction intervals, on synthetic rows whose noise grows with x."""
 
+from dataclasses import replace
+from pathlib import Path
+from types import SimpleNamespace
+
 import numpy as np
 import pandas as pd
 import pytest
+import torch
 
 from builders import claims
 from voten import VotenError, VotenRegressor
+from voten.data.dataset import Rows
+from voten.data.encoding import Encoding, Feature
 from voten.judging.intervals import Intervals
+from voten.runs.arrays import from_bytes, to_bytes
 
 SMALL = {"hidden": [3], "epochs": 30}
 
@@ -46,6 +54,77 @@ def test_a_refitted_model_needs_other_rows():
     assert y.between(low, high).mean() == pytest.approx(0.9, abs=0.03)
 
 
+def totals(kind, years, seed):
+    """Rows whose totals add up over the exposure. Under `scaled`, a row's own luck lasts however long that is."""
+    random = np.random.default_rng(seed)
+    x = random.uniform(0, 2, len(years))
+    means = np.exp(0.7 * x - 0.5) * years
+    labels = {
+        "poisson": lambda: random.poisson(means),
+        "gamma": lambda: random.gamma(2 * years, means / years / 2) + 1e-9,
+        "scaled": lambda: means * random.gamma(3, 1 / 3, len(x)),
+        "tweedie": lambda: random.gamma(2 * random.poisson(means), 0.5),
+    }[kind]()
+    values, labels, exposures = (torch.tensor(part).float() for part in (x[:, None], labels, years))
+    return Rows(values, labels, labels, exposures=exposures)
+
+
+def planted(error=0.0):
+    """The true rates, less a wave of this relative size."""
+    return SimpleNamespace(logits=lambda x: 0.7 * x - 0.5 + error * 2**0.5 * torch.sin(6 * x))
+
+
+def encoding_of(**options):
+    return Encoding("regression", "y", [], [Feature("x", "numeric")], rarest=3, **options)
+
+
+def covered(intervals, model, rows, encoding, weights=None):
+    low, high = intervals.around(encoding.objective.link(rows.logits_of(model))[:, 0].numpy(), rows, 0.9)
+    return np.average((low <= rows.labels.numpy()) & (rows.labels.numpy() <= high), weights=weights)
+
+
+@pytest.mark.parametrize(("kind", "power"), [("poisson", 1), ("gamma", 2), ("scaled", 2), ("tweedie", 1.5)])
+def test_intervals_follow_exposures_far_from_those_of_training(kind, power):
+    encoding, model = encoding_of(loss="tweedie", loss_shape=power, exposure="years"), planted(error=0.06)
+    years = np.random.default_rng(9).uniform(0.05, 3, 1000)
+    fitted = Intervals.of(model, encoding, {"train": totals(kind, years, 0), "valid": totals(kind, years, 1)})
+    intervals = Intervals.from_arrays(from_bytes(to_bytes({"": fitted.arrays()}))[""])
+    for exposure in (0.1, 1, 10, 100):
+        rows = totals(kind, np.full(4000, float(exposure)), 2)
+        assert 0.85 < covered(intervals, model, rows, encoding) < 0.97
+
+
+def test_weights_count_in_the_coverage_but_make_no_more_rows():
+    def rows(count, seed):
+        noise = torch.randn(count, generator=torch.Generator().manual_seed(seed))
+        heavy = torch.arange(count) % 4 == 0
+        labels = noise * torch.where(heavy, 5, 1) - 0.5
+        return Rows(torch.zeros(count, 1), labels, labels, own_weights=torch.where(heavy, 12.0, 1.0))
+
+    encoding, model, new = encoding_of(), planted(), rows(8000, 2)
+    intervals = Intervals.of(model, encoding, {"train": rows(500, 0), "valid": rows(4000, 1)})
+    assert covered(intervals, model, new, encoding, new.own_weights) == pytest.approx(0.9, abs=0.02)
+    twenty = replace(new[:20], own_weights=torch.full((20,), 10.0))
+    with pytest.raises(VotenError, match="needs 99 rows.* there are 20"):
+        intervals.recalibrated(encoding, twenty, twenty.logits_of(model)).multiple(0.99)
+
+
+@pytest.mark.parametrize("count", [2, 30, 900])
+def test_saved_intervals_hold_nobodys_error_or_value(count):
+    random = np.random.default_rng(count)
+    x = torch.tensor(random.lognormal(10, 1, (count, 1))).float()
+    rows = Rows(x, x[:, 0] * torch.tensor(random.normal(size=count)).float(), x[:, 0])
+    model, encoding = SimpleNamespace(logits=torch.zeros_like), encoding_of()
+    intervals = Intervals.of(model, encoding, {"train": rows, "valid": rows})
+    saved = torch.cat([part.flatten() for part in intervals.arrays().values()])
+    ratios = rows.labels.abs() / torch.tensor(intervals.spread.sizes(x.numpy(), np.zeros(count), None))
+    assert len(saved) < 400
+    assert not torch.isclose(saved[:, None], torch.cat([x[:, 0], ratios]), rtol=1e-7, atol=0).any()
+    assert intervals.multiple(count / (count + 1)) >= ratios.max()
+    ends = [x.around(np.zeros(count), rows, 0.5) for x in (intervals, Intervals.from_arrays(intervals.arrays()))]
+    np.testing.assert_array_equal(*ends)
+
+
 def test_the_commands_write_and_measure_the_same_intervals(voten, mixed_run):
     claims()[0].to_csv("claims.csv", index=False)
     claims(2000, seed=1)[0].to_csv("new.csv", index=False)
@@ -59,3 +138,8 @@ def test_the_commands_write_and_measure_the_same_intervals(voten, mixed_run):
     assert measured["coverage"]["covered"] == pytest.approx(0.8, abs=0.06)
     assert "repeat a training row" in voten("evaluate", "--interval", 0.8, "--calibration", "claims.csv").err
     assert "for a quantity" in voten.refuses("evaluate", mixed_run.path, "--interval", 0.9)
+
+    Path("claims.csv").unlink()
+    again = ["evaluate", "--input", "new.csv", "--interval", 0.8]
+    assert voten.json(*again)["coverage"] == measured["coverage"]
+    assert voten.json(*again, "--calibration", "new.csv")["coverage"]["covered"] == pytest.approx(0.8, abs=0.01)
