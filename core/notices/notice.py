@@ -12,6 +12,7 @@ Kind = Literal[
     "against_direction",
     "count_as_classes",
     "codes",
+    "many_levels",
     "few_test_rows",
     "never_predicted",
     "guessing",

@@ -11,7 +11,7 @@ from voten.data.dataset import Dataset, Rows
 from voten.data.images.dataset import ImageDataset
 from voten.judging.answers import scored
 from voten.names import METRIC_NAMES, score_text
-from voten.notices.columns import against_direction, beyond_range, codes, leaks
+from voten.notices.columns import against_direction, beyond_range, codes, leaks, many_levels
 from voten.notices.notice import Notice, counted
 from voten.notices.repeats import copies, copies_in_input, copies_in_test
 from voten.notices.scores import FEW_ROWS, Trial, few_rows, guess_from, guessing, never_predicted
@@ -31,7 +31,7 @@ def data_notices(data: Dataset | ImageDataset, config: Config, run: BaseRun | No
     found: list[Notice] = []
     if isinstance(data, Dataset) and config.dataset.table:
         found += [*leaks(data, config), *outliers(data, config), *count_as_classes(data, config), *codes(data, config)]
-        found += [*against_direction(data, config), *beyond_range(_as_used(data, run))]
+        found += [*many_levels(data), *against_direction(data, config), *beyond_range(_as_used(data, run))]
     if config.dataset.source == "file":
         found += _repeated_rows(data, run)
     return found

@@ -12,10 +12,10 @@ import torch
 from voten.columns.spellings import name_key
 from voten.config.schema import TableConfig
 from voten.data.dataset import Rows
-from voten.data.files.dates import parse_dates
+from voten.data.files.cells import without_missing
+from voten.data.files.dates import moments
 from voten.data.files.demands import EVERY_COLUMN
 from voten.data.files.inputs import InputFile
-from voten.data.files.missing import Missing
 from voten.data.files.tables import as_text
 from voten.data.weights import copies
 from voten.errors import VotenError, listed
@@ -208,9 +208,9 @@ def _coverage(noted: pd.DataFrame, answers: Answers) -> Record:
 def _groups(run: BaseRun, cells: "pd.Series[Any]") -> dict[str, Array]:
     """With the missing and the special values that training was told of. Dates go by year or by month."""
     table, name = run.config.dataset.table or TableConfig(), name_key(str(cells.name))
-    text = as_text(Missing(table.reading.missing, table.reading.decimal or ".", by_value=True).levels(cells))
+    text = as_text(without_missing(cells, table.reading.missing))
     dates = [x.date for x in getattr(run.encoding, "features", []) if x.date and name_key(x.date.column) == name]
-    if dates and (days := parse_dates(text, dates[0].order)).count() == text.count():
+    if dates and (days := moments(text, dates[0], strict=False)[0]).count() == text.count():
         text = days.dt.strftime("%Y" if days.dt.year.nunique() > 2 else "%Y-%m").astype("str")
     codes = [x for key, own in table.special.items() if name_key(key) in (name, EVERY_COLUMN) for x in own]
     return subgroups(text, codes, run.config.dataset.rarest)

@@ -105,7 +105,7 @@ def test_weights_count_in_the_coverage_but_make_no_more_rows():
     intervals = Intervals.of(model, encoding, {"train": rows(500, 0), "valid": rows(4000, 1)})
     assert covered(intervals, model, new, encoding, new.own_weights) == pytest.approx(0.9, abs=0.02)
     twenty = replace(new[:20], own_weights=torch.full((20,), 10.0))
-    with pytest.raises(VotenError, match="needs 99 rows.* there are 20"):
+    with pytest.raises(VotenError, match=r"needs 99 rows.* there are 20"):
         intervals.recalibrated(encoding, twenty, twenty.logits_of(model)).multiple(0.99)
 
 

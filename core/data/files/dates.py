@@ -170,7 +170,3 @@ def _pieces(text: "pd.Series[Any]") -> list["pd.Series[Any]"]:
     dated = text[text.str.fullmatch(YEAR_LAST, na=False)]
     first, mark, second = (dated.str.replace(YEAR_LAST, rf"\{n}", regex=True) for n in range(1, 4))
     return [first.str.zfill(2), mark, second.str.zfill(2)]
-
-
-def parse_dates(written: "pd.Series[Any]", order: DateOrder | None) -> "pd.Series[Any]":
-    return moments(written, DatePart("", "", order))[0]
