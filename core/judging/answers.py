@@ -9,13 +9,14 @@ from torch import Tensor
 
 from voten.data.dataset import Rows
 from voten.judging.bins import LEAST_ROWS, equal_bins
-from voten.judging.bootstrap import DRAWS, Ranges, bootstrap
+from voten.judging.bootstrap import DRAWS, Ranges, bootstrap, wilson
 from voten.judging.thresholds import by_threshold, ks, rates
-from voten.metrics import Array
+from voten.metrics import Array, effective_rows
 from voten.objectives import Classes, Objective, Quantile, event_chances
 from voten.progress import SILENT, Progress
 
 CALIBRATION_BINS, USUAL_BIN_ROWS = 10, 20
+FEW_EVENTS = 30
 
 
 def scored(objective: Objective, rows: Rows, logits: Tensor) -> dict[str, float]:
@@ -72,7 +73,27 @@ class Answers:
             some = self[rows]
             return some.scores() | some.event_scores()
 
-        return bootstrap(every_score, len(self), self.logits.shape[1], progress, draws)
+        ranges = bootstrap(every_score, len(self), self.logits.shape[1], progress, draws)
+        scores = every_score(torch.arange(len(self)))
+        for name, rows in self._bases().items():
+            if rows and not np.isnan(scores[name]):
+                ends = [*wilson(scores[name], rows), *ranges[name]]
+                ranges[name] = [float(np.nanmin(ends)), float(np.nanmax(ends))]
+        return ranges
+
+    def _bases(self) -> dict[str, float]:
+        """By score that is a share, how many rows it is a share of."""
+        if not isinstance(self.objective, Classes):
+            return {}
+        weights = np.ones(len(self)) if self._weights is None else self._weights
+        if self.class_count > 2:
+            return {"accuracy": effective_rows(weights)}
+        events, selected = self.labels.bool().numpy(), self.objective.decisions(self.logits).bool().numpy()
+        sides = {"recall": events, "false_positive_rate": ~events, "precision": selected}
+        bases = {name: effective_rows(weights[rows]) for name, rows in sides.items()}
+        if (fewer := min(bases["recall"], bases["false_positive_rate"])) < FEW_EVENTS:
+            bases |= {"auc": fewer, "ap": bases["recall"]}
+        return bases | dict.fromkeys(("accuracy", "selection_rate"), effective_rows(weights))
 
     def confusion(self) -> list[list[float]]:
         """`[true class][predicted class]`: rows, of which each counts as its weight over the mean weight."""

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from statistics import NormalDist
 
 import numpy as np
 import pandas as pd
@@ -37,3 +38,11 @@ def bootstrap(
     if size < rows:
         ends = pd.Series(scores(torch.arange(rows))) + (ends - drawn.mean()) * math.sqrt(size / rows)
     return {str(name): own.tolist() for name, own in ends.items()}
+
+
+def wilson(share: float, rows: float) -> tuple[float, float]:
+    """The score interval of a share of so many rows. Unlike the bootstrap's, it has a width at 0 and at 1 too."""
+    added = NormalDist().inv_cdf((1 + LEVEL) / 2) ** 2
+    middle = (rows * share + added / 2) / (rows + added)
+    reach = math.sqrt(added * (rows * share * abs(1 - share) + added / 4)) / (rows + added)
+    return max(middle - reach, 0.0), min(middle + reach, 1.0)

@@ -26,7 +26,7 @@ from voten.judging.answers import Answers
 from voten.judging.bootstrap import Ranges
 from voten.judging.subgroups import subgroups
 from voten.metrics import Array
-from voten.notices.notice import Notice
+from voten.notices.notice import Notice, in_python
 from voten.notices.review import ROW_NAMES, repeated_input, saved_data_notices, score_notices, told
 from voten.notices.scores import Trial
 from voten.objectives import Classes
@@ -144,7 +144,7 @@ def evaluate_rows(
             low, high = intervals.around(encoding.objective.link(logit_parts[-1])[:, 0].numpy(), rows, level)
             notes[-1] = notes[-1].assign(covered=pd.Series(rows.labels.numpy()).between(low, high), width=high - low)
     rows, noted = Rows.joined(*parts), pd.concat(notes)
-    places = _scorable(run, rows, progress).nonzero()[:, 0]
+    places = _scorable(run, rows, progress, own=own).nonzero()[:, 0]
     rows, people = _as_people(rows[places], noted.iloc[places.numpy(), : len(questions.by)])
     logits, noted = torch.cat(logit_parts)[places[people]], noted.iloc[places[people].numpy()]
 
@@ -172,7 +172,7 @@ def evaluate_rows(
     )
 
 
-def _scorable(run: BaseRun, rows: Rows, progress: Progress) -> torch.Tensor:
+def _scorable(run: BaseRun, rows: Rows, progress: Progress, *, own: bool) -> torch.Tensor:
     """Which rows have a label, and a weight above 0."""
     labels = rows.labels
     known = labels >= 0 if run.encoding.classes else labels.isfinite()
@@ -182,6 +182,9 @@ def _scorable(run: BaseRun, rows: Rows, progress: Progress) -> torch.Tensor:
         )
     if not known.all():
         progress.notice(f"{int((~known).sum()):,} rows have no label and were left out.")
+    table = run.config.dataset.table
+    if table and table.weight and rows.own_weights is None and not (own or in_python(run.config)):
+        progress.notice(f"These rows have no weights, such as training's '{table.weight}', so each counts the same.")
     if rows.own_weights is not None and not (known := known & (rows.own_weights > 0)).any():
         raise VotenError("Every labelled row has a weight of 0, so there is nothing to score.")
     if absent := [name for number, name in enumerate(run.encoding.classes) if number not in labels[known]]:

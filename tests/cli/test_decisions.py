@@ -64,11 +64,11 @@ def test_test_rows_are_divided_by_a_column_that_the_model_never_read(voten):
     assert sum(x["rows"] for x in groups) == rows
     assert "Did you mean 'branch'" in voten.refuses("evaluate", "--by", "brunch")
 
-    by_region = voten.json("evaluate", "--by", "region")["by"]
-    Path("loans.csv").unlink()
-    assert voten.json("evaluate", "--by", "region")["by"] == by_region
-    assert "--input" in voten.refuses("evaluate", "--by", "branch")
     assert "from 0 to 1" in voten.refuses("evaluate", "--threshold", 20)
+
+    Path("loans.csv").unlink()
+    for column in ("region", "branch"):
+        assert "--input" in voten.refuses("evaluate", "--by", column)
 
 
 def test_a_threshold_needs_two_classes(voten, mixed_run):

@@ -6,7 +6,7 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy.stats import ks_2samp
+from scipy.stats import binomtest, ks_2samp
 from sklearn import metrics as peer
 
 from voten.judging.answers import Answers
@@ -59,6 +59,13 @@ def test_the_scale_of_weights_changes_nothing_and_narrows_no_range():
     plain, heavy = answers(0, 20), answers(0, 20, weights=torch.full((20,), 10.0))
     assert flat(heavy) == pytest.approx(flat(plain), nan_ok=True)
     assert heavy.ranges(draws=50)["log_loss"] == pytest.approx(plain.ranges(draws=50)["log_loss"])
+
+
+def test_a_perfect_score_on_a_handful_of_events_is_not_certain():
+    labels = (torch.arange(200) < 4).long()
+    ranges = Answers(Classes(2), 6.0 * labels[:, None] - 3, labels).ranges(draws=50)
+    for name, rows in {"recall": 4, "auc": 4, "accuracy": 200}.items():
+        assert ranges[name] == pytest.approx(binomtest(rows, rows).proportion_ci(method="wilson"))
 
 
 def test_no_calibration_bin_is_one_heavy_row():

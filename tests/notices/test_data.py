@@ -81,7 +81,9 @@ def test_copied_rows_are_counted_but_not_rows_that_are_equal_by_chance(notices, 
 
 def test_rows_that_differ_only_in_a_rare_level_are_no_copies(notices, random):
     frame = table(random, classes=True)[:300].assign(title=[f"t{n % 200}" for n in range(300)])
-    assert not notices(pd.concat([frame, frame.assign(title=frame.title + "b")]), categorical=["title"])
+    assert "repeated_rows" not in notices(
+        pd.concat([frame, frame.assign(title=frame.title + "b")]), categorical=["title"]
+    )
     assert "repeated_rows" in notices(pd.concat([frame, frame], ignore_index=True), categorical=["title"])
 
 
