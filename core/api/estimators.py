@@ -12,7 +12,15 @@ import pandas as pd
 import torch
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, clone
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_consistent_length, check_is_fitted, check_X_y, column_or_1d, validate_data
+from sklearn.utils.validation import (
+    check_array,
+    check_consistent_length,
+    check_is_fitted,
+    check_non_negative,
+    check_X_y,
+    column_or_1d,
+    validate_data,
+)
 from torch import Tensor
 
 from voten.api.explaining import Explaining
@@ -27,7 +35,7 @@ from voten.errors import VotenError
 from voten.fitting.calibrating import run_intervals
 from voten.judging.thresholds import decided
 from voten.metrics import Array
-from voten.runs.folder import PRUNED, start_run
+from voten.runs.folder import PRUNED, new_run
 from voten.runs.kinds import VOTING
 from voten.runs.opening import open_run, open_stored
 from voten.runs.rows import with_other_rows, with_rows
@@ -104,9 +112,14 @@ class _Estimator(Explaining, BaseEstimator):  # type: ignore[misc]
             self._keep(fit_frame(frame, self._labels(y).rename(name), config, sample_weight, groups, valid))
         return self
 
-    def evaluate(self, X: Any, y: Any, *, by: Any = None) -> dict[str, Any]:
+    def evaluate(self, X: Any, y: Any, sample_weight: Any = None, *, by: Any = None) -> dict[str, Any]:
         """What `voten evaluate --json` gives. `by` names columns of X, or holds further ones."""
         rows, frame = self._rows(X, y), self._checked_frame(X)
+        if sample_weight is not None:
+            weights = check_array(sample_weight, ensure_2d=False, dtype=np.float64, input_name="sample_weight")
+            check_consistent_length(frame, weights)
+            check_non_negative(weights, "evaluate")
+            rows = replace(rows, own_weights=torch.tensor(column_or_1d(weights)))
         one_for_each_row = np.shape(by) == (len(frame),) and len(frame) > frame.shape[1]
         if isinstance(by, pd.Series | pd.DataFrame) or one_for_each_row:
             check_consistent_length(frame, by)
@@ -116,9 +129,7 @@ class _Estimator(Explaining, BaseEstimator):  # type: ignore[misc]
             frame = frame.iloc[:, list(FrameTable.of(frame).match(each_once(names, "by")).values())]
         columns = {str(name): column.array for name, column in frame.items()}
         run = self._run()
-        return as_record(
-            run, evaluate_rows(run, [(rows, columns)], Questions(run.encoding.threshold, list(columns)), WARNINGS)
-        )
+        return as_record(run, evaluate_rows(run, [(rows, columns)], Questions(by=list(columns)), WARNINGS))
 
     def prune(self, *, data: Any = None, **options: Any) -> Self:
         """A new, smaller estimator. The options are those of `voten prune`, such as `keep=0.1, finetune=True`.
@@ -162,10 +173,10 @@ class _Estimator(Explaining, BaseEstimator):  # type: ignore[misc]
         """Write a run that every command accepts, by default under `outputs/`, and return its folder."""
         run = self._run()
         manifest = replace(run.manifest, finished=None)
-        folder = start_run(None if folder is None else Path(folder), manifest, run.config)
-        if self._pruning_log:
-            (folder / PRUNED).write_bytes(self._pruning_log)
-        return replace(run, path=folder, manifest=manifest).finish().path
+        with new_run(None if folder is None else Path(folder), manifest, run.config) as place:
+            if self._pruning_log:
+                (place / PRUNED).write_bytes(self._pruning_log)
+            return replace(run, path=place, manifest=manifest).finish().path
 
     def __getstate__(self) -> dict[str, Any]:
         """A pickle holds the run's files, whose format every later release reads, and no inner class."""

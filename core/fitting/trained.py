@@ -9,6 +9,7 @@ from voten.baselines.trees import Trees
 from voten.config.schema import Config
 from voten.data.dataset import Dataset
 from voten.data.images.dataset import ImageDataset
+from voten.judging.intervals import Intervals
 from voten.runs.kinds import KINDS
 from voten.runs.manifest import Manifest
 from voten.structured.network import ImageNetwork
@@ -25,6 +26,7 @@ class Trained:
     best_epoch: int | None = None
     facts: dict[str, Any] = field(default_factory=dict)  # further metrics
     bands: Bands | None = None  # for its effects
+    intervals: Intervals | None = None  # if they rest on an earlier fit
 
     def own_data(self, data: Dataset) -> Dataset:
         """Without the features that the network leaves out."""
@@ -41,6 +43,8 @@ class Trained:
         parts: dict[str, Any] = {"encoding": data.encoding, "network": self.network, "history": self.history}
         if self.bands:
             parts["bands"] = self.bands
+        if self.intervals:
+            parts["calibration"] = self.intervals
         run_class = KINDS[manifest.kind].run_class
         return run_class.assemble(
             data.splits, metrics | self.facts, path=folder, manifest=manifest, config=config, **parts

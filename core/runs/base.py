@@ -4,7 +4,9 @@ import json
 import shutil
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
+from functools import cached_property
+from math import nan
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
@@ -17,6 +19,8 @@ from voten.data.files.inputs import InputFile, encoded_chunks, kept_columns, ope
 from voten.data.images.dataset import ImageEncoding
 from voten.data.published.new_rows import built_table
 from voten.integrity import checksum
+from voten.judging.answers import scored
+from voten.judging.intervals import Intervals
 from voten.progress import Progress
 from voten.runs.arrays import from_bytes, to_bytes
 from voten.runs.folder import CHECKPOINT, PRETRAINING, STAGES, write_files
@@ -24,7 +28,7 @@ from voten.runs.manifest import Manifest, now
 from voten.runs.stored import Files, StoredRun, heading_files, json_file
 from voten.scorer.answers import check_threshold
 
-SAMPLE = "sample.safetensors"
+SAMPLE, INTERVALS = "sample.safetensors", "intervals.safetensors"
 SAMPLE_ROWS, SAMPLE_CELLS = 10_000, 1_000_000  # at most, for each split
 
 Chunks = Iterator[tuple[Rows, dict[str, Any]]]  # rows, with the columns by which a user knows them
@@ -48,7 +52,7 @@ class BaseRun(ABC):
     def assemble(cls, splits: Mapping[str, Rows], metrics: dict[str, Any], **parts: Any) -> Self:
         """Score a trained model and gather all that its run holds, without writing. `parts` are the other fields."""
         objective, network = parts["encoding"].objective, parts["network"]
-        scores = {x: objective.scores(splits[x].logits_of(network), splits[x].labels) for x in ("valid", "test")}
+        scores = {x: scored(objective, splits[x], splits[x].logits_of(network)) for x in ("valid", "test")}
         return cls(sample={x: take_sample(rows) for x, rows in splits.items()}, metrics=scores | metrics, **parts)
 
     @classmethod
@@ -62,7 +66,7 @@ class BaseRun(ABC):
 
     def sealed(self) -> tuple[Self, Files]:
         """The run marked as finished, and its files. The manifest comes last, so a folder is whole or unfinished."""
-        checked = {"encoding.json": json_file(asdict(self.encoding)), **self.model_files()}
+        checked = {"encoding.json": json_file(asdict(self.encoding)), **self.model_files(), **self.calibration_files()}
         if self.config.dataset.public:
             checked[SAMPLE] = to_bytes({split: take_sample(rows).arrays() for split, rows in self.sample.items()})
         checksums = {name: checksum(name, content) for name, content in checked.items()}
@@ -87,6 +91,9 @@ class BaseRun(ABC):
     @abstractmethod
     def model_files(self) -> Files: ...
 
+    def calibration_files(self) -> Files:
+        return {}
+
     @abstractmethod
     def read_input(
         self, file: InputFile, progress: Progress, *, labelled: bool = False, keep: Sequence[str] = ()
@@ -110,13 +117,44 @@ class BaseRun(ABC):
 @dataclass(frozen=True)
 class TableRun(BaseRun):
     encoding: Encoding
+    calibration: Intervals | None = field(default=None, kw_only=True)  # as fitted or saved. Use `intervals`
 
     encoding_class, rows_class = Encoding, Rows
 
+    @classmethod
+    def assemble(cls, splits: Mapping[str, Rows], metrics: dict[str, Any], **parts: Any) -> Self:
+        if not parts.get("calibration"):
+            parts["calibration"] = Intervals.of(
+                parts["network"], parts["encoding"], splits, refitted="refit" in metrics
+            )
+        return super().assemble(splits, metrics, **parts)
+
+    @classmethod
+    def read(cls, stored: StoredRun) -> Self:
+        if INTERVALS not in stored.manifest.checksums:
+            return super().read(stored)
+        intervals = stored.read(INTERVALS, lambda content: Intervals.from_arrays(from_bytes(content)["intervals"]))
+        return replace(super().read(stored), calibration=intervals)
+
+    def calibration_files(self) -> Files:
+        return {INTERVALS: to_bytes({"intervals": self.intervals.arrays()})} if self.intervals else {}
+
+    @cached_property
+    def intervals(self) -> Intervals | None:
+        """Of a quantity. A run of format 1 or 2 has its rows instead."""
+        refitted = "refit" in self.metrics
+        return self.calibration or Intervals.of(self.network, self.encoding, self.sample, refitted=refitted)
+
     def with_threshold(self, threshold: float | None) -> Self:
+        """Of the scores, only the accuracy depends on it. Without held-out rows to measure that on, it is unknown."""
         check_threshold(threshold, self.encoding.classes)
-        config, encoding = replace(self.config, threshold=threshold), replace(self.encoding, threshold=threshold)
-        return replace(self, config=config, encoding=encoding)
+        encoding, metrics = replace(self.encoding, threshold=threshold), dict(self.metrics)
+        for split in ("valid", "test"):
+            rows, accuracy = self.sample.get(split), nan
+            if rows and not learned_from(self, split):
+                accuracy = scored(encoding.objective, rows, rows.logits_of(self.network))["accuracy"]
+            metrics[split] = metrics[split] | {"accuracy": accuracy}
+        return replace(self, config=replace(self.config, threshold=threshold), encoding=encoding, metrics=metrics)
 
     def read_input(
         self, file: InputFile, progress: Progress, *, labelled: bool = False, keep: Sequence[str] = ()
@@ -127,6 +165,11 @@ class TableRun(BaseRun):
         kept = kept_columns(table, self.encoding, keep)
         for rows, cells in encoded_chunks(table, file.reading, self.encoding, progress, labelled=labelled):
             yield rows, kept(cells)
+
+
+def learned_from(run: BaseRun, split: str) -> bool:
+    """Whether `--refit` took these rows in, after they had given the scores."""
+    return split in run.metrics.get("refit", {}).get("splits", [])
 
 
 def sample_size(width: int) -> int:

@@ -16,6 +16,7 @@ from voten.data.loading import rebuild_data
 from voten.errors import VotenError, unknown
 from voten.progress import Progress
 from voten.runs.base import BaseRun, TableRun
+from voten.runs.base import learned_from as learned_from
 from voten.voting.explain.explainer import AnyExplainer, AttributedRows, attribute
 
 SPLIT_NAMES = {"test": "the test set", "valid": "the validation set"}
@@ -203,11 +204,6 @@ def attribute_selection(
 ) -> Iterator[AttributedRows]:
     chunks = selected_rows(run, selection, progress)
     return attribute(run, explainer, chunks, selection.label, progress, selection.count(run))
-
-
-def learned_from(run: BaseRun, split: str) -> bool:
-    """Whether `--refit` took these rows in, after they had given the scores."""
-    return split in run.metrics.get("refit", {}).get("splits", [])
 
 
 def check_held_out(run: BaseRun, split: str, progress: Progress) -> None:

@@ -1,4 +1,5 @@
 from pathlib import Path
+from unittest import mock
 from xml.etree import ElementTree
 
 import numpy as np
@@ -8,6 +9,7 @@ from torch import nn
 
 from builders import glass_run, mixed_frame, train_frame
 from voten import import_mlp
+from voten.config.schema import DatasetConfig
 from voten.runs.opening import open_run
 from voten.voting.prune.options import PruneOptions
 from voten.workflows.prune import prune
@@ -55,7 +57,8 @@ def any_run(request, mixed_run, tmp_path_factory):
             nn.Sequential(nn.Linear(2, 3), nn.Tanh(), nn.Linear(3, 1)),
             binary[["noise", "label"]].assign(b=1),
         )
-        return import_mlp(mlp, train=numbers[:200], test=numbers[200:], target="label", out=out)
+        with mock.patch.object(DatasetConfig, "public", True):  # so that the run keeps its rows
+            return import_mlp(mlp, train=numbers[:200], test=numbers[200:], target="label", out=out)
     return train_frame(binary, out, "model.engine=direct" if request.param == "direct" else "model.hidden=[]").path
 
 

@@ -13,6 +13,7 @@ from voten.data.encoding import Feature
 from voten.data.precision import with_offset
 from voten.metrics import Array
 from voten.voting.statistics import BINS, Histograms
+from voten.voting.statistics import _pooled as pooled_bins
 
 POINTS = 257
 CROWDED = 0.02  # of the range
@@ -68,6 +69,7 @@ def sample_curve(
     node: int,
     bends: Array | None = None,
     column: Array | None = None,
+    rarest: int = 1,
 ) -> Curve:
     """`function` maps the node's values `[point, 1]` to `[point, series]`. `feature` is None for a concept.
 
@@ -93,7 +95,9 @@ def sample_curve(
         column = feature.on_curve(column)
         if linear_to := _long_tail_start(column, edges):
             edges = _tail_edges(edges[0], edges[-1], linear_to)
-            counts, inputs = np.histogram(column.clip(edges[0], edges[-1]), edges)[0], np.union1d(inputs, edges)
+            bins = np.digitize(column[np.isfinite(column)], edges[1:-1])
+            counts = pooled_bins(torch.from_numpy(bins), rarest).bincount(minlength=BINS).numpy()
+            inputs = np.union1d(inputs, edges)
     if bends is not None:
         inputs = np.union1d(inputs, bends[(bends > edges[0]) & (bends < edges[-1])])
     if feature and feature.special:

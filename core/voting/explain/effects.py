@@ -142,7 +142,15 @@ def _curves(run: Fitted, number: int, effect: Callable[[Tensor], Tensor]) -> tup
 
     def sampled(function: Callable[[Tensor], Tensor]) -> Curve:
         return sample_curve(
-            function, feature.name, run.encoding.outputs, feature, run.histograms[0], number, bends, column
+            function,
+            feature.name,
+            run.encoding.outputs,
+            feature,
+            run.histograms[0],
+            number,
+            bends,
+            column,
+            run.encoding.rarest,
         )
 
     if not (bands and bands.covers(feature.name)):
