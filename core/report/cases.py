@@ -14,16 +14,16 @@ from voten.report.page import packed
 from voten.runs.voting_run import VotingRun
 
 
-def offered_rows(run: VotingRun, data: Dataset, count: int) -> list[dict[str, Any]]:
+def offered_rows(run: VotingRun, data: Dataset, split: str, count: int) -> list[dict[str, Any]]:
     """So many held-out rows, of each kind that a reader asks about in its turn."""
-    encoding, rows = run.encoding, data.splits[run.held_out]
+    encoding, rows = run.encoding, data.splits[split]
     kinds = (_by_class if encoding.classes else _by_error)(encoding, rows.logits_of(run.network), rows.labels)
     kind_of: dict[int, str] = {}
     turns = zip_longest(*([(n, kind) for n in chosen[:count].tolist()] for kind, chosen in kinds.items()))
     for n, kind in filter(None, chain(*turns)):
         kind_of.setdefault(n, kind)
     labels = rows.per_unit(encoding.objective).labels  # the page predicts for one unit of exposure
-    earlier = len(data.splits["train"]) + (len(data.splits["valid"]) if run.held_out == "test" else 0)
+    earlier = len(data.splits["train"]) + (len(data.splits["valid"]) if split == "test" else 0)
     offered = [(kind, n) for n, kind in kind_of.items()][:count]
     places = data.locate([earlier + n for _, n in offered]) if data.locate else [None] * len(offered)
     return [

@@ -64,7 +64,7 @@ def _effect(run: VotingRun, effect: Effect, least_rows: int) -> Record:
         **{name: getattr(feature, name) for name in ("name", "offset", "direction")},
         "shares": effect.shares.tolist(),
         "whole": profile.whole,
-        "ordered": feature.kind == "numeric" or bool(feature.date),
+        "ordered": feature.kind == "numeric" or feature.ordered or bool(feature.date),
         "linearTo": curve.linear_to,
         "inputs": packed(points),
         "named": [named[place] for place in kept],

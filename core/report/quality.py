@@ -9,7 +9,7 @@ from torch import Tensor
 
 from voten.columns.rounding import on_grid, round_step
 from voten.data.dataset import Rows
-from voten.judging.answers import scored
+from voten.judging.answers import scored, weights_of
 from voten.judging.bins import LEAST_ROWS, equal_bins
 from voten.metrics import Array
 from voten.notices.scores import guessed_logits
@@ -37,11 +37,18 @@ def saved_quality(run: TableRun) -> Record:
     }
 
 
+def given_quality(file: str, rows: Rows) -> Record:
+    """What differs for rows that are not the run's own."""
+    unweighted = rows.own_weights is None
+    return {"split": "given", "file": file, "unweighted": unweighted, "learned": False, "fairScores": None}
+
+
 def measured_quality(run: TableRun, rows: Rows, evaluation: Record, coarsen: int) -> Record:
     """`evaluation` is that of the `rows`. No point stands for one of them, and no group for fewer than `coarsen`."""
     encoding, least = run.encoding, max(LEAST_ROWS, run.encoding.rarest, coarsen)
+    rows = rows if rows.own_weights is None else rows[rows.own_weights > 0]
     predicted = encoding.objective.link(rows.logits_of(run.network))
-    weights = np.ones(len(rows)) if rows.own_weights is None else rows.own_weights.double().numpy()
+    weights = weights_of(rows)
     found = {name: evaluation[name] for name in ("rows", "scores", "threshold", "thresholds", "ranges")}
     found |= {
         "measured": True,

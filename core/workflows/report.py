@@ -5,27 +5,25 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
-
-from voten.data.dataset import Dataset, Rows
+from voten.data.dataset import Dataset
 from voten.data.files.inputs import InputFile
 from voten.errors import VotenError
 from voten.files import write_text
 from voten.notices.notice import Notice
-from voten.notices.review import OF_SCORES
+from voten.notices.review import OF_SCORES, saved_data_notices
 from voten.progress import SILENT, Progress
 from voten.report.cases import offered_rows
 from voten.report.effects import effects_data
 from voten.report.images import image_data
 from voten.report.page import render
-from voten.report.quality import measured_quality, saved_quality
+from voten.report.quality import given_quality, measured_quality, saved_quality
 from voten.report.record import record
 from voten.report.voting import network_data
 from voten.runs.base import TableRun, run_names, take_sample
 from voten.runs.folder import check_output
 from voten.runs.image_run import ImageRun
 from voten.runs.results import default_place
-from voten.runs.rows import learned_from, own_table, with_rows, with_rows_if_found
+from voten.runs.rows import own_table, with_rows, with_rows_if_found
 from voten.runs.voting_run import VotingRun
 from voten.workflows.evaluate import Questions, claim, evaluate_rows
 
@@ -95,55 +93,48 @@ def _image_notices(runs: list[ImageRun]) -> list[str]:
 def _table(
     run: TableRun, rows: int, by: Sequence[str], coarsen: int, file: InputFile | None, progress: Progress
 ) -> Record:
-    encoding, quality, notices = run.encoding, saved_quality(run), run.metrics.get("notices", [])
-    constraints = run.proved_constraints() if isinstance(run, VotingRun) else {}
+    quality, notices, questions = saved_quality(run), run.metrics.get("notices", []), Questions(by=by)
+    found = with_rows(run, progress, file) if file else run
+    if file and not found.manifest.fingerprint:  # other rows: they are scored, but tell nothing of the training rows
+        table: Dataset | None = Dataset(run.encoding, found.sample, "")
+        evaluation = evaluate_rows(run, run.read_input(file, SILENT, labelled=True, keep=by), questions, progress)
+        quality |= measured_quality(run, found.sample["valid"], asdict(evaluation), coarsen)
+        quality |= given_quality(file.path.name, found.sample["valid"])
+        notices = saved_data_notices(run) + evaluation.notices
+    else:
+        table, columns = _own_table(found, by, progress, needed=bool(rows or by))
+        if table:
+            held_out = table.splits[run.held_out]
+            run = replace(run, sample={name: take_sample(own) for name, own in table.splits.items()})
+            evaluation = evaluate_rows(run, [(held_out, columns)], questions, progress, own=True)
+            quality |= measured_quality(run, held_out, asdict(evaluation), coarsen)
+            notices = notices if quality["learned"] else evaluation.notices
     data = {
         "aim": _aim(run),
-        "record": record(run, coarse=bool(coarsen)) | {"constraints": constraints},
+        "quality": quality,
+        "record": record(run, coarse=bool(coarsen)),
+        "notices": [_told(notice, run, coarsen) for notice in notices],
         "coarsen": coarsen,
-        "rarest": encoding.rarest,
+        "unrounded": _is_unrounded(run),
     }
-    sampled, table, columns = _with_table(run, by, file, progress, needed=bool(rows or by))
-    if table:
-        held_out, own = table.splits[sampled.held_out], bool(table.fingerprint)
-        evaluation = evaluate_rows(sampled, [(held_out, columns)], Questions(by=by), progress, own=True)
-        quality |= measured_quality(sampled, held_out, asdict(evaluation), coarsen)
-        if not own and file:
-            quality |= {"split": "given", "file": file.path.name, "learned": False, "fairScores": None}
-        elif not learned_from(run, run.held_out):
-            notices = evaluation.notices
-    data |= {"quality": quality, "notices": [_told(notice, run, coarsen) for notice in notices]}
-    if not (isinstance(run, VotingRun) and isinstance(sampled, VotingRun) and encoding.features):
+    if not (isinstance(run, VotingRun) and run.encoding.features):
         return data
-    described = run if quality["split"] == "given" else sampled  # what it tells of the training rows must be theirs
-    data["effects"] = effects_data(described, coarsen, progress)
-    data["relevance"] = {
-        "sizes": list(zip(encoding.names, described.importances.tolist(), strict=True)),
-        "exact": run.glass,
-    }
+    sizes = list(zip(run.encoding.names, run.importances.tolist(), strict=True))
+    data |= {"effects": effects_data(run, coarsen, progress), "relevance": {"sizes": sizes, "exact": run.glass}}
     if coarsen:
         return data
-    cases = offered_rows(sampled, table, rows) if table and rows else []
-    return data | {"network": network_data(described, progress), "rows": cases}
+    cases = offered_rows(run, table, found.held_out, rows) if table and rows else []
+    return data | {"network": network_data(run, progress), "rows": cases}
 
 
-def _with_table(
-    run: TableRun, by: Sequence[str], file: InputFile | None, progress: Progress, *, needed: bool
-) -> tuple[TableRun, Dataset | None, Record]:
-    """The run with a sample, its table, and the held-out rows' columns `by`. Other rows have no fingerprint."""
-    if file and not (run := with_rows(run, progress, file)).manifest.fingerprint:
-        chunks = list(run.read_input(file, SILENT, labelled=True, keep=by))
-        given = Rows.joined(*(rows for rows, _ in chunks))
-        known = given.labels.isfinite() if given.labels.is_floating_point() else given.labels >= 0
-        columns = {x: pd.concat(pd.Series(own[x]) for _, own in chunks)[known.numpy()].array for x in by}
-        return run, Dataset(run.encoding, run.sample, ""), columns
+def _own_table(run: TableRun, by: Sequence[str], progress: Progress, *, needed: bool) -> tuple[Dataset | None, Record]:
+    """With the held-out rows' columns `by`."""
     try:
-        table, columns = own_table(run, run.held_out, by, progress, " Give the table with --input.")
+        return own_table(run, run.held_out, by, progress, " Give the table with --input.")
     except VotenError:
         if needed:
             raise
-        return run, None, {}
-    return replace(run, sample={x: take_sample(rows) for x, rows in table.splits.items()}), table, columns
+        return None, {}
 
 
 def _aim(run: TableRun) -> Record:
@@ -160,11 +151,14 @@ def _aim(run: TableRun) -> Record:
     }
 
 
+def _is_unrounded(run: TableRun) -> bool:
+    """Whether the model itself holds people's values: it is of format 1 or 2, or was trained with --rarest 1."""
+    return run.encoding.rarest == 1 and not run.config.dataset.public
+
+
 def _told(notice: Notice, run: TableRun, coarsen: int) -> str:
-    """Notices on the data may cite its values, and that on outliers cites rows."""
+    """Notices on the data may cite its values, and an unrounded run's on outliers cites those of single rows."""
     kind = notice["kind"]
-    if (kind == "outliers" and not run.config.dataset.public) or (
-        coarsen and kind not in (*OF_SCORES, "repeated_rows")
-    ):
+    if (kind == "outliers" and _is_unrounded(run)) or (coarsen and kind not in (*OF_SCORES, "repeated_rows")):
         return f"A notice of the kind '{kind}' is withheld, as it may cite the data. `voten evaluate` shows it."
     return notice["message"]

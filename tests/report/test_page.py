@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -15,9 +16,9 @@ from torch import nn
 
 from builders import claims, frame_for, glass_run, loans, mixed_frame, random_rows, train_frame
 from voten import VotenRegressor, import_mlp
+from voten.data.dataset import Rows
 from voten.runs.opening import open_run
 from voten.voting.explain.coverage import coverage
-from voten.voting.explain.effects import model_effects
 from voten.voting.explain.explainer import choose_explainer
 from voten.voting.explain.single_sighted import single_sighted
 from voten.voting.explain.trace import Trace
@@ -35,7 +36,9 @@ def make_run(kind):
         frame = pd.DataFrame(random_rows(90, 0, missing=False).float(), columns=list("abcd")).assign(
             y=["no", "yes"] * 45
         )
-        return open_run(import_mlp(mlp, train=frame[:60], test=frame[60:], target="y"))
+        run = open_run(import_mlp(mlp, train=frame[:60], test=frame[60:], target="y"))
+        rows = Rows(torch.tensor(frame[list("abcd")].to_numpy()), torch.arange(90) % 2, torch.arange(90))
+        return replace(run, sample={"train": rows[:45], "valid": rows[45:60], "test": rows[60:]})
     frame, settings = mixed_frame(300), {"additive": ["model.hidden=[]"], "direct": ["model.engine=direct"]}
     if kind == "regression":
         frame = frame.assign(label=frame["size [/cm]"] * 10 + frame.noise * 50)
@@ -53,7 +56,7 @@ def assert_paths(page, view, run, row, output, theta_s, theta_r):
 
 def assert_effects(page, run, subject):
     """As a probability, or as a change of the quantity."""
-    found, shown = model_effects(run, list(range(len(run.encoding.names)))), page.script("return voten.effects.shapes")
+    found, shown = run.effects(), page.script("return voten.effects.shapes")
     assert {shape["name"] for shape in shown} == set(run.encoding.names)
     for effect in found.effects:
         [shape] = [x for x in shown if x["name"] == effect.curve.node]
@@ -98,7 +101,7 @@ def test_predictions_effects_relevance_and_paths_are_pythons(page, mixed_run, mi
 def test_bands_interactions_and_the_global_relevance_are_the_commands(page, credit_model, credit_report):
     page.open(credit_report)
     run, table = credit_model.run_, credit_model.effects("age")
-    found = model_effects(run)
+    found = run.effects()
     [shape] = [x for x in page.script("return voten.effects.shapes") if x["name"] == "age"]
     assert [x["label"] for x in shape["named"]] == ["-7"]
     ranges = np.array([x["range"] for x in shape["points"] + shape["named"]])
@@ -106,19 +109,21 @@ def test_bands_interactions_and_the_global_relevance_are_the_commands(page, cred
     assert "constrained: never rises" in page.card("income").text
     assert "constrained" not in page.card("age").text
 
-    strongest = model_effects(run, map_points=24).interactions[0]
-    near = strongest.supported(run.encoding.features, run.sample["train"].values.numpy())
+    strongest, [drawn, *_] = found.interactions[0], page.script("return voten.effects.interactions")
+    places = [np.isin(x, side["numbers"]) for x, side in zip(strongest.points, drawn["sides"], strict=True)]
+    assert [(len(x), x.sum(), x[0], x[-1]) for x in places] == [(48, 24, True, True)] * 2
+    near = strongest.supported & np.outer(*places)
     points = 100 * (expit(found.base + strongest.slices[0].values[near]) - expit(found.base))
     keys = [float(x.replace("−", "-")) for x in page.texts(".interactions .card:first-child .legend > span")[:3]]
     assert keys == pytest.approx([points.min(), 0, points.max()], rel=0.05)
 
-    rows = run.sample["valid"].values
+    rows = run.sample["train"].spread(2000).values
     sizes = choose_explainer(run)(rows, torch.ones(len(rows), dtype=torch.int64)).values.abs().mean(0)
     shown = dict(
         zip(page.texts(".relevance .bar > :first-child"), page.texts(".relevance .bar > :last-child"), strict=True)
     )
     assert [float(shown[name]) for name in run.encoding.names] == pytest.approx(sizes.tolist(), rel=0.006)
-    assert f"exact Shapley value over all {len(rows)} validation rows" in page.text(".relevance")
+    assert "exact Shapley value over the training rows" in page.text(".relevance")
 
 
 def test_special_values_and_a_log_link_are_pythons_too(page):

@@ -1,6 +1,5 @@
 """What a reader is told, and whether it is true."""
 
-import json
 import re
 from dataclasses import replace
 from pathlib import Path
@@ -9,18 +8,19 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
+from report.reading import data_of
 from selenium.webdriver import Keys
-from sklearn.metrics import auc
+from sklearn.metrics import auc, confusion_matrix
 
 from builders import mixed_frame, train_frame
 from voten import VotenRegressor
+from voten.progress import SILENT
 from voten.runs.opening import open_run
+from voten.runs.rows import with_rows
+from voten.voting.statistics import histograms
+from voten.workflows.edit import set_threshold
 
 RAISES, LOWERS = "#d55e00", "#0072b2"
-
-
-def data_of(path):
-    return json.loads(re.search(r'application/json">(.*?)</script>', Path(path).read_text(), re.DOTALL)[1])
 
 
 def people(rows=400):
@@ -49,14 +49,14 @@ def people_run(voten):
 
 def test_scores_and_checks_are_those_of_evaluate(page, voten, people_run):
     found = voten.json("evaluate", people_run, "--by", "sex")
-    page.open(voten.json("report", people_run, "--by", "sex")["output"])
+    page.open(voten.json("report", people_run, "--by", "sex", "--rows", 8)["output"])
     assert f"picks the right one {found['test']['auc']:.1%} of the time" in page.text(".headline")
     assert "no better" not in page.text("#quality")
     commonest = max(map(sum, found["confusion"])) / found["samples"]
     [accuracy] = [cells for name, cells in page.lines("Scores").items() if name.startswith("accuracy")]
     assert accuracy == [f"{found['test']['accuracy']:.4f}", f"{commonest:.4f}"]
     assert page.lines("Scores and their intervals")["AUC"][1] == "{:.4f} to {:.4f}".format(*found["ranges"]["auc"])
-    assert page.lines("Thresholds")["50%"][2] == f"{found['recall']:.1%}"
+    assert page.lines("Thresholds")["50% (in use)"][2] == f"{found['recall']:.1%}"
     [group, _] = found["by"]["sex"]
     assert page.lines("Subgroups by sex")["f"][:3] == [
         str(group["rows"]),
@@ -83,7 +83,7 @@ def test_scores_and_checks_are_those_of_evaluate(page, voten, people_run):
     page.type(0, "1980.5")
     assert "only whole numbers" in page.text(".fields")
     page.type(0, "2200")
-    assert "Outside the training range, 1871 to 2004." in page.text(".fields")
+    assert "Outside the training range, 1870 to 2004." in page.text(".fields")
     assert "Unlike any training row: born" in page.text("#case .pinned")
     slider = page.find("[name=feature0][type=range]")
     slider.send_keys(Keys.LEFT)
@@ -94,7 +94,7 @@ def test_scores_and_checks_are_those_of_evaluate(page, voten, people_run):
 
 def test_a_vote_is_shown_by_its_direction_on_the_outcome(page, people_run):
     """The same model twice, the second time with its concepts turned upside down."""
-    run, seen = open_run(Path(people_run)), []
+    run, seen = replace(with_rows(open_run(Path(people_run)), SILENT), summaries=None), []
     for _ in range(2):
         page.report(run)
         assert page.text("#paths .details h3") == "married"
@@ -113,31 +113,102 @@ def test_a_vote_is_shown_by_its_direction_on_the_outcome(page, people_run):
         second.table.values.data = second.table.values.view(3, -1, 1).flip(1).flatten(0, 1)
         rows = run.sample["test"].values
         assert torch.allclose(turned.logits(rows), run.network.logits(rows), atol=1e-4)
-        run = replace(run, network=turned)
+        run = replace(run, network=turned, histograms=histograms(turned, run.sample["train"].values))
     assert sorted(seen) == [False, True]
 
 
-def test_rows_can_be_left_out_and_the_rest_coarsened(page, voten, people_run):
-    assert data_of(voten.json("report", people_run)["output"])["rows"]
-    page.open(voten.json("report", people_run, "--no-rows")["output"])
-    assert data_of(page.path)["rows"] == []
-    assert "no rows of the data. It holds the whole model" in page.text("header")
-    train = open_run(Path(people_run)).sample["train"].values
-    typical = [page.find(f"[name=feature{n}]").get_attribute("value") for n in range(2)]
-    assert typical == [f"{train[:, 0].median():.0f}", "0"]
-    assert "Atlantis" in page.text("main")
+def test_rows_are_added_on_purpose_and_the_page_says_so(page, voten, people_run):
+    for words in ([], ["--no-rows"], ["--rows", 3, "--no-rows"]):
+        told = voten.json("report", people_run, *words)
+        assert (told["sample_rows"], data_of(told["output"])["rows"]) == (False, [])
+    page.open(told["output"])
+    assert page.texts("header p")[1:] == ["This file contains no row of the data."]
+    train = with_rows(open_run(Path(people_run)), SILENT).sample["train"].values
+    typical = [float(page.find(f"[name=feature{n}]").get_attribute("value")) for n in range(2)]
+    assert typical == pytest.approx([float(train[:, 0].median()), 0], abs=1)
 
-    told = voten.json("report", people_run, "--coarsen", 10, "--by", "town")
+    told = voten.json("report", people_run, "--rows", 3)
+    page.open(told["output"])
+    assert told["sample_rows"]
+    assert "3 real rows of the data" in page.text("header .notice")
+    assert len({x["number"] for x in data_of(page.path)["rows"]}) == len(page.texts("[name=row] option")) - 1 == 3
+    assert "0 or more" in voten.refuses("report", people_run, "--rows", -1)
+
+
+def test_a_coarsened_report_has_no_model_and_nothing_of_few_rows(page, voten, people_run):
+    Path("people.csv").unlink()
+    told = voten.json("report", people_run, "--coarsen", 10)
     page.open(told["output"])
     assert not told["sample_rows"]
     assert page.texts("nav a") == ["How good is it?", "What does it do?", "Can I trust it?"]
     assert "Atlantis" not in page.path.read_text()
-    assert "1871" not in page.find("main").get_attribute("textContent")
-    assert "Withheld, with under 10 rows each: 1 value" in page.card("town").text
-    [born] = [x for x in page.script("return voten.effects.shapes") if x["name"] == "born"]
-    assert born["points"][0]["x"] > 1900
-    assert len(born["points"]) <= len(train) / 10
+    assert not re.search("187[01]", page.find("main").get_attribute("textContent"))
+    shapes = {x["name"]: [y["x"] for y in x["points"]] for x in page.script("return voten.effects.shapes")}
+    assert shapes["born"][0] > 1900
+    assert 5 < len(shapes["born"]) <= open_run(Path(people_run)).manifest.rows["train"] / 10
+    assert shapes["gain"][0] == 0
     assert "2 or more" in voten.refuses("report", people_run, "--coarsen", 1)
+
+
+def test_a_moved_run_shows_its_saved_scores_and_says_what_it_lacks(page, voten, people_run):
+    whole = data_of(voten.json("report", people_run)["output"])
+    Path("people.csv").rename("elsewhere.csv")
+    page.open(voten.json("report", people_run)["output"])
+    assert f"{whole['quality']['scores']['auc']:.1%} of the time" in page.text(".headline")
+    assert "data was not at hand" in page.text("#quality")
+    assert not {"Where it errs", "ROC curve", "Calibration", "Thresholds"} & set(page.texts("h3"))
+    assert "It takes the training rows" in page.text("#paths .coverage")
+    bare = data_of(page.path)
+    assert [bare[x] for x in ("effects", "relevance")] == [whole[x] for x in ("effects", "relevance")]
+    for words in (["--rows", 3], ["--by", "sex"], ["--by", "town"]):
+        assert "--input" in voten.refuses("report", people_run, *words)
+
+    again = data_of(voten.json("report", people_run, "--input", "elsewhere.csv")["output"])
+    assert [again[x] for x in ("quality", "network")] == [whole[x] for x in ("quality", "network")]
+
+    people()[100:].to_csv("others.csv", index=False)
+    words = [people_run, "--input", "others.csv", "--by", "sex"]
+    page.open(voten.json("report", *words, "--rows", 2)["output"])
+    area = voten.json("evaluate", *words)["test"]["auc"]
+    assert "two of the 300 rows of others.csv, one" in page.text(".headline")
+    assert f"{area:.1%} of the time" in page.text(".headline")
+    assert set(page.lines("Subgroups by sex")) == {"sex", "f", "m"}
+    assert whole["record"]["manifest"]["fingerprint"] in page.card("The data").text
+    assert data_of(page.path)["effects"] == whole["effects"]
+
+
+def test_the_stored_threshold_decides_every_case(page, credit_model):
+    edited = set_threshold(credit_model.run_, 0.125, "A miss costs seven false alarms", Path("edited"))
+    page.report(edited, rows=40)
+    rows = edited.sample["valid"]
+    chances, labels = edited.network.logits(rows.values).double().sigmoid()[:, 0].numpy(), rows.labels.numpy()
+    cells = page.lines("Where it errs")
+    assert [cells[x] for x in ("good", "bad")] == confusion_matrix(labels, chances >= 0.125).astype(str).tolist()
+    assert float(page.lines("Scores and their intervals")["accuracy"][0]) == pytest.approx(
+        np.mean((chances >= 0.125) == labels), abs=1e-4
+    )
+    assert "12.5% (in use)" in page.lines("Thresholds")
+    assert all("from a probability of 12.5% on" in page.card(x).text for x in ("Where it errs", "The model"))
+    assert "set the threshold to 0.125" in page.card("Edit 1, by hand").text
+    for case in data_of(page.path)["rows"]:
+        chance, label = chances[case["number"]], labels[case["number"]]
+        if case["kind"] == "Doubtful":
+            assert abs(chance - 0.125) < 0.05
+        else:
+            assert ((chance >= 0.125) == label) == (case["kind"] == "Confident and right")
+
+    page.load(rows.values[between := np.flatnonzero((chances > 0.15) & (chances < 0.4))[0]])
+    assert page.text(".verdict") == f"status = bad, with probability {chances[between]:.1%}"
+    assert "from a probability of 12.5% on" in page.text("#case .pinned")
+
+
+def test_an_ordered_category_keeps_its_order(page):
+    grades = ["poor", "fair", "good", "best"]
+    X = pd.DataFrame({"grade": pd.Categorical(grades * 50, grades, ordered=True), "step": np.arange(200) % 7})
+    model = VotenRegressor(hidden=[], epochs=10, learning_rate=0.1).fit(X, np.tile([0.0, 9, 3, 6], 50) + X.step / 10)
+    page.report(model.run_)
+    for view in (".effects", "#paths .details"):
+        assert [x.split()[0] for x in page.texts(f"{view} .bar > :first-child")] == grades
 
 
 def test_a_model_worse_than_guessing_is_called_so(page, voten):

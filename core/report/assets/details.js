@@ -15,7 +15,8 @@ function sampledShape(view, depth, node, height) {
   const { features, histograms } = view.network;
   const [feature, now] = [depth ? null : features[node], view.pass?.steps[depth].values[node]];
   const named = (label, value, more) => ({ label, y: height(value), own: Object.is(value, now), ...more });
-  const shape = { name: view.nodeName(depth, node), points: [], named: [], ordered: Boolean(feature?.date) };
+  const ordered = Boolean(feature?.ordered || feature?.date);
+  const shape = { name: view.nodeName(depth, node), points: [], named: [], ordered };
   if (feature?.kind === "categorical") {
     shape.named = feature.levels.map((label, place) => named(label, place, { rows: feature.counts[place] }));
   } else {

@@ -126,7 +126,7 @@ export class Effects {
       holder,
       sentences(
         "Each panel shows what a group adds to its features' own effects, as a change from the start, on its own scale.",
-        "Where no training row is near, nothing is drawn.",
+        "Where hardly any training row is near, nothing is drawn.",
         interactions.some(({ slices }) => !slices) &&
           (this.coarsen ? "In this coarsened report they are only named." : "The weakest are only named."),
       ),

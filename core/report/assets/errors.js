@@ -9,10 +9,11 @@ import { count, percent, SPLITS } from "./text.js";
 const weighed = (rows) => count(rows < 10 ? +rows.toPrecision(2) : Math.round(rows));
 
 export function drawErrors(cards, { aim, quality }) {
-  const rows = `${count(quality.rows)} ${SPLITS[quality.split]} rows${aim.weight ? ", counted by weight" : ""}`;
+  const rows = `${count(quality.rows)} ${SPLITS[quality.split]} rows${aim.weight && !quality.unweighted ? ", counted by weight" : ""}`;
   const start = (words) => card(cards, "Where it errs", words);
   if (quality.confusion) {
-    const decided = aim.classes.length === 2 ? ` It says ${aim.classes[1]} from a probability of ${thresholdText(aim)} on.` : "";
+    const decided =
+      aim.classes.length === 2 ? ` It says ${aim.classes[1]} from a probability of ${thresholdText(aim)} on.` : "";
     const holder = start(`${rows}, by true class (down) and predicted class (across).${decided}`);
     drawConfusion(holder, aim.classes, quality.confusion);
   } else if (quality.mistakes) {

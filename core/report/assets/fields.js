@@ -1,15 +1,15 @@
 // The input for one feature's value.
 
 import { block } from "./parts.js";
-import { decoded, plain } from "./text.js";
+import { decoded, otherLevel, plain } from "./text.js";
 
 const UNSEEN = -1;
 
 // How a value is unlike those that training met, if it is.
 export function oddity(feature, value) {
-  const { kind, missing, low, high, whole, codes } = feature;
+  const { kind, missing, low, high, whole, codes, unnamed } = feature;
   if (Number.isNaN(value)) return missing ? "" : "No training row was blank here, so it casts its mean vote.";
-  if (kind === "categorical") return value === UNSEEN ? "A new level casts the mean vote." : "";
+  if (kind === "categorical") return value === UNSEEN && !unnamed ? "A new level casts the mean vote." : "";
   if (codes.includes(value) || low === null) return "";
   const range = [low, high].map((end) => plain(decoded(feature, end))).join(" to ");
   if (value < low || value > high) return `Outside the training range, ${range}.`;
@@ -22,8 +22,9 @@ function encoded({ special, codes, unmet, offset }, typed) {
   return special.includes(number) ? codes[special.indexOf(number)] : Math.fround(number - offset);
 }
 
-function levelInputs(holder, { levels, pooled }) {
-  const options = [...levels.entries(), ["", "(missing)"], ...(pooled ? [] : [[UNSEEN, "(a new level)"]])];
+function levelInputs(holder, feature) {
+  const { levels, pooled } = feature;
+  const options = [...levels.entries(), ["", "(missing)"], ...(pooled ? [] : [[UNSEEN, otherLevel(feature)]])];
   const select = holder.append("select");
   select
     .selectAll("option")

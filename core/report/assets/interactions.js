@@ -8,7 +8,7 @@ import { listed, percent, plain } from "./text.js";
 const [MOST_LINES, SHADES] = [5, 12];
 const NO_ROWS = "#dde1e7";
 
-// `[first's point][second's point]`, with NaN where no training row is near.
+// `[first's point][second's point]`, with NaN where too few training rows are near.
 export function interactionGrid({ sides, supported }, slice, outcome) {
   const [values, outputs] = [unpacked(slice.values), outcome.base.length];
   const at = (place) => outcome.after(values.subarray(place * outputs, (place + 1) * outputs));
@@ -98,5 +98,5 @@ function drawMap(parent, { across, up, grid, domain }, outcome) {
   block(parent, "up").text(outcome.axis.label);
   const known = d3.sort(d3.extent([outcome.neutral, ...grid.flat()]).concat(outcome.neutral));
   const keys = [...new Set(known)].map((value) => [outcome.text(value), colour(value)]);
-  legend(parent, [...keys, ...(grid.flat().includes(Number.NaN) ? [["no rows", NO_ROWS]] : [])]);
+  legend(parent, [...keys, ...(grid.flat().includes(Number.NaN) ? [["few or no rows", NO_ROWS]] : [])]);
 }

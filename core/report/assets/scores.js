@@ -1,7 +1,7 @@
 // How good a model is: one sentence, and each score beside what guessing gets.
 
 import { note, table, warn } from "./parts.js";
-import { amount, count, percent, plain, SPLITS } from "./text.js";
+import { amount, count, percent, plain, SPLITS, sentences } from "./text.js";
 
 // Each has a name, the better direction, and a meaning.
 const METRICS = {
@@ -83,7 +83,7 @@ function claim({ task, target, classes, quantile }, { guessing, main }, scores, 
 }
 
 export function drawHeadline(parent, { aim, quality }) {
-  const { split, file, rows, learned, fairScores, guessing, measured } = quality;
+  const { split, file, rows, learned, fairScores, guessing, measured, unweighted } = quality;
   const scores = fairScores ?? quality.scores;
   const part = split === "test" ? "it had never seen" : "guided its training";
   const own = `${SPLITS[split]} rows that ${learned && !fairScores ? "it has learned from" : part}`;
@@ -92,10 +92,14 @@ export function drawHeadline(parent, { aim, quality }) {
   const guessed = guessing?.[metric] ?? (metric === "auc" ? 0.5 : Number.NaN);
   if (directionOf(metric) * (scores[metric] - guessed) <= 0) warn(parent, "That is no better than guessing.");
   if (aim.weight) {
-    note(parent, `Each row counts by its weight, ${aim.weight}: in all scores, checks, effects and relevance.`);
+    const where = unweighted ? ". The given rows have no weights." : ", and in all scores and checks.";
+    note(parent, `Weighted: each row counts by its ${aim.weight} in effects, relevance and densities${where}`);
   }
   if (file) {
-    warn(parent, "These given rows are not the table that the model was made from. Any that it learned from flatter it.");
+    warn(
+      parent,
+      "These given rows are not the table that the model was made from. Any that it learned from flatter it.",
+    );
   }
   if (!measured) {
     warn(
@@ -106,8 +110,9 @@ export function drawHeadline(parent, { aim, quality }) {
   if (learned) {
     const flatter = "rows that it has learned from, and flatter it.";
     const refitted = "The model was refitted on the held-out rows too.";
-    const rest = fairScores ? "These scores are from before that. All other checks and cases" : "All checks and cases";
-    warn(parent, `${refitted} ${rest} are of ${flatter}`);
+    const rest = fairScores ? "All other checks and cases" : "All checks and cases";
+    const saved = fairScores && "These scores are from before that.";
+    warn(parent, sentences(refitted, saved, measured && `${rest} are of ${flatter}`));
   }
   return scores;
 }

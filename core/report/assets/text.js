@@ -38,7 +38,10 @@ export function decoded({ codes, special, offset }, value) {
   return codes.includes(value) ? special[codes.indexOf(value)] : +(offset + rounded(value, 7)).toPrecision(15);
 }
 
+// Training leaves a few rare levels unnamed, where they are too few for a pool.
+export const otherLevel = ({ unnamed }) => (unnamed ? "(a rare or new level)" : "(a new level)");
+
 export function shownValue(feature, value) {
   if (!Number.isFinite(value)) return "(missing)";
-  return feature.kind === "numeric" ? plain(decoded(feature, value)) : (feature.levels[value] ?? "(a new level)");
+  return feature.kind === "numeric" ? plain(decoded(feature, value)) : (feature.levels[value] ?? otherLevel(feature));
 }
