@@ -33,17 +33,24 @@ def export(
         list[str] | None,
         typer.Option(metavar="COLUMN", help="For SQL: copy this column, such as an id. May be repeated."),
     ] = None,
+    rename: Annotated[
+        list[str] | None,
+        typer.Option(metavar="COLUMN=NAME", help="For SQL: what the database calls a column. May be repeated."),
+    ] = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Write a voting network as ONNX, SQL or Python, from raw columns to predictions."""
-    if form != Form.sql and (table or keep):
-        raise VotenError("--table and --keep belong to --to sql.")
+    if form != Form.sql and (table or keep or rename):
+        raise VotenError("--table, --keep and --rename belong to --to sql.")
+    renamed = {column: name for column, _, name in (pair.rpartition("=") for pair in rename or [])}
+    if not all([*renamed, *renamed.values()]):
+        raise VotenError("--rename takes a column and its name in SQL, as in --rename T=temperature.")
     with Terminal(as_json) as terminal:
         run = terminal.open(folder, VOTING)
         from voten.workflows import export as workflow
 
         done = workflow.export(
-            run, form, output, terminal, threshold=threshold, table=table or "input", keep=keep or []
+            run, form, output, terminal, threshold=threshold, table=table or "input", keep=keep or [], renamed=renamed
         )
     if done.runtime:
         check = f"In {done.runtime}, on {done.rows:,} rows, "

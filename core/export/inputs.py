@@ -1,16 +1,8 @@
-"""The raw columns that an export takes, and the spellings that SQL and ONNX can look up."""
+"""The raw columns that an export takes."""
 
-import math
-from collections.abc import Iterable
-from contextlib import suppress
-from datetime import datetime
-
-from voten.columns.readers import DatePart, Level, Number, Reader, Time, by_column
-from voten.columns.spellings import MISSING_WORDS, TRUTH
+from voten.columns.readers import Number, Reader, Time, by_column
 from voten.scorer.answers import Quantity
 from voten.scorer.loading import Model
-
-MONTH_SHIFTS = [0, 3, 2, 5, 0, 3, 5, 1, 4, 6, 2, 4]  # of the weekday, in Sakamoto's rule
 
 
 def exposure_of(model: Model) -> Number | None:
@@ -30,34 +22,27 @@ def expectations(model: Model, kinds: dict[type[Reader], str]) -> list[str]:
     return [f"{kind}: {', '.join(columns)}" for kind, columns in by_kind.items()]
 
 
-def level_spellings(reader: Level) -> dict[str, float]:
-    """The usual ways to write each level and a missing value, with what the model reads for them."""
-    words = [*reader.levels, *MISSING_WORDS, *reader.missing, *TRUTH]
-    for word in list(words):
-        with suppress(ValueError):
-            if math.isfinite(number := float(word)):
-                words += [repr(number), repr(number).removesuffix(".0")]
-    found = {word: reader.read(word) for word in in_any_case(words)}
-    return {word: number for word, number in found.items() if number != reader.unseen}
+def currency_of(model: Model, column: str) -> str | None:
+    """In the training table. Empty if its numbers had only other signs or separators, and None if they were plain."""
+    form = (model.encoding.get("formats") or {}).get(column, {})
+    return form.get("currency") or ("" if form.get("ornate") or form.get("grouped") else None)
 
 
-def missing_spellings(reader: Number | DatePart) -> list[str]:
-    """In lower case."""
-    words = [*MISSING_WORDS, "nat", *sorted(reader.missing_words)]
-    for value in sorted(reader.missing_values):
-        if isinstance(value, datetime):
-            words += [str(value), value.isoformat().lower(), str(value).removesuffix(" 00:00:00")]
-    return list(dict.fromkeys(words))
+def blank_spellings(reader: Reader) -> list[str]:
+    """The words for a missing number or date, in the usual cases."""
+    words = [*sorted(reader.blank_words), *reader.missing, "NaN", "NaT"]
+    return list(dict.fromkeys(x for word in words for x in (word.strip(), word.upper(), word.capitalize())))
 
 
-def in_any_case(words: Iterable[str]) -> list[str]:
-    return list(dict.fromkeys(x for word in words for x in (word, word.lower(), word.upper(), word.title())))
+def output_names(model: Model) -> list[str]:
+    if isinstance(model.answers, Quantity):
+        return ["prediction", "rate"] if model.answers.exposure else ["prediction"]
+    return ["prediction", *(f"p_{name}" for name in model.answers.names)]
 
 
 def input_names(model: Model) -> dict[str, str]:
     """By column, for ONNX, where an input cannot share its name with an output."""
-    classes = model.encoding["classes"]
-    outputs = {"prediction", *(f"p_{name}" for name in classes), *(["rate"] if exposure_of(model) else [])}
+    outputs = set(output_names(model))
     names = {column: column for column in inputs(model)}
     for column in [x for x in names if x in outputs]:
         while names[column] in outputs or names[column] in inputs(model):

@@ -1,6 +1,7 @@
 """Writing an ONNX graph one operator at a time."""
 
-from collections.abc import Collection
+import ast
+from collections.abc import Collection, Mapping
 from itertools import count
 from typing import Any
 
@@ -9,11 +10,18 @@ import onnx
 from onnx import TensorProto, helper, numpy_helper
 
 DOUBLE, FLOAT, INT64, STRING = TensorProto.DOUBLE, TensorProto.FLOAT, TensorProto.INT64, TensorProto.STRING
-OPSETS, IR_VERSION = {"": 20, "ai.onnx.ml": 3}, 9  # 20 is the first that can split text
+OPSETS, IR_VERSION = {"": 20, "ai.onnx.ml": 3}, 9  # 20 is the first with patterns for text
+OPERATORS = {ast.Add: "Add", ast.Sub: "Sub", ast.Mult: "Mul", ast.Div: "Div"}
+SPACE = r"[\pZ\t-\r\x1c-\x1f\x{85}]"  # all that Python strips. Patterns are those of RE2
 
 
 class Value(str):
     """The name of a tensor in the graph. Any other argument of an operator is a constant."""
+
+
+def escaped(text: str) -> str:
+    """As a pattern, or as the members of a class in one."""
+    return "".join(x if x.isalnum() else f"\\x{{{ord(x):x}}}" for x in text)
 
 
 class Graph:
@@ -26,11 +34,10 @@ class Graph:
         self._outputs: list[onnx.ValueInfoProto] = []
 
     def __call__(self, operator: str, *arguments: Any, **attributes: Any) -> Value:
-        outputs = [next(self._names) for _ in range(2 if operator == "StringSplit" else 1)]
-        domain = "ai.onnx.ml" if operator == "LabelEncoder" else ""
+        output, domain = next(self._names), "ai.onnx.ml" if operator == "LabelEncoder" else ""
         names = [x if isinstance(x, Value) else self.constant(x) for x in arguments]
-        self._nodes.append(helper.make_node(operator, names, outputs, domain=domain, **attributes))
-        return outputs[0]
+        self._nodes.append(helper.make_node(operator, names, [output], domain=domain, **attributes))
+        return output
 
     def constant(self, value: Any) -> Value:
         array = np.asarray(value)
@@ -51,6 +58,41 @@ class Graph:
     def columns(self, values: list[Value]) -> Value:
         """From several `[row]` to `[row, column]`."""
         return self("Concat", *(self("Unsqueeze", value, [1]) for value in values), axis=1)
+
+    def compute(self, formula: str, **values: Value) -> Value:
+        """Arithmetic and FLOOR on doubles. The formula has each value's name in braces."""
+
+        def value_of(node: ast.expr) -> Value:
+            match node:
+                case ast.BinOp(left, operator, right):
+                    return self(OPERATORS[type(operator)], value_of(left), value_of(right))
+                case ast.Call(ast.Name("FLOOR"), [argument]):
+                    return self("Floor", value_of(argument))
+                case ast.Set([ast.Name(name)]):
+                    return values[name]
+            return self.constant(float(ast.literal_eval(node)))
+
+        return value_of(ast.parse(formula, mode="eval").body)
+
+    def looked_up(self, text: Value, numbers: Mapping[str, float], otherwise: float) -> Value:
+        cases = {"keys_strings": list(numbers), "values_floats": list(map(float, numbers.values()))}
+        return self("Cast", self("LabelEncoder", text, **cases, default_float=float(otherwise)), to=DOUBLE)
+
+    def matches(self, text: Value, pattern: str) -> Value:
+        """In any case, and with any white space around."""
+        return self("RegexFullMatch", text, pattern=f"(?is){SPACE}*(?:{pattern}){SPACE}*")
+
+    def which(self, text: Value, patterns: Mapping[int, str], within: str = "<>") -> Value:
+        """The number of the pattern that matches at the <> of `within`, or 0.
+
+        A graph can match a text but hardly take it apart, so each bit of the number is one match.
+        """
+        bits = []
+        for bit in (1 << place for place in range(max(patterns).bit_length())):
+            if options := [pattern for number, pattern in patterns.items() if number & bit]:
+                found = self.matches(text, within.replace("<>", f"(?:{'|'.join(options)})"))
+                bits.append(self("Mul", self("Cast", found, to=DOUBLE), float(bit)))
+        return self("Sum", *bits)
 
     def serialised(self, description: str) -> bytes:
         graph = helper.make_graph(self._nodes, "voten", self._inputs, self._outputs, self._constants)

@@ -18,8 +18,8 @@ VOTES_AT_ONCE = 512  # for each row, which bounds the memory of a large batch
 
 KINDS: dict[type[Reader], str] = {
     Number: "Doubles, with NaN for a missing value",
-    Level: "Strings, with no spaces around them, and empty for a missing value",
-    DatePart: "Strings such as 2024-03-31 or 2024-03-31 14:00:00, and empty for a missing value",
+    Level: "Strings, and empty for a missing value",
+    DatePart: "Dates as strings, in ISO form or as in the training table, and empty for a missing value",
     Time: "Doubles that count {unit}, with NaN for a missing value",
 }
 HEADING = "A voting network, exported by voten. A row with a value that cannot be read gets NaN, and an empty class."

@@ -23,7 +23,7 @@ CARRIED = [errors, spellings, readers, plain, answers]
 KINDS: dict[type[readers.Reader], str] = {
     readers.Number: "Numbers, or their text",
     readers.Level: "Levels, as text or numbers",
-    readers.DatePart: "Dates, or text such as 2024-03-31 14:00",
+    readers.DatePart: "Dates, or their text",
     readers.Time: "Durations or times of day, or text such as 1:30:00",
 }
 HEADING = '''"""A voting network, exported by voten. It needs Python 3.10 or later, and no package.

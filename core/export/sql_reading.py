@@ -1,116 +1,105 @@
 """A query's steps from raw columns to the first layer's values. They go by text, which every type has."""
 
-import math
 from collections.abc import Mapping
 
-from voten.columns.readers import UNSEEN, DatePart, Level, Number, OneHot, Reader
-from voten.columns.spellings import NUMBER_WORDS, WEEKDAYS
-from voten.export.inputs import MONTH_SHIFTS, exposure_of, inputs, level_spellings, missing_spellings
-from voten.export.sql_text import Step, identifier, joined, literal, number, plus, whole
+from voten.columns.readers import DatePart, Level, Number, OneHot, Reader, Time
+from voten.columns.spellings import ISO_MOMENT
+from voten.export.dates import weekday_levels
+from voten.export.folding import SPACES, folding
+from voten.export.inputs import blank_spellings, currency_of, exposure_of, inputs
+from voten.export.sql_levels import level
+from voten.export.sql_numbers import WORDS, written_number
+from voten.export.sql_steps import Steps
+from voten.export.sql_text import (
+    IN_SQLITE,
+    INFINITE,
+    SQLITE_DIGITS,
+    UNREAD,
+    by_text,
+    joined,
+    literal,
+    look_up,
+    number,
+    plus,
+    whole,
+)
+from voten.export.sql_times import date_parts, duration, in_iso_style
 from voten.scorer.loading import Model
 
-INFINITIES = {"inf": "1e39", "infinity": "1e39", "-inf": "-1e39", "-infinity": "-1e39"}  # SQLite reads them as 0
-DIGITS = {"year": (1, 4), "month": (6, 2), "day": (9, 2), "hour": (12, 2)}  # of an ISO date: the first, and how many
+# A text file may lose a raw one. SQLite reads this as the column e, and the others as an escape.
+CARRIAGE_RETURN = r"(SELECT e'\r' FROM (SELECT CAST(x'0d' AS TEXT) AS e) AS t)"
 SPLITTER = 2**29 + 1  # by Veltkamp's method, it rounds a double to the 24 bits of single precision
+SINGLE_RANGE = 2.0**-150, 2.0**128 - 2.0**103  # outside it, single precision has 0 and infinity
 
 
-def reading_steps(model: Model) -> list[Step]:
-    """The last one has `x1` and on, `readable`, which is 1 or NULL, and any `exposure`."""
+def read_features(let: Steps, model: Model, sources: Mapping[str, str]) -> tuple[list[str], str, str | None]:
+    """The features; what is 1 for a row that can be read, and otherwise NULL; and the exposure."""
     readers = inputs(model)
-    names = {column: f"c{place}" for place, column in enumerate(readers, 1)}
-    texts = {names[column]: _text(reader) for column, reader in readers.items()}
-    values = {names[column]: _value(reader, names[column]) for column, reader in readers.items()}
-    strays = [f"NOT ({test})" for column, x in readers.items() if (test := _well_formed(x, names[column]))]
+    folds = {column: folding(reader) for column, reader in readers.items() if isinstance(reader, Level)}
+    return_ = let.constant("carriage_return", CARRIAGE_RETURN)
+    spaces = let.constant("spaces", literal(SPACES.replace("\r", "")) + f" || {CARRIAGE_RETURN}")
+    doubtful = let.constant("rare_variants", literal("".join(sorted({c for x in folds.values() for c in x.doubtful}))))
 
-    features = {f"x{place}": _feature(reader, names) for place, reader in enumerate(model.readers, 1)}
-    faults = ["readable IS NULL", *(_many_flags(x, names) for x in model.readers if isinstance(x, OneHot))]
-    if exposure := exposure_of(model):
-        features["exposure"] = _feature(exposure, names)
-        faults.append(f"COALESCE({features['exposure']}, 0) NOT BETWEEN 1e-38 AND 1e38")
-    return [
-        Step("texts", texts or {"c0": "0"}),
-        Step("cells", values | {"readable": _unless(strays)}),
-        Step("features", features | {"readable": _unless(faults)}),
-    ]
+    values, dates, faults = {}, {}, []
+    for column, reader in readers.items():
+        cell, text = let("cell", sources[column]), f"TRIM(CAST({sources[column]} AS TEXT), {spaces})"
+        if isinstance(reader, Level):
+            text = let("text", f"COALESCE({text}, '')")
+            if any(map(ISO_MOMENT.fullmatch, reader.levels)):
+                text = in_iso_style(let, cell, text)
+            values[column] = level(let, reader, folds[column], cell, text, return_, doubtful)
+        elif isinstance(reader, DatePart):
+            text = _lowered(let, reader, in_iso_style(let, cell, let("text", text)))
+            dates[column], fault = date_parts(let, reader, text)
+            faults.append(fault)
+        elif isinstance(reader, Time):
+            values[column] = _encoded(
+                let, reader, duration(let, reader, cell, _lowered(let, reader, let("text", text)))
+            )
+        else:
+            assert isinstance(reader, Number)
+            text, currency = let("text", text), currency_of(model, column)
+            value = written_number(let, reader, currency, cell, text, _lowered(let, reader, text))
+            values[column] = _encoded(let, reader, value)
+    faults += [f"{value} = {UNREAD}" for value in values.values()]
 
-
-def _unless(faults: list[str]) -> str:
-    return f"CASE WHEN {joined(faults, ' OR ')} THEN NULL ELSE 1 END" if faults else "1"
-
-
-def _look_up(value: str, cases: Mapping[str, str], otherwise: str) -> str:
-    whens = "".join(f" WHEN {key} THEN {result}" for key, result in cases.items())
-    return f"CASE {value}{whens} ELSE {otherwise} END" if cases else otherwise
-
-
-def _text(reader: Reader) -> str:
-    text = f"TRIM(CAST(source.{identifier(reader.column)} AS TEXT))"
-    if not isinstance(reader, Number | DatePart):
-        return f"COALESCE({text}, '')"
-    words = (NUMBER_WORDS | INFINITIES) if isinstance(reader, Number) else {}
-    cases = {literal(word): literal(meant) for word, meant in words.items()}
-    cases |= {literal(word): "NULL" for word in missing_spellings(reader)}
-    return _look_up(f"LOWER({text})", cases, f"LOWER({text})")
-
-
-def _well_formed(reader: Reader, text: str) -> str:
-    """Unchecked, SQLite would read any word as 0."""
-    if isinstance(reader, DatePart):
-        shaped = f"SUBSTR({text} || ' 00:', 1, 14) LIKE '____-__-_____:'"
-        return f"{shaped} AND SUBSTR({text}, 6, 2) BETWEEN '01' AND '12' AND RTRIM({text}, 'm.') = {text}"
-    return f"LTRIM({text}, '0123456789.+-e') = ''" if isinstance(reader, Number) else ""
-
-
-def _value(reader: Reader, text: str) -> str:
-    if isinstance(reader, Level):
-        spellings = level_spellings(reader)
-        lower = {word: whole(x) for word, x in spellings.items() if word == word.lower()}
-        # LOWER knows only ASCII in SQLite, and two levels may differ in case alone.
-        exact = {
-            word: whole(reader.read(word))
-            for word in [*reader.levels, *spellings]
-            if not word.isascii() or lower.get(word.lower(), whole(reader.unseen)) != whole(reader.read(word))
-        }
-        loosely = _look_up(f"LOWER({text})", {literal(word): x for word, x in lower.items()}, whole(reader.unseen))
-        return _look_up(text, {literal(word): x for word, x in exact.items()}, loosely)
-    value = f"{text} || ' 00'" if isinstance(reader, DatePart) else f"CAST({text} AS FLOAT8)"
-    return f"CASE WHEN {_well_formed(reader, text)} THEN {value} END"
+    features = []
+    for reader in model.readers:
+        if isinstance(reader, OneHot):
+            flags = {values[column]: whole(reader.read(name)) for column, name in reader.members.items()}
+            features.append(let("level", look_up("1", flags)))
+            faults.append(
+                joined([f"CASE COALESCE({x}, 0) WHEN 0 THEN 0 WHEN 1 THEN 1 ELSE 2 END" for x in flags], " + ") + " > 1"
+            )
+        elif not isinstance(reader, DatePart):
+            features.append(values[reader.column])
+        elif reader.part == "weekday":
+            levels = {str(day): place for day, place in enumerate(weekday_levels(reader))}
+            features.append(let("level", look_up(dates[reader.column]["weekday"], levels)))
+        else:
+            features.append(dates[reader.column][reader.part])
+    exposure = values[own.column] if (own := exposure_of(model)) else None
+    if exposure:
+        faults.append(f"COALESCE({exposure}, 0) NOT BETWEEN 1e-45 AND 1e39")
+    return features, let("readable", f"CASE WHEN {joined(faults or ['1 = 0'], ' OR ')} THEN NULL ELSE 1 END"), exposure
 
 
-def _feature(reader: Reader, names: Mapping[str, str]) -> str:
-    if isinstance(reader, OneHot):
-        cases = (f" WHEN {names[column]} = 1 THEN {whole(reader.read(x))}" for column, x in reader.members.items())
-        return f"CASE{''.join(cases)} END"
-    cell = names[reader.column]
-    if isinstance(reader, DatePart):
-        return _weekday(reader, cell) if reader.part == "weekday" else _part(cell, reader.part)
-    if not isinstance(reader, Number):
-        return cell
-    value = f"({plus(cell, -reader.offset)})" if reader.offset else cell
-    rounded = f"{value} * {SPLITTER} - ({value} * {SPLITTER} - {value})"
-    codes = (
-        f" WHEN {cell} = {number(code)} THEN {number(x)}" for code, x in reader.codes.items() if math.isfinite(code)
+def _lowered(let: Steps, reader: Reader, text: str) -> str:
+    """NULL for a missing value. LOWER may know only ASCII."""
+    words = {word: literal(meant) for word, meant in WORDS.items() if type(reader) is Number}
+    blanks = {word.encode().lower().decode(): "NULL" for word in blank_spellings(reader)}
+    return let("text", by_text(f"LOWER({text})", words | blanks, f"LOWER({text})"))
+
+
+def _encoded(let: Steps, reader: Number, cell: str) -> str:
+    value, (least, most) = f"({plus(cell, -reader.offset)})" if reader.offset else cell, map(number, SINGLE_RANGE)
+    codes = "".join(f" WHEN {cell} = {number(code)} THEN {number(x)}" for code, x in reader.codes.items())
+    for code, x in reader.codes.items():
+        if (short := float(f"{code:.{SQLITE_DIGITS}g}")) not in reader.codes:
+            codes += f" WHEN {IN_SQLITE} AND {cell} = {number(short)} THEN {number(x)}"
+    return let(
+        "value",
+        f"CASE WHEN {cell} = {UNREAD} THEN {cell}{codes} WHEN ABS({value}) <= {least} THEN 0"
+        f"\n    WHEN ABS({value}) >= {most} THEN SIGN({value}) * {number(INFINITE)}"
+        f"\n    ELSE {value} * {SPLITTER} - ({value} * {SPLITTER} - {value}) END",
     )
-    return f"CASE{''.join(codes)} WHEN ABS({value}) > 1e38 THEN {value} ELSE {rounded} END"
-
-
-def _many_flags(group: OneHot, names: Mapping[str, str]) -> str:
-    flags = [f"COALESCE({_feature(x, names) if x.codes else names[x.column]}, 0)" for x in group.flags]
-    return joined([f"CASE {flag} WHEN 0 THEN 0 WHEN 1 THEN 1 ELSE 2 END" for flag in flags], " + ") + " > 1"
-
-
-def _part(date: str, part: str) -> str:
-    first, count = DIGITS[part]
-    return f"CAST(SUBSTR({date}, {first}, {count}) AS FLOAT8)"
-
-
-def _weekday(reader: DatePart, date: str) -> str:
-    """By Sakamoto's rule, since the three databases share no function of dates."""
-    month = _part(date, "month")
-    year = f"({_part(date, 'year')} - CASE WHEN {month} < 3 THEN 1 ELSE 0 END)"
-    shift = _look_up(month, {str(place): str(x) for place, x in enumerate(MONTH_SHIFTS, 1)}, "NULL")
-    leaps = f"FLOOR({year} / 4) - FLOOR({year} / 100) + FLOOR({year} / 400)"
-    days = f"({year} + {leaps} + {shift} + {_part(date, 'day')} - 1)"  # since a Monday
-    levels = {name: place for place, name in enumerate(reader.levels)}
-    cases = {str(place): str(levels.get(name, UNSEEN)) for place, name in enumerate(WEEKDAYS)}
-    return _look_up(f"{days} - 7 * FLOOR({days} / 7)", cases, "NULL")

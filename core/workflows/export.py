@@ -1,30 +1,31 @@
 """`voten export`."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
-from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from voten.columns.readers import Time
-from voten.columns.spellings import SECONDS
 from voten.config.schema import ReadingConfig
-from voten.data.files.inputs import encoded_chunks
+from voten.data.files.inputs import InputFile, encoded_chunks, open_for
 from voten.data.files.tables import FrameTable
-from voten.errors import VotenError
+from voten.errors import VotenError, from_extra
 from voten.export import python, runtimes, sql
-from voten.export.inputs import inputs
-from voten.export.trial import raw_cells
+from voten.export.inputs import inputs, output_names
+from voten.export.sql_names import names_in_sql
+from voten.export.trial import trial_rows
 from voten.files import write_bytes
+from voten.metrics import Array
 from voten.progress import SILENT, Progress
 from voten.runs.folder import check_output
 from voten.runs.voting_run import VotingRun
 from voten.scorer.loading import Folder, Model
 
-TRIAL_ROWS = 500
+OWN_ROWS = 300
 TOLERANCE = 1e-5  # for a quantity above 1, as a share of the largest prediction
+ROW_NUMBER = "voten's row number"
 
 
 @dataclass(frozen=True)
@@ -44,50 +45,81 @@ def export(
     threshold: float | None = None,
     table: str = runtimes.CHECKED_TABLE,
     keep: Sequence[str] = (),
+    renamed: Mapping[str, str] | None = None,
 ) -> Exported:
-    """Write the model as `onnx`, `sql` or `python`, unless it fails its check. `table` and `keep` are for SQL."""
+    """Write the model as `onnx`, `sql` or `python`, unless it fails its check. The last three options are for SQL."""
     check_output(output, *run.config.dataset.own_files)
-    model, sample = Folder(run.path).model(threshold), run.sample["train"].spread(TRIAL_ROWS)
-    exposures = None if sample.exposures is None else sample.exposures.numpy()
-    cells = raw_cells(run.encoding, sample.values.numpy(), exposures)
+    model, renamed = Folder(run.path).model(threshold), renamed or {}
     progress.update(task := "Exporting and checking", 0, None)
+    (made, usual), (own, own_answers) = trial_rows(model), _own_rows(run, model)
+    cells = pd.concat([made, own], ignore_index=True)
     if form == "python":
         content, expects = python.source(model, run.title), python.expected(model)
-        results = runtimes.in_python(content, _with_durations(model, cells))
+        results = runtimes.in_python(content, model, cells)
     elif form == "sql":
-        content, expects = sql.query(model, run.title, table, keep), sql.expected(model)
-        results = runtimes.in_sqlite(sql.query(model, run.title, runtimes.CHECKED_TABLE, ()), cells)
+        content, expects = sql.query(model, run.title, table, keep, renamed), sql.expected(model, renamed)
+        stored = cells.rename(columns=names_in_sql(model, (), renamed)[0]).assign(**{ROW_NUMBER: cells.index})
+        results = runtimes.in_sqlite(sql.query(model, "", runtimes.CHECKED_TABLE, [ROW_NUMBER], renamed), model, stored)
     else:
-        if not find_spec("onnx"):
-            raise VotenError("To export to ONNX, install the extra `onnx`: pip install 'voten[onnx]'")
+        from_extra("onnx", "onnx", "To export to ONNX")
         from voten.export import onnx_model
 
         content, expects = onnx_model.graph_of(model, run.title), onnx_model.expected(model)
         results = runtimes.in_onnxruntime(content, model, cells)
-    progress.update(task, 1, 1)
 
     exported = Exported(expects)
     for runtime, found in results.items():
-        exported = Exported(
-            expects, runtime, len(cells), _difference(run, _with_durations(model, cells), found, runtime)
-        )
+        numbers = found[output_names(model)[1:] if run.encoding.classes else ["prediction"]].to_numpy(np.float64)
+        answered = ~np.isnan(numbers).any(1)
+        answered[:usual] = True
+        wanted = np.vstack([_predicted(run, made[answered[: len(made)]]), own_answers[answered[len(made) :]]])
+        exported = Exported(expects, runtime, len(cells), _difference(run, numbers[answered], wanted, runtime))
+        if unread := int((~answered[len(made) :]).sum()):
+            progress.notice(
+                f"The export gives no prediction for {unread:,} of {len(own):,} rows of the training table, as it "
+                "cannot read a cell of theirs. The Python export reads all that `voten predict` does."
+            )
+    progress.update(task, 1, 1)
     write_bytes(output, content)
     return exported
 
 
-def _with_durations(model: Model, cells: pd.DataFrame) -> pd.DataFrame:
-    times = {column: SECONDS[reader.unit] for column, reader in inputs(model).items() if isinstance(reader, Time)}
-    return cells.assign(**{column: pd.to_timedelta(cells[column] * size, unit="s") for column, size in times.items()})
+def _own_rows(run: VotingRun, model: Model) -> tuple[pd.DataFrame, Array]:
+    """Some raw rows of the user's table and their predictions. None if it is gone, or no longer fits the model."""
+    dataset, encoding, columns = run.config.dataset, run.encoding, list(inputs(model))
+    if dataset.table and dataset.path:
+        with suppress(VotenError):
+            table = open_for(encoding, InputFile(Path(dataset.path), dataset.table.reading), SILENT)
+            places = table.match(columns, [x.column for x in encoding.decisions])
+            chunk = next(table.chunks())
+            chunk = chunk.sample(min(OWN_ROWS, len(chunk)), random_state=0)
+            cells = chunk[list(places.values())].set_axis(columns, axis=1).astype(object).reset_index(drop=True)
+            return cells, _answers(run, cells)
+    return pd.DataFrame(columns=columns, dtype=object), np.empty((0, len(encoding.classes) or 1))
 
 
-def _difference(run: VotingRun, cells: pd.DataFrame, found: pd.DataFrame, runtime: str) -> float:
-    """From the run's own predictions in double precision, for the cells as `voten predict` reads them."""
+def _answers(run: VotingRun, cells: pd.DataFrame) -> Array:
+    """The run's own predictions in double precision, for the cells as `voten predict` reads them."""
     encoding = run.encoding
     [(rows, _)] = encoded_chunks(FrameTable.of(cells), ReadingConfig(), encoding, SILENT, every_row=True)
-    own = encoding.objective.link(rows.logits_of(run.in_double)).numpy() + encoding.target_offset
-    columns = [f"p_{name}" for name in encoding.classes] or ["prediction"]
-    difference = float(np.abs(found[columns].to_numpy(np.float64) - own).max())
-    if not difference <= TOLERANCE * max(1, np.abs(own - encoding.target_offset).max()):
+    return np.asarray(encoding.objective.link(rows.logits_of(run.in_double)).numpy() + encoding.target_offset)
+
+
+def _predicted(run: VotingRun, cells: pd.DataFrame) -> Array:
+    """As `_answers`, with NaN for each row that is refused. One such row refuses a whole table."""
+    try:
+        return _answers(run, cells)
+    except VotenError:
+        if len(cells) == 1:
+            return np.full((1, len(run.encoding.classes) or 1), np.nan)
+        return np.vstack([_predicted(run, cells[: len(cells) // 2]), _predicted(run, cells[len(cells) // 2 :])])
+
+
+def _difference(run: VotingRun, found: Array, wanted: Array, runtime: str) -> float:
+    """Infinite where only one of them has a prediction."""
+    differences = np.where(np.isnan(found) & np.isnan(wanted), 0, np.nan_to_num(np.abs(found - wanted), nan=np.inf))
+    difference, size = float(differences.max()), np.nanmax(np.abs(wanted - run.encoding.target_offset), initial=1)
+    if difference > TOLERANCE * size:
         raise VotenError(
             f"In {runtime}, the export differs from the run by {difference:.3g}, so it was not written. "
             "Try another form, and report this as a fault of voten."
