@@ -23,7 +23,8 @@ from voten.runs.folder import check_not_part_of_run
 from voten.runs.stored import StoredRun, run_folders
 
 # These change what a score means, so they show even where they differ only between models.
-LOSS_KEYS = [f"dataset.table.{key}" for key in ("objective", "tweedie_power", "quantile", "huber_delta")]
+OF_THE_TABLE = ("objective", "tweedie_power", "quantile", "huber_delta", "weight")
+SCORING_KEYS = [*(f"dataset.table.{key}" for key in OF_THE_TABLE), "threshold"]
 HEADINGS = METRIC_NAMES | {"ap": "AP"}  # these tables are wide
 KEYS = ["dataset", "model", "settings"]
 
@@ -63,8 +64,8 @@ def scored_runs(folders: Sequence[Path], progress: Progress, split: str) -> pd.D
         # What a run's size decided is shown only beside a run for which it decided nothing.
         flat = pd.DataFrame(list(same["chosen" if same.sized.all() else "settled"]), same.index).fillna("null")
         beside = pd.DataFrame(list(runs.chosen[runs.dataset == same.dataset.iloc[0]])).fillna("null")
-        losses = [key for key in LOSS_KEYS if key in beside and beside[key].nunique() > 1]
-        differing = flat.loc[:, (flat.nunique() > 1) | flat.columns.isin(losses)]
+        scoring = [key for key in SCORING_KEYS if key in beside and beside[key].nunique() > 1]
+        differing = flat.loc[:, (flat.nunique() > 1) | flat.columns.isin(scoring)]
         runs.loc[same.index, "settings"] = [
             " ".join(f"{x}={y}" for x, y in row.items()) for _, row in differing.iterrows()
         ]

@@ -16,6 +16,7 @@ from voten.runs.rows import with_rows_if_found
 
 LEAST_SHARE = 0.1  # of the test rows
 BEYOND_CHANCE = 3  # times
+MOST_SOUGHT = 100_000  # training rows, in a file that is scored
 
 
 def copies_in_test(data: Dataset) -> Array:
@@ -40,6 +41,7 @@ def copies_in_input(run: BaseRun, rows: Rows) -> int:
     """How many of these rows surely repeat a training row. None can be found where the training rows are not."""
     if (known := with_rows_if_found(run, SILENT).sample.get("train")) is None:
         return 0
+    known = known.spread(MOST_SOUGHT)
     own, given = (row_keys(np.column_stack([x.values.flatten(1), x.labels])) for x in (known, rows))
     if np.isin(own, given).all() and len(np.unique(own)) > len(own) / 2:  # the very training rows are among them
         return int(np.isin(given, own).sum())
