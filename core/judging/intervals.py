@@ -25,6 +25,7 @@ from voten.metrics import Array
 
 MOST_ROWS, FEWEST_ROWS, MOST_CELLS = 20_000, 1000, 400_000  # of the training rows that are looked at
 POOLED_ROWS, POOLED_SHARE = 3, 0.05  # of the larger errors
+LARGEST = 1e38  # as in single precision
 CURVE_PARAMETERS = 12  # that a numeric feature's curve is taken to have. They stand for its bias too
 
 
@@ -61,7 +62,8 @@ class Intervals:
         else:
             step = math.ceil(len(training.sizes) / max(FEWEST_ROWS, MOST_CELLS / (1 + len(encoding.features))))
             some = Errors(*(part[::step] for part in training))
-            spread = Factors.fit(some, encoding.level_counts, max(LEAST_ROWS, encoding.rarest))
+            growth = encoding.loss_shape / 2 if encoding.objective.has_factors else 0.0
+            spread = Factors.fit(some, encoding.level_counts, growth, max(LEAST_ROWS, encoding.rarest))
         return cls._set_by(unseen, spread, encoding)
 
     def recalibrated(self, encoding: Encoding, unseen: Rows, logits: Tensor) -> Self:
@@ -121,7 +123,9 @@ def _exposures(rows: Rows) -> Array:
 
 
 def _errors(encoding: Encoding, rows: Rows, logits: Tensor) -> Errors:
-    predicted = encoding.objective.link(logits)[:, 0].numpy()
+    """Finite even if the fit diverged, so that its run can be saved and looked at."""
+    predicted = np.nan_to_num(encoding.objective.link(logits)[:, 0].numpy())
+    predicted = predicted.clip(1 / LARGEST if encoding.objective.has_factors else -LARGEST, LARGEST)
     sizes = np.abs(rows.labels.numpy() - predicted)
     return Errors(rows.values.numpy(), predicted, sizes, weights_of(rows), _exposures(rows))
 

@@ -38,10 +38,11 @@ class Factors:
     columns: Array  # their places among the features, after which the prediction stands
     edges: Array  # [column, edge]: round numbers, and then infinities, after which missing values fall
     logs: Array  # [column, edge + 1]
-    power: float = 1.0
+    growth: float  # under a log link, the prediction to this power is a factor too
+    power: float = 1.0  # of the whole product
 
     @classmethod
-    def fit(cls, errors: Errors, level_counts: list[int | None], least: int) -> Self:
+    def fit(cls, errors: Errors, level_counts: list[int | None], growth: float, least: int) -> Self:
         """By boosting: each round moves the factors of the column that lowers the gamma loss most."""
         columns = np.column_stack([errors.values, errors.predicted])
         count = min(MOST_BINS, max(2, round((len(columns) / BIN_ROWS) ** 0.6)))
@@ -51,15 +52,16 @@ class Factors:
         ]
         width = 1 + max(map(len, own))
         edges = np.array([np.pad(x, (0, width - len(x)), constant_values=np.inf) for x in own])
-        # Roots tame wild errors, and the gamma loss takes no 0.
-        roots = np.sqrt(errors.sizes / (errors.sizes.mean() or 1)) + 0.01
+        sizes = errors.sizes / errors.predicted**growth
+        roots = np.sqrt(sizes / (sizes.mean() or 1)) + 0.01  # roots tame wild errors, and the gamma loss takes no 0
         logs = 2 * _boosted(_bins(edges, columns), roots, errors.weights, width + 1, least)
         used = np.flatnonzero(logs.any(1))
-        return cls(used, edges[used], logs[used])
+        return cls(used, edges[used], logs[used], growth)
 
     def sizes(self, values: Array, predicted: Array, exposures: Array) -> Array:
         bins = _bins(self.edges, np.column_stack([values, predicted])[:, self.columns.astype(int)])
-        return np.asarray(np.exp(self.power * np.take_along_axis(self.logs, bins, 1).sum(0)))
+        product = predicted**self.growth * np.exp(np.take_along_axis(self.logs, bins, 1).sum(0))
+        return np.asarray(product**self.power)
 
     def tuned(self, unseen: Errors) -> Self:
         """With the highest power that keeps half of the greatest saving in mean width.

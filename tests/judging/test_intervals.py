@@ -8,6 +8,8 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
+from hypothesis import given
+from hypothesis import strategies as st
 
 from builders import claims
 from voten import VotenError, VotenRegressor
@@ -92,6 +94,36 @@ def test_intervals_follow_exposures_far_from_those_of_training(kind, power):
     for exposure in (0.1, 1, 10, 100):
         rows = totals(kind, np.full(4000, float(exposure)), 2)
         assert 0.85 < covered(intervals, model, rows, encoding) < 0.97
+
+
+def test_under_a_log_link_large_and_small_predictions_are_covered_alike():
+    def rows(count, seed):
+        x = np.random.default_rng(seed).uniform(-4, 4, (count, 1))
+        labels = torch.tensor(np.exp(0.7 * x[:, 0] - 0.5) * np.random.default_rng(seed + 9).gamma(5, 0.2, count))
+        return Rows(torch.tensor(x).float(), labels.float(), labels)
+
+    encoding, model, new = encoding_of(loss="gamma", loss_shape=2), planted(), rows(8000, 2)
+    intervals = Intervals.of(model, encoding, {"train": rows(200, 0), "valid": rows(1000, 1)})
+    for side in (new.values[:, 0] < -3, new.values[:, 0] > 3):
+        assert covered(intervals, model, new[side], encoding) == pytest.approx(0.9, abs=0.05)
+
+
+CELLS = st.sampled_from([0.0, 1.0, 2.0, -3.5, 1e30, -1e30, np.inf, np.nan])
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+@given(
+    st.lists(st.tuples(CELLS, CELLS, st.sampled_from([0.0, 1.0, 1e30])), min_size=1, max_size=8),
+    st.sampled_from([{}, {"loss": "gamma", "loss_shape": 2}, {"loss": "poisson", "loss_shape": 1, "exposure": "t"}]),
+    st.sampled_from([1, 30]),
+)
+def test_no_model_and_no_rows_stop_a_run_from_getting_intervals(lines, options, repeats):
+    values, logits, labels = torch.tensor(lines).repeat(repeats, 1).T[:, :, None]
+    rows = Rows(values, labels[:, 0], labels[:, 0], exposures=1 + labels[:, 0] if "exposure" in options else None)
+    intervals = Intervals.fit(
+        encoding_of(**options), {"train": rows, "valid": rows}, {"train": logits, "valid": logits}
+    )
+    assert np.isfinite(intervals.multiple(0.5))
 
 
 def test_weights_count_in_the_coverage_but_make_no_more_rows():
