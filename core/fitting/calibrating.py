@@ -7,7 +7,6 @@ from voten.judging.intervals import Intervals
 from voten.notices.repeats import copies_in_input
 from voten.progress import Progress
 from voten.runs.base import BaseRun, TableRun
-from voten.runs.rows import learned_from
 
 FEW_ROWS = 200
 REMEDY = "Give labelled rows that it has not seen, with --calibration, or in Python with calibration=(X, y)."
@@ -23,12 +22,8 @@ def asked_intervals(run: BaseRun, level: float | None, file: InputFile | None, p
 
 def run_intervals(run: BaseRun, level: float, unseen: Rows | None, progress: Progress) -> Intervals:
     """The run's own, unless `unseen` rows set them anew."""
-    if run.encoding.classes or not isinstance(run, TableRun):
+    if not (isinstance(run, TableRun) and (intervals := run.intervals)):
         raise VotenError("Intervals are for a quantity. For classes, the probabilities say how sure the model is.")
-    intervals: Intervals | None = getattr(run, "intervals", None) or Intervals.of(
-        run.network, run.encoding, run.sample, refitted=learned_from(run, "valid")
-    )
-    assert intervals
     if unseen is not None:
         unseen = unseen[unseen.labels.isfinite() & (True if unseen.own_weights is None else unseen.own_weights > 0)]
         if not len(unseen):

@@ -12,6 +12,8 @@ from voten.config.schema import BoostingConfig, Config, ModelConfig
 from voten.data.dataset import Dataset, Rows
 from voten.fitting.stages import Stages
 from voten.fitting.trained import Trained
+from voten.judging.answers import scored
+from voten.judging.intervals import Intervals
 from voten.training.loop import Fitting
 
 Fitter = Callable[[Dataset, Config, Fitting], Trained]
@@ -19,30 +21,36 @@ SCORED_FACTS = ("teacher", "guessing", "passed_over")
 
 
 def fit_twice(fit: Fitter, data: Dataset, config: Config, fitting: Fitting) -> Trained:
-    """The second fit repeats the first one's choices. The scores of the rows that it learns from stay the first's."""
+    """The second fit repeats the first one's choices. The scores and the intervals rest on the first's errors."""
     stages, learned = Stages(fitting), _own_splits(config)
 
     def first_fit() -> dict[str, Any]:
         trained = fit(data, config, stages.fitting("first", "Training"))
-        scores = {}
-        for split in learned[1:]:
-            rows = trained.own_data(data).splits[split]
-            scores[split] = data.encoding.objective.scores(
-                rows.logits_of(trained.network), rows.labels, rows.own_weights
-            )
+        own, objective = trained.own_data(data), data.encoding.objective
+        scores = {x: scored(objective, own.splits[x], own.splits[x].logits_of(trained.network)) for x in learned[1:]}
+        logits = {} if data.encoding.classes else Intervals.logits(trained.network, _held_out(own, learned))
         return {
             "facts": scores | {name: trained.facts[name] for name in SCORED_FACTS if name in trained.facts},
             "network": trained.facts.get("network"),
             "epochs": trained.best_epoch,
             "trees": len(trained.network.leaves) if isinstance(trained.network, Boosted) else None,
             "seconds": trained.seconds,
+            "logits": {split: x.tolist() for split, x in logits.items()},
         }
 
     first = stages.note("scores", first_fit)
     everything, again = _with_every_row(data, learned), _repeating(config, first, len(data.encoding.outputs))
     trained = fit(everything, again, stages.fitting("second", "Refitting"))
     facts = trained.facts | first["facts"] | {"refit": {"rows": len(everything.splits["train"]), "splits": learned}}
+    if logits := {split: torch.tensor(x) for split, x in first.get("logits", {}).items()}:
+        own = trained.own_data(data)
+        trained = replace(trained, intervals=Intervals.fit(own.encoding, _held_out(own, learned), logits))
     return replace(trained, seconds=first["seconds"] + trained.seconds, facts=facts)
+
+
+def _held_out(data: Dataset, learned: list[str]) -> dict[str, Rows]:
+    """The first fit's training rows, and as validation rows all that only the second learns from."""
+    return {"train": data.splits["train"], "valid": Rows.joined(*(data.splits[name] for name in learned[1:]))}
 
 
 def _own_splits(config: Config) -> list[str]:

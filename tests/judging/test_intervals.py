@@ -1,5 +1,6 @@
 """Prediction intervals, on synthetic rows whose noise grows with x."""
 
+import pickle
 from dataclasses import replace
 from pathlib import Path
 from types import SimpleNamespace
@@ -48,11 +49,14 @@ def test_the_multiple_is_the_conformal_rank():
             intervals.multiple(level)
 
 
-def test_a_refitted_model_needs_other_rows():
-    model, (X, y) = VotenRegressor(**SMALL, refit=True).fit(*noisy(600, 0)), noisy(2000, 2)
+def test_a_refitted_model_has_the_first_fits_intervals_but_what_is_made_of_it_needs_other_rows():
+    model, (X, y) = VotenRegressor(**SMALL, refit=True).fit(*noisy(2000, 0), eval_set=noisy(1000, 1)), noisy(3000, 2)
+    low, high = pickle.loads(pickle.dumps(model)).predict_interval(X).T
+    assert y.between(low, high).mean() == pytest.approx(0.9, abs=0.03)
+    pruned = model.prune(keep=0.9)
     with pytest.raises(VotenError, match="refitted"):
-        model.predict_interval(X)
-    low, high = model.predict_interval(X, calibration=noisy(1000, 1)).T
+        pruned.predict_interval(X)
+    low, high = pruned.predict_interval(X, calibration=noisy(1000, 3)).T
     assert y.between(low, high).mean() == pytest.approx(0.9, abs=0.03)
 
 
