@@ -19,6 +19,7 @@ from voten.columns.spellings import (
     WEEKDAYS,
     Mark,
     by_meaning,
+    folded,
     meaning,
     name_key,
     parse_date,
@@ -188,6 +189,7 @@ class Level(Reader):
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        self.folded_words = set(map(folded, self.missing))
         self.numbers = {level: number for number, level in enumerate(self.levels)}
         self.loose = by_meaning(self.numbers)
         self.unseen = len(self.levels) - 1 if self.pooled else UNSEEN
@@ -216,11 +218,14 @@ class Level(Reader):
 
     def means_missing(self, text: str) -> bool:
         """Whether it is one of the user's words, or their number. Leading zeros make a code, which is no number."""
+        if not self.missing:
+            return False
+        text = folded(text)
         if self.missing_values and not re.fullmatch(r"0\d+", text):
             with suppress(ValueError):
                 if self.parse(text) in self.missing_values:
                     return True
-        return text.lower() in self.missing_words
+        return text in self.folded_words
 
     def parse(self, cell: Any) -> float:
         if not PLAIN_NUMBER.fullmatch(plain := re.sub(r",00?$", "", cell)):

@@ -19,9 +19,9 @@ WEEKDAYS = ["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", 
 MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
 SECONDS = {"seconds": 1, "minutes": 60, "hours": 3600, "days": 86400}
 
-TYPOGRAPHY = str.maketrans(  # apostrophes, quotation marks and dashes
+TYPOGRAPHY = str.maketrans(  # apostrophes, quotation marks, dashes and full-width forms
     "\u2018\u2019\u02bc\u00b4`\u201c\u201d\u201e\u2010\u2011\u2013\u2014\u2212", "'" * 5 + '"' * 3 + "-" * 5
-)
+) | {code + 0xFEE0: code for code in range(0x21, 0x7F)}
 PLAIN_NUMBER = re.compile(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]{1,9})?")
 
 NUMBER_WORDS = {"true": "1", "false": "0"}
@@ -63,11 +63,15 @@ def name_key(name: str) -> str:
     return folded(name.replace("_", " "))
 
 
-def folded(text: str) -> str:
-    """Without what only typing or typesetting adds: case, spacing, curly quotes, and the width of letters."""
+def typed_plainly(text: str) -> str:
+    """Without what typesetting adds: curly quotes, odd spaces, the width of letters, and how accents are stored."""
     if not text.isascii() or "`" in text:
         text = normalize("NFKC", re.sub("[\u200b\ufeff]", "", text).translate(TYPOGRAPHY))
-    return " ".join(text.casefold().split())
+    return " ".join(text.split())
+
+
+def folded(text: str) -> str:
+    return typed_plainly(text).casefold()
 
 
 def meaning(text: str) -> Decimal | str:
@@ -89,7 +93,8 @@ def parse_number(written: str, usual: Mark | None, strict: bool = False) -> floa
     """`usual` is the column's decimal mark. It decides where the text does not, and if `strict`, always."""
     if usual != "," and PLAIN_NUMBER.fullmatch(written):
         return float(written)
-    text = written.lower().replace("−", "-")
+    text = (written if written.isascii() else written.translate(TYPOGRAPHY)).lower()
+    text = text[:-2] if text.endswith((".-", ",-")) else text  # a price with no cents
     found = AMOUNT.fullmatch(NUMBER_WORDS.get(text, text))
     if not found:
         raise ValueError("it is no number")

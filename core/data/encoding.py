@@ -1,7 +1,7 @@
 """From a table's columns and labels to the numbers that a model reads, and back to the user's words."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import field, replace
 from decimal import Decimal
 from typing import TYPE_CHECKING, Any, Literal, Self
@@ -14,7 +14,7 @@ from pydantic.dataclasses import dataclass
 from voten.columns.building import parted, reader_for
 from voten.columns.readers import UNSEEN, Level
 from voten.columns.rounding import round_range
-from voten.columns.spellings import FIRST_YEAR, TRUTH, WEEKDAYS, Mark, meaning, restored
+from voten.columns.spellings import FIRST_YEAR, TRUTH, WEEKDAYS, Mark, meaning, restored, typed_plainly
 from voten.columns.whole import read_cells
 from voten.config.schema import DateOrder
 from voten.config.strict import STRICT
@@ -116,6 +116,8 @@ class Feature:
             rarest = 1  # these name no one
         most, least = (MOST_LEVELS - 1, max(rarest, POOLED_BELOW)) if len(counts) > MOST_LEVELS else (None, rarest)
         kept = [level for level in list(counts)[:most] if counts[level] >= least]
+        if rarest > 1:
+            kept = list(dict.fromkeys(commonest_spellings(kept).values()))
         if len(kept) < len(counts):
             kept = [level for level in kept if level != RARE]
         ordered = bool(getattr(column.dtype, "ordered", False))
@@ -199,7 +201,7 @@ class Encoding:
 
         if self.loss:
             return {"huber": Huber, "quantile": Quantile}.get(self.loss, Tweedie)(self.loss_shape)
-        return Quantity() if self.task == "regression" else Classes(len(self.classes))
+        return Quantity() if self.task == "regression" else Classes(len(self.classes), self.threshold)
 
     @property
     def directions(self) -> dict[str, int]:
@@ -363,6 +365,12 @@ def one_spelling(truths: "pd.Series[Any]") -> "pd.Series[Any]":
     first: dict[bool, str] = {}
     known = [text for text in map(str, truths.value_counts().index) if text.lower() in TRUTH]
     return truths.map({text: first.setdefault(TRUTH[text.lower()], text) for text in known}).astype("str")
+
+
+def commonest_spellings(levels: Iterable[str]) -> dict[str, str]:
+    """For each of these, which come commonest first, the first one that differs only in how it was typeset."""
+    first: dict[str, str] = {}
+    return {level: first.setdefault(typed_plainly(level), level) for level in levels}
 
 
 def respelled(column: "pd.Series[Any]", known: list[str]) -> "pd.Series[Any]":

@@ -24,7 +24,7 @@ from voten.errors import VotenError, listed
 PARTS = ("year", "month", "day", "weekday", "hour")
 TIME = r"(,?[ t]\d{1,2}:\d\d.{0,25})?"
 YEAR_LAST = r"^(\d{1,2})([./-])(\d{1,2})[./-](\d{4}|\d\d)\b.*$"
-PLAIN = r"[1-9]\d{3}-\d\d-\d\d([ T]\d\d:\d\d(:\d\d)?)?"
+PLAIN = r"(19|20)\d\d-\d\d-\d\d([ T]\d\d:\d\d(:\d\d)?)?"
 DATE = (
     rf"(\d{{4}}([./-]\d{{1,2}}){{2}}|\d{{4}}-\d\d|(\d{{1,2}}[./-]){{2}}(\d{{4}}|\d\d)"
     rf"|([a-z]{{3,9}},? )?(\d{{1,2}}\.?[ -]{MONTH}[ -](\d{{4}}|\d\d)|{MONTH} (\d{{1,2}},? )?\d{{4}})){TIME}"
@@ -65,15 +65,20 @@ def moments(
 ) -> tuple["pd.Series[Any]", "pd.Series[Any]"]:
     """On the clocks of the column's zone; and the cells that are no dates, for which there is NaT."""
     reader = strictly(readers.DatePart("", missing, "year", form.order, (), form.zone, form.first_year), strict)
-    found = None
-    if pd.api.types.is_datetime64_any_dtype(cells) and not isinstance(cells.dtype, pd.ArrowDtype):
-        found = (cells.dt.tz_convert(reader.clocks) if cells.dt.tz and reader.clocks else cells).dt.tz_localize(None)
-    elif (text := as_text(cells)).dropna().str.fullmatch(PLAIN).all():  # the quick way
-        with suppress(pa.ArrowInvalid):
-            found = pd.Series(pa.array(text).cast(pa.timestamp("us")).to_numpy(zero_copy_only=False), cells.index)
-    if found is None:
+    typed = pd.api.types.is_datetime64_any_dtype(cells) and not isinstance(cells.dtype, pd.ArrowDtype)
+    if (found := cells if typed else _plain(as_text(cells), zoned=bool(form.zone))) is None:
         return values_of(reader, cells, pa.timestamp("us"))
+    found = (found.dt.tz_convert(reader.clocks) if found.dt.tz and reader.clocks else found).dt.tz_localize(None)
     return found.mask(found.isin(reader.missing_values)) if reader.missing_values else found, cells[:0]
+
+
+def _plain(text: "pd.Series[str]", *, zoned: bool) -> "pd.Series[Any] | None":
+    """The quick way to the reader's values, for a column as programs write it."""
+    for pattern, zone in [(PLAIN, None), (rf"{PLAIN}(Z|[+-][01]\d:[0-5]\d)", "UTC")][: 1 + zoned]:
+        with suppress(pa.ArrowInvalid):
+            if text.dropna().str.fullmatch(pattern).all():
+                return pd.Series(pa.array(text).cast(pa.timestamp("us", zone)).to_pandas().array, text.index)
+    return None
 
 
 def date_format(cells: "pd.Series[Any]", order: DateOrder | None, missing: Sequence[str]) -> DatePart:

@@ -65,6 +65,11 @@ def check_labels(labels: "pd.Series[Any]", objective: str | None, table: RawTabl
         raise VotenError(f"The objective gamma needs labels above 0, but {_holding(wrong, table)}.{remedy}")
 
 
+def check_weights(weights: "pd.Series[Any]", table: RawTable) -> None:
+    if len(wrong := weights[~(np.isfinite(weights) & (weights >= 0))]):
+        raise VotenError(f"Weights must be numbers from 0 up, but {_holding(wrong, table)}.")
+
+
 def check_exposures(exposures: "pd.Series[Any]", table: RawTable) -> None:
     single = np.finfo(np.float32)
     if len(wrong := exposures[~exposures.between(float(single.tiny), float(single.max))]):

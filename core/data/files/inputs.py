@@ -16,7 +16,7 @@ from voten.config.schema import ReadingConfig
 from voten.data.encoding import Encoding, describe_surprises
 from voten.data.files.column_reader import ColumnReader, Wanted
 from voten.data.files.dates import date_part
-from voten.data.files.demands import check_exposures, check_labels
+from voten.data.files.demands import check_exposures, check_labels, check_weights
 from voten.data.files.opening import open_table
 from voten.data.files.respelling import Respeller
 from voten.data.files.subheaders import without_subheaders
@@ -43,6 +43,7 @@ class Encoded(NamedTuple):
     labels: NDArray[Any]
     numbers: NDArray[np.int64]
     exposures: NDArray[np.float32] | None
+    own_weights: NDArray[np.float32] | None
 
 
 def open_for(encoding: Encoding, file: InputFile, progress: Progress) -> RawTable:
@@ -89,7 +90,9 @@ def encoded_arrays(
     if labelled:
         (texts if encoding.classes else numeric).append(encoding.target)
     exposure = encoding.exposure if labelled or table.places(encoding.exposure or "") else None
-    numeric += [exposure] if exposure else []
+    weights = (x.column for x in encoding.decisions if x.kind == "weight" and table.places(x.column))
+    weight = next(weights, None) if labelled and table.is_file else None
+    numeric += filter(None, [exposure, weight])
     wanted = Wanted(
         numbers=numeric,
         texts=texts,
@@ -117,7 +120,9 @@ def encoded_arrays(
         if exposure:
             check_exposures(frame[exposure], table)
             exposures = single_precision(frame[exposure])
-        yield Encoded(values, labels, numbers, exposures), chunk
+        if weight:
+            check_weights(frame[weight], table)
+        yield Encoded(values, labels, numbers, exposures, single_precision(frame[weight]) if weight else None), chunk
         done = int(numbers[-1]) + 1
         progress.update(task, done, None, f"{done:,} rows")
     progress.update(task, done, done, f"{done:,} rows")

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from voten.columns.spellings import MISSING_WORDS, TRUTH, meaning
-from voten.data.encoding import respelled
+from voten.data.encoding import commonest_spellings, respelled
 from voten.data.files.tables import RawTable
 from voten.errors import VotenError, listed, unknown
 from voten.progress import Progress
@@ -21,7 +21,9 @@ def with_labels(frame: pd.DataFrame, table: RawTable, target: str, progress: Pro
     if pd.api.types.is_numeric_dtype(labels):
         absent = ~(labels.abs() < np.finfo(np.float32).max)
     else:
-        absent = ~labels.isin(_classes(labels.dropna().drop_duplicates()))
+        spellings = commonest_spellings(_classes(labels.value_counts().index.to_series()))
+        frame = frame.assign(**{target: labels.map(spellings).astype("str")})
+        absent = frame[target].isna()
     if absent.all():
         raise VotenError(f"No row of {table.name} has a value in '{target}'.")
     if absent.any():

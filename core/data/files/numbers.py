@@ -167,7 +167,9 @@ def loose_numbers(cells: "pd.Series[Any]", likelier: Mark) -> "pd.Series[float]"
     counts = count_marks(written[:1000])
     reader = Number("", decimal=max(OTHER, key=lambda mark: (counts[mark], mark == likelier)))
     if (found := _plain(written, reader)) is None:
-        hopeful = written.str.contains(r"(?i)^\W*(?:\d|inf|true|false)")  # which spares the reader most words
+        hopeful = written.str.contains(
+            "(?i)^\\W*(?:[0-9\uff10-\uff19]|inf|true|false)"
+        )  # which spares the reader most words
         found = values_of(reader, written.where(hopeful), pa.float64())[0]
     return numbers.fillna(found)
 

@@ -6,7 +6,6 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from voten.config.schema import DatasetConfig, TableConfig
@@ -17,7 +16,7 @@ from voten.data.files.choices import column_named, decide_columns, fold_flags, t
 from voten.data.files.column_reader import ColumnReader, Wanted
 from voten.data.files.columns import TIMES, Groups, decide, is_continuous, nested
 from voten.data.files.dates import PARTS, date_part
-from voten.data.files.demands import check_exposures, check_labels, directions, special_values
+from voten.data.files.demands import check_exposures, check_labels, check_weights, directions, special_values
 from voten.data.files.labels import class_labels, with_labels
 from voten.data.files.opening import open_table
 from voten.data.files.subheaders import without_subheaders
@@ -87,10 +86,12 @@ def own_source(tables: list[RawTable], config: DatasetConfig, progress: Progress
             check_exposures(frames[-1][exposure], part)
         for notice in reader.notices():
             progress.notice(notice)
+        if weight and weight in frame:
+            frames[-1] = _weighted(frames[-1], part, weight)
         if part is table:
-            wanted = replace(wanted, numbers=of_kind(*numeric), dates=reader.dates.formats, formats=reader.formats())
-    if weight:
-        frames[0] = _weighted(frames[0], table, weight)
+            weighted = ["weight"] * bool(weight and tables[-1].places(weight))
+            numbers = of_kind(*numeric, *weighted)
+            wanted = replace(wanted, numbers=numbers, dates=reader.dates.formats, formats=reader.formats())
     own, frame = frames[0], pd.concat(frames, ignore_index=True)
 
     features, parts = _features(frame, len(own), decisions, groups, wanted.dates)
@@ -112,7 +113,7 @@ def own_source(tables: list[RawTable], config: DatasetConfig, progress: Progress
         date_parts=parts,
         decisions=[*decisions.values(), *[Decision("", "left out", "no name")] * table.columns.count("")],
         regression=regression,
-        weights=frame[weight].fillna(1.0).to_numpy() if weight else None,
+        weights=frame[weight].to_numpy() if weight else None,
         groups=None if members is None else _keys(members[own.index], table),
         times=_keys(_times(named[time], table, options)[own.index], table) if time else None,
         locate=partial(_locate, tables, rows),
@@ -203,10 +204,9 @@ def _in_order(levels: "pd.Series[str]", order: "pd.Index[Any]") -> "pd.Categoric
 
 def _weighted(frame: pd.DataFrame, table: RawTable, weight: str) -> pd.DataFrame:
     weights = frame[weight]
-    if len(wrong := weights[~(np.isfinite(weights) & (weights >= 0))]):
-        raise VotenError(f"Weights must be numbers from 0 up, but '{weight}' has {table.cite(wrong)}.")
+    check_weights(weights, table)
     if not weights.any():
-        raise VotenError(f"Every weight in '{weight}' is zero.")
+        raise VotenError(f"Every weight in '{weight}' of {table.name} is zero.")
     return frame[weights > 0]
 
 

@@ -38,6 +38,8 @@ def without_subheaders(
 def _is_heading(signs: list[tuple[str, str]]) -> bool:
     """New levels alone could be a new person's, unless they are many or say the same."""
     found, new = Counter(sign for _, sign in signs), [cell for cell, sign in signs if sign == "new"]
+    if {cell for cell, _ in signs} == {"", "-"}:  # the measurements have no unit
+        return found["gap"] > 2
     if 5 * found["data"] > found["word"] + len(new):
         return False
     return found["word"] + len(new) + found["gap"] >= 2 if found["word"] else 2 * len(new) - len(set(new)) >= 5

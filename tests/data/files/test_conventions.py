@@ -96,3 +96,20 @@ def test_a_number_in_trainings_format_does_not_depend_on_its_neighbours(eighths,
     numbers = [x / 8 if decimals else x for x in eighths]
     cells = [f"{x:,.{decimals}f}".translate(str.maketrans(",.", ".,")) for x in numbers]
     assert learn(GERMAN).read("a;b\n" + "\n".join(f"{x};4" for x in cells))[0].a.tolist() == numbers
+
+
+@pytest.mark.parametrize(
+    ("training", "later"),
+    [
+        (table("1,5;3,5", "2,25;4"), 'a,b\n2.001,"3,5"'),
+        (table("1.5,3", "2.25,4", header="a,b,y"), "a;b;unused\n2.001;3;0,5"),
+    ],
+)
+def test_decimal_commas_anywhere_in_a_file_make_a_point_part_thousands(training, later):
+    assert learn(training).read(later)[0].a[0] == 2001
+
+
+def test_they_do_so_in_levels_too():
+    learned = learn(table("2001,0.5", "2002,1.5", header="a id,b,y"))
+    values, notices = learned.read("a id;b\n2.002;1,5")
+    assert (values["a id"][0], len(notices)) == (1, 2)

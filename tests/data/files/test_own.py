@@ -9,10 +9,14 @@ import pytest
 import torch
 from sklearn import metrics as peer
 
+from small_tables import learn
 from voten.config.composer import compose_config
+from voten.config.schema import ReadingConfig
+from voten.data.files.inputs import InputFile, encoded_arrays, open_for
 from voten.data.preparing import prepare
 from voten.data.published.tables import load_source
-from voten.runs.opening import open_run
+from voten.progress import SILENT
+from voten.scorer import load
 from voten.workflows.train import train
 
 AWKWARD = 'fee, "net" [/$_$] ${HOME} 料金'
@@ -246,12 +250,9 @@ def test_weights_move_the_prediction_to_the_weighted_share(voten, options, share
     (frame.assign(w=np.where(frame.label == "b", 3, 0.5)) if "--weight" in options else frame).to_csv(
         "t.csv", index=False
     )
-    run = open_run(
-        voten.json("train", "t.csv", "--target", "label", "train.epochs=5", "model.engine=table", *options.split())[
-            "run"
-        ]
-    )
-    assert float(run.network.logits(run.sample["test"].values).sigmoid().mean()) == pytest.approx(share, abs=0.04)
+    words = ["train.epochs=5", "model.engine=table", *options.split()]
+    folder = voten.json("train", "t.csv", "--target", "label", *words)["run"]
+    assert load(folder).predict_many(frame).p_b.mean() == pytest.approx(share, abs=0.04)
 
 
 def test_a_quantity_is_detected_and_scored_in_its_own_units(voten, spend):
@@ -294,3 +295,13 @@ def test_a_quantity_is_pruned_and_fine_tuned_in_its_own_units(voten, spend):
     done = voten.json("prune", spend.path)
     assert done["valid"]["after"]["r2"] >= done["valid"]["before"]["r2"] - 0.001 - 1e-6
     assert "auc does not score a quantity" in voten.refuses("prune", spend.path, "--metric", "auc")
+
+
+def test_other_labelled_files_bring_their_weights():
+    frame = pd.DataFrame({"a": np.arange(40) / 7, "w": np.arange(40) / 4, "y": ["u", "v"] * 20})
+    frame[:4].to_csv("test.csv", index=False)
+    learned = learn(frame, table={"weight": "w", "test_path": "test.csv"})
+    assert learned.source.weights[-3:].tolist() == [0.25, 0.5, 0.75]
+    table = open_for(learned.encoding, InputFile(Path("test.csv")), SILENT)
+    [(rows, _)] = encoded_arrays(table, ReadingConfig(), learned.encoding, SILENT, labelled=True)
+    assert rows.own_weights.tolist() == [0, 0.25, 0.5, 0.75]

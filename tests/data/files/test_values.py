@@ -123,3 +123,39 @@ def test_a_scale_with_an_open_end_is_levels_but_measurements_with_one_are_refuse
     assert (feature.kind, len(feature.levels)) == ("categorical", 21)
     with pytest.raises(VotenError, match="holds numbers, but also"):
         learn(column(end, *(str(n / 10) for n in range(100))))
+
+
+@pytest.mark.parametrize(
+    ("labels", "classes"),
+    [
+        (["MALE", "FEMALE", "NA", "n/a", "NULL", "-", "nan"], ["FEMALE", "MALE"]),
+        (["yes", "no", "None"], ["no", "yes"]),
+        (["None", "Mild", "Severe", "NA"], ["Mild", "None", "Severe"]),
+        (["EU", "NA", "APAC", "N/A"], ["APAC", "EU", "NA"]),
+        (["+", "-", "?"], ["+", "-"]),
+        (["won't", "will", "won't", "won\u2019t"], ["will", "won't"]),
+    ],
+)
+def test_a_word_for_missing_is_a_class_only_in_company_that_makes_it_one(labels, classes):
+    assert learn(column(*range(2, 2 + len(labels)), y=labels)).encoding.classes == classes
+
+
+def test_amounts_with_a_suffix_are_numbers():
+    cells = ["$56.7M", "$537K", "$1.2bn", "$950", "-"]
+    frame = learn(column(*cells, y=cells)).source.frame
+    assert frame.a.tolist()[:4] == frame.y.tolist()[:4] == [56.7e6, 537e3, 1.2e9, 950]
+
+
+@pytest.mark.parametrize(
+    ("cells", "kind"),
+    [
+        (["4K", "8K", "2K"], "categorical"),
+        (["12B", *map(str, range(1, 40))], "categorical"),
+        ([f"{n}K" for n in range(20, 60)], "numeric"),
+        (["0450", *map(str, range(100, 9000, 150))], "numeric"),
+        (["0450", *map(str, range(1000, 9000, 100))], "numeric"),
+        ([f"{n:05}" for n in range(1000, 99000, 1500)], "categorical"),
+    ],
+)
+def test_letters_and_leading_zeros_make_codes_only_where_they_are_no_amounts(cells, kind):
+    assert learn(column(*cells)).kinds["a"] == kind
