@@ -1,7 +1,6 @@
 """Wherever a run is cut off, and however, the same command or `--resume` finishes the run."""
 
 import errno
-import itertools
 import shutil
 from dataclasses import replace
 from pathlib import Path
@@ -38,13 +37,13 @@ def test_a_full_disk_or_a_kill_leaves_a_folder_that_can_be_used(voten, parent, m
     whole = sorted(path.name for path in Path("whole").rglob("*"))
 
     def failing(scratch, path):
-        if next(numbers) < failure:
+        if next(writes_left, None) is not None:
             return rename(scratch, path)
         shutil.copytree("full", "killed")  # as a kill would leave it
         raise OSError(errno.ENOSPC, "No space left on device")
 
     for failure in (0, 1, 2, len(writes) - 1):  # the config, the manifest, the first work, and with all else written
-        numbers = itertools.count()
+        writes_left = iter(range(failure))
         with monkeypatch.context() as patch:
             patch.setattr(Path, "replace", failing)
             assert "No space" in voten.refuses(*words, "--out", "full")
