@@ -70,6 +70,8 @@ class OwnConfigs:
             raise VotenError(f"{self.path} names no data set and model to train. Was its model trained elsewhere?")
         config = migrated_config(values, FORMAT_VERSION if "kind" in model else 1)
         sections = asdict(config)
+        if config.dataset.table and "rarest" not in values["dataset"]["table"]:  # the new run gets today's default
+            del sections["dataset"]["table"]["rarest"]
         if config.sizes:  # they have been applied, and must not undo a change to the file
             sections["model"]["by_size"] = False
         return ConfigFile(sections=sections, overrides=sections.pop("overrides"), dataset=self._most_like(config))

@@ -63,11 +63,12 @@ def asking_for_layers(config: Config) -> list[str]:
     return [key for key in keys if is_among(key, FOR_LAYERED)]
 
 
-def tell_of_layers(config: Config, progress: Progress) -> None:
-    """Before the config is sized."""
-    if (keys := asking_for_layers(config)) and _networks(asdict(config)) != ["layered"]:
+def tell_of_layers(configs: list[Config], progress: Progress) -> None:
+    """Of configs that are not sized yet."""
+    changed = [config for config in configs if _networks(asdict(config)) != ["layered"]]
+    if keys := list(dict.fromkeys(key for config in changed for key in asking_for_layers(config))):
         progress.notice(
-            f"Only a layered network has {listed(keys)}, so this is one, and it cannot be read in full. "
+            f"Only a layered network has {listed(keys)}, so that is what is trained, and it cannot be read in full. "
             "For a glass network, see model.glass.concepts and model.glass.fan_in."
         )
 

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from voten.config.schema import Config, flattened
+from voten.config.sizing import tell_of_layers
 from voten.config.words import expand_sweep
 from voten.errors import VotenError
 from voten.experiments.launchers import RECORDS, Launcher
@@ -77,6 +78,7 @@ def sweep(
     jobs: Sequence[Job], root: Path, launcher: Launcher, at_once: int, progress: Progress, trackers: Sequence[str] = ()
 ) -> None:
     """Bring each job to `finished`, `skipped` or `failed`. The runs go under `root`."""
+    tell_of_layers([job.config for job in jobs if job.config], progress)
     known = {}
     for folder in run_folders(root):
         with suppress(VotenError):

@@ -55,7 +55,7 @@ def load(config: Config, progress: Progress) -> tuple[Config, Dataset | ImageDat
     dataset = config.dataset
     if dataset.images and dataset.images.size:  # before minutes of reading, with the least that the folder may hold
         check_image_network_fits(config, (1, *dataset.images.size), classes=2, images=2)
-    tell_of_layers(config, progress)
+    tell_of_layers([config], progress)
     data = load_data(dataset, None, progress, download=True)
     if isinstance(data, Dataset) and data.encoding.decisions:
         progress.columns(data.encoding.decisions)

@@ -54,12 +54,14 @@ def test_an_estimator_with_its_own_rate_is_glass_and_learns_at_that_rate():
     assert slow.predict_proba(X)[:, 0].std() < fast.predict_proba(X)[:, 0].std()
 
 
-def test_train_says_when_a_setting_has_chosen_a_layered_network(voten):
+def test_commands_say_when_a_setting_has_chosen_a_layered_network(voten, monkeypatch):
     loans(100).to_csv("loans.csv", index=False)
     words = ["train", "loans.csv", "--target", "status", "--dry-run"]
     assert "Only a layered network has model.hidden" in voten(*words, "model.hidden=[3]").err
     assert "layered" not in voten(*words, "train.epochs=3").err
     assert "layered" not in voten(*words, "model=voten", "model.hidden=[3]").err
+    monkeypatch.setattr("voten.experiments.sweep.run_job", lambda *_: "Not run.")
+    assert voten("sweep", *words[1:4], "model.hidden=[2],[3]", code=1).err.count("Only a layered network") == 1
 
 
 @pytest.mark.parametrize(

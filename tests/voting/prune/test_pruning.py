@@ -1,5 +1,6 @@
 import copy
 import math
+import re
 from dataclasses import asdict, replace
 from pathlib import Path
 
@@ -15,6 +16,7 @@ from builders import KINDS, mixed_frame, random_network, random_rows, train_fram
 from voten.cli.terminal import Terminal
 from voten.data.dataset import Rows
 from voten.fitting.layered import finetune
+from voten.fitting.models import fit_model
 from voten.objectives import Classes
 from voten.progress import SILENT
 from voten.runs.arrays import read_arrays, write_arrays
@@ -29,6 +31,22 @@ from voten.voting.prune.options import PruneOptions
 from voten.voting.prune.search import Goal, Search, greedy, lazy
 from voten.voting.statistics import measure_votes, rescale_outputs
 from voten.workflows.prune import Pruner, prune
+
+
+@pytest.fixture(scope="module")
+def mixed_run(tmp_path_factory):
+    """The shared run's 52 channels, of which those of `noise` are made idle: there is always something free to cut."""
+
+    def with_idle_noise(data, *more):
+        trained = fit_model(data, *more)
+        first, noise = trained.network.layers[0], data.encoding.names.index("noise")
+        first.table.values[first.basis.owner == noise] = first.mean[noise]
+        measure_votes(trained.network, data.splits["train"].values)
+        return trained
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("voten.workflows.train.fit_model", with_idle_noise)
+        return train_frame(mixed_frame(), tmp_path_factory.mktemp("runs") / "mixed [1] $x", "model.hidden=[5,4]")
 
 
 def masked_logits(network, values, pruned, absent):
@@ -249,7 +267,8 @@ def test_options_become_thresholds(options, thresholds):
 def test_a_threshold_above_the_score_prunes_nothing_and_says_the_score(voten, mixed_run):
     message = voten("prune", mixed_run.path, "--theta0", 0.9999, "--steps", 2).err
     assert "Nothing was pruned" in message
-    assert f"{mixed_run.metrics['valid']['auc']:.3f}"[:-1] in message
+    told = float(re.search(r"auc is (0\.\d+)", message)[1])
+    assert told == pytest.approx(mixed_run.metrics["valid"]["auc"], abs=5e-4)
     assert voten.json("runs")["runs"][0]["channels"] == 52
 
 
@@ -313,6 +332,20 @@ def test_a_bare_prune_refuses_what_keeps_the_auc_but_spoils_the_probabilities(sp
     guard = Guard(merit, Classes(2), logits, rows)
     assert guard(logits * 1.01) == pytest.approx(merit(spoil(logits)), abs=1e-4)
     assert guard(spoil(logits)) == -math.inf
+
+
+def test_a_weight_counts_as_so_many_rows_in_scoring_and_guarding():
+    torch.manual_seed(0)
+    logits, counts = 2 * torch.randn(300, 1, dtype=torch.float64), torch.randint(1, 9, (300,))
+    labels = torch.bernoulli(logits[:, 0].sigmoid()).long()
+    weighted, copies = Rows(logits, labels, labels, own_weights=counts.double()), torch.repeat_interleave(counts)
+    tries = [logits + spread * torch.randn(300, 1) * (counts[:, None] > 6) for spread in np.linspace(0, 1, 30)]
+    found = []
+    for rows, chosen in [(weighted, slice(None)), (Rows(logits, labels, labels)[copies], copies)]:
+        guard = Guard(Merit(Classes(2), "auc", rows), Classes(2), rows.values, rows)
+        found.append([guard(tried[chosen]) for tried in tries])
+    assert found[0] == pytest.approx(found[1])
+    assert found[0][0] > found[0][-1] == -math.inf
 
 
 def test_a_bare_prune_keeps_the_validation_loss(voten, mixed_run):
