@@ -29,6 +29,7 @@ class Convention(Generic[Way]):
         """
         self.count, self.guess, self.whole_file, self.usual, self.given = count, guess, whole_file, usual, given
         self.ways: dict[str, Way | None] = dict.fromkeys(usual, given)
+        self.telling: set[str] = set()  # columns that training left open, with a cell that alone would read otherwise
         self.doubts: dict[str, Way] = {}  # the other way that some cells of a column show
 
     def way(self, cells: "pd.Series[Any]") -> Way | None:
@@ -49,7 +50,7 @@ class Convention(Generic[Way]):
         """The columns that were found to be written otherwise than in training."""
         changes: dict[Way, list[str]] = {}
         for name, way in self.ways.items():
-            if way and self.usual[name] not in (None, way) and not self.given:
+            if way and (self.usual[name] not in (None, way) or name in self.telling) and not self.given:
                 changes.setdefault(way, []).append(name)
         return changes
 

@@ -117,7 +117,10 @@ class DateReader:
     def read(self, cells: "pd.Series[Any]") -> "pd.Series[Any]":
         name, text = str(cells.name), as_text(cells[:0] if cells.dtype.kind == "M" else cells).dropna()
         order = self.orders.way(text[~text.isin(self.missing)])
-        form = self.formats[name] = self.formats[name] or date_format(cells, order, self.missing)
+        trained = self.formats[name]
+        if trained and not trained.order and order == "month_first" and (_pieces(text)[1] == ".").any():
+            self.orders.telling.add(name)
+        form = self.formats[name] = trained or date_format(cells, order, self.missing)
         dates, stray = moments(cells, replace(form, order=order), self.missing, strict=bool(self.orders.whole_file))
         if len(stray):
             how = f" They were read {order.replace('_', ' ')}; --dates changes that." if order else ""

@@ -41,6 +41,7 @@ class NumberReader:
         self.usual = dict.fromkeys(names, ColumnFormat()) | dict(usual)
         marks = {name: self.usual[name].decimal for name in names}
         self.marks = Convention(count_marks, self._guess, whole_file, marks, options.decimal)
+        self.trained = not set(names).isdisjoint(usual)
         self.grouped: set[str] = set()
         self.ornate: set[str] = set()
         self.currencies: dict[str, str] = {}
@@ -52,6 +53,8 @@ class NumberReader:
         mark = None if written is None else self.marks.way(written)
         reader = strictly(Number("", self.missing, mark), bool(self.marks.whole_file))
         if written is not None:
+            if mark == "," and self.trained and written.str.contains(EITHER.replace("[.,]", r"\.")).any():
+                self.marks.telling |= {str(cells.name)} if self.usual[str(cells.name)].decimal is None else set()
             plain = _plain(written, reader)
             numbers = numbers.fillna(self._convert(written, reader) if plain is None else plain)
         return numbers.mask(numbers.isin(list(reader.codes))) if reader.codes else numbers

@@ -180,7 +180,7 @@ def _features(
         if decision.kind == "date":
             found = {part: date_part(frame[name], part) for part in PARTS}
             varying = [part for part, values in found.items() if values[:own_rows].nunique() > 1] or ["year"]
-            decisions[name] = replace(decision, note=", ".join(varying))
+            decisions[name] = replace(decision, note=", ".join(varying) + f" in {dates[name].zone}" * dates[name].zoned)
             for part in varying:
                 if (feature := f"{name} ({part})") in decisions:
                     raise VotenError(f"'{feature}' is a column, and also a part of the date '{name}'. Rename one.")

@@ -33,7 +33,7 @@ class Respeller:
 
     def notices(self) -> list[str]:
         names, table = listed(sorted(self.changed)), self.numbers.table.name
-        return [f"Unlike the training file, {table} has the decimal mark ',' in {names}, and is read so."] * bool(names)
+        return [f"{table} has the decimal mark ',' in the levels of {names}, and is read so."] * bool(self.changed)
 
     def _has_commas(self) -> bool:
         given = self.numbers.marks.given

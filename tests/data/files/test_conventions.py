@@ -113,3 +113,16 @@ def test_they_do_so_in_levels_too():
     learned = learn(table("2001,0.5", "2002,1.5", header="a id,b,y"))
     values, notices = learned.read("a id;b\n2.002;1,5")
     assert (values["a id"][0], len(notices)) == (1, 2)
+
+
+@pytest.mark.parametrize(
+    ("training", "later", "feature", "value"),
+    [
+        (["1", "2", "3"], "a;b\n2.001;1\n3,5;1", "a", 2001),
+        (["2024-01-15", "2024-06-15"], "a;b\n03.04.2024;1\n03.25.2024;1", "a (month)", 3),
+    ],
+)
+def test_a_cell_that_would_read_otherwise_alone_gets_a_notice(training, later, feature, value):
+    values, notices = learn(pd.DataFrame({"a": training * 10})).read(later)
+    assert values[feature][0] == value
+    assert "is read so" in notices[0]
