@@ -143,7 +143,7 @@ class Classes(Objective):
                 return nan
             if self.count == 2:  # the second's lead has its probability's order, and never saturates
                 return measure(class_logits(logits).diff()[:, 0].contiguous().numpy(), members[1], own)
-            chances = logits.T.contiguous().softmax(0).numpy()
+            chances = logits.softmax(1).T.contiguous().numpy()  # by row, so that equal rows round alike
             return sum(measure(chances[label], positive, own) for label, positive in members.items()) / len(members)
 
         return ranking

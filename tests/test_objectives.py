@@ -61,6 +61,12 @@ def test_counts_score_a_quantity_as_their_rows_do(objective):
     assert objective.standardisation(labels, weights) == pytest.approx(objective.standardisation(labels[rows]), rel=0.1)
 
 
+def test_a_constant_model_of_several_classes_ranks_as_chance():
+    torch.manual_seed(0)
+    for logits in torch.randn(50, 1, 3):
+        assert Classes(3).score("auc", logits.repeat(181, 1), torch.arange(181) % 3) == 0.5
+
+
 def test_classes_without_rows_are_passed_over():
     logits = torch.tensor([[2.0, 0, 0], [0, 2.0, 0]])
     assert Classes(3).scores(logits, torch.tensor([0, 1]))["auc"] == 1

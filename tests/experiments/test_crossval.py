@@ -13,7 +13,9 @@ from voten import VotenError
 from voten.config.schema import DatasetConfig
 from voten.data.splitting import split
 from voten.experiments.crossval import interval
+from voten.progress import SILENT
 from voten.runs.opening import open_run
+from voten.runs.rows import with_rows
 
 CONFIG = DatasetConfig("toy", "file", "y", 0.2)
 
@@ -61,7 +63,8 @@ def test_an_interval_worked_by_hand():
 def test_models_share_folds_and_only_a_real_difference_counts(voten, in_process):
     random = np.random.default_rng(0)
     frame = pd.DataFrame({"a": random.normal(size=400), "b": random.normal(size=400)})
-    frame.assign(y=frame.a * 3 + frame.b + random.normal(size=400) / 9).to_csv("rows.csv", index=False)
+    frame = frame.assign(y=frame.a * 3 + frame.b + random.normal(size=400) / 9, b=frame.b.mask(frame.b > 1))
+    frame.to_csv("rows.csv", index=False)
     words = ["crossval", "rows.csv", "--target", "y", "--folds", 3, "model=tree", "model.least_leaf_rows=3"]
     done = voten.json(*words, "model.depth=30,31,1")
     first, same, stump = (x for x in done["rows"] if x["score"] == "r2")
@@ -75,8 +78,8 @@ def test_models_share_folds_and_only_a_real_difference_counts(voten, in_process)
     assert [stump[f"difference{end}"] for end in ("", "_low", "_high")] == pytest.approx([mean, low, high])
     assert [run.manifest.fingerprint for run in runs[:3]] == [run.manifest.fingerprint for run in runs[6:]]
     for run in runs[:3]:  # the fold's own training rows gave its statistics
-        assert run.encoding.features[0].high == pytest.approx(float(run.sample["train"].values[:, 0].max()))
-    assert len({run.encoding.features[0].high for run in runs[:3]}) > 1
+        assert run.encoding.features[1].missing == with_rows(run, SILENT).sample["train"].values[:, 1].isnan().sum()
+    assert len({run.encoding.features[1].missing for run in runs[:3]}) > 1
 
     assert "within the noise" in voten(*words, "model.depth=30,31").out
     assert len(voten.json("runs")["runs"]) == 9
