@@ -76,6 +76,8 @@ def test_a_runs_config_repeats_it_and_can_be_varied(voten):
 def test_a_config_of_format_1_is_taken_as_its_run_reads_it(folder):
     saved = StoredRun(folder).config
     expected = replace(saved, model=replace(saved.model, by_size=False)) if saved.sizes else saved
+    if table := saved.dataset.table:  # that run named every level, and a new one must not
+        expected = replace(expected, dataset=replace(saved.dataset, table=replace(table, rarest=3)))
     assert compose_config(own=OwnConfigs(folder / "config.yaml")) == expected
 
 
