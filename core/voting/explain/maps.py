@@ -76,14 +76,16 @@ def shared_quantile(values: Array, share: float, rarest: int) -> float:
     return on_grid(round(value / step), step)
 
 
-def _commonest(feature: Feature, count: int) -> Array:
-    return np.argsort(-np.array(feature.counts), kind="stable")[:count]
+def commonest(feature: Feature, count: int) -> Array:
+    """The pool of rare levels comes last, however large."""
+    counts = np.array([*feature.counts[:-1], 0] if feature.pooled else feature.counts)
+    return np.argsort(-counts, kind="stable")[:count]
 
 
 def _map_points(feature: Feature, column: Array, most: int, rarest: int) -> Array:
     """The commonest levels; or the values that occur, if they are few; or even steps over nearly all of them."""
     if feature.kind == "categorical":
-        return np.sort(_commonest(feature, MAP_LEVELS)).astype(float)
+        return np.sort(commonest(feature, MAP_LEVELS)).astype(float)
     present = on_curve(feature, column)
     distinct, counts = np.unique(present, return_counts=True)
     if len(distinct) <= most and counts[counts >= rarest].sum() >= 0.9 * len(present):
@@ -106,7 +108,7 @@ def _held_values(held: list[int], encoding: Encoding, rows: Array) -> list[tuple
 def _held_points(feature: Feature, column: Array, rarest: int) -> list[float]:
     """Two values at which to hold a feature: its commonest levels, or a low and a high number."""
     if feature.kind == "categorical":
-        return [float(level) for level in _commonest(feature, 2)]
+        return [float(level) for level in commonest(feature, 2)]
     for tail in (0.15, 0.01, 0.0):
         low, high = (shared_quantile(on_curve(feature, column), share, rarest) for share in (tail, 1 - tail))
         if low < high:

@@ -7,7 +7,7 @@ import numpy as np
 from voten.data.dataset import Rows
 from voten.data.encoding import Encoding, Feature
 from voten.metrics import Array
-from voten.voting.explain.maps import on_curve, shared_quantile
+from voten.voting.explain.maps import commonest, on_curve, shared_quantile
 from voten.voting.explain.weighting import spread_by_weight
 
 
@@ -26,6 +26,6 @@ def profiles(encoding: Encoding, rows: Rows) -> list[Profile]:
 
 def _profile(feature: Feature, column: Array, weighted: Array, rarest: int) -> Profile:
     present = on_curve(feature, column)
-    typical = float(np.argmax(feature.counts)) if feature.counts else shared_quantile(present, 0.5, rarest)
+    typical = float(commonest(feature, 1)[0]) if feature.counts else shared_quantile(present, 0.5, rarest)
     whole, special = (feature.decode(present) % 1 == 0).all(), [int((column == x).sum()) for x in feature.codes]
     return Profile(typical, float(on_curve(feature, weighted).astype(float).var()), bool(whole), special)
