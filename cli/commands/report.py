@@ -11,7 +11,9 @@ from ..terminal import Terminal
 
 def report(
     folders: RunsArgument = None,
-    output: Annotated[Path | None, typer.Option(metavar="FILE", help="Default: report.html in the run.")] = None,
+    output: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Default: report.html in the run, or with --rows in RUN-rows.")
+    ] = None,
     rows: Annotated[
         int | None,
         typer.Option(metavar="N", help="Put N real rows or images in the file. Default: none, but of published data."),
@@ -38,11 +40,11 @@ def report(
         from voten.workflows import report as workflow
 
         file, rows = reading.file(path) if path else None, 0 if no_rows else rows
-        done = workflow.report(runs, output, rows=rows, by=by or [], coarsen=coarsen, file=file, progress=terminal)
+        done = workflow.report(runs, output, rows=rows, by=by or [], coarsen=coarsen, given=file, progress=terminal)
     size = done.path.stat().st_size
     terminal.show(
         {**about(runs[0]), "output": done.path, "bytes": size, "sample_rows": bool(done.rows)},
-        f"It contains real data: {done.rows:,} of the rows. --no-rows leaves them out." if done.rows else None,
+        f"It contains {done.rows:,} of the data's rows or images. --no-rows leaves them out." if done.rows else None,
         None
         if done.measured
         else "The data was not found, so it has the saved scores but no checks. --input gives it.",

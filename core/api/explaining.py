@@ -12,6 +12,7 @@ from matplotlib.figure import Figure
 from sklearn.utils.validation import check_is_fitted
 
 from voten.api.frames import WARNINGS
+from voten.api.parameters import one_pair
 from voten.data.dataset import Rows
 from voten.errors import VotenError
 from voten.figures.paths import draw_paths
@@ -65,7 +66,7 @@ class Relevance:
 class Explaining:
     run_: VotingRun
 
-    def _rows(self, X: Any) -> Rows:
+    def _rows(self, X: Any, y: Any = None) -> Rows:
         raise NotImplementedError
 
     def _subjects(self) -> Array:
@@ -118,14 +119,17 @@ class Explaining:
         """The channels that decide each class, or with `row`, a table of one row, those that decide that row."""
         return self._trace(row, label, theta_s, theta_r).frame()
 
-    def report(self, path: Path | str, *, rows: int | None = None, by: Sequence[str] = (), coarsen: int = 0) -> Path:
+    def report(
+        self, path: Path | str, *, rows: int | None = None, by: Sequence[str] = (), coarsen: int = 0, data: Any = None
+    ) -> Path:
         """Write the HTML report, with scores for the subgroups of the features `by`.
 
         It holds no row of your data, unless `rows` says how many; True is 16. With `coarsen`, it shows no value or
-        level of fewer rows than that.
+        level of fewer rows than that. `data=(X, y)` gives other rows to score it on, as a saved model has none.
         """
         by, rows = [by] if isinstance(by, str) else by, reporting.CASES if rows is True else rows
-        return reporting.report([self._run()], Path(path), rows=rows, by=by, coarsen=coarsen).path
+        run, given = self._run(), None if data is None else self._rows(*one_pair(data, "data"))
+        return reporting.report([run], Path(path), rows=rows, by=by, coarsen=coarsen, given=given).path
 
     def plot_effects(self, *features: str, label: Any = None) -> Figure:
         """The model on one page, for the class `label`; by default the first that has a page."""

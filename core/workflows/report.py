@@ -2,15 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
+from numbers import Integral
 from pathlib import Path
 from typing import Any
 
-from voten.data.dataset import Dataset
+from voten.data.dataset import Dataset, Rows
 from voten.data.files.inputs import InputFile
 from voten.errors import VotenError
 from voten.files import write_text
 from voten.notices.notice import Notice
-from voten.notices.review import OF_SCORES, saved_data_notices
+from voten.notices.review import saved_data_notices
 from voten.progress import SILENT, Progress
 from voten.report.cases import offered_rows
 from voten.report.effects import effects_data
@@ -22,8 +23,8 @@ from voten.report.voting import network_data
 from voten.runs.base import TableRun, run_names, take_sample
 from voten.runs.folder import check_output
 from voten.runs.image_run import ImageRun
-from voten.runs.results import default_place
-from voten.runs.rows import own_table, with_rows, with_rows_if_found
+from voten.runs.results import default_place, rows_folder
+from voten.runs.rows import ASK, own_table, rows_with_columns, with_other_rows, with_rows, with_rows_if_found
 from voten.runs.voting_run import VotingRun
 from voten.workflows.evaluate import Questions, claim, evaluate_rows
 
@@ -46,15 +47,19 @@ def report(
     rows: int | None = None,
     by: Sequence[str] = (),
     coarsen: int = 0,
-    file: InputFile | None = None,
+    given: InputFile | Rows | None = None,
     progress: Progress = SILENT,
 ) -> Written:
     """Several runs must all be image runs. The file holds so many `rows` or images: by default, only published ones.
 
-    With `coarsen`, it holds neither those nor the model, and shows no value or level of fewer rows than that.
+    With `coarsen`, it holds neither those nor the model, and shows no value or level of fewer rows than that. What is
+    `given` is the run's data in another place, or other labelled rows to score it on.
     """
     first, images = runs[0], [run for run in runs if isinstance(run, ImageRun)]
-    output = output or default_place(first.path / ("report-compared.html" if len(runs) > 1 else "report.html"))
+    public, file = all(run.config.dataset.public for run in runs), given if isinstance(given, InputFile) else None
+    rows = 0 if coarsen or (rows is None and not public) else rows
+    name = "report-compared.html" if len(runs) > 1 else "report.html"
+    output = output or default_place((rows_folder(first) if rows else first.path) / name)
     if output.suffix.lower() not in (".html", ".htm"):
         raise VotenError(f"The report is an HTML file. End the name {output} with .html.")
     if len(runs) > max(1, len(images)):
@@ -63,19 +68,16 @@ def report(
         raise VotenError("--by names a column of a table, and this run is on images.")
     if coarsen < 0 or coarsen == 1:
         raise VotenError(f"--coarsen is the fewest rows that may be shown together: 2 or more, not {coarsen}.")
-    if rows is not None and rows < 0:
-        raise VotenError(f"--rows is how many rows the report holds: 0 or more, not {rows}.")
+    if not (rows is None or (isinstance(rows, Integral) and rows >= 0)):
+        raise VotenError(f"--rows is how many rows the report holds: 0 or more, not {rows!r}.")
     check_output(output, file.path if file else None, *first.config.dataset.own_files)
-    public = all(run.config.dataset.public for run in runs)
-    if coarsen or (rows is None and not public):
-        rows = 0
     if isinstance(first, ImageRun):
         found = [with_rows(x, progress, file) if file or rows else with_rows_if_found(x, progress) for x in images]
         shown = image_data(found, rows, progress)
         data: Record = {"images": shown, "notices": _image_notices(images)}
         held, measured = len(shown["examples"]), all(run.sample for run in found)
     else:
-        data = _table(first, CASES if rows is None else rows, by, coarsen, file, progress)
+        data = _table(first, CASES if rows is None else rows, by, coarsen, given, progress)
         held, measured = len(data.get("rows", [])), data["quality"]["measured"]
     title = first.title if len(runs) == 1 else f"{first.manifest.dataset}: {', '.join(run_names(runs))}"
     write_text(output, render({"title": title, "synthetic": first.manifest.synthetic, "public": public, **data}))
@@ -91,15 +93,22 @@ def _image_notices(runs: list[ImageRun]) -> list[str]:
 
 
 def _table(
-    run: TableRun, rows: int, by: Sequence[str], coarsen: int, file: InputFile | None, progress: Progress
+    run: TableRun, rows: int, by: Sequence[str], coarsen: int, given: InputFile | Rows | None, progress: Progress
 ) -> Record:
     quality, notices, questions = saved_quality(run), run.metrics.get("notices", []), Questions(by=by)
-    found = with_rows(run, progress, file) if file else run
-    if file and not found.manifest.fingerprint:  # other rows: they are scored, but tell nothing of the training rows
+    if isinstance(given, Rows):
+        found = with_other_rows(run, given, progress)
+    else:
+        found = with_rows(run, progress, given) if given else run
+    if given is not None and not found.manifest.fingerprint:  # they are scored, but tell nothing of the training rows
         table: Dataset | None = Dataset(run.encoding, found.sample, "")
-        evaluation = evaluate_rows(run, run.read_input(file, SILENT, labelled=True, keep=by), questions, progress)
+        if isinstance(given, Rows):
+            name, chunks = "the given data", iter([rows_with_columns(found, "valid", by, SILENT)])
+        else:
+            name, chunks = given.path.name, run.read_input(given, SILENT, labelled=True, keep=by)
+        evaluation = evaluate_rows(run, chunks, questions, progress)
         quality |= measured_quality(run, found.sample["valid"], asdict(evaluation), coarsen)
-        quality |= given_quality(file.path.name, found.sample["valid"])
+        quality |= given_quality(name, found.sample["valid"])
         notices = saved_data_notices(run) + evaluation.notices
     else:
         table, columns = _own_table(found, by, progress, needed=bool(rows or by))
@@ -130,7 +139,7 @@ def _table(
 def _own_table(run: TableRun, by: Sequence[str], progress: Progress, *, needed: bool) -> tuple[Dataset | None, Record]:
     """With the held-out rows' columns `by`."""
     try:
-        return own_table(run, run.held_out, by, progress, " Give the table with --input.")
+        return own_table(run, run.held_out, by, progress, f" {ASK}")
     except VotenError:
         if needed:
             raise
@@ -157,8 +166,6 @@ def _is_unrounded(run: TableRun) -> bool:
 
 
 def _told(notice: Notice, run: TableRun, coarsen: int) -> str:
-    """Notices on the data may cite its values, and an unrounded run's on outliers cites those of single rows."""
-    kind = notice["kind"]
-    if (kind == "outliers" and _is_unrounded(run)) or (coarsen and kind not in (*OF_SCORES, "repeated_rows")):
-        return f"A notice of the kind '{kind}' is withheld, as it may cite the data. `voten evaluate` shows it."
+    if notice["kind"] == "outliers" and (coarsen or _is_unrounded(run)):  # no other cites a value
+        return "A notice on outliers is withheld, as it cites values of few rows. `voten evaluate` shows it."
     return notice["message"]

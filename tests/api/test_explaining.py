@@ -80,6 +80,9 @@ def test_a_feature_that_training_leaves_out_keeps_its_column_with_a_relevance_of
     found = model.relevance(X[:20])
     assert (list(found.values), found.values.idle.abs().max(), found.to_shap().shape) == (list(X), 0, (20, 3))
     assert np.corrcoef(found.values.b, X.b[:20])[0, 1] < -0.9
-    told = voten.json("relevance", model.save("run"), "--row", 0)
+    X[:20].to_csv("rows.csv", index=False)
+    told = voten.json("relevance", model.save("run"), "--input", "rows.csv", "--row", 0)
     assert (told["relevance"]["idle"], list(pd.read_csv(told["output"]))[4:]) == (0, list(X))
-    assert "idle" in np.load(voten.json("explain", "run", "--method", "sa")["values"])["features"]
+    assert (
+        "idle" in np.load(voten.json("explain", "run", "--input", "rows.csv", "--method", "sa")["values"])["features"]
+    )

@@ -49,6 +49,10 @@ def test_no_value_of_a_person_is_in_the_page_but_those_of_the_rows_asked_for(bon
         assert any("2 wild values" in notice for notice in data_of(path)["notices"])
     with pytest.raises(VotenError, match="holds none"):
         model.report("report.html", rows=3)
+    X, bonus, _ = staff()
+    quality = data_of(model.report("given.html", by="job", data=(X, bonus)))["quality"]
+    assert quality["scores"]["mae"] == pytest.approx(metrics.mean_absolute_error(bonus, model.predict(X)), rel=1e-5)
+    assert (quality["unweighted"], len(quality["by"][0][1]), people_in("given.html")) == (True, 3, set())
     for asked, held in [(3, 3), (True, 16), (False, 0)]:
         assert len(people_in(bonus_model.report("rows.html", rows=asked))) == 3 * held
 

@@ -122,7 +122,7 @@ def test_rows_are_added_on_purpose_and_the_page_says_so(page, voten, people_run)
         told = voten.json("report", people_run, *words)
         assert (told["sample_rows"], data_of(told["output"])["rows"]) == (False, [])
     page.open(told["output"])
-    assert page.texts("header p")[1:] == ["This file contains no row of the data."]
+    assert page.texts("header p")[1:] == ["This file contains no row of the data. It holds the whole model."]
     train = with_rows(open_run(Path(people_run)), SILENT).sample["train"].values
     typical = [float(page.find(f"[name=feature{n}]").get_attribute("value")) for n in range(2)]
     assert typical == pytest.approx([float(train[:, 0].median()), 0], abs=1)
@@ -130,6 +130,7 @@ def test_rows_are_added_on_purpose_and_the_page_says_so(page, voten, people_run)
     told = voten.json("report", people_run, "--rows", 3)
     page.open(told["output"])
     assert told["sample_rows"]
+    assert not page.path.is_relative_to(people_run)
     assert "3 real rows of the data" in page.text("header .notice")
     assert len({x["number"] for x in data_of(page.path)["rows"]}) == len(page.texts("[name=row] option")) - 1 == 3
     assert "0 or more" in voten.refuses("report", people_run, "--rows", -1)
@@ -252,7 +253,7 @@ def test_what_if_follows_typed_missing_and_new_values(page, mixed_run, mixed_rep
 
 
 def test_a_quantity_shows_differences_from_its_mean_and_every_level(page):
-    steps = np.arange(600) % 20
+    steps = np.arange(600) % 23
     X = pd.DataFrame({"meter": 5e9 + steps / 4, "street": [f"street {n % 30}" for n in range(600)]})
     model = VotenRegressor(hidden=[], epochs=10, learning_rate=0.1).fit(X, 1e9 + steps / 2 + np.arange(600) % 30)
     page.report(open_run(model.save("run")))

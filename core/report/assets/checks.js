@@ -27,7 +27,7 @@ function drawIntervals(cards, aim, { split, rows, learned, scores, eventScores, 
     "Scores and their intervals",
     sentences(
       `On ${count(rows)} ${SPLITS[split]} rows${learned ? ", which the model has learned from" : ""}.`,
-      "An interval shows how far a score might move on other such rows. It comes from resampling these.",
+      "An interval shows how far a score might move on other such rows.",
       "recall" in eventScores && `Rates are at a threshold of ${thresholdText(aim)}.`,
     ),
   );

@@ -13,7 +13,7 @@ import { drawExplainedScores, drawHeadline, thresholdText } from "./scores.js";
 import { counted, sentences } from "./text.js";
 
 // What a reader learns about the data from the file.
-function drawContents(heading, { images, rows, coarsen, unrounded, public: published }) {
+function drawContents(heading, { images, network, rows, coarsen, unrounded, public: published }) {
   const [held, noun] = images ? [images.examples.length, "image"] : [rows?.length, "row"];
   if (coarsen) {
     note(heading, `This file contains no rows and no model, and shows no value or level of under ${coarsen} rows.`);
@@ -21,7 +21,7 @@ function drawContents(heading, { images, rows, coarsen, unrounded, public: publi
     const real = `This file contains ${counted(held, `real ${noun}`)} of the data. Give it only to those who may see that.`;
     if (published) note(heading, `This file contains ${counted(held, noun)} of a public data set.`);
     else warn(heading, real);
-  } else note(heading, `This file contains no ${noun} of the data.`);
+  } else note(heading, sentences(`This file contains no ${noun} of the data.`, network && "It holds the whole model."));
   if (unrounded && !coarsen) {
     warn(heading, "This model was saved with its rare levels and exact extremes, which can be single rows' values.");
   }

@@ -103,8 +103,7 @@ export class Explorer {
       const share = localCoverage(network, pass, this.channels, outcome.output);
       return told(share, "the way from the mean votes to this row's score");
     }
-    if (!network.coverage.shares)
-      return "They are only a part of the model. It takes the training rows to say how large.";
+    if (!network.coverage.shares) return "It takes the training rows to say how much of the model they give.";
     const share = network.coverage.shares[outcome.output]?.[Math.round(thetaS * network.coverage.steps)];
     if (share === undefined) return "Their coverage was not measured for this class.";
     if (thetaR !== network.coverage.thetaR)

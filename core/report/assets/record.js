@@ -48,7 +48,7 @@ function drawData(cards, { aim, synthetic, notices, record: { manifest, file, sp
       Target: aim.task === "binary" ? `${aim.target}: ${aim.classes[1]}, against ${aim.classes[0]}` : target,
       Rows: listed(rows.map(([name, words]) => `${count(manifest.rows[name])} ${words}`)),
       Split: split,
-      Weight: aim.weight,
+      "Weighted by": aim.weight,
       Refit: refit && `After scoring, it learned again from ${count(refit.rows)} rows.`,
       Notices: notices.length ? notices.join("\n") : "none",
     }),

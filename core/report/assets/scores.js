@@ -102,10 +102,9 @@ export function drawHeadline(parent, { aim, quality }) {
     );
   }
   if (!measured) {
-    warn(
-      parent,
-      "These are the scores that were saved with the model. Its data was not at hand, so this report leaves out guessing's scores, the errors, intervals, ROC, calibration, thresholds and the paths' coverage. `voten report --input FILE` adds them.",
-    );
+    const saved = "These are the scores that were saved with the model. Its data was not at hand,";
+    const lacking = "guessing's scores, where it errs, and all other checks on rows";
+    warn(parent, `${saved} so this report leaves out ${lacking}. \`voten report --input FILE\` adds them.`);
   }
   if (learned) {
     const flatter = "rows that it has learned from, and flatter it.";
