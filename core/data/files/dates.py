@@ -130,9 +130,8 @@ class DateReader:
                 f"The column '{name}' of {self.table.name} holds dates, but also "
                 f"{self.table.cite(stray)}. Correct such cells, or name them with --missing.{how}"
             )
-        if form.zone and not form.zoned:
-            zoned = getattr(cells.dtype, "tz", None) or text.str.contains(rf"(?i):\d\d.*(?:{ZONE})$").any()
-            self.moved |= {name} if zoned else set()
+        if form.zone and not form.zoned and _has_zones(cells, text):
+            self.moved.add(name)
         return dates
 
     def notices(self) -> list[str]:
@@ -164,6 +163,10 @@ class DateReader:
             f"{self.table.cite(written[first.index[first != second][:1]])} may start with the day or with the month. "
             "Say which with --dates day_first or --dates month_first."
         )
+
+
+def _has_zones(cells: "pd.Series[Any]", text: "pd.Series[str]") -> bool:
+    return bool(getattr(cells.dtype, "tz", None) or text.str.contains(rf"(?i):\d\d.*(?:{ZONE})$").any())
 
 
 def count_orders(cells: "pd.Series[Any]") -> Counter[DateOrder | None]:

@@ -41,7 +41,7 @@ class NumberReader:
         self.usual = dict.fromkeys(names, ColumnFormat()) | dict(usual)
         marks = {name: self.usual[name].decimal for name in names}
         self.marks = Convention(count_marks, self._guess, whole_file, marks, options.decimal)
-        self.trained = not set(names).isdisjoint(usual)
+        self.markless = {name for name, form in usual.items() if form.decimal is None}
         self.grouped: set[str] = set()
         self.ornate: set[str] = set()
         self.currencies: dict[str, str] = {}
@@ -53,8 +53,8 @@ class NumberReader:
         mark = None if written is None else self.marks.way(written)
         reader = strictly(Number("", self.missing, mark), bool(self.marks.whole_file))
         if written is not None:
-            if mark == "," and self.trained and written.str.contains(EITHER.replace("[.,]", r"\.")).any():
-                self.marks.telling |= {str(cells.name)} if self.usual[str(cells.name)].decimal is None else set()
+            if mark == "," and cells.name in self.markless and written.str.contains(r"\.\d{3}\D*$").any():
+                self.marks.telling.add(str(cells.name))
             plain = _plain(written, reader)
             numbers = numbers.fillna(self._convert(written, reader) if plain is None else plain)
         return numbers.mask(numbers.isin(list(reader.codes))) if reader.codes else numbers
@@ -96,8 +96,10 @@ class NumberReader:
         found: set[int] = set()
         for chunk in self.table.chunks():
             for place, cells in enumerate(_split(column)[1] for _, column in chunk.items()):
-                if cells is not None and cells.str.fullmatch(DECIMAL_COMMA).any():
-                    found |= {place} if loose_numbers(cells, ",").count() > cells.ne("").sum() / 2 else set()
+                if cells is None or not cells.str.fullmatch(DECIMAL_COMMA).any():
+                    continue
+                if loose_numbers(cells, ",").count() > cells.ne("").sum() / 2:
+                    found.add(place)
         return found
 
     def _guess(self, written: "pd.Series[Any]") -> Mark:

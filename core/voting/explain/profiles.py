@@ -2,8 +2,6 @@
 
 from dataclasses import dataclass
 
-import numpy as np
-
 from voten.data.dataset import Rows
 from voten.data.encoding import Encoding, Feature
 from voten.metrics import Array
