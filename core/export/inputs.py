@@ -28,12 +28,6 @@ def currency_of(model: Model, column: str) -> str | None:
     return form.get("currency") or ("" if form.get("ornate") or form.get("grouped") else None)
 
 
-def blank_spellings(reader: Reader) -> list[str]:
-    """The words for a missing number or date, in the usual cases."""
-    words = [*sorted(reader.blank_words), *reader.missing, "NaN", "NaT"]
-    return list(dict.fromkeys(x for word in words for x in (word.strip(), word.upper(), word.capitalize())))
-
-
 def output_names(model: Model) -> list[str]:
     if isinstance(model.answers, Quantity):
         return ["prediction", "rate"] if model.answers.exposure else ["prediction"]

@@ -3,32 +3,38 @@
 from decimal import Decimal
 
 from voten.columns.readers import Level
-from voten.columns.spellings import meaning
 from voten.export.folding import ASCII, MIDNIGHT, Folding
 from voten.export.sql_numbers import plain_number
 from voten.export.sql_steps import Steps
-from voten.export.sql_text import DIGITS, SQLITE_DIGITS, UNREAD, by_text, literal, look_up, number, replaced, whole
+from voten.export.sql_text import (
+    DIGITS,
+    SQLITE_DIGITS,
+    UNREAD,
+    before,
+    by_text,
+    literal,
+    look_up,
+    number,
+    replaced,
+    whole,
+)
 
 CHANGES_AT_ONCE = 16  # SQLite nests no more than some 25 calls
+ONE_SPACE = {"  ": " \t", "\t ": "", "\t": ""}  # for any run of them, in a text without tabs
 
 
-def level(let: Steps, reader: Level, fold: Folding, cell: str, text: str, return_: str, doubtful: str) -> str:
-    """The level's number, or `UNREAD`. `return_` is a carriage return, and `doubtful` has the rarer variants."""
-    key = _folded(let, fold, f"REPLACE({text}, {return_}, ' ')")
-    settled = literal(ASCII + fold.settled)
-    doubt = f"LTRIM({key}, {settled}) <> '' THEN CASE WHEN LTRIM({key}, {settled} || {doubtful}) = ''"
-    unseen = reader.unseen
-    new = f"CASE WHEN {doubt} THEN {UNREAD} ELSE {unseen} END ELSE {unseen} END"
+def level(let: Steps, reader: Level, fold: Folding, cell: str, text: str, carriage_return: str, doubtful: str) -> str:
+    """The level's number, or `UNREAD`. `doubtful` has the rarer variants of characters."""
+    listed = let("level", by_text(text, reader.numbers))
+    key = _folded(let, fold, f"CASE WHEN {listed} IS NULL THEN REPLACE({text}, {carriage_return}, ' ') END")
+    settled, unseen = literal(ASCII + fold.settled), reader.unseen
+    new = f"CASE WHEN LTRIM({key}, {settled}) = '' THEN {unseen}"
+    new += f" WHEN LTRIM({key}, {settled} || {doubtful}) = '' THEN {UNREAD} ELSE {unseen} END"
     found = by_text(key, {word: whole(x) for word, x in fold.words.items()}, new)
     if fold.numbers or reader.missing_values:
         value = let("number", plain_number(key, cell if any(map(_outlasts_text, fold.numbers)) else None))
         found = f"CASE WHEN {value} <> {UNREAD} THEN {_numbered(let, reader, fold, key, value)}\n    ELSE {found} END"
-    return let("level", by_text(text, fold.exact | {x: own for x, own in reader.numbers.items() if _is_odd(x)}, found))
-
-
-def _is_odd(word: str) -> bool:
-    """Whether it is surer to look for a level as it is written."""
-    return not word.isascii() or (isinstance(meaning(word), Decimal) and (len(word) > 100 or "e" in word.lower()))
+    return let("level", f"CASE WHEN {listed} IS NULL THEN {found} ELSE CAST({listed} AS FLOAT8) END")
 
 
 def _outlasts_text(level: Decimal) -> bool:
@@ -37,22 +43,18 @@ def _outlasts_text(level: Decimal) -> bool:
 
 
 def _folded(let: Steps, fold: Folding, text: str) -> str:
-    changes = [(old, new) for old, new in fold.variants.items() if len(old) == 1] + [("I", "i")]  # in Turkish too
-    later = [(old, new) for old, new in fold.variants.items() if len(old) > 1]
-    ascii_changes = {old: new for old, new in changes if old.isascii() and old != "\r"}
-    text = let("folded", replaced(text, ascii_changes))
-    for group, last in [([x for x in changes if not x[0].isascii()], "LOWER"), (later, "")]:
-        for start in range(0, len(group), CHANGES_AT_ONCE):
-            changed = replaced(text, dict(group[start : start + CHANGES_AT_ONCE]))
-            text = let("folded", f"CASE WHEN {_is_ascii(text)} THEN {text} ELSE {changed} END")
-        text = f"{last}({text})" if last else text
-    text = let("folded", f"TRIM({replaced(text, {'  ': ' ' + chr(9), chr(9) + ' ': '', chr(9): ''})})")
-    at_midnight = f"{text} LIKE {literal(f'%{MIDNIGHT}')} THEN SUBSTR({text}, 1, LENGTH({text}) - {len(MIDNIGHT)})"
+    def changed(text: str, changes: dict[str, str]) -> str:
+        pairs = list(changes.items())
+        for start in range(0, len(pairs), CHANGES_AT_ONCE):
+            text = replaced(let("folded", text) if start else text, dict(pairs[start : start + CHANGES_AT_ONCE]))
+        return text
+
+    characters = {old: new for old, new in fold.variants.items() if len(old) == 1 and old != "\r"}
+    text = let("folded", f"LOWER({changed(text, characters | {'I': 'i'})})")  # Turkish has another small I
+    sequences = {old: new for old, new in fold.variants.items() if len(old) > 1}
+    text = let("folded", f"TRIM({changed(text, sequences | ONE_SPACE)})")
+    at_midnight = f"{text} LIKE {literal(f'%{MIDNIGHT}')} THEN {before(text, literal(MIDNIGHT))}"
     return let("folded", f"CASE WHEN {at_midnight} ELSE {text} END")
-
-
-def _is_ascii(text: str) -> str:
-    return f"LTRIM({text}, {literal(ASCII + ASCII[:26].upper())}) = ''"
 
 
 def _numbered(let: Steps, reader: Level, fold: Folding, text: str, value: str) -> str:

@@ -21,7 +21,7 @@ from voten.export.sql_text import (
 )
 
 WORDS = NUMBER_WORDS | {sign + word: f"{sign}1e999" for sign in ("", "+", "-") for word in ("inf", "infinity")}
-PLAINER = {"−": "-", "\u00a0": " ", "\u202f": " ", "’": "'"}
+PLAINER = {"−": "-", "–": "-", "\u00a0": " ", "\u202f": " ", "’": "'"}
 THOUSANDS = [
     "9" * first + ",99" * pairs + ",999" * threes
     for first in (1, 2, 3)
@@ -31,6 +31,7 @@ THOUSANDS = [
 
 def plain_number(text: str, cell: str | None = None) -> str:
     """As 12, -1.5 or 1e-3. Given the `cell`, it has a float's every digit, where SQLite's text has only 15."""
+    usual = f"LENGTH({text}) <= 100 AND {text} NOT IN ('', '.') AND TRIM({text}, {DIGITS}) IN ('', '.')"  # a short cut
     unsigned = f"LTRIM({text}, '+-')"
     exponent = f"LTRIM({unsigned}, '0123456789.')"
     shape = f"TRIM({before(unsigned, exponent)}, {DIGITS})"
@@ -42,7 +43,7 @@ def plain_number(text: str, cell: str | None = None) -> str:
         value = f"CASE WHEN LOWER(CAST({cell} AS TEXT)) = {text} THEN CAST({cell} AS FLOAT8) ELSE {value} END"
     # Nested, since only CASE keeps a database from a cast that would end the query.
     return (
-        f"CASE WHEN {text} IS NULL THEN NULL"
+        f"CASE WHEN {text} IS NULL THEN NULL WHEN {usual} THEN {value}"
         f"\n    WHEN LENGTH({text}) > 100 OR LENGTH({text}) > LENGTH({unsigned}) + 1 OR NOT ({mantissa}) THEN {UNREAD}"
         f"\n    WHEN {exponent} = '' THEN {value} WHEN NOT ({has_power}) THEN {UNREAD}"
         f"\n    WHEN ABS({power}) < 150 THEN {value}"
@@ -76,7 +77,9 @@ def _with_point(text: str, reader: Number) -> str:
 def _amount(let: Steps, reader: Number, currency: str, written: str, text: str) -> tuple[str, str]:
     """The plain text of an amount such as ($1,200.50), 12% or $56.7M, and what to divide it by."""
     group, letters = OTHER[reader.decimal or "."], literal(ascii_lowercase)
-    text = let("text", replaced(text, PLAINER))
+    text = replaced(text, PLAINER)
+    no_cents = f"SUBSTR({text}, LENGTH({text}) - 1) IN ('.-', ',-')"
+    text = let("text", f"CASE WHEN {no_cents} THEN SUBSTR({text}, 1, LENGTH({text}) - 2) ELSE {text} END")
     rest = f"LTRIM({text}, {literal(f'(+- {currency}')})"
     core = let("digits", f"RTRIM({rest}, {literal(f'{ascii_lowercase} )%-{currency}')})")
     trail = let("trail", f"SUBSTR({rest}, LENGTH({core}) + 1)")

@@ -6,7 +6,8 @@ from voten.columns.readers import DatePart, Level, Number, OneHot, Reader, Time
 from voten.columns.spellings import ISO_MOMENT
 from voten.export.dates import weekday_levels
 from voten.export.folding import SPACES, folding
-from voten.export.inputs import blank_spellings, currency_of, exposure_of, inputs
+from voten.export.inputs import currency_of, exposure_of, inputs
+from voten.export.sql_dates import date_parts, in_iso_style
 from voten.export.sql_levels import level
 from voten.export.sql_numbers import WORDS, written_number
 from voten.export.sql_steps import Steps
@@ -15,6 +16,7 @@ from voten.export.sql_text import (
     INFINITE,
     SQLITE_DIGITS,
     UNREAD,
+    among,
     by_text,
     joined,
     literal,
@@ -23,7 +25,7 @@ from voten.export.sql_text import (
     plus,
     whole,
 )
-from voten.export.sql_times import date_parts, duration, in_iso_style
+from voten.export.sql_times import duration
 from voten.scorer.loading import Model
 
 # A text file may lose a raw one. SQLite reads this as the column e, and the others as an escape.
@@ -36,7 +38,7 @@ def read_features(let: Steps, model: Model, sources: Mapping[str, str]) -> tuple
     """The features; what is 1 for a row that can be read, and otherwise NULL; and the exposure."""
     readers = inputs(model)
     folds = {column: folding(reader) for column, reader in readers.items() if isinstance(reader, Level)}
-    return_ = let.constant("carriage_return", CARRIAGE_RETURN)
+    carriage_return = let.constant("carriage_return", CARRIAGE_RETURN)
     spaces = let.constant("spaces", literal(SPACES.replace("\r", "")) + f" || {CARRIAGE_RETURN}")
     doubtful = let.constant("rare_variants", literal("".join(sorted({c for x in folds.values() for c in x.doubtful}))))
 
@@ -47,15 +49,14 @@ def read_features(let: Steps, model: Model, sources: Mapping[str, str]) -> tuple
             text = let("text", f"COALESCE({text}, '')")
             if any(map(ISO_MOMENT.fullmatch, reader.levels)):
                 text = in_iso_style(let, cell, text)
-            values[column] = level(let, reader, folds[column], cell, text, return_, doubtful)
+            values[column] = level(let, reader, folds[column], cell, text, carriage_return, doubtful)
         elif isinstance(reader, DatePart):
             text = _lowered(let, reader, in_iso_style(let, cell, let("text", text)))
             dates[column], fault = date_parts(let, reader, text)
             faults.append(fault)
         elif isinstance(reader, Time):
-            values[column] = _encoded(
-                let, reader, duration(let, reader, cell, _lowered(let, reader, let("text", text)))
-            )
+            text = _lowered(let, reader, let("text", text))
+            values[column] = _encoded(let, reader, duration(let, reader, cell, text))
         else:
             assert isinstance(reader, Number)
             text, currency = let("text", text), currency_of(model, column)
@@ -68,9 +69,8 @@ def read_features(let: Steps, model: Model, sources: Mapping[str, str]) -> tuple
         if isinstance(reader, OneHot):
             flags = {values[column]: whole(reader.read(name)) for column, name in reader.members.items()}
             features.append(let("level", look_up("1", flags)))
-            faults.append(
-                joined([f"CASE COALESCE({x}, 0) WHEN 0 THEN 0 WHEN 1 THEN 1 ELSE 2 END" for x in flags], " + ") + " > 1"
-            )
+            raised = [f"CASE COALESCE({x}, 0) WHEN 0 THEN 0 WHEN 1 THEN 1 ELSE 2 END" for x in flags]
+            faults.append(f"{joined(raised, ' + ')} > 1")
         elif not isinstance(reader, DatePart):
             features.append(values[reader.column])
         elif reader.part == "weekday":
@@ -87,8 +87,10 @@ def read_features(let: Steps, model: Model, sources: Mapping[str, str]) -> tuple
 def _lowered(let: Steps, reader: Reader, text: str) -> str:
     """NULL for a missing value. LOWER may know only ASCII."""
     words = {word: literal(meant) for word, meant in WORDS.items() if type(reader) is Number}
-    blanks = {word.encode().lower().decode(): "NULL" for word in blank_spellings(reader)}
-    return let("text", by_text(f"LOWER({text})", words | blanks, f"LOWER({text})"))
+    blanks = [y.encode().lower().decode() for x in sorted(reader.blank_words) for y in (x, x.upper(), x.capitalize())]
+    lowered, cases = f"LOWER({text})", [*words, *blanks]
+    meant = {word: x for word, x in words.items() if word not in blanks}
+    return let("text", f"CASE WHEN {among(lowered, cases)} THEN {by_text(lowered, meant)} ELSE {lowered} END")
 
 
 def _encoded(let: Steps, reader: Number, cell: str) -> str:
