@@ -14,6 +14,7 @@ from awkward import assert_same, new_rows, predicted
 from voten import VotenClassifier
 from voten.export import sql, sql_numbers, sql_reading
 
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 FORMAT_1 = Path(__file__).parents[1] / "saved_runs" / "format1"
 RUNTIMES = {"sql": lambda *given: in_database("sqlite", *given), "onnx": in_onnxruntime, "python": in_bare_python}
 
