@@ -188,6 +188,7 @@ def test_the_stored_threshold_decides_every_case(page, credit_model):
     assert float(page.lines("Scores and their intervals")["accuracy"][0]) == pytest.approx(
         np.mean((chances >= 0.125) == labels), abs=1e-4
     )
+    assert "accuracy" not in page.lines("The price of readability")
     assert "12.5% (in use)" in page.lines("Thresholds")
     assert all("from a probability of 12.5% on" in page.card(x).text for x in ("Where it errs", "The model"))
     assert "set the threshold to 0.125" in page.card("Edit 1, by hand").text

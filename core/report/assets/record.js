@@ -7,14 +7,14 @@ import { count, counted, listed, moment, SPLITS } from "./text.js";
 import { drawEdits, drawHistory, drawPrice, drawPruning } from "./training.js";
 
 export function drawRecord(report) {
-  const { record, quality } = report;
+  const { record } = report;
   const holder = section("trust", "Can I trust it?", "Where the model came from, and how it stands up to checks.");
   holder.insert("p", "h2").attr("class", "printed note").text(report.title);
   const cards = block(holder, "cards");
   drawData(cards, report);
   drawModel(cards, report);
   drawChecks(cards, report);
-  if (record.manifest.kind === "voting") drawPrice(cards, record, quality.main);
+  if (record.manifest.kind === "voting") drawPrice(cards, report);
   if (record.pruning) drawPruning(cards, record);
   drawEdits(cards, record);
   if (record.training.history.length) drawHistory(cards, record.training);

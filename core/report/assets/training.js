@@ -37,7 +37,8 @@ export function drawHistory(cards, { history, bestEpoch, derived }, title = "How
   if (losses.some(spike)) note(holder, `The highest losses, up to ${amount(d3.max(losses))}, run off the chart.`);
 }
 
-export function drawPrice(cards, { glass, teacher, passed_over: passedOver, scores, manifest, refit, training }, main) {
+export function drawPrice(cards, { aim, record, quality: { main } }) {
+  const { glass, teacher, passed_over: passedOver, scores, manifest, refit, training } = record;
   const holder = card(cards, "The price of readability");
   // What is made from a refitted model has no scores on rows that are new to it.
   if (!teacher || (refit && training.derived)) {
@@ -54,7 +55,9 @@ export function drawPrice(cards, { glass, teacher, passed_over: passedOver, scor
     ),
   );
   const others = Object.entries(passedOver ?? {}).map(([name, { valid }]) => [`a ${name} network`, valid]);
-  scoreTable(holder, [["this model", scores.valid], ["the teacher", teacher.valid], ...others]);
+  // The teacher's accuracy may be at another threshold.
+  const comparable = Object.entries(scores.valid).filter(([name]) => name !== "accuracy" || aim.threshold === null);
+  scoreTable(holder, [["this model", Object.fromEntries(comparable)], ["the teacher", teacher.valid], ...others]);
 }
 
 function drawChange(holder, before, after, { rows }) {
