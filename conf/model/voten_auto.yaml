@@ -94,7 +94,7 @@ distilling:
     steps: 6000
     cooling: 0.45
 
-# The layered network: for large tables, and for users who set any of these keys or of `train`.
+# The layered network: for large tables, and for users who set any of these keys.
 hidden: [16]
 voter_network: [16, 16]
 engine: table

@@ -112,7 +112,7 @@ def fit_frame(
 def _in_order(frame: pd.DataFrame, given: Any, target: str) -> tuple[pd.DataFrame, Array | None, Array | None]:
     """The rows in an order of their own, their weights, and which are copies of each other.
 
-    If most rows have a few copies, they stand for weights, and are merged.
+    If most rows have a few copies, and one column tells all other rows apart, the copies are weights, and are merged.
     """
     weights = np.ones(len(frame)) if given is None else _one_a_row(given, "sample_weight", frame).astype(np.float64)
     if not (weights.any() and (np.isfinite(weights) & (weights >= 0)).all()):
@@ -125,7 +125,8 @@ def _in_order(frame: pd.DataFrame, given: Any, target: str) -> tuple[pd.DataFram
     if not are_copies(table):
         return frame, None if given is None else weights, None
     _, firsts, merged, sizes = np.unique(keys[order], return_index=True, return_inverse=True, return_counts=True)
-    if (sizes[merged] > 1).mean() <= 0.5 or sizes.max() > MOST_REPEATS or len(sizes) < LEAST_MERGED:
+    few_each = (sizes[merged] > 1).mean() > 0.5 and sizes.max() <= MOST_REPEATS
+    if not (few_each and LEAST_MERGED <= len(sizes) <= max(plain.nunique(), default=0)):
         return frame, None if given is None else weights, repeats(keys[order])
     return frame.iloc[firsts], np.bincount(merged, weights), None
 

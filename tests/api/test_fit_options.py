@@ -21,7 +21,7 @@ def test_the_event_changes_the_explanations_but_not_the_order_of_the_columns():
     assert model.classes_.tolist() == [0, 1]
     assert roc_auc_score(y, chances[:, 1]) > 0.7
     np.testing.assert_array_equal(model.predict(X), np.where(chances[:, 0] >= 0.2, 0, 1))
-    np.testing.assert_array_equal(model.relevance(X).label, chances.argmax(1))
+    np.testing.assert_array_equal(model.relevance(X).label, model.predict(X))
     assert model.effects("region").set_index("level").effect["north"] > 0
     np.testing.assert_array_equal(load(model.save("run")).predict_proba(X), chances)
 

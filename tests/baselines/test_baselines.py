@@ -55,11 +55,14 @@ def test_the_converted_mlp_is_the_mlp_with_one_voter_to_a_feature():
 @pytest.mark.parametrize("model", ["tree", "forest model.trees=9", "lightgbm", "mlp", "nam"])
 @pytest.mark.parametrize(("target", "score"), [("label", "auc"), ("size [/cm]", "r2")])
 def test_each_baseline_learns_and_predicts_from_its_saved_run(voten, model, target, score):
-    mixed_frame(600).to_csv("rows.csv", index=False)
+    frame = mixed_frame(600)
+    if score == "r2":  # so that far more can be learned than the limit asks
+        frame["price, $_$"] += 100 * (frame[target] - 170)
+    frame.to_csv("rows.csv", index=False)
     done = voten.json(
         "train", "rows.csv", "--target", target, "train.epochs=12", "train.batch_size=64", *f"model={model}".split()
     )
-    assert done["test"][score] > {"auc": 0.85, "r2": 0.35}[score]
+    assert done["test"][score] > {"auc": 0.85, "r2": 0.5}[score]
     assert voten.json("evaluate")["test"] == pytest.approx(done["test"])
     mixed_frame(3).assign(colour="new", noise=[np.inf, np.nan, 1]).to_csv("odd.csv", index=False)
     voten("predict", "--input", "odd.csv", "--output", "out.csv")

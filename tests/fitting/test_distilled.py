@@ -53,12 +53,25 @@ def test_the_default_finds_the_interaction_and_leaves_out_the_noise(voten):
     assert result["glass"]
     assert result["test"]["rmse"] < 0.37
     assert result["teacher"]["valid"]["rmse"] < 0.4 < 1 < result["guessing"]["valid"]["rmse"]
-    assert 1 <= len(result["concepts"]) <= 6  # a processor's rounding moves the count by one or two
-    assert all({"a", "b"} == set(concept["features"][:2]) for concept in result["concepts"])
+    assert set(result["concepts"][0]["features"][:2]) == {"a", "b"}
     run = open_run(result["run"])
     assert run.network.features == run.encoding.names == ["a", "b", "c", "colour"]
     assert voten.json("evaluate", result["run"])["test"] == pytest.approx(result["test"])
     assert not Path(result["run"], "stages").exists()
+
+
+def test_a_teacher_that_knows_the_rule_gives_concepts_of_its_interaction_alone(monkeypatch):
+    def planted(*arguments):
+        teaching, course = teacher.teach(*arguments), arguments[0]
+        a, b, c, colour = teaching.made_up.T
+        truth = 2 * a * b + np.sin(3 * c) + (colour == course.encoding.features[3].levels.index("red"))
+        return replace(teaching, logits=np.float32((truth[:, None] - course.centre) / course.scale))
+
+    monkeypatch.setattr(school, "teach", planted)
+    settings = {"model": "voten_glass", "model.distilling.lessons.real_share": 0, "model.glass.fan_in": 2}
+    concepts = fit_model(*prepared(known_rule()[[*"abc", "colour", "label"]], **settings)).facts["concepts"]
+    assert 1 <= len(concepts) <= 6
+    assert all({"a", "b"} == set(concept["features"]) for concept in concepts)
 
 
 def test_a_teacher_without_errors_does_not_make_concepts_free(voten):

@@ -46,6 +46,14 @@ def test_the_scale_of_weights_changes_nothing_and_adds_no_rows():
     np.testing.assert_array_equal(answers(np.full(150, 10)), answers(None))
 
 
+def test_people_who_are_alike_on_a_grid_are_not_merged_into_rare_ones():
+    street, meter = np.arange(600) % 30, np.arange(600) % 20
+    X = pd.DataFrame({"meter": meter, "street": [f"street {x}" for x in street]})
+    run = VotenRegressor(hidden=[], epochs=1).fit(X, meter / 2 + street).run_
+    assert sum(run.manifest.rows.values()) == 600
+    assert len(run.encoding.features[1].levels) > 25
+
+
 def test_votes_are_centred_on_the_weighted_rows():
     random = np.random.default_rng(0)
     x = random.uniform(0, 1, (600, 1))
