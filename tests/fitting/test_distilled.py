@@ -64,7 +64,7 @@ def test_a_teacher_that_knows_the_rule_gives_concepts_of_its_interaction_alone(m
     def planted(*arguments):
         teaching, course = teacher.teach(*arguments), arguments[0]
         a, b, c, colour = teaching.made_up.T
-        truth = 2 * a * b + np.sin(3 * c) + (colour == course.encoding.features[3].levels.index("red"))
+        truth = 2 * a * b + c + (colour == course.encoding.features[3].levels.index("red"))
         return replace(teaching, logits=np.float32((truth[:, None] - course.centre) / course.scale))
 
     monkeypatch.setattr(school, "teach", planted)
