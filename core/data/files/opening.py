@@ -25,22 +25,8 @@ READ_WHOLE = {
     rb"HEADER RECORD\*{7}LIB": read_sas_transport,
     rb"(?i)(\xef\xbb\xbf)?(\s|%[^\n]*\n)*+@relation\s": read_arff,
 }
-NOT_READ = {
-    rb"(\xef\xbb\xbf)?\s*(\[\s*)?\{\s*\"[^\"\n]*\"\s*:|\s*\[\s*\[": "JSON",
-    rb"(?i)(\xef\xbb\xbf)?\s*<(\?xml|!doctype|html|table)\b": "HTML or XML",
-    rb"\$FL[23]@": "an SPSS file",
-    rb"ARROW1\0|FEA1\0": "a Feather or Arrow file",
-    rb"ORC(?s:.{0,3})[\0-\x08\x0e-\x1f]": "an ORC file",
-    rb"Obj\x01": "an Avro file",
-    rb"\x89HDF": "an HDF5 file",
-    rb"SQLite format 3\0": "an SQLite database",
-    rb"RD[XAB][23]\n|X\n\0\0": "an R data file",
-    rb"MATLAB \d\.\d MAT": "a MATLAB file",
-    rb"\x93NUMPY": "a NumPy array",
-    rb"\x80[\x02-\x05]": "a pickle",
-    rb"%PDF-": "a PDF",
-    rb"7z\xbc\xaf|Rar!\x1a|(?s:.{257})ustar *\0": "an archive",
-}
+# These are text too, and would be taken for a table with odd headings.
+JSON_OR_MARKUP = rb"(?i)(\xef\xbb\xbf)?\s*((\[\s*)?\{\s*\"[^\"\n]*\"\s*:|\[\s*\[|<(\?xml|!doctype|html|table)\b)"
 
 
 def open_table(
@@ -64,9 +50,8 @@ def open_table(
             if re.match(signature, start):
                 check_memory(GROWTH * path.stat().st_size, f"Reading {path}", "Save it as Parquet, or with fewer rows.")
                 return FrameTable.of(whole_numbers(read(path, options.encoding, progress)), str(path), saved=True)
-        for signature, what in NOT_READ.items():
-            if re.match(signature, start):
-                raise _not_read(path, what)
+        if re.match(JSON_OR_MARKUP, start):
+            raise VotenError(f"{path} is JSON, HTML or XML. Save its table as CSV, Parquet or xlsx.")
         return open_text(path, options, expected, list(layout), progress)
 
 
@@ -77,10 +62,4 @@ def _zipped_workbook(path: Path) -> Opener:
         return other_sheets
     if any(name.startswith("xl/") for name in names):
         return xlsx_sheets
-    if "[Content_Types].xml" in names:
-        raise _not_read(path, "an Office document")
-    raise VotenError(f"{path} is a zip archive of several files. Unpack it, and name the table's own file.")
-
-
-def _not_read(path: Path, what: str) -> VotenError:
-    return VotenError(f"{path} is {what}, which voten does not read. Save its table as CSV, Parquet or xlsx.")
+    raise VotenError(f"{path} is a zip archive of several files, and no workbook. Name the table's own file.")

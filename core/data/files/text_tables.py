@@ -27,7 +27,7 @@ LONGEST_ROW = 1_000_000  # characters
 END = "\ud800"  # which no text holds. It is read after the last line, and lands in any quote that is still open
 UNICODE = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
 WINDOWS = ["cp1252", "cp1251", "cp1253", "cp1255", "cp1256", "cp874", "cp932", "cp949", "cp950", "gb18030"]
-LATIN_ENDING = b"es "  # after each cell that the detector gets: it would take a lone "Café" for Thai
+LATIN_ENDING = b"es "  # after each cell that the detector gets: it would take a lone "£5" for Russian
 
 Row = tuple[int, list[str]]  # the number of its last line, and its cells
 
@@ -150,10 +150,8 @@ def detect_encoding(path: Path, progress: Progress) -> str:
         blocks = iter(lambda: stream.read(1 << 20) + stream.readline(LONGEST_ROW), b"")
         block = next((block for block in blocks if b"\0" in block or not block.isascii()), b"")
     cells = dict.fromkeys(cell + LATIN_ENDING for cell in re.split(rb"[\0-\x1f,;]", block) if not cell.isascii())
-    found = chardet.detect(block if b"\0" in block else b"".join(cells), include_encodings=UNICODE + WINDOWS)[
-        "encoding"
-    ]
-    if not found:
+    sample = block if b"\0" in block else b"".join(cells)
+    if not (found := chardet.detect(sample, include_encodings=UNICODE + WINDOWS)["encoding"]):
         raise VotenError(f"{path} is not a table in a format that voten reads. Save it as CSV, Parquet or xlsx.")
     if (name := codecs.lookup(found).name) not in UNICODE:
         progress.notice(f"{path} is not UTF-8, so it is read as {name}. If letters look wrong, set --encoding.")

@@ -93,21 +93,21 @@ def write_zip(path):
 
 
 OTHERS = {
-    "is JSON": lambda path: FRAME.to_json(path, orient="records", date_format="iso"),
-    "JSON, which": lambda path: path.write_bytes(gzip.compress(b'{"a": 1, "y": 2}\n' * 9)),
-    "HTML": FRAME.to_html,
-    "Feather": FRAME.to_feather,
-    "an ORC": FRAME[["y"]].to_orc,
-    "a pickle": lambda path: path.write_bytes(pickle.dumps([1])),
-    "an SPSS": lambda path: path.write_bytes(b"$FL2@(#) SPSS DATA FILE\0\0"),
-    "zip archive of several": write_zip,
+    "JSON": (lambda path: FRAME.to_json(path, orient="records", date_format="iso"), "is JSON"),
+    "JSON lines": (lambda path: path.write_bytes(gzip.compress(b'{"a": 1, "y": 2}\n' * 9)), "is JSON"),
+    "HTML": (FRAME.to_html, "HTML"),
+    "Feather": (FRAME.to_feather, "not a table in a format that voten reads"),
+    "ORC": (FRAME.to_orc, "not a table in a format that voten reads"),
+    "pickle": (lambda path: path.write_bytes(pickle.dumps([1])), "not a table in a format that voten reads"),
+    "SPSS": (lambda path: path.write_bytes(b"$FL2@(#) SPSS DATA FILE\0\0"), "not a table in a format that voten reads"),
+    "zip": (write_zip, "zip archive of several"),
 }
 
 
-@pytest.mark.parametrize("name", OTHERS)
-def test_a_format_that_is_not_read_is_named(name):
-    OTHERS[name](Path("table"))
-    with pytest.raises(VotenError, match=name):
+@pytest.mark.parametrize(("write", "message"), OTHERS.values(), ids=OTHERS)
+def test_a_format_that_is_not_read_is_refused(write, message):
+    write(Path("table"))
+    with pytest.raises(VotenError, match=message):
         learn(Path("table"))
 
 

@@ -108,6 +108,7 @@ def test_a_table_reads_the_same_however_it_was_saved(content):
         ("cp1252", ["Größe", "São", "été"]),
         ("cp1252", ["país", "España", "£5 – m²"]),
         ("cp1252", ["shop", "Café", "Bar"]),
+        ("cp1252", ["price", "£5", "£7"]),
         ("gb18030", ["城市", "北京", "上海"]),
         ("utf-8", ["é", "a😀", "\x1b[1mé"]),
         ("utf-16", ["都市", "上海", "Москва"]),
