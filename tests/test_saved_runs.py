@@ -40,9 +40,3 @@ def test_a_saved_run_explains_as_it_did_and_has_its_rows(voten, folder):
     pd.testing.assert_frame_equal(found, expected, rtol=1e-5, atol=1e-5)
     run = open_run(folder)
     assert {split: len(rows) for split, rows in run.sample.items()} == run.manifest.rows
-
-
-def test_a_run_of_format_1_will_read_its_own_table_as_it_did():
-    run = open_run(SAVED / "format1" / "table")
-    assert run.config.dataset.table.as_format_1
-    assert (run.encoding.formats, run.encoding.target_offset, run.encoding.features[0].offset) == (None, 0, 0)

@@ -57,10 +57,7 @@ def _measure(
         result = measure(name, runs, HeatmapMethod.named(methods), most, target, terminal)
     records, lines = [], []
     for run, model, estimates in zip(runs, result.names, result.estimates, strict=True):
-        fullest = max(estimates.values(), key=lambda estimate: estimate.used)
-        means = {method: estimate.mean for method, estimate in estimates.items()}
-        counts = {"samples": fullest.used, "skipped": fullest.skipped}
-        records.append({**about(run), name: means, **counts, "methods": {m: asdict(x) for m, x in estimates.items()}})
+        records.append({**about(run), "methods": {method: asdict(x) for method, x in estimates.items()}})
         for method, x in estimates.items():
             interval = f"{number(x.low)} to {number(x.high)}"
             lines.append([model, method, number(x.mean), interval, *(f"{n:,}" for n in (x.used, x.skipped, x.empty))])
@@ -79,7 +76,7 @@ def _measure(
     }
     files = {"figure": result.figures[name], "figures": result.figures, "output": result.output}
     terminal.show(
-        {**records[0], "runs": records, **files},
+        {"runs": records, **files},
         table(
             f"{name.upper()} on the test set",
             ["model", "method", name.upper(), "95% interval", "used", "skipped", "empty"],

@@ -108,9 +108,9 @@ def _show_images(
         [x["model"], x["method"], x["image"], x["class"], x["runner_up"], f"{x['score']:.3f}", f"{x['relevance']:.4g}"]
         for x in result.table[:LISTED_LINES].to_dict("records")
     )
-    files = {"figure": result.figure, "values": values[0], "output": result.output, "results": result.results}
+    files = {"figure": result.figure, "output": result.output, "results": result.results}
     terminal.show(
-        {**about(runs[0]), "method": methods[0], "against": against, "samples": result.samples, **files},
+        {**about(runs[0]), "against": against, "samples": result.samples, **files},
         table(
             f"{runs[0].manifest.dataset}: {result.samples:,} explained",
             ["model", "method", "image", "class", *rival, "total relevance"],

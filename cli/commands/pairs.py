@@ -34,7 +34,7 @@ def pairs(
             lines.append([name, method, *cells, f"{alone[method].used:,}"])
     headings = ["model", "method", "asked alone", "against the other", "pictures"]
     terminal.show(
-        {**records[0], "runs": records, "figure": result.figure, "output": result.output},
+        {"runs": records, "figure": result.figure, "output": result.output},
         table("Share of positive relevance on the right class", headings, lines, words=2),
         "Chance scores 0.5, and so does a heatmap with no positive relevance. The margins are 95% intervals.",
         saved(result.output, result.figure),

@@ -49,7 +49,7 @@ tuned:
   voten_legible: *voten
   voten_tuned:
     model:
-      by_size: false
+      sizes: []
       hidden: [32]
       feature_knots: 257
       concept_knots: 9

@@ -52,7 +52,7 @@ tuned:
     train: {epochs: 30, weight_decay: 0.01}
   voten_tuned:
     model:
-      by_size: false
+      sizes: []
       hidden: [32, 256]
       feature_knots: 257
       concept_knots: 17

@@ -22,7 +22,7 @@ train:
   weight_decay: 0.03
 
 tuned:
-  voten_tuned: {model: {by_size: true, teacher: {share: 0.0}}}
+  voten_tuned: {model: {sizes: [layered, accurate], teacher: {share: 0.0}}}
   forest: {model: {trees: 30, least_leaf_rows: 100}}
   lightgbm: {model: {rounds: 1000, leaves: 255, learning_rate: 0.1}}
   mlp: {model: {dropout: 0.0}, train: {epochs: 10, batch_size: 2048, weight_decay: 0.03}}

@@ -31,7 +31,7 @@ tuned:
   voten_legible: *voten
   voten_tuned:
     model:
-      by_size: false
+      sizes: []
       hidden: [16, 64]
       feature_knots: 33
       concept_knots: 9

@@ -26,7 +26,6 @@ from torch import Tensor
 from voten.api.explaining import Explaining
 from voten.api.frames import WARNINGS, as_pandas, fit_frame, frame_config
 from voten.api.parameters import as_list, chosen_columns, each_once, one_of, one_pair, plain, seed_of, special_values
-from voten.config.migration import migrated_config, stored_fields
 from voten.config.schema import Config, ReadingConfig
 from voten.data.dataset import Rows
 from voten.data.files.inputs import check_exposed, encoded_chunks
@@ -37,6 +36,7 @@ from voten.judging.thresholds import decided
 from voten.metrics import Array
 from voten.runs.folder import PRUNED, new_run
 from voten.runs.kinds import VOTING
+from voten.runs.migrations.config import migrated_config, stored_fields
 from voten.runs.opening import open_run, open_stored
 from voten.runs.rows import with_other_rows, with_rows
 from voten.runs.stored import StoredRun

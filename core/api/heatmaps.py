@@ -15,8 +15,6 @@ from voten.structured.rules import GAMMA, DeepTaylor, Guided, Lrp, Rule
 from voten.structured.tracing import layer_name, refusal
 
 Target = int | Tensor | None
-# Released programs call a model's only logit `target=0`.
-ONLY_LOGIT = "target=0 explains this model's only logit, as target=1 does. For class 0, give target=0, against=1."
 
 
 def sensitivity(model: nn.Module, inputs: Tensor, target: Target = None, *, against: Target = None) -> Tensor:
@@ -112,9 +110,6 @@ def _explain(
     with _as_in_evaluation(model):
         for batch in _batches(model, inputs):
             done = Pass(model, inputs[batch], rule, *bounds)
-            if done.one_logit and isinstance(rule, Guided | DeepTaylor) and against is None and _is_zero(target):
-                warnings.warn(ONLY_LOGIT, stacklevel=4)
-                target = 1
             classes = done.logits.argmax(1) if target is None else _classes("target", target, inputs, done)[batch]
             others = None if against is None else _classes("against", against, inputs, done)[batch]
             maps.append(done.heatmaps(classes, others))
@@ -133,10 +128,6 @@ def _batches(model: nn.Module, inputs: Tensor) -> list[slice]:
     except Exception:  # it may be built for batches of just this size. If not, the whole fails as well
         return [slice(None)]
     return parts
-
-
-def _is_zero(target: Target) -> bool:
-    return not isinstance(target, Tensor) and target == 0
 
 
 def _classes(name: str, given: int | Tensor, inputs: Tensor, done: Pass) -> Tensor:

@@ -3,13 +3,14 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, replace
+from pathlib import Path
 from typing import Any
 
 from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
 from voten.config.own import NO_CONFIGS, OwnConfigs
-from voten.config.presets import GROUPS, own_settings, preset_values
+from voten.config.presets import GROUPS, options_of, own_settings, preset_values
 from voten.config.schema import Config, FileConfig, parse
 from voten.config.sizing import apply_tuning
 from voten.config.words import parse_word
@@ -36,6 +37,8 @@ def compose_config(
     presets |= {group: name for group, name in choices.items() if group not in file.sections}
     composed: dict[str, Any] = {"model": None} | preset_values(presets, own.folder)
     presets = composed.pop("chosen", {}) | presets  # a data set's file may choose the user's own model
+    for group in (x for x in GROUPS if x not in presets and x not in file.sections):
+        _check_name(group, settings.get(f"{group}.name"), composed.get(group) or {}, own.folder)
     extended = own_settings({x: name for x, name in presets.items() if x not in file.sections}, own.folder)
     _before_renaming(composed, extended)
     settings = extended | settings
@@ -81,14 +84,14 @@ def _without_addresses(config: Config) -> Config:
 
 
 def _choices(settings: dict[str, Any]) -> dict[str, str]:
-    """The file chosen in each group. `model.name=nam` chooses too; beside `model=`, it only names the variant."""
-    choices = {}
-    for key, value in settings.items():
-        if key in GROUPS and value is not _DELETED:
-            choices[key] = str(value)
-        elif key in ("model.name", "structure.name"):
-            choices.setdefault(key.removesuffix(".name"), str(value))
-    return choices
+    """The file chosen in each group."""
+    return {key: str(value) for key, value in settings.items() if key in GROUPS and value is not _DELETED}
+
+
+def _check_name(group: str, name: Any, default: dict[str, Any], folder: Path | None) -> None:
+    """A name chooses nothing, so the default would be trained under another file's name."""
+    if name != default.get("name") and name in options_of(group, folder):
+        raise VotenError(f"{group}.name only names your variant. To choose {name}, give {group}={name}.")
 
 
 def _check_pairing(composed: dict[str, Any], choices: dict[str, str]) -> None:

@@ -6,12 +6,11 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
-from voten.config.migration import migrated_config
 from voten.config.presets import GROUPS, options_of
 from voten.config.schema import Config
 from voten.config.yaml_files import dotted, read_yaml
 from voten.errors import VotenError
-from voten.integrity import FORMAT_VERSION
+from voten.runs.migrations.config import config_to_repeat
 
 OF_THE_MODEL = ("model", "structure", "train")
 
@@ -68,12 +67,10 @@ class OwnConfigs:
         model = values["model"] or values.get("structure")
         if not (isinstance(model, dict) and "name" in model and "name" in values["dataset"]):
             raise VotenError(f"{self.path} names no data set and model to train. Was its model trained elsewhere?")
-        config = migrated_config(values, FORMAT_VERSION if "kind" in model else 1)
+        config = config_to_repeat(values)
         sections = asdict(config)
-        if config.dataset.table and "rarest" not in values["dataset"]["table"]:  # the new run gets today's default
-            del sections["dataset"]["table"]["rarest"]
         if config.sizes:  # they have been applied, and must not undo a change to the file
-            sections["model"]["by_size"] = False
+            sections["model"]["sizes"] = []
         return ConfigFile(sections=sections, overrides=sections.pop("overrides"), dataset=self._most_like(config))
 
     def _most_like(self, config: Config) -> str:
@@ -85,15 +82,12 @@ class OwnConfigs:
         return "table"
 
     def _with_choices(self, settings: dict[str, Any]) -> dict[str, Any]:
-        """With the file of each group under the group's key, however it was named."""
+        """With the file of each group under the group's key, as a word would choose it."""
         defaults = settings.pop("defaults", None) or []
         if not isinstance(defaults, list) or not all(x == "_self_" or isinstance(x, dict) for x in defaults):
             raise VotenError(f"In {self.path}, each of the defaults must choose a file, as `- model: voten_glass`.")
         for entry in (x for x in defaults if x != "_self_"):
             settings = {str(key).removeprefix("override ").strip("/"): x for key, x in entry.items()} | settings
-        for group in ("dataset", "model", "structure"):
-            if group not in settings and settings.get(f"{group}.name") in options_of(group, self.folder):
-                settings[group] = settings.pop(f"{group}.name")
         if "dataset" not in settings and (path := settings.get("dataset.path")):
             images = Path(str(path)).is_dir() and "dataset.target" not in settings
             settings = {

@@ -1,6 +1,6 @@
 """The typed settings of an experiment. Their values live in `conf/`.
 
-A field that is added needs a default here or a step in `config/migration.py`, so that older runs' configs still load.
+A field that is added needs a default here or a step in `runs/migrations/config.py`, so that saved configs still load.
 """
 
 from collections.abc import Iterator
@@ -89,7 +89,6 @@ class TableConfig:
     weight: str | None = None
     class_weights: Literal["balanced"] | dict[str, PositiveFloat] | None = None
     reading: ReadingConfig = field(default_factory=ReadingConfig)
-    as_format_1: bool = False  # no offsets, times, totals or --missing by value: so such a run finds its rows again
     positive: str | None = None  # of two classes, the event
     increasing: list[str] = field(default_factory=list)  # the score never falls as one of these rises
     decreasing: list[str] = field(default_factory=list)
@@ -240,7 +239,6 @@ class ModelConfig:
     teacher: TeacherConfig | None = None
     members: Annotated[int, Field(ge=1, le=64)] = 1  # so many are trained, and then stand side by side in one network
     sizes: list[str] = field(default_factory=list)  # the lists of conf/sizes.yaml that adjust it, in order
-    by_size: bool = True  # whether they do
     kind: Literal["voting"] = "voting"
     # The fields above describe the layered network. The glass and the dense one are distilled.
     networks: Annotated[list[Literal["glass", "dense", "layered"]], Field(min_length=1)] = field(
@@ -350,7 +348,7 @@ class Config:
     @property
     def sizes(self) -> list[str]:
         """The lists of `conf/sizes.yaml` that apply."""
-        return self.model.sizes if isinstance(self.model, ModelConfig) and self.model.by_size else []
+        return self.model.sizes if isinstance(self.model, ModelConfig) else []
 
     @property
     def start_from(self) -> str | None:

@@ -58,9 +58,8 @@ def essentials(config: Config, *, settled: bool = False) -> dict[str, Any]:
         values |= {key: x for key, x in settings if f"{key}.".startswith(own)}
     del values["overrides"], values["device"]
     (values["structure"] or {}).pop("start_from", None)  # sharing a pre-training does not change it
-    for key in ("sizes", "by_size"):  # they do not apply, or have been applied
-        (values.get("model") or {}).pop(key, None)
-    if config.dataset.images and config.dataset.images.range == "auto":  # as in format 1, the files decide
+    (values.get("model") or {}).pop("sizes", None)  # they do not apply, or have been applied
+    if config.dataset.images and config.dataset.images.range == "auto":  # the files decide
         values["dataset"]["images"]["range"] = None
     for key in ("files", "archives", "paper", "structures", "system_path", "verify"):
         del values["dataset"][key]

@@ -9,13 +9,13 @@ from typing import Any, TypeVar
 
 import yaml
 
-from voten.config.migration import migrated_config
 from voten.config.schema import Config, parse
 from voten.errors import VotenError, unknown
 from voten.files import to_json
 from voten.integrity import FORMAT_VERSION, MANIFEST, check_format, reading, unchanged
 from voten.runs.kinds import KINDS
 from voten.runs.manifest import Manifest
+from voten.runs.migrations.config import migrated_config
 
 OUTPUTS = Path("outputs")
 CONFIG = "config.yaml"

@@ -72,11 +72,17 @@ def test_training_in_bfloat16_learns_and_saves_single_precision(voten):
 @pytest.mark.parametrize("name", ["l1", "rlstm"])
 def test_explain_saves_relevance_that_adds_up_to_the_logit(runs, voten, name):
     done = voten.json("explain", runs[name].path, "--method", "dtd", "--row", 7, "--row", 2)
-    values, test = np.load(done["values"]), runs[name].sample["test"][[7, 2]]
-    assert (done["method"], values["relevance"].shape) == ("dtd", test.values.shape)
+    [result] = done["results"]
+    values, test = np.load(result["values"]), runs[name].sample["test"][[7, 2]]
+    assert (result["method"], values["relevance"].shape) == ("dtd", test.values.shape)
     assert values["score"] == pytest.approx(runs[name].network.logits(test.values)[[0, 1], test.labels].numpy())
     assert values["relevance"].sum((1, 2, 3)) == pytest.approx(values["score"].clip(0), rel=1e-4)
     assert Path(done["figure"]).stat().st_size
+
+
+def explained(voten, *words):
+    [result] = voten.json("explain", *words)["results"]
+    return np.load(result["values"])
 
 
 def test_explain_compares_runs_and_methods_for_any_class(runs, voten):
@@ -90,7 +96,7 @@ def test_explain_compares_runs_and_methods_for_any_class(runs, voten):
 
 def test_lrp_against_a_class_adds_up_to_the_difference_of_the_logits(runs, mixed_run, voten):
     run = runs["unrestricted"]
-    values = np.load(voten.json("explain", run.path, "--method", "lrp", "--against", 8, "--max-rows", 12)["values"])
+    values = explained(voten, run.path, "--method", "lrp", "--against", 8, "--max-rows", 12)
     logits, own, other = (
         run.network.logits(run.sample["test"].values[:12]),
         values["classes"],
@@ -120,26 +126,27 @@ def test_ecd_is_its_definition_over_the_test_set(runs, voten):
         if logits[true] > 0 and logits[other] > 0:
             pair = (deep_taylor(run.network.layers, image[None], number).flatten(1) for number in (true, other))
             terms.append(1 - float(nn.functional.cosine_similarity(*pair, eps=1e-30)))
-    assert done["ecd"]["dtd"] == pytest.approx(np.mean(terms), abs=1e-5)
-    assert done["methods"]["dtd"]["high"] - done["ecd"]["dtd"] == pytest.approx(1.96 * pd.Series(terms).sem(), abs=1e-5)
-    assert (done["samples"], done["skipped"]) == (len(terms), 360 - len(terms))
-    assert done["ecd"]["dtd"] > done["runs"][1]["ecd"]["dtd"]
-    assert (list(done["ecd"]), list(done["figures"])) == (["sa", "gb", "dtd", "lrp"], ["ecd", "weights"])
+    own, other = (run["methods"]["dtd"] for run in done["runs"])
+    assert own["mean"] == pytest.approx(np.mean(terms), abs=1e-5)
+    assert own["high"] - own["mean"] == pytest.approx(1.96 * pd.Series(terms).sem(), abs=1e-5)
+    assert (own["used"], own["skipped"]) == (len(terms), 360 - len(terms))
+    assert own["mean"] > other["mean"]
+    assert (list(done["runs"][0]["methods"]), list(done["figures"])) == (["sa", "gb", "dtd", "lrp"], ["ecd", "weights"])
     same = [run["same_images"]["dtd"]["used"] for run in done["runs"]]
-    assert 0 < same[0] == same[1] <= min(run["samples"] for run in done["runs"])
+    assert 0 < same[0] == same[1] <= min(own["used"], other["used"])
 
 
 def test_ecs_counts_an_empty_heatmap_as_zero(runs, voten):
     run = runs["rlstm"]
-    done = voten.json("ecs", run.path, "--method", "dtd")
-    relevance = np.load(voten.json("explain", run.path, "--max-rows", 360)["values"])["relevance"]
+    [done] = voten.json("ecs", run.path, "--method", "dtd")["runs"]
+    relevance = explained(voten, run.path, "--max-rows", 360)["relevance"]
     tiles = np.stack([part.sum((1, 2, 3)) for part in np.split(relevance, 3, axis=3)], 1)
     terms = [
         x @ y / np.linalg.norm(x) / 2**0.5 if x.any() else 0
         for x, y in zip(tiles, run.sample["test"].majority.numpy(), strict=True)
     ]
-    assert done["ecs"] == {"dtd": pytest.approx(np.mean(terms), abs=1e-5)}
-    assert (done["samples"], done["methods"]["dtd"]["empty"]) == (360, (~tiles.any(1)).sum())
+    assert {name: x["mean"] for name, x in done["methods"].items()} == {"dtd": pytest.approx(np.mean(terms), abs=1e-5)}
+    assert (done["methods"]["dtd"]["used"], done["methods"]["dtd"]["empty"]) == (360, (~tiles.any(1)).sum())
 
 
 def test_heatmaps_beat_a_random_order_and_depend_on_the_weights(runs, voten):
@@ -218,7 +225,7 @@ def test_a_users_own_folder_from_training_to_explaining(voten):
     found = pd.read_csv("out.csv")
     assert found.prediction.tolist() == [Path(file).parent.name for file in found.file]
     Image.new("RGB", (200, 90), "blue").save("sky.png")
-    values = np.load(voten.json("explain", "--input", "sky.png")["values"])
+    values = explained(voten, "--input", "sky.png")
     assert (values["relevance"].shape, values["classes"].tolist()) == ((1, 3, 10, 14), ["blue"])
     assert "among the input" in voten.refuses("explain", "--input", "sky.png", "--figure", "sky.png")
 

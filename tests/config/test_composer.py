@@ -13,7 +13,7 @@ from sklearn.datasets import load_wine
 from voten import VotenClassifier, VotenError
 from voten.config.composer import compose_config
 from voten.config.ignored import ignored_settings
-from voten.config.presets import _composed, options_of
+from voten.config.presets import _composed
 from voten.config.sizing import sized
 
 
@@ -36,21 +36,21 @@ def test_models_take_the_published_structures(dataset, minus, full, voter_networ
         assert (model.hidden, model.voter_network, model.legibility) == (hidden, voter_network, 0)
 
 
-@pytest.mark.parametrize("name", options_of("model"))
-def test_a_model_is_the_same_however_it_is_named(name):
-    expected = compose_config(["dataset=CT", f"model={name}"])
-    for values in ({"model": name}, {"model.name": name}, {"model": {"name": name}}):
-        assert replace(compose_config(["dataset=CT"], values), overrides=expected.overrides) == expected
-    assert compose_config(["dataset=CT", f"model.name={name}"]).model == expected.model
+def test_a_name_only_names_a_variant():
+    named, plain = (compose_config(["model=nam", *words]).model for words in (["model.name=mlp"], []))
+    assert named == replace(plain, name="mlp")
+    for values in ({"model.name": "nam"}, {"model": {"name": "nam"}}):
+        with pytest.raises(VotenError, match="give model=nam"):
+            compose_config(["dataset=CT"], values)
 
 
 def test_an_estimator_builds_the_model_that_the_command_builds():
     X, y = load_wine(return_X_y=True)
-    fitted = VotenClassifier(epochs=1, settings={"model.name": "nam"}).fit(X, y).run_.config
+    fitted = VotenClassifier(epochs=1, settings={"model": "nam"}).fit(X, y).run_.config
     command = compose_config(["dataset=table", "model=nam", "train.epochs=1"])
     assert (fitted.model, fitted.train) == (command.model, command.train)
     with pytest.raises(VotenError, match="Did you mean 'voten_tuned'"):
-        VotenClassifier(settings={"model.name": "voten_tunde"}).fit(X, y)
+        VotenClassifier(settings={"model": "voten_tunde"}).fit(X, y)
     with pytest.raises(VotenError, match="lightgbm is not"):
         VotenClassifier(settings={"model": "lightgbm"}).fit(X, y)
 
@@ -72,11 +72,12 @@ def test_each_step_of_the_order_of_precedence():
     def epochs(*words, values=None):
         return sized(compose_config(["dataset=CT", *words], values), rows=20_000, outputs=7).train.epochs
 
+    by_size = "model=voten_tuned", "model.sizes=[layered,accurate]"
     assert epochs() == 40  # the data set's, over config.yaml's 20
     assert epochs("model=nam") == 4  # the data set's for this model
-    assert epochs("model=voten_tuned", "model.by_size=true") == 15  # the size's, over the data set's 50
-    assert epochs("model=nam", "train=paper") == epochs("model=voten_tuned", "model.by_size=true", "train=paper") == 400
-    assert epochs("train.epochs=3", "model=voten_tuned", "model.by_size=true", "train=paper") == 3
+    assert epochs(*by_size) == 15  # the size's, over the data set's 50
+    assert epochs("model=nam", "train=paper") == epochs(*by_size, "train=paper") == 400
+    assert epochs("train.epochs=3", *by_size, "train=paper") == 3
     assert epochs("train.epochs=3", values={"train.epochs": 2}) == 2
     mosaics = [compose_config(["dataset=mnist_mosaic", *words]) for words in ([], ["train=paper"])]
     assert [config.structure.dropout for config in mosaics] == [0, 0.2]

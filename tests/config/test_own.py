@@ -42,7 +42,6 @@ def plain(config):
     "text",
     [
         "dataset: CT\nmodel: nam\ntrain: {learning_rate: 1e-3}\nmodel.voter_network: [4]",
-        "dataset: {name: CT}\nmodel: {name: nam, voter_network: [4]}\ntrain.learning_rate: 0.001",
         "defaults: [{dataset: CT}, {override /model: nam}, _self_]\nmodel: {voter_network: [4]}\ntrain.learning_rate: 0.001",  # noqa: E501
     ],
 )
@@ -75,7 +74,7 @@ def test_a_runs_config_repeats_it_and_can_be_varied(voten):
 @pytest.mark.parametrize("folder", sorted(SAVED.glob("*/")), ids=lambda x: x.name)
 def test_a_config_of_format_1_is_taken_as_its_run_reads_it(folder):
     saved = StoredRun(folder).config
-    expected = replace(saved, model=replace(saved.model, by_size=False)) if saved.sizes else saved
+    expected = replace(saved, model=replace(saved.model, sizes=[])) if saved.sizes else saved
     if table := saved.dataset.table:  # that run named every level, and a new one must not
         expected = replace(expected, dataset=replace(saved.dataset, table=replace(table, rarest=3)))
     assert compose_config(own=OwnConfigs(folder / "config.yaml")) == expected

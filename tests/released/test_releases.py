@@ -5,6 +5,7 @@ Each `<commit>/` was made by that release, on synthetic tables and scikit-learn'
 
 import json
 import pickle
+import re
 import shutil
 from dataclasses import asdict
 from pathlib import Path
@@ -22,6 +23,14 @@ from voten.runs.opening import open_run
 RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("*/surface.json"))
 PICKLES = [path for release in RELEASES for path in sorted(release.glob("*.pickle"))]
 each_release = pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)
+
+# Removed on purpose. CHANGELOG.md has the upgrade step for each.
+REMOVED_SETTINGS = {"model.by_size"}
+REMOVED_JSON = {  # they repeated what `runs` or `results` holds
+    "explain outputs/cnn": r"\.(method|values)",
+    "ecd": r"\.(run|synthetic|methods.*)|(\.runs\[])?\.(ecd.*|samples|skipped)",
+    "ecs": r"\.(run|synthetic|methods.*)|(\.runs\[])?\.(ecs.*|samples|skipped)",
+}
 
 
 def promised(release, part):
@@ -48,7 +57,9 @@ def test_no_preset_has_gone(release):
 def test_no_json_key_has_gone(voten, release, in_process):
     surface.write_rows()
     for call, keys in promised(release, "json").items():
-        assert not set(keys) - set(surface.json_keys(voten.json(*call.split()))), call
+        removed = next((pattern for start, pattern in REMOVED_JSON.items() if call.startswith(start)), "")
+        kept = {key for key in keys if not re.fullmatch(removed, key)}
+        assert not kept - set(surface.json_keys(voten.json(*call.split()))), call
 
 
 @pytest.mark.parametrize("path", PICKLES, ids=lambda path: f"{path.parent.name}/{path.stem}")
@@ -72,7 +83,8 @@ def test_a_training_that_a_release_left_unfinished_ends_as_it_would_have(voten):
 
 @each_release
 def test_no_config_key_has_gone(release):
-    for words, settings in promised(release, "settings").items():
+    for words, released in promised(release, "settings").items():
+        settings = {key: value for key, value in released.items() if key not in REMOVED_SETTINGS}
         found = dict(flattened(json.loads(json.dumps(asdict(compose_config(words.split(), settings))))))
         assert {key: found[key] for key in settings} == settings, words
 

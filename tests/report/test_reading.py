@@ -332,7 +332,8 @@ def test_image_runs_go_side_by_side(page, voten, data, structures, measure, pict
     words = ["train", f"dataset={data}", "dataset.max_rows=400", "train.epochs=4"]
     folders = [Path(voten.json(*words, f"structure={name}")["run"]) for name in structures.split()]
     page.report(*map(open_run, folders))
-    assert f"{voten.json(measure, folders[0])[measure]['dtd']:.3f}" in page.text(f"#{measure}")
+    [measured] = voten.json(measure, folders[0])["runs"]
+    assert f"{measured['methods']['dtd']['mean']:.3f}" in page.text(f"#{measure}")
     labels = open_run(folders[0]).sample["test"].labels
     assert f"commonest class gets {labels.bincount().max() / len(labels):.1%}" in page.text("#quality")
     assert ("rests on different images" in page.text(f"#{measure}")) == (measure == "ecd")

@@ -174,9 +174,9 @@ def test_dtd_by_hand_with_other_bounds():
     model = nn.Sequential(nn.Linear(2, 1))
     model[0].weight.data, model[0].bias.data = torch.tensor([[4.0, -1.0]]), torch.tensor([-0.5])
     # The logit is 2.25; z is 4·(0.75 − 0) and −1·(0.25 − 1).
-    with pytest.warns(UserWarning, match="only logit"):
-        found = deep_taylor(model, torch.tensor([[0.75, 0.25]]), 0, low=0, high=1)
+    found, for_class_0 = (deep_taylor(model, torch.tensor([[0.75, 0.25]]), x, low=0, high=1) for x in (1, 0))
     torch.testing.assert_close(found, 2.25 * torch.tensor([[3, 0.75]]) / 3.75)
+    assert not for_class_0.any()
 
 
 def test_bad_inputs_and_targets_are_refused_and_a_positive_bias_is_told():

@@ -32,9 +32,9 @@ NESTED: dict[Any, str] = {bytes | bytearray: "bytes", list | set | dict | np.nda
 
 def decide(name: str, cells: "pd.Series[Any]", options: TableConfig) -> Decision:
     """Numbers with a few stray words are still numeric: reading them then names the strays."""
-    if ROW_NUMBERS.fullmatch(name) and (options.as_format_1 or _may_count(cells)):
+    if ROW_NUMBERS.fullmatch(name) and _may_count(cells):
         return Decision(name, "left out", "row numbers")
-    if not options.as_format_1 and (held := nested(cells)):
+    if held := nested(cells):
         return Decision(name, "left out", f"its cells hold {held}")
     typed = pd.api.types.is_numeric_dtype(cells) and not pd.api.types.is_bool_dtype(cells)
     counts = (cells if typed else as_text(cells)).value_counts()
@@ -60,7 +60,7 @@ def decide(name: str, cells: "pd.Series[Any]", options: TableConfig) -> Decision
     parsed = loose_numbers(text, options.reading.decimal or ".").to_numpy(np.float64)
     numbers = ~np.isnan(parsed)
     share = np.average(numbers, weights=weights)
-    if not (options.as_format_1 or numbers.any()) and are_times(text):
+    if not numbers.any() and are_times(text):
         return Decision(name, "numeric", TIMES)
     coded = _are_codes(text[numbers])
     ends = text[~numbers].str.fullmatch(OPEN_END)

@@ -41,8 +41,7 @@ def load_own(config: DatasetConfig, progress: Progress) -> Source:
         raise VotenError(f"Name the column to predict with --target. Choose from: {listed(tables[0].columns, 30)}.")
     if options.test_path:
         tables.append(open_table(Path(options.test_path), options.reading, tables[0].columns, (), progress))
-    if not options.as_format_1:
-        tables = [without_subheaders(table, options.reading.missing, {}, progress) for table in tables]
+    tables = [without_subheaders(table, options.reading.missing, {}, progress) for table in tables]
     return own_source(tables, config, progress)
 
 
@@ -73,9 +72,7 @@ def own_source(tables: list[RawTable], config: DatasetConfig, progress: Progress
     frames, wanted = [], Wanted(of_kind(*numeric, "weight"), of_kind(*textual), dates, groups, formats, table.columns)
     for part, its_cells in zip(tables, cells, strict=True):
         whole = part is table or part.is_file
-        reader = ColumnReader(
-            part, options.reading, wanted, whole=whole, by_value=not options.as_format_1, remedy=REMEDY
-        )
+        reader = ColumnReader(part, options.reading, wanted, whole=whole, remedy=REMEDY)
         frame = reader.read(its_cells)
         if config.source == "memory" and config.classes:  # an estimator's classes are exactly those of y
             frames.append(frame.assign(**{target: its_cells[table.columns.index(target)].astype("str")}))
@@ -117,8 +114,8 @@ def own_source(tables: list[RawTable], config: DatasetConfig, progress: Progress
         groups=None if members is None else _keys(members[own.index], table),
         times=_keys(_times(named[time], table, options)[own.index], table) if time else None,
         locate=partial(_locate, tables, rows),
-        offsets={} if options.as_format_1 else _offsets(chosen[: len(own)], exact, progress),
-        formats=None if options.as_format_1 else dict(wanted.formats),
+        offsets=_offsets(chosen[: len(own)], exact, progress),
+        formats=dict(wanted.formats),
         exposures=frame[exposure] if exposure else None,
         directions=constrained,
         special=special,
@@ -148,8 +145,6 @@ def _locate(tables: list[RawTable], kept: list["pd.Index[int]"], rows: list[int]
 def _rows(table: RawTable, config: DatasetConfig, progress: Progress) -> pd.DataFrame:
     """All the table's cells, but for its totals."""
     options, cells = config.table or TableConfig(), table.whole(progress)
-    if options.as_format_1:
-        return cells
     in_order = config.source != "memory"
     suspects = cells[labelled(cells) | (in_order & (cells.index == cells.index[-1]))]
     if totals := total_rows([cells], suspects, table.likelier_mark(options.reading), or_last=in_order):
@@ -165,7 +160,7 @@ def _named(cells: pd.DataFrame, table: RawTable, options: TableConfig, progress:
             f"{table.name} repeats the {'headings' if len(table.copies) > 1 else 'heading'} {listed(table.copies)}. "
             f"Such columns are numbered from the second on: {listed(first)}."
         )
-    missing = partial(without_missing, words=options.reading.missing, by_value=not options.as_format_1)
+    missing = partial(without_missing, words=options.reading.missing)
     columns = {name: cells[place] for place, name in enumerate(table.columns) if name}
     return pd.DataFrame({name: x if nested(x) else missing(x) for name, x in columns.items()}, copy=False)
 

@@ -110,13 +110,6 @@ def test_a_word_for_missing_reaches_typed_columns_and_the_target(tmp_path):
     assert (learned.source.frame.a.isna().sum(), learned.encoding.classes) == (8, ["1", "2"])
 
 
-def test_a_run_of_format_1_reads_its_table_as_it_did():
-    frame = column("08:00", "09:30", "11:00", b=["-200.0", "1", "2"], c=[1e9, 1e9 + 1, 1e9 + 2])
-    learned = learn(frame, missing=["-200"], table={"as_format_1": True})
-    assert learned.read(frame)[0].iloc[0].tolist() == [0, -200, 1e9]
-    assert [x.offset for x in learned.encoding.features] == [0, 0, 0]
-
-
 @pytest.mark.parametrize("end", ["<1", "> 20", ">=21", "≥21", "21+"])
 def test_a_scale_with_an_open_end_is_levels_but_measurements_with_one_are_refused(end):
     [feature] = learn(column(end, *map(str, range(1, 21)))).encoding.features

@@ -1,5 +1,6 @@
-"""Bringing what an older format saved up to date."""
+"""An older run's `config.yaml`, in today's terms."""
 
+from copy import deepcopy
 from dataclasses import is_dataclass
 from typing import Any
 
@@ -32,14 +33,22 @@ FORMAT_1_OTHERS = {"dataset": {}, "model": {"kind": "voting"}, "structure": {"ki
 
 
 def migrated_config(values: dict[str, Any], format_version: int) -> Config:
-    if format_version == 1:
-        for section, by_name in FORMAT_1_FIELDS.items():
-            if own := values.get(section):
-                values = values | {section: FORMAT_1_OTHERS[section] | by_name.get(own["name"], {}) | own}
-        if table := values["dataset"].get("table"):
-            values = values | {"dataset": values["dataset"] | {"table": table | {"as_format_1": True}}}
+    """As the run was trained."""
     if format_version < 3 and (table := values["dataset"].get("table")):  # every level and value was kept
         values = values | {"dataset": values["dataset"] | {"table": table | {"rarest": 1}}}
+    return config_to_repeat(values)
+
+
+def config_to_repeat(values: dict[str, Any]) -> Config:
+    """From a config of any format. A setting that it lacks gets today's default."""
+    values = deepcopy(values)
+    if "kind" not in (values["model"] or values.get("structure") or {}):
+        for section, by_name in FORMAT_1_FIELDS.items():
+            if own := values.get(section):
+                values[section] = FORMAT_1_OTHERS[section] | by_name.get(own["name"], {}) | own
+    if (model := values["model"]) and not model.pop("by_size", True):
+        model["sizes"] = []
+    (values["dataset"].get("table") or {}).pop("as_format_1", None)
     return parse(Config, values)
 
 

@@ -1,0 +1,1 @@
+"""Bringing what an older format saved up to date. The scorer uses this package, so this file imports nothing."""
