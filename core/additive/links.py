@@ -1,0 +1,58 @@
+"""Links: from one row's logits to the columns that `voten predict` writes."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from voten.columns.readers import Number, Row, keys_for
+from voten.errors import VotenError
+
+LARGEST_LOG = 700.0  # exp overflows a little further on
+
+
+@dataclass
+class Classes:
+    """Two classes share one logit, the second's. With a `threshold`, that class is predicted from there on."""
+
+    names: Sequence[str]
+    threshold: float | None = None
+
+    def __call__(self, logits: list[float], row: Row) -> dict[str, Any]:
+        logits = [0.0, *logits] if len(logits) == 1 else logits
+        top = max(logits)
+        odds = [math.exp(logit - top) for logit in logits]
+        total = sum(odds)
+        chosen = logits.index(top) if self.threshold is None else int(odds[1] / total >= self.threshold)
+        chances = {f"p_{name}": own / total for name, own in zip(self.names, odds, strict=True)}
+        return {"prediction": self.names[chosen], **chances}
+
+
+@dataclass
+class Quantity:
+    """The logit plus `offset`, or under a `log_link` its exponential. A row's `exposure` multiplies that."""
+
+    offset: float = 0.0
+    log_link: bool = False
+    exposure: Number | None = None
+
+    def __call__(self, logits: list[float], row: Row) -> dict[str, Any]:
+        rate = math.exp(min(logits[0], LARGEST_LOG)) if self.log_link else logits[0] + self.offset
+        if not (self.exposure and keys_for(row, self.exposure.column)):
+            return {"prediction": rate}
+        if not 0 < (exposure := self.exposure(row)) < math.inf:
+            raise self.refusal()
+        return {"prediction": rate * exposure, "rate": rate}
+
+    def refusal(self) -> VotenError:
+        assert self.exposure
+        return VotenError(f"The exposure {self.exposure.column!r} must be a number above 0.")
+
+
+def check_threshold(threshold: float | None, classes: list[str]) -> None:
+    if threshold is None:
+        return
+    if len(classes) != 2:
+        raise VotenError(f"A threshold is for two classes, and this model has {len(classes) or 'a quantity'}.")
+    if not 0 <= threshold <= 1:
+        raise VotenError(f"A threshold is a probability, from 0 to 1, unlike {threshold}.")

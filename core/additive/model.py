@@ -1,0 +1,92 @@
+"""The readable model."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from voten.additive.axes import Array, Batch
+from voten.additive.links import Classes, Quantity, check_threshold
+from voten.additive.one_row import OneRow
+from voten.additive.terms import Sum, Term
+from voten.columns.building import Record, exposure_reader, readers_for
+from voten.columns.readers import Reader
+
+ROWS_AT_ONCE = 8192  # so that a pass over any number of rows stays in the cache
+LOG_LINKS = ("poisson", "gamma", "tweedie")
+
+
+@dataclass(frozen=True, eq=False)
+class Additive(Sum):
+    """`link(intercept + Σ term(row))`. The terms start with one curve for each feature, and the interactions follow."""
+
+    columns: Mapping[str, Reader]  # by feature: how its raw cells are read
+    link: Classes | Quantity  # that of two classes holds the threshold
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        curves = tuple(term.name for term in self.curves if term.is_curve and term.features == (term.name,))
+        if not curves == self.features == tuple(self.columns):
+            raise ValueError("the curves do not fit the features")
+
+    @classmethod
+    def of(cls, encoding: Record, intercept: Array, terms: Sequence[Term]) -> Self:
+        """`encoding` is as in a run's `encoding.json`."""
+        return cls(intercept, tuple(terms), columns_of(encoding), link_of(encoding))
+
+    @property
+    def curves(self) -> tuple[Term, ...]:
+        return self.terms[: len(self.columns)]
+
+    @property
+    def interactions(self) -> tuple[Term, ...]:
+        return self.terms[len(self.columns) :]
+
+    def curve(self, feature: str) -> Term:
+        return self.terms[self.features.index(feature)]
+
+    def with_terms(self, terms: Sequence[Term]) -> Self:
+        """It no longer reads a feature that has no curve among them."""
+        kept = {term.name for term in terms if term.is_curve}
+        return replace(self, terms=tuple(terms), columns={x: read for x, read in self.columns.items() if x in kept})
+
+    def batches(self, values: Array) -> Iterator[tuple[slice, Batch]]:
+        for start in range(0, len(values), ROWS_AT_ONCE):
+            rows = slice(start, start + ROWS_AT_ONCE)
+            yield rows, Batch.of(self.features, values[rows])
+
+    def logits(self, values: Array) -> Array:
+        """From encoded rows `[row, feature]` to `[row, output]`. Two classes, like a quantity, have one output."""
+        logits = np.empty((len(values), len(self.intercept)))
+        for rows, batch in self.batches(values):
+            logits[rows] = self.total(batch)
+        return logits
+
+    @cached_property
+    def one_row(self) -> OneRow:
+        """`logits`, from a list to a list."""
+        return OneRow(self, self.features)
+
+
+def columns_of(encoding: Record) -> dict[str, Reader]:
+    return {feature["name"]: read for feature, read in zip(encoding["features"], readers_for(encoding), strict=True)}
+
+
+def link_of(encoding: Record) -> Classes | Quantity:
+    threshold = encoding["threshold"]
+    check_threshold(threshold, encoding["classes"])
+    if encoding["classes"]:
+        return Classes(encoding["classes"], None if threshold is None else float(threshold))
+    return Quantity(encoding["target_offset"], encoding["loss"] in LOG_LINKS, exposure_reader(encoding))
+
+
+def across_classes(logits: Array) -> Array:
+    """Each output's score: its logit less the mean of all, if there are several."""
+    return logits - logits.mean(-1, keepdims=True) if logits.shape[-1] > 1 else logits
+
+
+def class_weights(classes: Array, outputs: int) -> Array:
+    """`[row, output]`: the score of a row's class is the sum of these times its logits."""
+    return np.asarray(2.0 * classes[:, None] - 1 if outputs == 1 else np.eye(outputs)[classes] - 1 / outputs)

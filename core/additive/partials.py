@@ -1,0 +1,114 @@
+"""An interaction's mean vote when only some of its features are known, and the others come from a background row.
+
+Such a partial is a term itself, over what is known. Where that is a part of a concept or of a formula, its axis is a
+fine grid over the sum of the known votes, or over the known operand. Its table is less the interaction's mean.
+"""
+
+from itertools import product
+
+import numpy as np
+
+from voten.additive.axes import MISSING, Array, Axis, Batch, Concept, Formula, Knots, Numeric, hat_weights
+from voten.additive.terms import Sum, Term
+
+MOST_INPUTS = 8  # to a concept: each further one doubles the number of partials
+# Saved tables lie on these grids, so a change to either is a change of format.
+POINTS = 1025  # over a sum of votes
+STEPS = 32  # between two knots of an operand
+
+Known = tuple[str, ...]
+
+
+def subsets(features: Known) -> list[Known]:
+    """Those with some but not all of the features."""
+    masks = list(product([False, True], repeat=len(features)))[1:-1]
+    return [tuple(x for x, chosen in zip(features, mask, strict=True) if chosen) for mask in masks]
+
+
+def partial_term(term: Term, known: Known) -> Term:
+    table = term.partials[subsets(term.features).index(known)]
+    return Term(term.name, tuple(x for axis in term.axes if (x := _known_part(axis, known))), table)
+
+
+def partial_table(term: Term, known: Known, batch: Batch, shares: Array) -> Array:
+    """Over the background rows `batch`, whose `shares` add up to 1. Nothing is taken from it yet."""
+    first, *others = term.axes
+    averaged = [axis for axis in others if axis.features[0] not in known]
+    weights = shares[:, None] * (hat_weights(averaged[0], batch) if averaged else 1)  # [row, slot averaged over]
+    table = term.table if averaged else term.table[:, None]
+    part = _known_part(first, known)
+    if part is first:
+        return np.tensordot(table, weights.sum(0), (1, 0))
+    if part is None:
+        return np.tensordot(hat_weights(first, batch).T @ weights, table, 2)
+    assert isinstance(first, Concept | Formula)
+    return np.tensordot(_mean_hat_weights(first, *_as_lines(first, part, batch), weights), table, 2)
+
+
+def _known_part(axis: Axis, known: Known) -> Axis | None:
+    own = [feature for feature in axis.features if feature in known]
+    if len(own) in (0, len(axis.features)):
+        return axis if own else None
+    if isinstance(axis, Concept):
+        curves = tuple(curve for curve in axis.inputs.terms if curve.name in own)
+        least, greatest = (sum(float(end(curve.table)) for curve in curves) for end in (np.min, np.max))
+        grid = np.linspace(least, max(greatest, least + 1e-9), POINTS)
+        return Concept(Sum(np.zeros(1), curves), tuple(grid.tolist()))
+    assert isinstance(axis, Formula)
+    operand = axis.left if axis.left.feature in own else axis.right
+    steps = np.arange((len(operand.knots) - 1) * STEPS + 1) / STEPS
+    grid = np.interp(steps, np.arange(len(operand.knots)), operand.knots)
+    return Knots(operand.feature, tuple(grid.tolist()), operand.special)
+
+
+def _as_lines(axis: Concept | Formula, part: Axis, batch: Batch) -> tuple[Array, Array, Array]:
+    """At each slot of `part`, the axis's value is `shift + scale * unknown`. Only `unknown` is by row."""
+    if isinstance(axis, Concept):
+        return part.points + axis.inputs.intercept, np.ones(part.size), _unknown_votes(axis, part, batch)
+    side = axis.features.index(part.features[0])
+    known = np.concatenate([np.full(part.first, np.nan), part.points[part.first :] + axis.offsets[side]])
+    unknown, zeros = axis.operand(1 - side, batch.columns[axis.features[1 - side]]), np.zeros(part.size)
+    with np.errstate(divide="ignore"):
+        match axis.operation, side:
+            case "/", 0:
+                return zeros, known, 1 / unknown
+            case "/", 1:
+                return zeros, 1 / known, unknown
+            case "*", _:
+                return zeros, known, unknown
+            case "-", 0:
+                return known, zeros - 1, unknown
+            case "-", 1:
+                return -known, zeros + 1, unknown
+    return known, zeros + 1, unknown
+
+
+def _unknown_votes(axis: Concept, part: Axis, batch: Batch) -> Array:
+    return np.asarray(sum(batch.votes(x)[:, 0] for x in axis.inputs.terms if x.name not in part.features))
+
+
+def _mean_hat_weights(axis: Numeric, shifts: Array, scales: Array, unknown: Array, weights: Array) -> Array:
+    """`[line, slot, column]`: for each column of `weights`, their sum over the rows that fall in each slot.
+
+    No row is tried with each line. Between two knots, only the weight of the rows there and their mean are needed.
+    """
+    order = np.flatnonzero(np.isfinite(unknown))
+    order = order[unknown[order].argsort()]
+    unknown, present = unknown[order], weights[order]
+    masses, moments = (np.pad(x.cumsum(0), [(1, 0), (0, 0)]) for x in (present, present * unknown[:, None]))
+
+    usable, knots = np.isfinite(shifts) & np.isfinite(scales), np.array(axis.knots)
+    shifts, scales = shifts[usable, None], scales[usable, None]
+    with np.errstate(divide="ignore", invalid="ignore"):
+        reached = np.searchsorted(unknown, np.nan_to_num((knots - shifts) / (scales + 0.0), nan=-np.inf))
+    falling = (scales < 0)[..., None]
+    mass_below, moment_below = (np.where(falling, x[-1] - x[reached], x[reached]) for x in (masses, moments))
+    between = np.diff(mass_below, axis=1)  # [line, gap, column]
+    above_knot = (shifts - knots[:-1])[..., None] * between + scales[..., None] * np.diff(moment_below, axis=1)
+    upper = above_knot / np.diff(knots)[:, None]
+
+    found = np.zeros((len(usable), axis.size, weights.shape[1]))
+    found[usable, axis.first :] = np.concatenate([between - upper, masses[-1] - mass_below[:, -1:]], 1)
+    found[usable, axis.first :] += np.concatenate([mass_below[:, :1], upper], 1)
+    found[:, MISSING] = weights.sum(0) - usable[:, None] * masses[-1]
+    return found
