@@ -4,13 +4,15 @@ import statistics
 import tempfile
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import torch
 
 from harness import load, main, timed, trained, voten
 from treeshap import speeds_on
+from voten.explaining.attribution import classes_to_explain
 from voten.voting.explain.coverage import with_only
-from voten.voting.explain.explainer import BATCH_ROWS, Explainer, classes_to_explain
+from voten.voting.explain.explainer import BATCH_ROWS, RuleExplainer
 from voten.voting.explain.faithfulness import deletion_falls
 from voten.voting.explain.paths import decision_paths, local_influence
 from voten.voting.explain.relevance import global_influence
@@ -32,42 +34,45 @@ def rules():
 
     some = test[:COMPARED_ROWS]
     classes = classes_to_explain(run, some, None)
-    exact = torch.cat([part.values for part in _explain(run, Explainer(run.network, "shapley", EVERY_COALITION), some)])
+    exact = np.concatenate(
+        [part.values for part in _explain(run, RuleExplainer(run.network, "shapley", EVERY_COALITION), some)]
+    )
 
     def compared(values):
-        size = values.norm(dim=1) / exact.norm(dim=1)
+        size = np.linalg.norm(values, axis=1) / np.linalg.norm(exact, axis=1)
+        rows, subjects, own, true = map(torch.from_numpy, (some.values, classes, values, exact))
         return {
-            "cosine": float(torch.cosine_similarity(values.float(), exact).mean()),
-            "median_size": float(size.median()),
+            "cosine": float(torch.cosine_similarity(own.float(), true).mean()),
+            "median_size": float(np.median(size)),
             "worst_size": float(size.max()),
-            "fall_top_2": float(deletion_falls(run.network, some.values, classes, values, 2)[:, 2].mean()),
+            "fall_top_2": float(deletion_falls(run.network, rows, subjects, own, 2)[:, 2].mean()),
         }
 
     for rule, explainer, rows in [
-        ("stable", Explainer(run.network, "stable"), test),
-        ("stable --no-halfway", Explainer(run.network, "stable", halfway=False), test),
-        ("shapley", Explainer(run.network, "shapley"), test[:5000]),
-        ("paper", Explainer(run.network, "paper"), test[:20_000]),
+        ("stable", RuleExplainer(run.network, "stable"), test),
+        ("stable --no-halfway", RuleExplainer(run.network, "stable", halfway=False), test),
+        ("shapley", RuleExplainer(run.network, "shapley"), test[:5000]),
+        ("paper", RuleExplainer(run.network, "paper"), test[:20_000]),
     ]:
         _explain(run, explainer, rows[:10])  # compiles the kernels
         parts, seconds = timed(lambda explainer=explainer, rows=rows: _explain(run, explainer, rows))
-        results[rule] = compared(torch.cat([part.values for part in parts])[:COMPARED_ROWS]) | {
+        results[rule] = compared(np.concatenate([part.values for part in parts])[:COMPARED_ROWS]) | {
             "rows": len(rows),
             "rows_a_second": len(rows) / seconds,
             "speed_ratio": len(rows) / seconds / results["treeshap"]["fastest"],
         }
         if rule == "paper":
-            results[rule]["near_zero_share"] = float(torch.cat([part.near_zero for part in parts]).float().mean())
+            results[rule]["near_zero_share"] = float(np.concatenate([part.near_zero for part in parts]).mean())
         else:
-            results[rule]["largest_gap"] = max(float((x.base + x.values.sum(1) - x.score).abs().max()) for x in parts)
-    noise = torch.randn(exact.shape, generator=torch.Generator().manual_seed(0))
+            results[rule]["largest_gap"] = max(float(np.abs(x.base + x.values.sum(1) - x.score).max()) for x in parts)
+    noise = torch.randn(exact.shape, generator=torch.Generator().manual_seed(0)).numpy()
     return results | {"exact": compared(exact), "random": compared(noise)}
 
 
 def streaming():
     """The whole command, file to file. The longer file is the test rows several times over."""
     run, (data, _) = trained("voten"), load("dataset=CT")
-    frame = pd.DataFrame(data.splits["test"].values.numpy(), columns=data.encoding.names)
+    frame = pd.DataFrame(data.splits["test"].values, columns=data.encoding.names)
     for feature in data.encoding.features:
         if feature.levels:
             frame[feature.name] = pd.Categorical.from_codes(frame[feature.name].astype(int), feature.levels)
@@ -90,7 +95,7 @@ def legibility():
         influence, rows = global_influence(run.network), run.sample["test"][:100]
         counts = {name: len(decision_paths(influence, n, 0.8, 0.1)) for n, name in enumerate(run.encoding.classes)}
         local = [
-            len(decision_paths(local_influence(run.network, row), int(label), 0.8, 0.1))
+            len(decision_paths(local_influence(run.network, torch.from_numpy(row)), int(label), 0.8, 0.1))
             for row, label in zip(rows.values, classes_to_explain(run, rows, None), strict=True)
         ]
         medians = {"median_global": statistics.median(counts.values()), "median_local": statistics.median(local)}

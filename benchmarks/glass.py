@@ -25,14 +25,14 @@ def accuracy():
     results = {}
     for name in ("airfoil", "california_housing", "phoneme", "adult"):
         run = fitted_glass(name)[0].run_
-        network, rows = run.network.in_double(), run.sample["valid"].values.double()
-        background, explained = run.sample["train"].spread(BACKGROUND_ROWS).values.double(), rows[:COMPARED_ROWS]
-        peer = shap.explainers.Exact(lambda x: network.logits(torch.tensor(x))[:, 0].numpy(), background.numpy())
-        expected = peer(explained.numpy(), silent=True).values
+        network, rows = run.network.in_double(), run.sample["valid"].values.astype(float)
+        background, explained = run.sample["train"].spread(BACKGROUND_ROWS).values.astype(float), rows[:COMPARED_ROWS]
+        peer = shap.explainers.Exact(lambda x: network.logits(x)[:, 0], background)
+        expected = peer(explained, silent=True).values
         found = ExactShapley(network, measure_background(network, background))(
-            explained, torch.ones(len(explained)).long()
+            explained, np.ones(len(explained), int)
         ).values
-        results[name] = float(np.abs(found.numpy() - expected).max() / network.logits(rows).std())
+        results[name] = float(np.abs(found - expected).max() / network.logits(rows).std())
     return results
 
 
@@ -43,9 +43,9 @@ def speed():
         model, table, train, test = fitted_glass(name)
         run, target, task = model.run_, table["target"], table["task"]
         rows = run.sample["train"].values
-        rows = rows.repeat(TIMED_ROWS // len(rows) + 1, 1)[:TIMED_ROWS]
+        rows = np.tile(rows, (TIMED_ROWS // len(rows) + 1, 1))[:TIMED_ROWS]
         explainer, setup_seconds = timed(lambda: choose_explainer(run))
-        batches = [(part, torch.ones(len(part)).long()) for part in rows.split(explainer.batch_rows)]
+        batches = [(x, np.ones(len(x), int)) for x in np.split(rows, range(0, len(rows), explainer.batch_rows)[1:])]
         speeds = {
             "exact": TIMED_ROWS / timed(lambda: [explainer(*batch) for batch in batches], repeats=5)[1],
             "predict": TIMED_ROWS / timed(lambda: run.network.logits(rows), repeats=5)[1],

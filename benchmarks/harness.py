@@ -38,7 +38,7 @@ def fit_strong_lightgbm(data):
     rows, features = data.splits["train"], data.encoding.features
     categorical = [number for number, feature in enumerate(features) if feature.kind == "categorical"]
     settings = {"objective": "multiclass", "num_class": len(data.encoding.classes), "verbose": -1, "seed": 0}
-    table = lightgbm.Dataset(rows.values.numpy(), rows.labels.numpy(), categorical_feature=categorical)
+    table = lightgbm.Dataset(rows.values, rows.labels, categorical_feature=categorical)
     return lightgbm.train(settings | STRONG_LIGHTGBM | {"num_threads": torch.get_num_threads()}, table, STRONG_ROUNDS)
 
 

@@ -16,10 +16,10 @@ from matplotlib.ticker import LogLocator
 import optional_peers
 from harness import HERE, ONE_MEMBER, RUNS, fresh, load, main, timed, voten
 from treeshap import speeds_on
+from voten.explaining.attribution import classes_to_explain
 from voten.figures.canvas import NEUTRAL, PALE, canvas
 from voten.runs.opening import open_run
 from voten.runs.stored import StoredRun
-from voten.voting.explain.explainer import classes_to_explain
 from voten.workflows.relevance import explainer_for
 
 DATASETS, SEEDS = ("CT", "CI", "HG_small"), (0, 1, 2)

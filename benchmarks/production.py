@@ -150,7 +150,7 @@ def _million_rows(both):
     network, picks = both.ours.run_.network, np.random.default_rng(0).integers(len(both.raw), size=MANY_ROWS)
     rows = both.ours.run_.sample["train"].values
     rows = rows[picks % len(rows)]
-    ours = timed(lambda: torch.sigmoid(network.logits(rows)), REPEATS)[1]
+    ours = timed(lambda: torch.sigmoid(network.infer(rows)), REPEATS)[1]
     with tempfile.TemporaryDirectory() as folder:
         np.save(coded := Path(folder, "rows.npy"), both.coded[picks])
         command = [_python_with_lleaves(), "-c", TIME_LLEAVES, both.trees, coded, str(torch.get_num_threads())]

@@ -34,8 +34,8 @@ def covertype():
     data, _ = load("dataset=CT")
     test, objective = data.splits["test"], data.encoding.objective
     booster, fit_seconds = timed(lambda: fit_strong_lightgbm(data))
-    chances, their_predict = timed(lambda: booster.predict(test.values.numpy()))
-    theirs = objective.scores(torch.from_numpy(chances).log(), test.labels)
+    chances, their_predict = timed(lambda: booster.predict(test.values))
+    theirs = objective.scores(np.log(chances), test.labels)
     results = {"lightgbm": theirs | {"fit_seconds": fit_seconds, "predict_seconds": their_predict}}
     for name, done in ours.items():
         network, seconds = open_run(done["run"]).network, done["seconds"]["fit"]
@@ -111,7 +111,8 @@ def step():
 
 def _mlp_step(data, config):
     rows = data.splits["train"]
-    values = (rows.values - rows.values.mean(0)) / rows.values.std(0)
+    values, labels = torch.from_numpy(rows.values), torch.from_numpy(rows.labels)
+    values = (values - values.mean(0)) / values.std(0)
     widths = [values.shape[1], *config.model.hidden, len(data.encoding.outputs)]
     mlp = nn.Sequential(*[part for sizes in pairwise(widths) for part in (nn.Linear(*sizes), nn.ReLU())][:-1])
     optimiser = torch.optim.AdamW(mlp.parameters(), fused=True)
@@ -120,7 +121,7 @@ def _mlp_step(data, config):
     def epoch():
         for batch in batches:
             optimiser.zero_grad()
-            F.cross_entropy(mlp(values.index_select(0, batch)), rows.labels[batch]).backward()
+            F.cross_entropy(mlp(values.index_select(0, batch)), labels[batch]).backward()
             optimiser.step()
 
     return timed(epoch, repeats=3)[1] / len(batches)

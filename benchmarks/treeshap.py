@@ -26,8 +26,8 @@ def treeshap_speeds(booster, frame):
 def speeds_on(data, model):
     """For a LightGBM with this configuration. Levels are numbers to it, as woodelf takes no categorical split."""
     rows, encoding = data.splits["train"], data.encoding
-    frame = pd.DataFrame(rows.values.numpy()).add_prefix("feature")
+    frame = pd.DataFrame(rows.values).add_prefix("feature")
     settings = {"objective": encoding.task, "num_class": len(encoding.outputs), "num_threads": torch.get_num_threads()}
     settings |= {"num_leaves": model.leaves, "learning_rate": model.learning_rate, "lambda_l2": model.l2}
     settings |= {"feature_fraction": model.feature_share, "verbose": -1}
-    return treeshap_speeds(lightgbm.train(settings, lightgbm.Dataset(frame, rows.labels.numpy()), model.rounds), frame)
+    return treeshap_speeds(lightgbm.train(settings, lightgbm.Dataset(frame, rows.labels), model.rounds), frame)

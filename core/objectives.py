@@ -1,4 +1,4 @@
-"""A task's loss, gradient, link, prior and scores, in one object. `Encoding.objective` gives a model's own.
+"""A task's loss, link, prior and scores, in one object. `Encoding.objective` gives a model's own.
 
 Shape:
     logits: `[row, output]`; labels and weights: `[row]`
@@ -10,14 +10,11 @@ from math import nan, sqrt
 from typing import Any
 
 import numpy as np
-import torch
-import torch.nn.functional as F
-from torch import Tensor
 
 from voten.errors import VotenError, listed
 from voten.metrics import Array, auc, average_precision
 
-Scorer = Callable[[Tensor], float]  # of logits
+Scorer = Callable[[Array], float]  # of logits
 
 NORMAL_QUARTILES = 1.349  # standard deviations apart
 
@@ -34,34 +31,30 @@ class Objective(ABC):
         """The settings that give LightGBM this loss."""
 
     @abstractmethod
-    def link(self, logits: Tensor) -> Tensor:
+    def link(self, logits: Array) -> Array:
         """The predictions, in double precision: a column for each class, or one for the quantity."""
 
     @abstractmethod
-    def targets(self, labels: Tensor) -> Tensor:
+    def targets(self, labels: Array) -> Array:
         """What `link` would give if it knew the labels."""
 
     @abstractmethod
-    def losses(self, logits: Tensor, labels: Tensor) -> Tensor:
+    def losses(self, logits: Array, labels: Array) -> Array:
         """Each row's loss."""
 
     @abstractmethod
-    def imitation_losses(self, logits: Tensor, taught: Tensor) -> Tensor:
+    def imitation_losses(self, logits: Array, taught: Array) -> Array:
         """Each row's loss against another model's logits."""
 
     @abstractmethod
-    def prior(self, labels: Tensor, weights: Tensor | None) -> Tensor:
+    def prior(self, labels: Array, weights: Array | None) -> Array:
         """`[output]`: the logits that training starts from, on the scale of `standardisation`."""
 
     @abstractmethod
-    def scorer(self, metric: str, labels: Tensor, weights: Tensor | None = None) -> Scorer:
+    def scorer(self, metric: str, labels: Array, weights: Array | None = None) -> Scorer:
         """What depends only on the labels is worked out once, for those who score many candidates."""
 
-    def gradient(self, logits: Tensor, labels: Tensor) -> Tensor:
-        """Of each row's loss, by its logits. This form holds wherever the link is the loss's natural one."""
-        return (self.link(logits) - self.targets(labels))[:, -logits.shape[1] :].to(logits.dtype)
-
-    def standardisation(self, labels: Tensor, weights: Tensor | None = None) -> tuple[float, float]:
+    def standardisation(self, labels: Array, weights: Array | None = None) -> tuple[float, float]:
         """The centre and the scale in which the labels are learned."""
         return 0.0, 1.0
 
@@ -69,21 +62,22 @@ class Objective(ABC):
         """The same objective for labels that are divided by `scale`."""
         return self
 
-    def balancing_shift(self, logits: Tensor, labels: Tensor, weights: Tensor) -> float:
+    def balancing_shift(self, logits: Array, labels: Array, weights: Array) -> float:
         """What to add to a student's logits, where imitating a teacher leaves them biased."""
         return 0.0
 
-    def score(self, metric: str, logits: Tensor, labels: Tensor, weights: Tensor | None = None) -> float:
-        return self.scorer(metric, labels, weights)(logits.double()) if len(labels) else nan
+    def score(self, metric: str, logits: Array, labels: Array, weights: Array | None = None) -> float:
+        with np.errstate(over="ignore", invalid="ignore"):  # a fit that diverged has scores that are not finite
+            return self.scorer(metric, labels, weights)(logits.astype(float)) if len(labels) else nan
 
-    def mean_loss(self, logits: Tensor, labels: Tensor, weights: Tensor | None = None) -> float:
-        return mean(self.losses(logits.double(), labels), weights)
+    def mean_loss(self, logits: Array, labels: Array, weights: Array | None = None) -> float:
+        return mean(self.losses(logits.astype(float), labels), weights)
 
-    def error(self, logits: Tensor, labels: Tensor, weights: Tensor | None = None) -> float:
+    def error(self, logits: Array, labels: Array, weights: Array | None = None) -> float:
         """One figure by which to compare models as a ratio. It is 0 for a perfect one."""
         return self.mean_loss(logits, labels, weights)
 
-    def scores(self, logits: Tensor, labels: Tensor, weights: Tensor | None = None) -> dict[str, float]:
+    def scores(self, logits: Array, labels: Array, weights: Array | None = None) -> dict[str, float]:
         return {metric: self.score(metric, logits, labels, weights) for metric in self.metrics}
 
     def check_metric(self, metric: str, option: str) -> None:
@@ -103,61 +97,61 @@ class Classes(Objective):
     def __init__(self, count: int, threshold: float | None = None) -> None:
         self.count, self.threshold = count, threshold
 
-    def decisions(self, logits: Tensor) -> Tensor:
+    def decisions(self, logits: Array) -> Array:
         """Each row's class: the likeliest, or the second of two wherever its probability reaches the threshold."""
         if self.threshold is None:
-            return class_logits(logits).argmax(1)
-        return (event_chances(logits) >= self.threshold).long()
+            return np.asarray(class_logits(logits).argmax(1))
+        return (event_chances(logits) >= self.threshold).astype(np.int64)
 
     def for_lightgbm(self) -> dict[str, Any]:
         return {"objective": "binary"} if self.count == 2 else {"objective": "multiclass", "num_class": self.count}
 
-    def link(self, logits: Tensor) -> Tensor:
-        return class_logits(logits.double()).softmax(1)
+    def link(self, logits: Array) -> Array:
+        return np.ascontiguousarray(softmax(class_logits(logits.astype(float))))
 
-    def targets(self, labels: Tensor) -> Tensor:
-        return F.one_hot(labels, self.count).double()
+    def targets(self, labels: Array) -> Array:
+        return np.asarray(labels[:, None] == np.arange(self.count), float)
 
-    def losses(self, logits: Tensor, labels: Tensor) -> Tensor:
-        return F.cross_entropy(class_logits(logits), labels, reduction="none")
+    def losses(self, logits: Array, labels: Array) -> Array:
+        return -log_softmax(class_logits(logits))[np.arange(len(labels)), labels]
 
-    def imitation_losses(self, logits: Tensor, taught: Tensor) -> Tensor:
-        return self.losses(logits, class_logits(taught).softmax(1))
+    def imitation_losses(self, logits: Array, taught: Array) -> Array:
+        return np.asarray(-(softmax(class_logits(taught)) * log_softmax(class_logits(logits))).sum(1))
 
-    def prior(self, labels: Tensor, weights: Tensor | None) -> Tensor:
-        logits = (labels.bincount(weights, self.count) + 1.0).log()
-        return logits.diff() if self.count == 2 else logits - logits.mean()
+    def prior(self, labels: Array, weights: Array | None) -> Array:
+        logits = np.log(np.bincount(labels, weights, self.count) + 1.0).astype(np.float32)
+        return np.asarray(np.diff(logits) if self.count == 2 else logits - logits.mean())
 
-    def scorer(self, metric: str, labels: Tensor, weights: Tensor | None = None) -> Scorer:
+    def scorer(self, metric: str, labels: Array, weights: Array | None = None) -> Scorer:
         """AUC and AP are one against the rest, and a mean over the classes that some rows have and others lack."""
         if metric == "log_loss":
             return lambda logits: self.mean_loss(logits, labels, weights)
         if metric == "accuracy":
             return lambda logits: mean(self.decisions(logits) == labels, weights)
         measure = {"auc": auc, "ap": average_precision}[metric]
-        present, own = (labels, None) if weights is None else (labels[weights > 0], weights.double().numpy())
-        members = {label: (labels == label).numpy() for label in present.unique().tolist()}
+        present, own = (labels, None) if weights is None else (labels[weights > 0], weights.astype(float))
+        members = {label: labels == label for label in np.unique(present).tolist()}
 
-        def ranking(logits: Tensor) -> float:
+        def ranking(logits: Array) -> float:
             if len(members) < 2:
                 return nan
             if self.count == 2:  # the second's lead has its probability's order, and never saturates
-                return measure(class_logits(logits).diff()[:, 0].contiguous().numpy(), members[1], own)
-            chances = logits.softmax(1).T.contiguous().numpy()  # by row, so that equal rows round alike
+                return measure(lead(logits), members[1], own)
+            chances = softmax(logits).T
             return sum(measure(chances[label], positive, own) for label, positive in members.items()) / len(members)
 
         return ranking
 
-    def error(self, logits: Tensor, labels: Tensor, weights: Tensor | None = None) -> float:
+    def error(self, logits: Array, labels: Array, weights: Array | None = None) -> float:
         """1 − AUC for two classes, if the rows have both, and otherwise the log loss."""
-        if self.count == 2 and len(labels.unique()) == 2:
+        if self.count == 2 and len(np.unique(labels)) == 2:
             return 1 - self.score("auc", logits, labels, weights)
         return super().error(logits, labels, weights)
 
-    def confusion(self, decisions: Tensor, labels: Tensor, weights: Tensor | None = None) -> Tensor:
+    def confusion(self, decisions: Array, labels: Array, weights: Array | None = None) -> Array:
         """The rows, or their weight, by `[true class, predicted class]`."""
         pairs = labels * self.count + decisions
-        return pairs.bincount(weights, self.count**2).view(self.count, self.count)
+        return np.bincount(pairs, weights, self.count**2).reshape(self.count, self.count)
 
 
 class Quantity(Objective):
@@ -170,36 +164,36 @@ class Quantity(Objective):
     def for_lightgbm(self) -> dict[str, Any]:
         return {"objective": "regression"}
 
-    def link(self, logits: Tensor) -> Tensor:
-        return logits.double()
+    def link(self, logits: Array) -> Array:
+        return logits.astype(float)
 
-    def targets(self, labels: Tensor) -> Tensor:
-        return labels[:, None].double()
+    def targets(self, labels: Array) -> Array:
+        return labels[:, None].astype(float)
 
-    def losses(self, logits: Tensor, labels: Tensor) -> Tensor:
-        return (logits[:, 0] - labels).square() / 2
+    def losses(self, logits: Array, labels: Array) -> Array:
+        return np.asarray(np.square(logits[:, 0] - labels) / 2)
 
-    def imitation_losses(self, logits: Tensor, taught: Tensor) -> Tensor:
+    def imitation_losses(self, logits: Array, taught: Array) -> Array:
         return self.losses(logits, taught[:, 0])
 
-    def prior(self, labels: Tensor, weights: Tensor | None) -> Tensor:
-        return torch.zeros(1)
+    def prior(self, labels: Array, weights: Array | None) -> Array:
+        return np.zeros(1, np.float32)
 
-    def standardisation(self, labels: Tensor, weights: Tensor | None = None) -> tuple[float, float]:
-        spread = float(labels.double().std()) if weights is None else sqrt(variance(labels, weights))
+    def standardisation(self, labels: Array, weights: Array | None = None) -> tuple[float, float]:
+        spread = float(labels.astype(float).std(ddof=1)) if weights is None else sqrt(variance(labels, weights))
         return mean(labels, weights), spread or 1.0
 
-    def error(self, logits: Tensor, labels: Tensor, weights: Tensor | None = None) -> float:
+    def error(self, logits: Array, labels: Array, weights: Array | None = None) -> float:
         return self.score(self.loss_metric, logits, labels, weights)
 
-    def scorer(self, metric: str, labels: Tensor, weights: Tensor | None = None) -> Scorer:
+    def scorer(self, metric: str, labels: Array, weights: Array | None = None) -> Scorer:
         spread = variance(labels, weights)
 
-        def score(logits: Tensor) -> float:
+        def score(logits: Array) -> float:
             errors = self.link(logits)[:, 0] - labels
             if metric == "mae":
-                return mean(errors.abs(), weights)
-            squared = mean(errors.square(), weights)
+                return mean(np.abs(errors), weights)
+            squared = mean(np.square(errors), weights)
             if metric == "rmse":
                 return sqrt(squared)
             return 1 - squared / spread if spread else nan
@@ -222,37 +216,37 @@ class Tweedie(Quantity):
             return {"objective": "poisson" if self.power == 1 else "gamma"}
         return {"objective": "tweedie", "tweedie_variance_power": self.power}
 
-    def link(self, logits: Tensor) -> Tensor:
-        return logits.double().exp()
+    def link(self, logits: Array) -> Array:
+        with np.errstate(over="ignore"):
+            return np.asarray(np.exp(logits.astype(float)))
 
-    def losses(self, logits: Tensor, labels: Tensor) -> Tensor:
+    def losses(self, logits: Array, labels: Array) -> Array:
         logs, power = logits[:, 0], self.power
-        labels = labels.to(logs)
+        labels = labels.astype(logs.dtype)
         if power == 1:
-            return torch.xlogy(labels, labels) - labels * (logs + 1) + logs.exp()
+            return np.asarray(labels * np.log(np.where(labels == 0, 1, labels)) - labels * (logs + 1) + np.exp(logs))
         if power == 2:
-            return labels * (-logs).exp() + logs - labels.log() - 1
-        own: Tensor = labels ** (2 - power) / ((1 - power) * (2 - power))
-        return own - labels * ((1 - power) * logs).exp() / (1 - power) + ((2 - power) * logs).exp() / (2 - power)
+            return np.asarray(labels * np.exp(-logs) + logs - np.log(labels) - 1)
+        own = labels ** (2 - power) / ((1 - power) * (2 - power))
+        return np.asarray(
+            own - labels * np.exp((1 - power) * logs) / (1 - power) + np.exp((2 - power) * logs) / (2 - power)
+        )
 
-    def imitation_losses(self, logits: Tensor, taught: Tensor) -> Tensor:
-        return self.losses(logits, taught[:, 0].exp())
+    def imitation_losses(self, logits: Array, taught: Array) -> Array:
+        return self.losses(logits, np.exp(taught[:, 0]))
 
-    def gradient(self, logits: Tensor, labels: Tensor) -> Tensor:
-        return super().gradient(logits, labels) * ((1 - self.power) * logits).exp()
+    def prior(self, labels: Array, weights: Array | None) -> Array:
+        return np.log([np.average(labels.astype(float), weights=weights)]).astype(np.float32)
 
-    def prior(self, labels: Tensor, weights: Tensor | None) -> Tensor:
-        return torch.tensor([np.average(labels.double(), weights=weights)]).log().float()
-
-    def standardisation(self, labels: Tensor, weights: Tensor | None = None) -> tuple[float, float]:
+    def standardisation(self, labels: Array, weights: Array | None = None) -> tuple[float, float]:
         return 0.0, 1.0
 
-    def balancing_shift(self, logits: Tensor, labels: Tensor, weights: Tensor) -> float:
+    def balancing_shift(self, logits: Array, labels: Array, weights: Array) -> float:
         predicted = self.link(logits)[:, 0]
         weights = weights * predicted ** (1 - self.power)
-        return float(((weights * labels).sum() / (weights * predicted).sum()).log())
+        return float(np.log((weights * labels).sum() / (weights * predicted).sum()))
 
-    def scorer(self, metric: str, labels: Tensor, weights: Tensor | None = None) -> Scorer:
+    def scorer(self, metric: str, labels: Array, weights: Array | None = None) -> Scorer:
         if metric == "deviance":
             return lambda logits: 2 * self.mean_loss(logits, labels, weights)
         return super().scorer(metric, labels, weights)
@@ -270,20 +264,18 @@ class Huber(Quantity):
     def for_lightgbm(self) -> dict[str, Any]:
         return {"objective": "huber", "alpha": self.delta}
 
-    def losses(self, logits: Tensor, labels: Tensor) -> Tensor:
-        return F.huber_loss(logits[:, 0], labels.to(logits), reduction="none", delta=self.delta)
+    def losses(self, logits: Array, labels: Array) -> Array:
+        sizes = np.abs(logits[:, 0] - labels)
+        return np.asarray(np.where(sizes < self.delta, np.square(sizes) / 2, self.delta * (sizes - self.delta / 2)))
 
-    def gradient(self, logits: Tensor, labels: Tensor) -> Tensor:
-        return super().gradient(logits, labels).clamp(-self.delta, self.delta)
-
-    def standardisation(self, labels: Tensor, weights: Tensor | None = None) -> tuple[float, float]:
-        middle = float(labels.median() if weights is None else quantiles(labels.numpy(), 0.5, weights))
-        return middle, robust_spread(labels.numpy(), weights)
+    def standardisation(self, labels: Array, weights: Array | None = None) -> tuple[float, float]:
+        middle = float(np.quantile(labels, 0.5, method="lower") if weights is None else quantiles(labels, 0.5, weights))
+        return middle, robust_spread(labels, weights)
 
     def rescaled(self, scale: float) -> "Huber":
         return Huber(self.delta / scale)
 
-    def scorer(self, metric: str, labels: Tensor, weights: Tensor | None = None) -> Scorer:
+    def scorer(self, metric: str, labels: Array, weights: Array | None = None) -> Scorer:
         if metric == "huber_loss":
             return lambda logits: self.mean_loss(logits, labels, weights)
         return super().scorer(metric, labels, weights)
@@ -302,59 +294,78 @@ class Quantile(Quantity):
     def for_lightgbm(self) -> dict[str, Any]:
         return {"objective": "quantile", "alpha": self.level}
 
-    def losses(self, logits: Tensor, labels: Tensor) -> Tensor:
+    def losses(self, logits: Array, labels: Array) -> Array:
         above = labels - logits[:, 0]
-        return torch.maximum(self.level * above, (self.level - 1) * above)
+        return np.asarray(np.maximum(self.level * above, (self.level - 1) * above))
 
-    def imitation_losses(self, logits: Tensor, taught: Tensor) -> Tensor:
-        return (logits - taught)[:, 0].abs() / 2  # the teacher's answer is the quantile already
+    def imitation_losses(self, logits: Array, taught: Array) -> Array:
+        return np.asarray(np.abs(logits - taught)[:, 0] / 2)  # the teacher's answer is the quantile already
 
-    def gradient(self, logits: Tensor, labels: Tensor) -> Tensor:
-        return (logits > labels[:, None]).to(logits) - self.level
+    def standardisation(self, labels: Array, weights: Array | None = None) -> tuple[float, float]:
+        return float(quantiles(labels, self.level, weights)), robust_spread(labels, weights)
 
-    def standardisation(self, labels: Tensor, weights: Tensor | None = None) -> tuple[float, float]:
-        return float(quantiles(labels.numpy(), self.level, weights)), robust_spread(labels.numpy(), weights)
+    def balancing_shift(self, logits: Array, labels: Array, weights: Array) -> float:
+        return float(quantiles(labels - logits[:, 0], self.level, weights))
 
-    def balancing_shift(self, logits: Tensor, labels: Tensor, weights: Tensor) -> float:
-        return float(quantiles((labels - logits[:, 0]).numpy(), self.level, weights))
-
-    def scorer(self, metric: str, labels: Tensor, weights: Tensor | None = None) -> Scorer:
+    def scorer(self, metric: str, labels: Array, weights: Array | None = None) -> Scorer:
         if metric == "share_below":
             return lambda logits: mean(labels <= logits[:, 0], weights)
         return lambda logits: self.mean_loss(logits, labels, weights)
 
-    def scores(self, logits: Tensor, labels: Tensor, weights: Tensor | None = None) -> dict[str, float]:
+    def scores(self, logits: Array, labels: Array, weights: Array | None = None) -> dict[str, float]:
         return {x: self.score(x, logits, labels, weights) for x in (*self.metrics, "share_below")}
 
 
-def mean(values: Tensor, weights: Tensor | None) -> float:
+def mean(values: Array, weights: Array | None) -> float:
     if weights is None:
-        return float(values.double().mean())
-    return float((values.double() * weights).sum() / weights.double().sum())
+        return float(values.astype(float).mean())
+    return float((values.astype(float) * weights).sum() / weights.astype(float).sum())
 
 
-def variance(values: Tensor, weights: Tensor | None) -> float:
-    shifted = values.double() - values[:1]  # so that equal values give exactly 0
-    return mean((shifted - mean(shifted, weights)).square(), weights)
+def variance(values: Array, weights: Array | None) -> float:
+    shifted = values.astype(float) - values[:1]  # so that equal values give exactly 0
+    return mean(np.square(shifted - mean(shifted, weights)), weights)
 
 
-def quantiles(values: Array, levels: Any, weights: Tensor | Array | None) -> Any:
+def quantiles(values: Array, levels: Any, weights: Array | None) -> Any:
     if weights is None:
         return np.quantile(values, levels)
-    return np.quantile(values, levels, weights=np.asarray(weights), method="inverted_cdf")
+    return np.quantile(values, levels, weights=weights, method="inverted_cdf")
 
 
-def robust_spread(values: Array, weights: Tensor | Array | None = None) -> float:
+def robust_spread(values: Array, weights: Array | None = None) -> float:
     """The standard deviation of normal values, measured so that a few wild ones do not move it."""
     low, middle, high = quantiles(values.astype(float), [0.25, 0.5, 0.75], weights)
     return float((high - low) / NORMAL_QUARTILES or np.average(np.abs(values - middle), weights=weights) or 1.0)
 
 
-def class_logits(logits: Tensor) -> Tensor:
+def class_logits(logits: Array) -> Array:
     """One column per class, also where two classes share one output."""
-    return F.pad(logits, (1, 0)) if logits.shape[1] == 1 else logits
+    return np.hstack([np.zeros_like(logits), logits]) if logits.shape[1] == 1 else logits
 
 
-def event_chances(logits: Tensor) -> Tensor:
+def lead(logits: Array) -> Array:
+    """Of the second of two classes over the first."""
+    return logits[:, 0] if logits.shape[1] == 1 else logits[:, 1] - logits[:, 0]
+
+
+def event_chances(logits: Array) -> Array:
     """Of the second of two classes."""
-    return class_logits(logits.double()).diff()[:, 0].sigmoid()
+    with np.errstate(over="ignore"):
+        return np.asarray(1 / (1 + np.exp(-lead(logits.astype(float)))))
+
+
+def softmax(logits: Array) -> Array:
+    powers = np.exp(_below_largest(logits))
+    return np.asarray(powers / powers.sum(1, keepdims=True))
+
+
+def log_softmax(logits: Array) -> Array:
+    shifted = _below_largest(logits)
+    return np.asarray(shifted - np.log(np.exp(shifted).sum(1, keepdims=True)))
+
+
+def _below_largest(logits: Array) -> Array:
+    """Stored column by column, since NumPy is slow to reduce many short rows."""
+    columns = np.asfortranarray(logits)
+    return np.asarray(columns - columns.max(1, keepdims=True))

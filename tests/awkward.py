@@ -8,11 +8,11 @@ from functools import cache
 import numpy as np
 import pandas as pd
 import pytest
+import torch
 
-from builders import random_glass
+from builders import random_glass, start_run
 from voten.cli.main import main
 from voten.progress import SILENT
-from voten.runs.folder import start_run
 from voten.runs.opening import open_run
 from voten.runs.rows import with_rows
 from voten.runs.voting_run import VotingRun
@@ -116,7 +116,7 @@ def awkward_runs(root):
 
 
 def _as_glass(run, out):
-    encoding, rows = run.encoding, run.sample["train"].values
+    encoding, rows = run.encoding, torch.from_numpy(run.sample["train"].values)
     shape = encoding.level_counts, encoding.names, run.network.outputs
     network = random_glass(rows, *shape, hearing=[(0,), (1, 3), (2, 4, 5), (6, 7, 8, 9)], codes=encoding.codes)
     manifest = replace(run.manifest, finished=None)

@@ -14,7 +14,7 @@ from voten.config.schema import DatasetConfig
 from voten.data.dataset import Source, row_counts
 from voten.data.preparing import prepare
 from voten.fitting.trained import Trained
-from voten.runs.folder import start_run
+from voten.runs.folder import new_run
 from voten.runs.manifest import new_manifest
 from voten.voting.glass import straighten
 from voten.voting.knots import FeatureKnots
@@ -168,14 +168,24 @@ def random_glass(rows, levels, features, outputs, seed=0, hearing=((0, 1), (1, 2
     return network
 
 
+def start_run(out, manifest, config):
+    """As `new_run`, without keeping other processes out afterwards."""
+    with new_run(out, manifest, config) as folder:
+        return folder
+
+
 def glass_run(frame, out):
     """A run of `random_glass` on `mixed_frame`'s columns, whose labels are made the network's own answers."""
     data, config = frame_config(frame)
     encoding, outputs = data.encoding, output_names(data.encoding.classes, len(data.encoding.outputs))
-    network = random_glass(data.splits["train"].values, encoding.level_counts, encoding.names, outputs)
+    network = random_glass(
+        torch.from_numpy(data.splits["train"].values), encoding.level_counts, encoding.names, outputs
+    )
     for name, rows in data.splits.items():
         answers = encoding.objective.link(network.logits(rows.values))
-        data.splits[name] = replace(rows, labels=answers.argmax(1) if encoding.classes else answers[:, 0].float())
+        data.splits[name] = replace(
+            rows, labels=answers.argmax(1) if encoding.classes else answers[:, 0].astype(np.float32)
+        )
     manifest = new_manifest(config, encoding.task, data.fingerprint, row_counts(data.splits))
     run = Trained(network, 0, 0.0).as_run(start_run(out, manifest, config), manifest, config, data)
     return replace(run, metrics=run.metrics | {"glass": True}).finish()

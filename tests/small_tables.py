@@ -4,8 +4,8 @@ from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
-import torch
 
 from voten.config.composer import compose_config
 from voten.config.schema import ReadingConfig
@@ -48,7 +48,7 @@ class Learned:
         """New rows as the model gets them, but with their offsets; and the notices."""
         file, notices = InputFile(saved(content, "next.csv"), ReadingConfig(**options)), Notices()
         chunks = encoded_chunks(open_for(self.encoding, file, notices), file.reading, self.encoding, notices)
-        values = self.encoding.decode(torch.cat([rows.values for rows, _ in chunks]).numpy())
+        values = self.encoding.decode(np.concatenate([rows.values for rows, _ in chunks]))
         return pd.DataFrame(values, columns=self.encoding.names), notices
 
 

@@ -74,11 +74,11 @@ def relevance(
 
     if summary.rows == 1:
         only = summary.first[0]
-        name, found = run.encoding.subjects[int(only.classes)], only.relevance
-        sizes = run.encoding.by_name(found.values[0].numpy())
+        name, found = run.encoding.subjects[int(only.classes[0])], only.relevance
+        sizes = run.encoding.by_name(found.values[0])
         shown = {x.name: x.show(value) for x, value in zip(features, only.rows.values[0].tolist(), strict=True)}
-        record |= {"class": name, "base": float(found.base), "score": float(found.score), "relevance": sizes}
-        question = f"why {run.encoding.outcome(int(only.classes))}, for {chosen.describe()}"
+        record |= {"class": name, "base": float(found.base[0]), "score": float(found.score[0]), "relevance": sizes}
+        question = f"why {run.encoding.outcome(int(only.classes[0]))}, for {chosen.describe()}"
         base, score = (run.encoding.show_score(record[key]) for key in ("base", "score"))
         title = f"{run.title}: {question} (base {base}, score {score})"
         if factors:
@@ -114,7 +114,7 @@ def relevance(
             f" The base is the {'geometric mean' if factors else 'mean score'} of {background or sample_words(run)}."
         )
     if explainer.rule == "shapley":
-        errors = (summary.errors / summary.rows).numpy()
+        errors = summary.errors / summary.rows
         record["standard_error"] = run.encoding.by_name(errors)
         check += f" Mean standard error: {sum(errors) / len(errors):.2g}." if any(errors) else " The values are exact."
     terminal.show(record, listing, check, saved(result.output, *result.figures.values()))

@@ -21,7 +21,6 @@ from sklearn.utils.validation import (
     column_or_1d,
     validate_data,
 )
-from torch import Tensor
 
 from voten.api.explaining import Explaining
 from voten.api.frames import WARNINGS, as_pandas, fit_frame, frame_config
@@ -31,6 +30,7 @@ from voten.data.dataset import Rows
 from voten.data.files.inputs import check_exposed, encoded_chunks
 from voten.data.files.tables import FrameTable
 from voten.errors import VotenError
+from voten.explaining.histograms import Histograms
 from voten.fitting.calibrating import run_intervals
 from voten.judging.thresholds import decided
 from voten.metrics import Array
@@ -42,6 +42,7 @@ from voten.runs.rows import with_other_rows, with_rows
 from voten.runs.stored import StoredRun
 from voten.runs.voting_run import VotingRun
 from voten.scorer.answers import check_threshold
+from voten.training.tensors import as_arrays
 from voten.voting.edit.options import Edit
 from voten.voting.prune.options import PruneOptions
 from voten.workflows import edit as editing
@@ -119,7 +120,7 @@ class _Estimator(Explaining, BaseEstimator):  # type: ignore[misc]
             weights = check_array(sample_weight, ensure_2d=False, dtype=np.float64, input_name="sample_weight")
             check_consistent_length(frame, weights)
             check_non_negative(weights, "evaluate")
-            rows = replace(rows, own_weights=torch.tensor(column_or_1d(weights)))
+            rows = replace(rows, own_weights=column_or_1d(weights))
         one_for_each_row = np.shape(by) == (len(frame),) and len(frame) > frame.shape[1]
         if isinstance(by, pd.Series | pd.DataFrame) or one_for_each_row:
             check_consistent_length(frame, by)
@@ -194,8 +195,14 @@ class _Estimator(Explaining, BaseEstimator):  # type: ignore[misc]
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         run = state.get("run_")
-        if isinstance(run, VotingRun):  # format 1 pickled the objects themselves
-            state["run_"] = replace(run, config=migrated_config(stored_fields(run.config), format_version=1))
+        if isinstance(run, VotingRun):  # format 1 pickled the objects themselves, with tensors
+            pickled: dict[str, Any] = run.sample
+            state["run_"] = replace(
+                run,
+                config=migrated_config(stored_fields(run.config), format_version=1),
+                sample={split: Rows(**as_arrays(rows.arrays())) for split, rows in pickled.items()},
+                histograms=[Histograms(**as_arrays(vars(nodes))) for nodes in run.histograms],
+            )
         elif run:
             state["run_"] = open_stored(StoredRun(Path(run["folder"]), run["files"]), VOTING)
         super().__setstate__(type(self)().get_params() | state)  # an older release had fewer options
@@ -285,7 +292,7 @@ class _Estimator(Explaining, BaseEstimator):  # type: ignore[misc]
         chunks = encoded_chunks(table, ReadingConfig(), encoding, WARNINGS, labelled=labelled, every_row=True)
         return Rows.joined(*(rows for rows, _ in chunks))
 
-    def _logits(self, rows: Rows) -> Tensor:
+    def _logits(self, rows: Rows) -> Array:
         check_exposed(self.run_.encoding, rows.exposures, WARNINGS)
         return rows.logits_of(self.run_.in_double)  # so that rounding does not depend on the batch
 
@@ -355,11 +362,11 @@ class VotenClassifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
     def predict_proba(self, X: Any) -> Array:
         """The columns follow `classes_`, whichever class is `positive`."""
         logits = self._logits(self._rows(X))
-        return np.asarray(self.run_.encoding.objective.link(logits).numpy()[:, self._places()])
+        return np.asarray(self.run_.encoding.objective.link(logits)[:, self._places()])
 
     def predict(self, X: Any) -> Array:
         logits, encoding = self._logits(self._rows(X)), self._run().encoding
-        return np.asarray(self._subjects()[decided(logits, encoding.classes, encoding.threshold).numpy()])
+        return np.asarray(self._subjects()[decided(logits, encoding.classes, encoding.threshold)])
 
     def _places(self) -> list[int]:
         """Of `classes_`, among the run's classes."""
@@ -413,13 +420,13 @@ class VotenRegressor(RegressorMixin, _Estimator):  # type: ignore[misc]
 
     def predict(self, X: Any) -> Array:
         logits, encoding = self._logits(self._rows(X)), self.run_.encoding
-        return np.asarray(encoding.objective.link(logits)[:, 0].numpy() + encoding.target_offset)
+        return np.asarray(encoding.objective.link(logits)[:, 0] + encoding.target_offset)
 
     def predict_interval(self, X: Any, level: float = 0.9, *, calibration: Any = None) -> Array:
         """`[row, 2]`: low and high. The validation rows set the widths, unless `calibration=(X, y)` gives others."""
         rows, encoding = self._rows(X), self.run_.encoding
         unseen = None if calibration is None else self._rows(*one_pair(calibration, "calibration"))
-        predicted = encoding.objective.link(self._logits(rows))[:, 0].numpy()
+        predicted = encoding.objective.link(self._logits(rows))[:, 0]
         ends = run_intervals(self.run_, level, unseen, WARNINGS).around(predicted, rows, level)
         return np.asarray(np.column_stack(ends) + encoding.target_offset)
 

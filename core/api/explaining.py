@@ -15,13 +15,14 @@ from voten.api.frames import WARNINGS
 from voten.api.parameters import one_pair
 from voten.data.dataset import Rows
 from voten.errors import VotenError
+from voten.explaining.attribution import Explainer, attribute, gathered
+from voten.explaining.reasons import reason_class
 from voten.figures.paths import draw_paths
 from voten.figures.relevance import draw_beeswarm, draw_waterfall
 from voten.metrics import Array
 from voten.runs.rows import with_rows_if_found
 from voten.runs.voting_run import VotingRun
-from voten.voting.explain.explainer import AnyExplainer, attribute, choose_explainer, gathered
-from voten.voting.explain.reasons import reason_class
+from voten.voting.explain.explainer import choose_explainer
 from voten.voting.explain.shapley import PERMUTATIONS
 from voten.voting.explain.trace import Trace
 from voten.workflows import report as reporting
@@ -142,15 +143,13 @@ class Explaining:
         rows, run, encoding = self._rows(X), self._run(), self.run_.encoding
         subject = reason_class(encoding, _text(label))
         parts = attribute(run, choose_explainer(run), [rows], encoding.classes[subject] if encoding.classes else None)
-        found, values = gathered(parts).relevance, rows.values.numpy()
+        found, values = gathered(parts).relevance, rows.values
         title = f"What raises {encoding.outcome_level(subject)}"
         unit, factors = encoding.drawn_unit(of_totals=len(rows) == 1), encoding.objective.has_factors
         if len(rows) > 1:
-            return draw_beeswarm(encoding.features, values, found.values.numpy(), unit, title, None, factors=factors)
+            return draw_beeswarm(encoding.features, values, found.values, unit, title, None, factors=factors)
         labels = [feature.statement(value) for feature, value in zip(encoding.features, values[0], strict=True)]
-        return draw_waterfall(
-            labels, found.values[0].numpy(), None, float(found.base), unit, title, None, factors=factors
-        )
+        return draw_waterfall(labels, found.values[0], None, float(found.base[0]), unit, title, None, factors=factors)
 
     def plot_paths(self, row: Any = None, *, label: Any = None, theta_s: float = 0.8, theta_r: float = 0.1) -> Figure:
         trace = self._trace(row, label, theta_s, theta_r)
@@ -175,19 +174,19 @@ def _text(label: Any) -> str | None:
 
 
 def _relevance(
-    explainer: AnyExplainer, run: VotingRun, subjects: Array, rows: Rows, index: Any, label: str | None
+    explainer: Explainer, run: VotingRun, subjects: Array, rows: Rows, index: Any, label: str | None
 ) -> Relevance:
     attributed = gathered(attribute(run, explainer, [rows], label))
-    found, encoded = attributed.relevance, rows.values.numpy()
+    found, encoded = attributed.relevance, rows.values
     shown = {
         feature.name: feature.decode(column) if feature.kind == "numeric" else [feature.show(value) for value in column]
         for feature, column in zip(run.encoding.features, encoded.T, strict=True)
     }
     return Relevance(
-        values=pd.DataFrame(run.encoding.widened(found.values.numpy()), index, pd.Index(run.encoding.explained)),
-        base=pd.Series(found.base.numpy(), index),
-        score=pd.Series(found.score.numpy(), index),
-        label=pd.Series(subjects[attributed.classes.numpy()], index),
+        values=pd.DataFrame(run.encoding.widened(found.values), index, pd.Index(run.encoding.explained)),
+        base=pd.Series(found.base, index),
+        score=pd.Series(found.score, index),
+        label=pd.Series(subjects[attributed.classes], index),
         data=pd.DataFrame(shown, index, pd.Index(run.encoding.explained)),
         _encoded=run.encoding.widened(run.encoding.decode(encoded), np.nan),
     )

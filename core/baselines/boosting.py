@@ -11,13 +11,13 @@ from typing import Any, Self
 
 import numpy as np
 import torch
-from torch import Tensor
 
 from voten.baselines.bins import Bins
 from voten.config.schema import BoostingConfig
 from voten.data.dataset import Dataset
 from voten.data.encoding import Encoding
 from voten.errors import VotenError
+from voten.metrics import Array
 from voten.objectives import robust_spread
 from voten.progress import SILENT, Progress
 
@@ -63,8 +63,8 @@ class Process:
     def load(self, text: str) -> None:
         self._reply_to("load", text)
 
-    def predict(self, values: Tensor, *, contributions: bool) -> Tensor:
-        return torch.tensor(self._reply_to("predict", values.numpy(), contributions))
+    def predict(self, values: Array, *, contributions: bool) -> Array:
+        return np.asarray(self._reply_to("predict", values, contributions))
 
     def _reply_to(self, *request: Any) -> Any:
         assert self._worker.stdin
@@ -136,7 +136,7 @@ class Boosted:
             "seed": seed % 2**31,
         }
         splits = [
-            [x if x is None else x.numpy() for x in (rows.values, rows.labels, rows.weights)]
+            (rows.values, rows.labels, rows.weights)
             for rows in (data.splits[name].per_unit(objective) for name in ("train", "valid"))
         ]
         rounds = Process(torch.get_num_threads()).fit(data.encoding, settings, config.rounds, splits)
@@ -158,9 +158,9 @@ class Boosted:
         """Nodes and leaves."""
         return sum(2 * leaves - 1 for leaves in self.leaves)
 
-    def logits(self, values: Tensor) -> Tensor:
-        return self._process.predict(values, contributions=False).view(len(values), -1)
+    def logits(self, values: Array) -> Array:
+        return self._process.predict(values, contributions=False).reshape(len(values), -1)
 
-    def contributions(self, values: Tensor) -> Tensor:
+    def contributions(self, values: Array) -> Array:
         """TreeSHAP: `[row, output, feature + 1]`, with the base value last."""
-        return self._process.predict(values, contributions=True).view(len(values), -1, values.shape[1] + 1)
+        return self._process.predict(values, contributions=True).reshape(len(values), -1, values.shape[1] + 1)

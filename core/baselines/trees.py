@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor
 
 from voten.baselines.bins import Bins
 from voten.compiled.jit import share_of, threaded
@@ -23,16 +22,16 @@ BORDERS = 1000
 class Trees:
     """A branch that is 0 or more leads to that node, and one below 0 to the leaf `~branch`."""
 
-    roots: Tensor  # [tree]: branches
-    branches: Tensor  # [node, 3]: for a value up to the threshold, for one above it, and for a missing one
-    features: Tensor  # [node]
-    thresholds: Tensor  # [node]
-    leaves: Tensor  # [leaf, class]: shares; or [leaf, 1], a quantity
-    ranks: Tensor  # [feature, level]: the number that stands for each level; all NaN for a numeric feature
+    roots: Array  # [tree]: branches
+    branches: Array  # [node, 3]: for a value up to the threshold, for one above it, and for a missing one
+    features: Array  # [node]
+    thresholds: Array  # [node]
+    leaves: Array  # [leaf, class]: shares; or [leaf, 1], a quantity
+    ranks: Array  # [feature, level]: the number that stands for each level; all NaN for a numeric feature
 
     def __post_init__(self) -> None:
-        nodes, every = len(self.branches), torch.cat([self.roots, self.branches.flatten()])
-        forward = (self.branches < 0) | (self.branches > torch.arange(nodes)[:, None])
+        nodes, every = len(self.branches), np.concatenate([self.roots, self.branches.flatten()])
+        forward = (self.branches < 0) | (self.branches > np.arange(nodes)[:, None])
         inside = (self.features >= 0) & (self.features < len(self.ranks))
         shaped = self.branches.shape == (nodes, 3) and self.features.shape == self.thresholds.shape == (nodes,)
         if not (shaped and forward.all() and inside.all() and -len(self.leaves) <= every.min() <= every.max() < nodes):
@@ -42,12 +41,12 @@ class Trees:
     def size(self) -> int:
         return len(self.branches) + len(self.leaves)
 
-    def logits(self, values: Tensor) -> Tensor:
-        out = torch.zeros(len(values), self.leaves.shape[1], dtype=torch.float64)
-        nodes = (part.numpy() for part in (self.roots, self.branches, self.features, self.thresholds, self.leaves))
-        _add_leaves(out.numpy(), ordinal(values, self.ranks).numpy(), *nodes)
+    def logits(self, values: Array) -> Array:
+        out = np.zeros((len(values), self.leaves.shape[1]))
+        nodes = self.roots, self.branches, self.features, self.thresholds, self.leaves
+        _add_leaves(out, ordinal(values, self.ranks), *nodes)
         out /= len(self.roots)
-        return out.clamp(min=LEAST_CHANCE).log() if out.shape[1] > 1 else out
+        return np.log(out.clip(min=LEAST_CHANCE)) if out.shape[1] > 1 else out
 
 
 @threaded
@@ -86,19 +85,19 @@ def fit_trees(data: Dataset, config: TreesConfig, seed: int, progress: Progress)
         n_jobs=threads,
         random_state=seed % 2**32,
     )
-    values, weights = ordinal(rows.values, ranks).numpy(), None if rows.weights is None else rows.weights.numpy()
+    values = ordinal(rows.values, ranks)
     categorical = [column for column, count in enumerate(data.encoding.level_counts) if count is not None]
     bins = Bins.of(values, categorical, BORDERS, data.encoding.rarest)
     values = bins.numbers(values)
     for count in [*range(4 * threads, config.trees, 4 * threads), config.trees]:
-        forest.set_params(n_estimators=count).fit(values, rows.labels.numpy(), weights)
+        forest.set_params(n_estimators=count).fit(values, rows.labels, rows.weights)
         progress.update("Growing trees", count, config.trees)
     trees = from_scikit_learn(forest, ranks, classes)
-    thresholds = bins.thresholds(trees.features.numpy(), trees.thresholds.numpy())
-    return replace(trees, thresholds=torch.from_numpy(thresholds))
+    thresholds = bins.thresholds(trees.features, trees.thresholds)
+    return replace(trees, thresholds=thresholds)
 
 
-def from_scikit_learn(forest: Any, ranks: Tensor, classes: int) -> Trees:
+def from_scikit_learn(forest: Any, ranks: Array, classes: int) -> Trees:
     roots, parts, nodes, leaves = [], [], 0, 0
     for tree in (estimator.tree_ for estimator in forest.estimators_):
         leaf = tree.children_left < 0
@@ -110,29 +109,29 @@ def from_scikit_learn(forest: Any, ranks: Tensor, classes: int) -> Trees:
         parts.append((branches, tree.feature[~leaf].astype(np.int32), tree.threshold[~leaf], values))
         roots.append(branch[0])
         nodes, leaves = nodes + len(branches), leaves + len(values)
-    joined = [torch.from_numpy(np.concatenate(part)) for part in zip(*parts, strict=True)]
-    return Trees(torch.tensor(roots), *joined, ranks=ranks)  # type: ignore[misc]
+    joined = [np.concatenate(part) for part in zip(*parts, strict=True)]
+    return Trees(np.array(roots), *joined, ranks=ranks)  # type: ignore[misc]
 
 
-def _level_ranks(rows: Rows, encoding: Encoding) -> Tensor:
+def _level_ranks(rows: Rows, encoding: Encoding) -> Array:
     """Order each feature's levels by their labels, so that one split can part many levels from many."""
     levels, labels = encoding.level_counts, encoding.objective.targets(rows.labels)
-    weights = torch.ones(len(rows)).double() if rows.weights is None else rows.weights.double()
+    weights = np.ones(len(rows)) if rows.weights is None else rows.weights.astype(float)
     labels = (labels - (weights[:, None] * labels).mean(0) / weights.mean()) * weights[:, None]
-    ranks = torch.full((len(levels), max([count or 1 for count in levels])), torch.nan)
+    ranks = np.full((len(levels), max([count or 1 for count in levels])), np.nan, np.float32)
     for feature, count in enumerate(levels):
         if count:
             known = rows.values[:, feature] >= 0
-            level = rows.values[known, feature].long()
-            sizes = level.bincount(weights[known], count).clamp(min=1e-12)[:, None]
-            means = labels.new_zeros(count, labels.shape[1]).index_add(0, level, labels[known]) / sizes
-            main_direction = torch.linalg.svd(means * sizes.sqrt(), full_matrices=False).Vh[0]
-            ranks[feature, :count] = (means @ main_direction).argsort().argsort()
+            level = rows.values[known, feature].astype(int)
+            sizes = np.bincount(level, weights[known], count).clip(min=1e-12)[:, None]
+            means = np.column_stack([np.bincount(level, own, count) for own in labels[known].T]) / sizes
+            main_direction = np.linalg.svd(means * np.sqrt(sizes), full_matrices=False).Vh[0]
+            ranks[feature, :count] = (means @ main_direction).argsort(stable=True).argsort()
     return ranks
 
 
-def ordinal(values: Tensor, ranks: Tensor) -> Tensor:
+def ordinal(values: Array, ranks: Array) -> Array:
     """Finite numbers, or NaN where a value is missing or a level is new."""
-    ranked = ranks.T.gather(0, values.nan_to_num(0.0).clamp(0, ranks.shape[1] - 1).long())
-    ranked = ranked.masked_fill(~(values >= 0), torch.nan)
-    return torch.where(ranks[:, 0].isnan(), values.clamp(-1e30, 1e30), ranked).contiguous()
+    levels = np.nan_to_num(values).clip(0, ranks.shape[1] - 1).astype(int)
+    ranked = np.where(values >= 0, np.take_along_axis(ranks.T, levels, 0), np.nan)
+    return np.ascontiguousarray(np.where(np.isnan(ranks[:, 0]), values.clip(-1e30, 1e30), ranked))

@@ -4,12 +4,12 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
+import numpy as np
 import pandas as pd
-import torch
-from numpy.typing import NDArray
-from torch import Tensor
 
 from voten.data.encoding import ColumnFormat, DatePart, Decision, Encoding
+from voten.metrics import Array
+from voten.model import Model
 from voten.objectives import Objective, Tweedie
 
 SPLITS = ("train", "valid", "test")
@@ -19,41 +19,42 @@ Locate = Callable[[list[int]], list[str]]
 
 @dataclass(frozen=True)
 class Rows:
-    values: Tensor  # [row, feature], encoded
-    labels: Tensor  # [row]: class numbers, -1 where unknown; or quantities, as floats
-    numbers: Tensor  # [row]: each row's place in its split or its file, from 0
-    weights: Tensor | None = field(default=None, kw_only=True)  # [row]: in the loss, so with those of the classes
-    own_weights: Tensor | None = field(default=None, kw_only=True)  # [row]: in all that describes the rows
-    exposures: Tensor | None = field(default=None, kw_only=True)  # [row]: each multiplies its row's prediction
+    values: Array  # [row, feature], encoded
+    labels: Array  # [row]: class numbers, -1 where unknown; or quantities, as floats
+    numbers: Array  # [row]: each row's place in its split or its file, from 0
+    weights: Array | None = field(default=None, kw_only=True)  # [row]: in the loss, so with those of the classes
+    own_weights: Array | None = field(default=None, kw_only=True)  # [row]: in all that describes the rows
+    exposures: Array | None = field(default=None, kw_only=True)  # [row]: each multiplies its row's prediction
 
-    def arrays(self) -> dict[str, Tensor]:
+    def arrays(self) -> dict[str, Array]:
         return {name: part for name, part in vars(self).items() if part is not None}
 
     def __len__(self) -> int:
         return len(self.labels)
 
-    def __getitem__(self, which: Tensor | slice | list[int]) -> Self:
+    def __getitem__(self, which: Array | slice | list[int]) -> Self:
         return type(self)(**{name: part[which] for name, part in self.arrays().items()})
 
-    def take(self, numbers: Tensor) -> Self:
+    def take(self, numbers: Array) -> Self:
         """As `self[numbers]`, and faster."""
-        return type(self)(**{name: part.index_select(0, numbers) for name, part in self.arrays().items()})
+        return type(self)(**{name: part.take(numbers, axis=0) for name, part in self.arrays().items()})
 
     def joined(self, *others: Self) -> Self:
-        return type(self)(**{name: torch.cat([getattr(x, name) for x in (self, *others)]) for name in self.arrays()})
+        parts = (self, *others)
+        return type(self)(**{name: np.concatenate([getattr(x, name) for x in parts]) for name in self.arrays()})
 
     def batches(self, size: int) -> Iterator[Self]:
         return (self[start : start + size] for start in range(0, len(self), size))
 
     def narrowed(self, features: list[str], kept: list[str]) -> Self:
         """With only those `kept` of its `features`."""
-        return replace(self, values=self.values[:, [features.index(name) for name in kept]])
+        return replace(self, values=self.values.take([features.index(name) for name in kept], axis=1))
 
-    def exposed(self, logits: Tensor) -> Tensor:
+    def exposed(self, logits: Array) -> Array:
         """From a model's logits for these rows, which are for one unit of exposure, to those for their labels."""
-        return logits if self.exposures is None else logits + self.exposures.log()[:, None].to(logits)
+        return logits if self.exposures is None else logits + np.log(self.exposures)[:, None].astype(logits.dtype)
 
-    def logits_of(self, model: Any) -> Tensor:
+    def logits_of(self, model: Model) -> Array:
         """Those that are scored against the labels."""
         return self.exposed(model.logits(self.values))
 
@@ -67,7 +68,7 @@ class Rows:
 
     def spread(self, most: int) -> Self:
         """At most `most` rows, evenly spaced."""
-        return self if len(self) <= most else self[torch.arange(most) * len(self) // most]
+        return self if len(self) <= most else self[np.arange(most) * len(self) // most]
 
 
 @dataclass(frozen=True)
@@ -81,9 +82,9 @@ class Source:
     date_parts: dict[str, DatePart] = field(default_factory=dict)
     decisions: list[Decision] = field(default_factory=list)
     regression: bool = False
-    weights: NDArray[Any] | None = None  # NaN for given test rows that have none
-    groups: NDArray[Any] | None = None  # rows with the same number stay in one split
-    times: NDArray[Any] | None = None  # later rows go to later splits
+    weights: Array | None = None  # NaN for given test rows that have none
+    groups: Array | None = None  # rows with the same number stay in one split
+    times: Array | None = None  # later rows go to later splits
     locate: Locate | None = None  # where a person finds rows of the frame, such as on "line 7"
     offsets: dict[str, float] = field(default_factory=dict)  # of the numeric columns, the target too
     formats: dict[str, ColumnFormat] | None = None
@@ -102,10 +103,10 @@ class Dataset:
     encoding: Encoding
     splits: dict[str, Rows]
     fingerprint: str  # of the table and of its split
-    groups: dict[str, NDArray[Any]] = field(default_factory=dict)  # of each split's rows, if the table has any
+    groups: dict[str, Array] = field(default_factory=dict)  # of each split's rows, if the table has any
     locate: Locate | None = None  # as a source's, for the rows of all splits in turn
     cells: Callable[[str, str], "pd.Series[str]"] | None = None  # by column of the user's file, and by split
-    times: dict[str, NDArray[Any]] = field(default_factory=dict)  # as ranks, if the splits follow time
+    times: dict[str, Array] = field(default_factory=dict)  # as ranks, if the splits follow time
     counted: bool = False  # as a source's
 
     def narrowed(self, features: list[str]) -> Self:

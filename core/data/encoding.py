@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import field, replace
 from decimal import Decimal
-from typing import TYPE_CHECKING, Any, Literal, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
@@ -21,9 +21,7 @@ from voten.config.strict import STRICT
 from voten.data.precision import single_precision, with_offset
 from voten.errors import VotenError, listed, unknown
 from voten.names import ObjectiveName, rounded
-
-if TYPE_CHECKING:
-    from voten.objectives import Objective
+from voten.objectives import Classes, Huber, Objective, Quantile, Quantity, Tweedie
 
 MOST_LEVELS, POOLED_BELOW = 256, 5  # beyond so many levels, those with fewer rows than this are pooled
 RARE = "(rare)"
@@ -196,9 +194,7 @@ class Encoding:
     rarest: int = 1  # rows: a level or a value that fewer have is not held here, nor in the model
 
     @property
-    def objective(self) -> "Objective":
-        from voten.objectives import Classes, Huber, Quantile, Quantity, Tweedie  # only here is torch needed
-
+    def objective(self) -> Objective:
         if self.loss:
             return {"huber": Huber, "quantile": Quantile}.get(self.loss, Tweedie)(self.loss_shape)
         return Quantity() if self.task == "regression" else Classes(len(self.classes), self.threshold)

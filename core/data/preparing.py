@@ -7,9 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import torch
 from numpy.typing import NDArray
-from torch import Tensor
 
 from voten.config.schema import DatasetConfig, TableConfig
 from voten.data.dataset import Dataset, Rows, Source
@@ -18,6 +16,7 @@ from voten.data.precision import single_precision
 from voten.data.splitting import split
 from voten.data.weights import as_people
 from voten.errors import VotenError, listed
+from voten.metrics import Array
 from voten.objectives import robust_spread
 
 Parts = dict[str, NDArray[np.intp]]  # each split's row numbers
@@ -53,13 +52,13 @@ def encode_parts(source: Source, parts: Parts, config: DatasetConfig, encoding: 
     encoding = encoding or _fit_encoding(source, target, parts["train"], config)
     if not set(encoding.names) <= set(frame):
         raise VotenError(f"The {config.name} data has changed since the run was made.")
-    values, labels = torch.from_numpy(encoding.encode(frame)), torch.from_numpy(encoding.encode_labels(target))
-    own = None if source.weights is None else torch.tensor(source.weights)
+    values, labels = encoding.encode(frame), encoding.encode_labels(target)
+    own = source.weights
     weights = _with_class_weights(own, labels, parts["train"], encoding, config)
-    weights, own = (None if x is None else (x / x[parts["train"]].mean()).float() for x in (weights, own))
-    exposures = None if source.exposures is None else torch.from_numpy(single_precision(source.exposures))
+    weights, own = (None if x is None else (x / x[parts["train"]].mean()).astype(np.float32) for x in (weights, own))
+    exposures = None if source.exposures is None else single_precision(source.exposures)
     every = Rows(values, labels, labels, weights=weights, own_weights=own, exposures=exposures)
-    splits = {name: replace(every[torch.from_numpy(x)], numbers=torch.arange(len(x))) for name, x in parts.items()}
+    splits = {name: replace(every[x], numbers=np.arange(len(x))) for name, x in parts.items()}
     groups = {} if source.groups is None else _groups(source.groups, len(frame), parts)
     locate, order = source.locate, np.concatenate(list(parts.values()))
     cells, fingerprint = source.cells, _fingerprint(source, parts)
@@ -75,30 +74,30 @@ def encode_parts(source: Source, parts: Parts, config: DatasetConfig, encoding: 
     )
 
 
-def _groups(groups: NDArray[Any], count: int, parts: Parts) -> dict[str, NDArray[Any]]:
+def _groups(groups: Array, count: int, parts: Parts) -> dict[str, Array]:
     """Rows that came in a table of their own have no group, so each is one."""
     every = np.concatenate([groups, groups.max() + 1 + np.arange(count - len(groups), dtype=groups.dtype)])
     return {name: every[rows] for name, rows in parts.items()}
 
 
-def _times(times: NDArray[Any], count: int, parts: Parts) -> dict[str, NDArray[Any]]:
+def _times(times: Array, count: int, parts: Parts) -> dict[str, Array]:
     """Rows that came in a table of their own count as the latest."""
     every = np.pad(times, (0, count - len(times)), constant_values=times.max() + 1)
     return {name: every[rows] for name, rows in parts.items()}
 
 
 def _with_class_weights(
-    own: Tensor | None, labels: Tensor, train: Any, encoding: Encoding, config: DatasetConfig
-) -> Tensor | None:
+    own: Array | None, labels: Array, train: Any, encoding: Encoding, config: DatasetConfig
+) -> Array | None:
     by_class = config.table.class_weights if config.table else None
     if not by_class:
         return own
-    weights = torch.ones(len(labels)).double() if own is None else own.clone()
+    weights = np.ones(len(labels)) if own is None else own.copy()
     if not encoding.classes:
         raise VotenError(f"Class weights need classes, and '{encoding.target}' is a quantity.")
     if by_class == "balanced":
-        totals = labels[train].bincount(weights[train], len(encoding.classes))
-        weights = weights / torch.where(totals > 0, totals, totals.max())[labels]
+        totals = np.bincount(labels[train], weights[train], len(encoding.classes))
+        weights = weights / np.where(totals > 0, totals, totals.max())[labels]
     else:
         for name, weight in by_class.items():
             weights[labels == encoding.class_number(name)] *= weight
@@ -159,7 +158,7 @@ def _event_last(classes: list[str], event: str, target: str) -> list[str]:
     return classes if class_number(event, classes) else classes[::-1]
 
 
-def _loss_shape(options: TableConfig, labels: "pd.Series[Any]", weights: NDArray[Any] | None) -> float:
+def _loss_shape(options: TableConfig, labels: "pd.Series[Any]", weights: Array | None) -> float:
     if options.objective == "huber":
         return options.huber_delta or HUBER_SPREADS * robust_spread(labels.to_numpy(), weights)
     if options.log_link and not labels.any():

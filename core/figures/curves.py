@@ -7,9 +7,9 @@ import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
+from voten.explaining.curves import Curve
 from voten.figures.canvas import NEUTRAL, NO_FEATURES, SERIES, canvas, draw_note, shorten
 from voten.metrics import Array
-from voten.voting.explain.curves import Curve
 
 COLUMNS = 4
 MOST_LEVELS = 18

@@ -7,10 +7,10 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from voten.data.encoding import Encoding
+from voten.explaining.curves import Curve
 from voten.figures.canvas import NEGATIVE, NEUTRAL, canvas, shorten
 from voten.figures.curves import DENSITY, scale_to
 from voten.figures.factors import label_as_factors
-from voten.voting.explain.curves import Curve
 
 MOST_OUTPUTS, MOST_LEVELS = 6, 30
 STYLES = {"before": "#999999", "after": NEGATIVE}

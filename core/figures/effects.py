@@ -4,12 +4,13 @@ import math
 from pathlib import Path
 
 import numpy as np
-import torch
 from matplotlib.axes import Axes
 from matplotlib.collections import QuadMesh
 from matplotlib.figure import Figure
 
 from voten.data.encoding import Encoding
+from voten.explaining.curves import Curve
+from voten.explaining.effects import Effect, Effects, Interaction
 from voten.figures.canvas import (
     DIVERGING,
     NEGATIVE,
@@ -25,8 +26,6 @@ from voten.figures.canvas import (
 from voten.figures.curves import DENSITY, MOST_LEVELS, draw_special, scale_to
 from voten.figures.factors import label_as_factors
 from voten.metrics import Array
-from voten.voting.explain.curves import Curve
-from voten.voting.explain.effects import Effect, Effects, Interaction
 
 COLUMNS = 4
 MOST_EFFECTS, MOST_MAPS = 60, 60  # panels on a page
@@ -165,7 +164,7 @@ def _draw_effect(axes: Axes, effect: Effect, base: Array, encoding: Encoding, ou
         _draw_band(axes, curve, places, shown[:, output], _shown(effect.margin)[:, output])
 
     if len(encoding.outputs) > 1:  # a class's probability depends on the other classes' effects too
-        linked = encoding.objective.link(torch.from_numpy(base + shown[: len(places)]))[:, output]
+        linked = encoding.objective.link(base + shown[: len(places)])[:, output]
         right = axes.twinx()
         right.plot(places, linked, "k." if curve.edges is None else "k:", linewidth=1)
         right.set_ylim(-0.02, 1.02)

@@ -8,11 +8,11 @@ import numpy as np
 import torch
 
 from voten.config.distilling import BagConfig
+from voten.explaining.attribution import across_classes
 from voten.fitting.course import BAG, SHUFFLES, Course, place
 from voten.fitting.ensemble import Ensemble, member_rows
 from voten.fitting.side_by_side import Job, side_by_side
 from voten.progress import Progress
-from voten.voting.explain.relevance import across_classes
 from voten.voting.knots import FeatureKnots
 from voten.voting.learn.fused.curves import Array
 from voten.voting.learn.fused.learner import Learner, Snapshot

@@ -41,13 +41,14 @@ class MlpTrainer(Trainer):
         self.row_count, self.target = len(self.rows), Target(data.encoding.objective, self.rows)
 
     def step(self, numbers: Tensor, done: float, share: float) -> Tensor:
-        rows = self.rows.take(numbers)
-        loss = self.target.losses(self.model(sent(rows.values, self.device)), rows).mean() * share
+        rows = self.rows.take(numbers.numpy())
+        loss = self.target.losses(self.model(sent(torch.from_numpy(rows.values), self.device)), rows).mean() * share
         loss.backward()
         return loss
 
     def validate(self) -> dict[str, float]:
-        logits = torch.cat([self.model(part.to(self.device)).cpu() for part in self.valid.values.split(ROWS_AT_ONCE)])
+        parts = torch.from_numpy(self.valid.values).split(ROWS_AT_ONCE)
+        logits = torch.cat([self.model(part.to(self.device)).cpu() for part in parts]).numpy()
         return self.target.validation_scores(logits * self.target.scale + self.target.centre, self.valid)
 
 
@@ -56,7 +57,8 @@ def fit_mlp(data: Dataset, config: Config, fitting: Fitting) -> Trained:
     started = time.perf_counter() - fitting.state.seconds
     assert isinstance(config.model, MlpConfig)
     rows, levels = data.splits["train"], data.encoding.level_counts
-    basis = DirectBasis.fit(rows.spread(FITTED_ROWS).values, levels, [], "identity", data.encoding.rarest)
+    values = torch.from_numpy(rows.spread(FITTED_ROWS).values)
+    basis = DirectBasis.fit(values, levels, [], "identity", data.encoding.rarest)
     with seeded(config.seed, 0):
         mlp = Mlp(config.model, levels, basis.centre, basis.scale, len(data.encoding.outputs))
     trainer = MlpTrainer(mlp.to(choose_device(config.device)), data)

@@ -5,8 +5,10 @@ import torch
 from torch import Tensor
 
 from voten.data.dataset import Rows
+from voten.metrics import Array
 from voten.objectives import Objective
 from voten.training.devices import sent
+from voten.training.losses import imitation_losses, row_losses
 from voten.voting.kernels import placing
 from voten.voting.knots import FeatureKnots
 from voten.voting.network import VotingNetwork
@@ -25,27 +27,29 @@ class Target:
         self.centre, self.scale = objective.standardisation(rows.labels, rows.weights)
         self.learned = objective.rescaled(self.scale)
 
-    def standardised(self, values: Tensor) -> Tensor:
+    def standardised(self, values: Array) -> Array:
         return values if (self.centre, self.scale) == (0, 1) else (values - self.centre) / self.scale
 
     def losses(self, logits: Tensor, rows: Rows, *, taught: bool = False) -> Tensor:
         """The weighted loss of each of these rows. With `taught`, their labels are a teacher's logits."""
-        loss, device = self.learned.imitation_losses if taught else self.learned.losses, logits.device
+        loss, device = imitation_losses if taught else row_losses, logits.device
         if rows.exposures is not None:
-            logits = logits + sent(rows.exposures.log()[:, None].to(logits.dtype), device)
-        losses = loss(logits, sent(self.standardised(rows.labels), device))
-        return losses if rows.weights is None else losses * sent(rows.weights, device)
+            logits = logits + sent(torch.from_numpy(rows.exposures).log()[:, None].to(logits.dtype), device)
+        losses = loss(self.learned, logits, sent(torch.from_numpy(self.standardised(rows.labels)), device))
+        return losses if rows.weights is None else losses * sent(torch.from_numpy(rows.weights), device)
 
     def expected(self, rows: Rows, *, taught: bool = False) -> tuple[Tensor, Tensor]:
         """For the same losses: what the link of the logits should be, and each row's weight."""
         rows, expect = rows.per_unit(self.objective), self.learned.link if taught else self.learned.targets
-        targets = [expect(self.standardised(labels)).float() for labels in rows.labels.split(CALIBRATION_ROWS)]
-        return torch.cat(targets), torch.ones(len(rows)) if rows.weights is None else rows.weights.float()
+        parts = (expect(self.standardised(some.labels)) for some in rows.batches(CALIBRATION_ROWS))
+        weights = torch.ones(len(rows)) if rows.weights is None else torch.from_numpy(rows.weights).float()
+        return torch.cat([torch.from_numpy(part).float() for part in parts]), weights
 
-    def validation_scores(self, logits: Tensor, rows: Rows) -> dict[str, float]:
+    @np.errstate(over="ignore", invalid="ignore")  # the loop reports a loss that is not finite
+    def validation_scores(self, logits: Array, rows: Rows) -> dict[str, float]:
         """The usual scores, and `loss`, which is weighted and scaled as in training."""
         logits = rows.exposed(logits)
-        losses = self.learned.losses(self.standardised(logits.double()), self.standardised(rows.labels))
+        losses = self.learned.losses(self.standardised(logits.astype(float)), self.standardised(rows.labels))
         scores = self.objective.scores(logits, rows.labels, rows.own_weights)
         return scores | {"loss": float(np.average(losses, weights=rows.weights))}
 
@@ -59,13 +63,13 @@ class Batches:
         self.generator = torch.Generator()
         self.jitter = Jitter(self.basis, self.generator) if noise and isinstance(self.basis, FeatureKnots) else None
         self.placed: Tensor | None = None
-        if rows.values.numel() <= PLACED_CELLS:
+        if rows.values.size <= PLACED_CELLS:
             self.placed = torch.cat([self.basis.place(part) for part in learner.batches(rows.values)])
 
-    def sample(self) -> Tensor:
+    def sample(self) -> Array:
         """Rows like those of a batch, on which to fix the concepts' standardisation."""
         parts = [self.rows, self.lessons] if self.lessons else [self.rows]
-        return torch.cat([part.spread(min(len(self.rows), CALIBRATION_ROWS)).values for part in parts])
+        return np.concatenate([part.spread(min(len(self.rows), CALIBRATION_ROWS)).values for part in parts])
 
     def take(self, numbers: Tensor, done: float) -> tuple[Tensor, Tensor]:
         """The placed features of these training rows and of the lessons that follow them, and the lessons' numbers.
@@ -85,7 +89,7 @@ class Batches:
         return placed, chosen
 
     def _place(self, rows: Rows, numbers: Tensor) -> Tensor:
-        return self.basis.place(sent(rows.values.index_select(0, numbers), self.device))
+        return self.basis.place(sent(torch.from_numpy(rows.values).index_select(0, numbers), self.device))
 
 
 class Jitter:

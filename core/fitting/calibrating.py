@@ -1,5 +1,7 @@
 """Which rows set a run's intervals."""
 
+import numpy as np
+
 from voten.data.dataset import Rows
 from voten.data.files.inputs import InputFile
 from voten.errors import VotenError
@@ -25,7 +27,7 @@ def run_intervals(run: BaseRun, level: float, unseen: Rows | None, progress: Pro
     if not (isinstance(run, TableRun) and (intervals := run.intervals)):
         raise VotenError("Intervals are for a quantity. For classes, the probabilities say how sure the model is.")
     if unseen is not None:
-        unseen = unseen[unseen.labels.isfinite() & (True if unseen.own_weights is None else unseen.own_weights > 0)]
+        unseen = unseen[np.isfinite(unseen.labels) & (True if unseen.own_weights is None else unseen.own_weights > 0)]
         if not len(unseen):
             raise VotenError(f"No calibration row has a value in '{run.encoding.target}'.")
         if copies_in_input(run, unseen):

@@ -48,16 +48,16 @@ class Course:
         objective = encoding.objective
         rows = rows.per_unit(objective)
         labels, centre, scale = _standardised(rows, encoding)
-        weights = np.ones(len(rows), np.float32) if rows.weights is None else rows.weights.numpy()
+        weights = np.ones(len(rows), np.float32) if rows.weights is None else rows.weights
         return cls(
             encoding=encoding,
-            values=rows.values.contiguous().numpy(),
-            labels=labels.numpy(),
-            targets=objective.targets(labels)[:, -len(encoding.outputs) :].float().contiguous().numpy(),
+            values=np.ascontiguousarray(rows.values),
+            labels=labels,
+            targets=objective.targets(labels)[:, -len(encoding.outputs) :].astype(np.float32, order="C"),
             weights=weights / weights.mean(),
-            own_weights=None if rows.own_weights is None else rows.own_weights.numpy(),
+            own_weights=rows.own_weights,
             clusters=clusters,
-            prior=objective.prior(labels, rows.weights).numpy(),
+            prior=objective.prior(labels, rows.weights),
             centre=centre,
             scale=scale,
             seed=seed,
@@ -147,13 +147,13 @@ class Course:
         return basis, curves, Examples(placed, self.targets, self.weights, self.link, self.shape)
 
 
-def _standardised(rows: Rows, encoding: Encoding) -> tuple[torch.Tensor, float, float]:
+def _standardised(rows: Rows, encoding: Encoding) -> tuple[Array, float, float]:
     """The labels as they are learned, with the centre and the scale of the logits."""
-    labels = rows.labels if encoding.classes else rows.labels.double()
+    labels = rows.labels if encoding.classes else rows.labels.astype(float)
     if encoding.objective.has_factors:
         # In the unit that makes them vary as counts do, so that the trees' penalties suit any currency.
         mean = np.average(labels, weights=rows.weights)
-        unit = float(np.average(np.square(labels.numpy() - mean), weights=rows.weights) / mean or mean)
+        unit = float(np.average(np.square(labels - mean), weights=rows.weights) / mean or mean)
         return labels / unit, math.log(unit), 1.0
     centre, scale = encoding.objective.standardisation(rows.labels, rows.weights)
     return labels if encoding.classes else (labels - centre) / scale, centre, scale

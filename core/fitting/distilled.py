@@ -3,8 +3,6 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
-from torch import Tensor
-
 from voten.config.schema import Config, ModelConfig
 from voten.data.dataset import Dataset, Rows
 from voten.fitting.evidence import clusters, standard_error
@@ -26,16 +24,16 @@ class Judge:
     config: ModelConfig
     clusters: Array | None = None
 
-    def scores(self, logits: Tensor) -> dict[str, Any]:
+    def scores(self, logits: Array) -> dict[str, Any]:
         return {"valid": self.objective.scores(logits, self.rows.labels, self.rows.own_weights)}
 
-    def error(self, logits: Tensor) -> float:
+    def error(self, logits: Array) -> float:
         return self.objective.error(logits, self.rows.labels, self.rows.weights)
 
-    def is_behind(self, logits: Tensor, rival: Tensor) -> bool:
+    def is_behind(self, logits: Array, rival: Array) -> bool:
         """Whether the error is over the margin above the rival's, and the rows are enough to be sure of a gap."""
-        own, theirs = (self.objective.losses(x.double(), self.rows.labels) for x in (logits, rival))
-        gaps = ((own - theirs) * (1 if self.rows.weights is None else self.rows.weights)).numpy()
+        own, theirs = (self.objective.losses(x.astype(float), self.rows.labels) for x in (logits, rival))
+        gaps = (own - theirs) * (1 if self.rows.weights is None else self.rows.weights)
         sure = bool(gaps.mean() > self.config.certainty * standard_error(gaps, self.clusters))
         return sure and self.error(logits) > (1 + self.config.margin) * self.error(rival)
 
@@ -52,7 +50,7 @@ def fit_voting(data: Dataset, config: Config, fitting: Fitting) -> Trained:
     judge = Judge(data.encoding.objective, valid, model, clusters(data, "valid"))
     teacher, first = valid.exposed(school.teacher_logits()), str(model.networks[0])
     trained: dict[str, Trained] = {}
-    logits: dict[str, Tensor] = {}
+    logits: dict[str, Array] = {}
     for name in model.networks:
         if name == "dense" and name != first and not judge.is_behind(logits[first], teacher):
             continue  # at best it would be as good as the teacher

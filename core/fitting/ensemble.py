@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Protocol
 
 import numpy as np
 
 from voten.fitting.course import Course
 from voten.fitting.side_by_side import Job, side_by_side
+from voten.model import Model
 from voten.progress import SILENT, Progress
 from voten.voting.learn.fused.curves import Array
 
@@ -15,13 +15,9 @@ HELD_OUT_ROWS = 8192  # at most so many of a fold are scored
 ROWS_AT_ONCE = 8192
 
 
-class Member(Protocol):
-    def logits(self, rows: Array, /) -> Array: ...
-
-
 @dataclass(frozen=True)
 class Ensemble:
-    members: Sequence[Member]
+    members: Sequence[Model]
     held_out: Sequence[Array]  # for each member, the numbers of some training rows that it has not learned from
 
     def prepared(self, values: Array) -> Array:

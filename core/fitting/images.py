@@ -12,6 +12,7 @@ from voten.data.dataset import Dataset
 from voten.data.images.dataset import TILES, ImageDataset, choose_tiles, side_by_side
 from voten.errors import VotenError
 from voten.fitting.trained import Trained
+from voten.metrics import Array
 from voten.progress import Progress
 from voten.runs.checkpoints import checkpointed
 from voten.runs.folder import CHECKPOINT, PRETRAINING
@@ -36,10 +37,9 @@ class ImageTrainer(Trainer):
 
     def step(self, numbers: Tensor, done: float, share: float) -> Tensor:
         with torch.autocast(self.device.type, torch.bfloat16, enabled=self.in_bfloat16):
-            logits = self.model(to_pixels(sent(self._images(numbers), self.device)))
-        loss = (
-            evidence_loss(logits, sent(self.data.tiles.labels[numbers], self.device)) + self.model.penalty()
-        ) * share
+            logits = self.model(to_pixels(sent(torch.from_numpy(self._images(numbers.numpy())), self.device)))
+        labels = sent(torch.from_numpy(self.data.tiles.labels)[numbers], self.device)
+        loss = (evidence_loss(logits, labels) + self.model.penalty()) * share
         loss.backward()
         return loss
 
@@ -47,20 +47,20 @@ class ImageTrainer(Trainer):
         valid = self.data.splits["valid"]
         logits = self.model.logits(valid.values)
         scores = self.data.encoding.objective.scores(logits, valid.labels)
-        return scores | {"loss": float(evidence_loss(logits, valid.labels))}
+        return scores | {"loss": float(evidence_loss(torch.from_numpy(logits), torch.from_numpy(valid.labels)))}
 
     def constrain(self) -> None:
         self.model.constrain()
 
-    def _images(self, numbers: Tensor) -> Tensor:
+    def _images(self, numbers: Array) -> Array:
         """With augmentation, each image is changed a little, and each mosaic is drawn anew."""
         settings, tiles = self.augmenting, self.data.tiles
         if not settings:
             return self.data.splits["train"].values[numbers]
         if settings.mosaic:
             chances = torch.rand(len(numbers), 2 + TILES, dtype=torch.float64)
-            numbers = choose_tiles(tiles.labels, numbers, chances).flatten()
-        images = augmented(tiles.values[numbers], settings.shift, mirror=settings.mirror)
+            numbers = choose_tiles(tiles.labels, numbers, chances.numpy()).flatten()
+        images = augmented(torch.from_numpy(tiles.values[numbers]), settings.shift, mirror=settings.mirror).numpy()
         return side_by_side(images) if settings.mosaic else images
 
 

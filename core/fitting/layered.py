@@ -80,10 +80,10 @@ def _fit_member(data: Dataset, config: Config, taught: Rows | None, fitting: Fit
     with seeded(config.seed, 0):
         some, features = rows.spread(FITTED_ROWS), (encoding.level_counts, encoding.names)
         learner = build_network(
-            model, some.values, *features, outputs, encoding.codes, encoding.rarest, some.own_weights
+            model, torch.from_numpy(some.values), *features, outputs, encoding.codes, encoding.rarest, some.own_weights
         )
     rates = rows.per_unit(encoding.objective)
-    learner.layers[-1].constant += encoding.objective.prior(rates.labels, rates.weights).float()
+    learner.layers[-1].constant += torch.from_numpy(encoding.objective.prior(rates.labels, rates.weights))
     learner.to(choose_device(config.device))
 
     target, batches = Target(encoding.objective, rows), Batches(learner, rows, model.noise, taught)

@@ -5,7 +5,6 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import torch
 
 from voten.baselines.boosting import Boosted
 from voten.config.schema import BoostingConfig, Config, ModelConfig
@@ -42,7 +41,7 @@ def fit_twice(fit: Fitter, data: Dataset, config: Config, fitting: Fitting) -> T
     everything, again = _with_every_row(data, learned), _repeating(config, first, len(data.encoding.outputs))
     trained = fit(everything, again, stages.fitting("second", "Refitting"))
     facts = trained.facts | first["facts"] | {"refit": {"rows": len(everything.splits["train"]), "splits": learned}}
-    if logits := {split: torch.tensor(x) for split, x in first.get("logits", {}).items()}:
+    if logits := {split: np.array(x, np.float32) for split, x in first.get("logits", {}).items()}:
         own = trained.own_data(data)
         trained = replace(trained, intervals=Intervals.fit(own.encoding, _held_out(own, learned), logits))
     return replace(trained, seconds=first["seconds"] + trained.seconds, facts=facts)
@@ -62,7 +61,7 @@ def _own_splits(config: Config) -> list[str]:
 def _with_every_row(data: Dataset, splits: list[str]) -> Dataset:
     rows = Rows.joined(*(data.splits[name] for name in splits))
     groups, times = (x and {"train": np.concatenate([x[name] for name in splits])} for x in (data.groups, data.times))
-    rows = replace(rows, numbers=torch.arange(len(rows)))
+    rows = replace(rows, numbers=np.arange(len(rows)))
     return replace(data, splits=data.splits | {"train": rows}, groups=groups, times=times)
 
 

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor
 
 from voten.columns.spellings import name_key
 from voten.config.schema import Config, ModelConfig
@@ -50,7 +49,7 @@ class School:
         # The steps are many and tiny, which suits the fused kernel, so a GPU is used only if it is named.
         device = choose_device("cpu" if config.device == "auto" else config.device)
         alike = clusters(data, "train")
-        alike = None if alike is None else alike[rows.numbers.numpy()]
+        alike = None if alike is None else alike[rows.numbers]
         course = Course.of(rows, data.encoding, config.seed, device, alike)
         self.folds = course.folds(self.settings.folds, in_time=bool(data.times))
         self.course = self._without_idle_times(self._narrowed(course))
@@ -79,18 +78,18 @@ class School:
 
     @cached_property
     def teaching(self) -> Teaching:
-        valid = self.data.narrowed(self.course.encoding.names).splits["valid"].values.contiguous().numpy()
+        valid = self.data.narrowed(self.course.encoding.names).splits["valid"].values
         return teach(self.course, self.folds, valid, self.settings, self.stages, self.progress)
 
-    def teacher_logits(self) -> Tensor:
+    def teacher_logits(self) -> Array:
         """For the validation rows, as are `guessing_logits`."""
         return self._in_units(self.teaching.valid_logits)
 
-    def guessing_logits(self) -> Tensor:
+    def guessing_logits(self) -> Array:
         return self._in_units(np.tile(self.course.prior, (len(self.data.splits["valid"]), 1)))
 
-    def _in_units(self, logits: Array) -> Tensor:
-        return torch.from_numpy(logits).double() * self.course.scale + self.course.centre
+    def _in_units(self, logits: Array) -> Array:
+        return np.asarray(logits.astype(float) * self.course.scale + self.course.centre)
 
     def bands(self) -> Bands | None:
         """None if the bag has a single member."""

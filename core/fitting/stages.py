@@ -5,18 +5,15 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-import torch
-
-from voten.runs.arrays import write_arrays
+from voten.runs.arrays import Arrays, write_arrays
 from voten.runs.checkpoints import checkpointed, read_checkpoint
 from voten.runs.folder import CHECKPOINT
 from voten.runs.networks import pack_network, unpack_network
 from voten.training.loop import Fitting
-from voten.training.optimiser import Tensors
 from voten.voting.learn.fused.curves import Array
 from voten.voting.network import VotingNetwork
 
-Stored = tuple[dict[str, Tensors], Any]  # arrays, and a note that JSON can hold
+Stored = tuple[dict[str, Arrays], Any]  # arrays, and a note that JSON can hold
 
 
 class Stages:
@@ -41,10 +38,7 @@ class Stages:
         return self._stored(name, lambda: ({}, work()))[1]
 
     def arrays(self, name: str, work: Callable[[], dict[str, Array]]) -> dict[str, Array]:
-        def packed() -> Stored:
-            return {name: {key: torch.from_numpy(array) for key, array in work().items()}}, None
-
-        return {key: tensor.numpy() for key, tensor in self._stored(name, packed)[0][name].items()}
+        return self._stored(name, lambda: ({name: work()}, None))[0][name]
 
     def network(self, name: str, work: Callable[[], tuple[VotingNetwork, Any]]) -> tuple[VotingNetwork, Any]:
         """`work` gives a frozen network and a note."""

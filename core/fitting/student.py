@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-import torch
 
 from voten.config.distilling import DistillingConfig, StudentConfig
 from voten.fitting.course import STUDENT, Course, place
@@ -68,7 +67,7 @@ class Lessons:
             return 0.0
         real = self.examples.select(slice(self.made_up, None))
         arrays = learner.snapshot().logits(real.placed), real.targets[:, 0], real.weights
-        return self.course.objective.balancing_shift(*(torch.from_numpy(x).double() for x in arrays))
+        return self.course.objective.balancing_shift(*(x.astype(float) for x in arrays))
 
     def survey(self, learner: Learner) -> Survey:
         return Survey.of(learner, self.examples.select(slice(min(SURVEYED_ROWS, self.made_up))))

@@ -1,5 +1,6 @@
 """Distilling: made-up rows near the training rows, with LightGBM's answers for them."""
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -17,13 +18,13 @@ def lessons(data: Dataset, config: TeacherConfig, seed: int, progress: Progress)
     teacher = Boosted.fit(data, config.lightgbm, seed, progress)
     rows = data.splits["train"].per_unit(data.encoding.objective)
     with seeded(seed, 0, 1):
-        values = torch.cat([swapped(rows.values, config.swap) for _ in range(config.copies)])
+        values = torch.cat([swapped(torch.from_numpy(rows.values), config.swap) for _ in range(config.copies)])
     logits = []
     for done, part in enumerate(parts := values.split(ROWS_AT_ONCE), 1):
-        logits.append(teacher.logits(part).float())
+        logits.append(teacher.logits(part.numpy()).astype(np.float32))
         progress.update("Asking the teacher", done, len(parts))
-    weights = None if rows.weights is None else rows.weights.repeat(config.copies)
-    return Rows(values, torch.cat(logits), torch.arange(len(values)), weights=weights)
+    weights = None if rows.weights is None else np.tile(rows.weights, config.copies)
+    return Rows(values.numpy(), np.concatenate(logits), np.arange(len(values)), weights=weights)
 
 
 def swapped(values: Tensor, chance: float) -> Tensor:

@@ -46,8 +46,8 @@ class VotingTrainer(Trainer):
         placed, chosen = self.batches.take(numbers, done)
         if self.fused:
             return self._fused_step(placed, torch.cat([numbers, self.row_count + chosen]), done)
-        lessons = self.batches.lessons and self.batches.lessons.take(chosen)
-        loss = self._torch_loss(placed, self.batches.rows.take(numbers), lessons, done) * share
+        lessons = self.batches.lessons and self.batches.lessons.take(chosen.numpy())
+        loss = self._torch_loss(placed, self.batches.rows.take(numbers.numpy()), lessons, done) * share
         loss.backward()
         return loss
 

@@ -4,8 +4,6 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
-import torch
-from torch import Tensor
 
 from voten.data.dataset import Rows
 from voten.judging.bins import LEAST_ROWS, equal_bins
@@ -19,29 +17,29 @@ CALIBRATION_BINS, USUAL_BIN_ROWS = 10, 20
 FEW_EVENTS = 30
 
 
-def scored(objective: Objective, rows: Rows, logits: Tensor) -> dict[str, float]:
+def scored(objective: Objective, rows: Rows, logits: Array) -> dict[str, float]:
     """The scores of `rows.logits_of(model)`. Whatever is reported comes from here, so that weights always count."""
     return objective.scores(logits, rows.labels, rows.own_weights)
 
 
 def weights_of(rows: Rows) -> Array:
     """Their own, with a mean of 1."""
-    weights = np.ones(len(rows)) if rows.own_weights is None else rows.own_weights.double().numpy()
+    weights = np.ones(len(rows)) if rows.own_weights is None else rows.own_weights.astype(float)
     return weights / weights.mean() if weights.any() else weights
 
 
 @dataclass(frozen=True)
 class Answers:
     objective: Objective
-    logits: Tensor
-    labels: Tensor
-    weights: Tensor | None = None  # above 0
+    logits: Array
+    labels: Array
+    weights: Array | None = None  # above 0
     offset: float = 0.0  # that a quantity's labels and predictions both lack
 
     def __len__(self) -> int:
         return len(self.labels)
 
-    def __getitem__(self, rows: Tensor) -> Self:
+    def __getitem__(self, rows: Array) -> Self:
         weights = None if self.weights is None else self.weights[rows]
         return replace(self, logits=self.logits[rows], labels=self.labels[rows], weights=weights)
 
@@ -63,18 +61,18 @@ class Answers:
         """Those that only two classes have."""
         if not isinstance(self.objective, Classes) or self.class_count != 2:
             return {}
-        (chances, events, weights), selected = self._events(), self.objective.decisions(self.logits).numpy()
+        (chances, events, weights), selected = self._events(), self.objective.decisions(self.logits)
         return {"ks": ks(chances, events, weights), **rates(selected, events, weights)}
 
     def ranges(self, progress: Progress = SILENT, draws: int = DRAWS) -> Ranges:
         """A row is drawn as one, with its weight: a heavy one is no more evidence than a light one."""
 
-        def every_score(rows: Tensor) -> dict[str, float]:
+        def every_score(rows: Array) -> dict[str, float]:
             some = self[rows]
             return some.scores() | some.event_scores()
 
         ranges = bootstrap(every_score, len(self), self.logits.shape[1], progress, draws)
-        scores = every_score(torch.arange(len(self)))
+        scores = every_score(np.arange(len(self)))
         for name, rows in self._bases().items():
             if rows and not np.isnan(scores[name]):
                 ends = [*wilson(scores[name], rows), *ranges[name]]
@@ -88,7 +86,7 @@ class Answers:
         weights = np.ones(len(self)) if self._weights is None else self._weights
         if self.class_count > 2:
             return {"accuracy": effective_rows(weights)}
-        events, selected = self.labels.bool().numpy(), self.objective.decisions(self.logits).bool().numpy()
+        events, selected = self.labels == 1, self.objective.decisions(self.logits) == 1
         sides = {"recall": events, "false_positive_rate": ~events, "precision": selected}
         bases = {name: effective_rows(weights[rows]) for name, rows in sides.items()}
         if (fewer := min(bases["recall"], bases["false_positive_rate"])) < FEW_EVENTS:
@@ -99,8 +97,8 @@ class Answers:
         """`[true class][predicted class]`: rows, of which each counts as its weight over the mean weight."""
         if not isinstance(self.objective, Classes):
             return []
-        weights = None if self.weights is None else self.weights.double() / self.weights.double().mean()
-        return self.objective.confusion(self.objective.decisions(self.logits), self.labels, weights).tolist()
+        weights = None if self._weights is None else self._weights / self._weights.mean()
+        return list(self.objective.confusion(self.objective.decisions(self.logits), self.labels, weights).tolist())
 
     def thresholds(self) -> list[dict[str, float]]:
         return by_threshold(*self._events(), self.event_threshold) if self.class_count == 2 else []
@@ -124,17 +122,18 @@ class Answers:
         """The balance in each tenth of the weight, by the predictions."""
         count = max(1, min(CALIBRATION_BINS, len(self) // USUAL_BIN_ROWS))
         bins = equal_bins(self._claims()[0], self._weights, count, LEAST_ROWS)
-        return [self[torch.from_numpy(bins == number)].balance() for number in range(bins.max() + 1)]
+        return [self[bins == number].balance() for number in range(bins.max() + 1)]
 
     @property
     def _weights(self) -> Array | None:
-        return None if self.weights is None else self.weights.double().numpy()
+        return None if self.weights is None else self.weights.astype(float)
 
     def _events(self) -> tuple[Array, Array, Array | None]:
-        return event_chances(self.logits).numpy(), (self.labels == 1).numpy(), self._weights
+        return event_chances(self.logits), self.labels == 1, self._weights
 
     def _claims(self) -> tuple[Array, Array]:
         """Of the event, or of the quantity. With more classes, of the predicted class being right."""
         predicted, happened = self.objective.link(self.logits), self.objective.targets(self.labels)
-        column = predicted.argmax(1) if self.class_count > 2 else torch.full((len(self),), predicted.shape[1] - 1)
-        return predicted.gather(1, column[:, None])[:, 0].numpy(), happened.gather(1, column[:, None])[:, 0].numpy()
+        column = predicted.argmax(1) if self.class_count > 2 else -1
+        rows = np.arange(len(self))
+        return predicted[rows, column], happened[rows, column]

@@ -6,9 +6,8 @@ from statistics import NormalDist
 
 import numpy as np
 import pandas as pd
-import torch
-from torch import Tensor
 
+from voten.metrics import Array
 from voten.progress import SILENT, Progress
 
 DRAWS, LEVEL = 400, 0.95
@@ -18,7 +17,7 @@ Ranges = dict[str, list[float]]  # by score: low and high
 
 
 def bootstrap(
-    scores: Callable[[Tensor], dict[str, float]],
+    scores: Callable[[Array], dict[str, float]],
     rows: int,
     outputs: int,
     progress: Progress = SILENT,
@@ -31,12 +30,12 @@ def bootstrap(
     random, size = np.random.default_rng(0), min(rows, max(LEAST_ROWS, MOST_CELLS // outputs))
     draws: list[dict[str, float]] = []
     while len(draws) < count:
-        draws.append(scores(torch.from_numpy(random.integers(rows, size=size))))
+        draws.append(scores(random.integers(rows, size=size)))
         progress.update("Resampling the rows", len(draws), count)
     drawn = pd.DataFrame(draws)
     ends = drawn.quantile([(1 - LEVEL) / 2, (1 + LEVEL) / 2])
     if size < rows:
-        ends = pd.Series(scores(torch.arange(rows))) + (ends - drawn.mean()) * math.sqrt(size / rows)
+        ends = pd.Series(scores(np.arange(rows))) + (ends - drawn.mean()) * math.sqrt(size / rows)
     return {str(name): own.tolist() for name, own in ends.items()}
 
 

@@ -11,8 +11,6 @@ from statistics import NormalDist
 from typing import Any, Self
 
 import numpy as np
-import torch
-from torch import Tensor
 
 from voten.columns.rounding import on_grid, round_step
 from voten.data.dataset import Rows
@@ -22,6 +20,7 @@ from voten.judging.answers import weights_of
 from voten.judging.bins import LEAST_ROWS
 from voten.judging.spreads import Errors, ExposureLaw, Factors
 from voten.metrics import Array
+from voten.model import Model
 
 MOST_ROWS, FEWEST_ROWS, MOST_CELLS = 20_000, 1000, 400_000  # of the training rows that are looked at
 POOLED_ROWS, POOLED_SHARE = 3, 0.05  # of the larger errors
@@ -39,7 +38,7 @@ class Intervals:
     floor: float  # of the low end
 
     @classmethod
-    def of(cls, model: Any, encoding: Encoding, splits: Mapping[str, Rows], *, refitted: bool = False) -> Self | None:
+    def of(cls, model: Model, encoding: Encoding, splits: Mapping[str, Rows], *, refitted: bool = False) -> Self | None:
         """Classes have none. Those of a model that has learned from its validation rows wait to be recalibrated."""
         if encoding.classes:
             return None
@@ -47,12 +46,12 @@ class Intervals:
         return replace(intervals, rows=0) if refitted else intervals
 
     @staticmethod
-    def logits(model: Any, splits: Mapping[str, Rows]) -> dict[str, Tensor]:
+    def logits(model: Model, splits: Mapping[str, Rows]) -> dict[str, Array]:
         """All that `fit` needs of the model."""
         return {name: rows.logits_of(model) for name, rows in _looked_at(splits).items()}
 
     @classmethod
-    def fit(cls, encoding: Encoding, splits: Mapping[str, Rows], logits: Mapping[str, Tensor]) -> Self:
+    def fit(cls, encoding: Encoding, splits: Mapping[str, Rows], logits: Mapping[str, Array]) -> Self:
         training, unseen = (_errors(encoding, rows, logits[name]) for name, rows in _looked_at(splits).items())
         spread: Factors | ExposureLaw
         if encoding.exposure:
@@ -66,7 +65,7 @@ class Intervals:
             spread = Factors.fit(some, encoding.level_counts, growth, max(LEAST_ROWS, encoding.rarest))
         return cls._set_by(unseen, spread, encoding)
 
-    def recalibrated(self, encoding: Encoding, unseen: Rows, logits: Tensor) -> Self:
+    def recalibrated(self, encoding: Encoding, unseen: Rows, logits: Array) -> Self:
         return self._set_by(_errors(encoding, unseen, logits), self.spread, encoding)
 
     @classmethod
@@ -99,16 +98,16 @@ class Intervals:
         # Over a longer exposure than those of the unseen rows, errors add up to ever more normal ones.
         beyond = (1 - self.exposure / exposures).clip(min=0)
         multiples = multiple + beyond * (NormalDist().inv_cdf((1 + level) / 2) - multiple)
-        reach = multiples * self.spread.sizes(rows.values.numpy(), predicted, exposures)
+        reach = multiples * self.spread.sizes(rows.values, predicted, exposures)
         return (predicted - reach).clip(min=self.floor), predicted + reach
 
-    def arrays(self) -> dict[str, Tensor]:
+    def arrays(self) -> dict[str, Array]:
         own = asdict(self)
-        return {name: torch.tensor(x, dtype=torch.float64) for name, x in (own.pop("spread") | own).items()}
+        return {name: np.array(x, np.float64) for name, x in (own.pop("spread") | own).items()}
 
     @classmethod
-    def from_arrays(cls, arrays: Mapping[str, Tensor]) -> Self:
-        own: dict[str, Any] = {name: x.numpy() if x.ndim else float(x) for name, x in arrays.items()}
+    def from_arrays(cls, arrays: Mapping[str, Array]) -> Self:
+        own: dict[str, Any] = {name: x if x.ndim else float(x) for name, x in arrays.items()}
         kind = Factors if "edges" in own else ExposureLaw
         intervals = cls(kind(**{name: own.pop(name) for name in kind.__dataclass_fields__}), **own)
         return replace(intervals, rows=int(intervals.rows))
@@ -119,15 +118,15 @@ def _looked_at(splits: Mapping[str, Rows]) -> dict[str, Rows]:
 
 
 def _exposures(rows: Rows) -> Array:
-    return np.ones(len(rows)) if rows.exposures is None else rows.exposures.double().numpy()
+    return np.ones(len(rows)) if rows.exposures is None else rows.exposures.astype(float)
 
 
-def _errors(encoding: Encoding, rows: Rows, logits: Tensor) -> Errors:
+def _errors(encoding: Encoding, rows: Rows, logits: Array) -> Errors:
     """Finite even if the fit diverged, so that its run can be saved and looked at."""
-    predicted = np.nan_to_num(encoding.objective.link(logits)[:, 0].numpy())
+    predicted = np.nan_to_num(encoding.objective.link(logits)[:, 0])
     predicted = predicted.clip(1 / LARGEST if encoding.objective.has_factors else -LARGEST, LARGEST)
-    sizes = np.abs(rows.labels.numpy() - predicted)
-    return Errors(rows.values.numpy(), predicted, sizes, weights_of(rows), _exposures(rows))
+    sizes = np.abs(rows.labels - predicted)
+    return Errors(rows.values, predicted, sizes, weights_of(rows), _exposures(rows))
 
 
 def _pooled_quantiles(ratios: Array, weights: Array, least: int) -> tuple[Array, Array]:

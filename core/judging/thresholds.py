@@ -3,7 +3,6 @@
 from math import nan
 
 import numpy as np
-from torch import Tensor
 
 from voten.metrics import Array, weights_by_value
 from voten.objectives import Classes
@@ -13,7 +12,7 @@ THRESHOLDS = [0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.
 LEAST_CHANGE = 0.02  # of the rows or of the events: a threshold that moves fewer of both is not listed
 
 
-def decided(logits: Tensor, classes: list[str], threshold: float | None) -> Tensor:
+def decided(logits: Array, classes: list[str], threshold: float | None) -> Array:
     check_threshold(threshold, classes)
     return Classes(len(classes), threshold).decisions(logits)
 

@@ -37,8 +37,8 @@ def leaks(data: Dataset, config: Config) -> Iterator[Notice]:
     encoding, rows, table = data.encoding, looked_at(data.splits["train"]), config.dataset.table
     if len(encoding.features) < 2:  # the only column is meant to tell
         return
-    values, labels = rows.values.numpy(), rows.labels.numpy()
-    twins = data.groups["train"][rows.numbers.numpy()] if table and table.group else row_keys(values)
+    values, labels = rows.values, rows.labels
+    twins = data.groups["train"][rows.numbers] if table and table.group else row_keys(values)
     target, most = (labels, LEFT_OF_CLASSES) if encoding.classes else (ranks(labels), LEFT_OF_QUANTITY)
     found = [
         _column(feature)
@@ -79,7 +79,7 @@ def _unexplained(column: Array, target: Array, twins: Array, *, levels: bool) ->
 
 def codes(data: Dataset, config: Config) -> Iterator[Notice]:
     encoding, rows = data.encoding, looked_at(data.splits["train"])
-    values, labels = rows.values.numpy(), rows.labels.numpy()
+    values, labels = rows.values, rows.labels
     distinct = np.unique(row_keys(values), return_index=True)[1]  # copies of a row would pass for evidence
     values, labels = values[distinct], labels[distinct]
     target = (labels == np.bincount(labels).argmax()).astype(float) if encoding.classes else ranks(labels)
@@ -162,9 +162,9 @@ def against_direction(data: Dataset, config: Config) -> Iterator[Notice]:
     if not data.encoding.directions:
         return
     encoding, rows = data.encoding, looked_at(data.splits["train"]).per_unit(data.encoding.objective)
-    target, weights, names = ranks(rows.labels.numpy()), weights_of(rows), []
+    target, weights, names = ranks(rows.labels), weights_of(rows), []
     least = max(LEAST_OPPOSITION, OPPOSITION_EVIDENCE / effective_rows(weights) ** 0.5)
-    for feature, column in zip(encoding.features, rows.values.numpy().T, strict=True):
+    for feature, column in zip(encoding.features, rows.values.T, strict=True):
         if feature.direction and (own := ranks(feature.on_curve(column))).var() and target.var():
             moments = np.cov(own, target, aweights=weights)
             agreement = feature.direction * moments[0, 1] / np.sqrt(moments.diagonal().prod())
@@ -188,7 +188,7 @@ def beyond_range(data: Dataset) -> Iterator[Notice]:
     }
     if not encoding.classes:
         columns[encoding.target] = train.labels, test.labels
-    beyond, weights = {name: _outside(*(x.numpy() for x in both)) for name, both in columns.items()}, weights_of(test)
+    beyond, weights = {name: _outside(*both) for name, both in columns.items()}, weights_of(test)
     if far := [
         f"'{name}' ({rows.sum():,} of {len(test):,})"
         for name, rows in beyond.items()

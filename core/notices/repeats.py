@@ -1,10 +1,10 @@
 """Test rows that are copies of training rows."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-import torch
 
 from voten.data.dataset import Dataset, Rows
 from voten.data.encoding import Feature
@@ -28,7 +28,7 @@ def copies_in_test(data: Dataset) -> Array:
     pooled = {place: x for place, x in enumerate(data.encoding.features) if x.pooled}
     if not (pooled and found.any()):
         return found
-    values = torch.cat([train.values, test.values])
+    values = np.concatenate([train.values, test.values])
     for place, feature in pooled.items():
         levels = np.arange(len(values))
         if data.cells and not (feature.one_hot or feature.date):
@@ -42,19 +42,24 @@ def copies_in_input(run: BaseRun, rows: Rows) -> int:
     if (known := with_rows_if_found(run, SILENT).sample.get("train")) is None:
         return 0
     known = known.spread(MOST_SOUGHT)
-    own, given = (row_keys(np.column_stack([x.values.flatten(1), x.labels])) for x in (known, rows))
+    own, given = (row_keys(np.column_stack([_flat(x), x.labels])) for x in (known, rows))
     if np.isin(own, given).all() and len(np.unique(own)) > len(own) / 2:  # the very training rows are among them
         return int(np.isin(given, own).sum())
-    values = rows.values.clone()
+    values = rows.values.copy()
     for place, feature in enumerate(getattr(run.encoding, "features", [])):
         if feature.pooled:
             values[:, place] = _unpooled(values[:, place], feature, np.arange(len(rows)))
     return int(copies(known, replace(rows, values=values), len(known) / run.manifest.rows["train"]).sum())
 
 
-def _unpooled(column: torch.Tensor, feature: Feature, levels: Array) -> torch.Tensor:
+def _flat(rows: Rows) -> Array:
+    """An image's pixels are its columns."""
+    return rows.values.reshape(len(rows), math.prod(rows.values.shape[1:]))
+
+
+def _unpooled(column: Array, feature: Feature, levels: Array) -> Array:
     """With numbers of their own, by `levels`, for the rows of the pool."""
-    return torch.where(column == len(feature.levels) - 1, torch.from_numpy(len(feature.levels) + levels), column)
+    return np.where(column == len(feature.levels) - 1, len(feature.levels) + levels, column)
 
 
 def copies(train: Rows, test: Rows, sampled: float = 1.0) -> Array:
@@ -63,8 +68,8 @@ def copies(train: Rows, test: Rows, sampled: float = 1.0) -> Array:
     In a table of a few small columns, different cases share a row. Shuffled columns then repeat too, or labels clash.
     `sampled` is the share of all training rows that `train` holds.
     """
-    values, labels = test.values.flatten(1).numpy(), test.labels.numpy()
-    known = pd.Series(train.labels.numpy()).groupby(row_keys(train.values.flatten(1).numpy())).agg(["min", "max"])
+    values, labels = _flat(test), test.labels
+    known = pd.Series(train.labels).groupby(row_keys(_flat(train))).agg(["min", "max"])
 
     def looked_up(values: Array) -> tuple[Array, int]:
         """The rows whose twins in training all have their label, and how many others have twins."""

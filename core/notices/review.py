@@ -4,8 +4,6 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import TypeVar
 
-import torch
-
 from voten.config.schema import Config
 from voten.data.dataset import Dataset, Rows
 from voten.data.images.dataset import ImageDataset
@@ -17,8 +15,7 @@ from voten.notices.repeats import copies, copies_in_input, copies_in_test
 from voten.notices.scores import FEW_ROWS, Trial, few_rows, guess_from, guessing, never_predicted
 from voten.notices.target import count_as_classes, outliers
 from voten.progress import Progress
-from voten.runs.base import BaseRun, TableRun
-from voten.runs.rows import learned_from
+from voten.runs.base import BaseRun, TableRun, learned_from
 
 OF_SCORES = ("few_test_rows", "never_predicted", "guessing")
 ROW_NAMES = {"test": "test row", "valid": "validation row"}
@@ -94,7 +91,7 @@ def _repeated_rows(data: Dataset | ImageDataset, run: BaseRun | None) -> Iterato
     if not repeated.any():
         return
     row, others = "row" if isinstance(data, Dataset) else "image", ""
-    fresh = (_as_used(data, run) if isinstance(data, Dataset) else data).splits["test"][torch.from_numpy(~repeated)]
+    fresh = (_as_used(data, run) if isinstance(data, Dataset) else data).splits["test"][~repeated]
     if run and len(fresh) >= FEW_ROWS and not learned_from(run, "test"):
         objective = run.encoding.objective
         metric, logits = objective.main_metric, fresh.logits_of(run.network)

@@ -5,15 +5,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
-import torch
-from torch import Tensor
 
 from voten.columns.rounding import on_grid, round_step
 from voten.data.dataset import Rows
 from voten.errors import listed
 from voten.judging.answers import weights_of
 from voten.judging.thresholds import decided
-from voten.metrics import effective_rows
+from voten.metrics import Array, effective_rows
 from voten.names import METRIC_NAMES, score_text
 from voten.notices.notice import Notice, counted, in_python
 from voten.objectives import Huber, Quantile
@@ -31,12 +29,12 @@ class Trial:
     run: BaseRun
     row: str  # what to call one, such as "test row"
     scored: Rows
-    logits: Tensor
+    logits: Array
     scores: dict[str, float]  # after a refit, those from before it
     threshold: float | None = None  # that is in force
 
     @property
-    def labels(self) -> Tensor:
+    def labels(self) -> Array:
         return self.scored.labels
 
     @property
@@ -50,7 +48,7 @@ def few_rows(rows: Rows, classes: list[str], row: str) -> Iterator[Notice]:
         basis = f"The scores rest on only {counted(len(rows), row)}"
     elif 0 < worth < FEW_ROWS:
         basis = f"By their weights, the scores rest on only about {worth} of the {counted(len(rows), row)}"
-    elif len(classes) == 2 and 0 < (sizes := rows.labels.bincount(minlength=2)).min() < FEW_OF_A_CLASS:
+    elif len(classes) == 2 and 0 < (sizes := np.bincount(rows.labels, minlength=2)).min() < FEW_OF_A_CLASS:
         rare = f"{counted(int(sizes.min()), row)} of the class '{classes[sizes.argmin()]}'"
         basis = f"AUC and average precision rest on only {rare}"
     if basis:
@@ -61,11 +59,11 @@ def never_predicted(trial: Trial) -> Iterator[Notice]:
     run, classes = trial.run, trial.run.encoding.classes
     if not classes:
         return
-    sizes = trial.labels.bincount(minlength=len(classes))
-    predicted = decided(trial.logits, classes, trial.threshold).bincount(minlength=len(classes))
+    sizes = np.bincount(trial.labels, minlength=len(classes))
+    predicted = np.bincount(decided(trial.logits, classes, trial.threshold), minlength=len(classes))
     trained = run.encoding.objective.link(guessed_logits(run, trial.scored[:1]))[0]
-    missed = (predicted == 0) & (sizes >= torch.where(trained < RARE * trained.max(), 1, ENOUGH_MISSES))
-    if names := [f"'{classes[n]}' (true of {int(sizes[n]):,})" for n in missed.nonzero()[:, 0].tolist()]:
+    missed = (predicted == 0) & (sizes >= np.where(trained < RARE * trained.max(), 1, ENOUGH_MISSES))
+    if names := [f"'{classes[n]}' (true of {int(sizes[n]):,})" for n in np.flatnonzero(missed).tolist()]:
         remedy, python = "Train on more such rows, or", in_python(run.config)
         if run.config.dataset.table and not run.config.dataset.table.class_weights:
             remedy = 'Pass class_weight="balanced", or' if python else "Train with --class-weight balanced, or"
@@ -84,13 +82,13 @@ def guess_from(run: BaseRun, train: Rows) -> list[float]:
     if isinstance(objective, Huber | Quantile):  # their centre is somebody's label
         centre = on_grid(round(centre / (step := round_step(scale / 20))), step)
     rates = replace(train, weights=train.own_weights).per_unit(objective)
-    return (centre + scale * objective.prior(rates.labels, rates.weights).double()).tolist()
+    return [centre + scale * x for x in objective.prior(rates.labels, rates.weights).tolist()]
 
 
-def guessed_logits(run: BaseRun, rows: Rows) -> Tensor:
+def guessed_logits(run: BaseRun, rows: Rows) -> Array:
     """Runs of formats 1 and 2 hold training rows in place of the guess."""
     guess = run.metrics.get("guess") or guess_from(run, run.sample.get("train", rows))
-    return rows.exposed(torch.tensor(guess, dtype=torch.float64).expand(len(rows), -1))
+    return rows.exposed(np.tile(np.array(guess, float), (len(rows), 1)))
 
 
 def guessing(trial: Trial) -> Iterator[Notice]:
@@ -120,21 +118,22 @@ def _is_tilted(trial: Trial) -> bool:
     return bool(table and (table.class_weights or (table.weight and trial.scored.own_weights is None)))
 
 
-def _evidence(trial: Trial, guess: Tensor, own: float, guessed: float) -> float:
+def _evidence(trial: Trial, guess: Array, own: float, guessed: float) -> float:
     """The model's gain in likelihood over guessing. Where there is no likelihood, the rows' gains stand in."""
     objective, rows = trial.run.encoding.objective, len(trial.labels)
     if objective.loss_metric in ("log_loss", "rmse") and trial.scored.own_weights is None:
         return rows * (guessed - own if trial.run.encoding.classes else math.log(guessed / own))
-    gains = objective.losses(guess, trial.labels) - objective.losses(trial.logits.double(), trial.labels)
-    weights = torch.from_numpy(weights_of(trial.scored))
+    gains = objective.losses(guess, trial.labels) - objective.losses(trial.logits.astype(float), trial.labels)
+    weights = weights_of(trial.scored)
     gain = (weights * gains).mean()
-    return float((rows * gain * gain.abs() / (2 * (weights * (gains - gain)).square().mean())).nan_to_num(0.0))
+    with np.errstate(divide="ignore", invalid="ignore"):  # all rows may gain alike
+        return float(np.nan_to_num(rows * gain * abs(gain) / (2 * np.square(weights * (gains - gain)).mean())))
 
 
 def _ranks_well(trial: Trial) -> bool:
     """Whether the AUC is over two standard errors above a half."""
-    if "auc" not in trial.scores or len(present := trial.labels.unique().tolist()) < 2:
+    if "auc" not in trial.scores or len(present := np.unique(trial.labels).tolist()) < 2:
         return False
-    weights, labels = weights_of(trial.scored), trial.labels.numpy()
+    weights, labels = weights_of(trial.scored), trial.labels
     sizes = np.array([[effective_rows(weights[side]) for side in (labels == x, labels != x)] for x in present])
     return trial.scores["auc"] > 0.5 + 2 * math.sqrt(np.mean((1 / sizes).sum(1) / 12))

@@ -30,7 +30,7 @@ def outliers(data: Dataset, config: Config) -> Iterator[Notice]:
     if encoding.classes or encoding.loss:  # the other objectives are chosen for such tails
         return
     rows = Rows.joined(*(replace(x, values=x.values[:, :0]) for x in data.splits.values()))
-    labels, weights = rows.labels.numpy(), weights_of(rows)
+    labels, weights = rows.labels, weights_of(rows)
     wild = _wild(labels.astype(float))
     if not len(wild):
         return
@@ -74,10 +74,10 @@ def count_as_classes(data: Dataset, config: Config) -> Iterator[Notice]:
     encoding, table, rows = data.encoding, config.dataset.table, looked_at(data.splits["train"])
     if not table or table.task != "auto" or encoding.label_type == "str" or len(encoding.classes) < LEAST_COUNTS:
         return
-    numbers, labels = np.array(encoding.classes, float), rows.labels.numpy()
+    numbers, labels = np.array(encoding.classes, float), rows.labels
     if np.ptp(numbers) > 3 * len(numbers) * np.diff(numbers).min():  # scattered, as codes are
         return
-    columns = [x for x, kind in zip(rows.values.numpy().T, encoding.level_counts, strict=True) if (kind or 0) <= 2]
+    columns = [x for x, kind in zip(rows.values.T, encoding.level_counts, strict=True) if (kind or 0) <= 2]
     sizes = np.bincount(labels, weights := weights_of(rows)) * effective_rows(weights) / len(rows)
     if _has_one_peak(sizes) or _trend_share(columns, labels) > TREND_SHARE:
         yield Notice(

@@ -3,18 +3,18 @@
 from itertools import chain, zip_longest
 from typing import Any
 
+import numpy as np
 import pandas as pd
-import torch
-from torch import Tensor
 
 from voten.data.dataset import Dataset
 from voten.data.encoding import Encoding
 from voten.judging.thresholds import decided
+from voten.metrics import Array
 from voten.report.page import packed
-from voten.runs.voting_run import VotingRun
+from voten.runs.base import TableRun
 
 
-def offered_rows(run: VotingRun, data: Dataset, split: str, count: int) -> list[dict[str, Any]]:
+def offered_rows(run: TableRun, data: Dataset, split: str, count: int) -> list[dict[str, Any]]:
     """So many held-out rows, of each kind that a reader asks about in its turn."""
     encoding, rows = run.encoding, data.splits[split]
     kinds = (_by_class if encoding.classes else _by_error)(encoding, rows.logits_of(run.network), rows.labels)
@@ -38,14 +38,15 @@ def offered_rows(run: VotingRun, data: Dataset, split: str, count: int) -> list[
     ]
 
 
-def _by_class(encoding: Encoding, logits: Tensor, labels: Tensor) -> dict[str, Tensor]:
+def _by_class(encoding: Encoding, logits: Array, labels: Array) -> dict[str, Array]:
     chances, predicted = encoding.objective.link(logits), decided(logits, encoding.classes, encoding.threshold)
-    sureness = chances.amax(1)
+    sureness = chances.max(1)
     if encoding.threshold is not None:  # the share of the way from the threshold to certainty
-        sureness = (chances[:, 1] - encoding.threshold) / (predicted - encoding.threshold)
-    order = sureness.nan_to_num(0.0).argsort(descending=True, stable=True)
+        with np.errstate(divide="ignore", invalid="ignore"):  # at a threshold of 0 or 1
+            sureness = (chances[:, 1] - encoding.threshold) / (predicted - encoding.threshold)
+    order = np.argsort(-np.nan_to_num(sureness), stable=True)
     right, wrong = order[(predicted == labels)[order]], order[(predicted != labels)[order]]
-    kinds = {"Confident and right": in_turns(right, labels), "Doubtful": order.flip(0)}
+    kinds = {"Confident and right": in_turns(right, labels), "Doubtful": order[::-1]}
     if len(encoding.classes) > 2:
         return kinds | {"Wrong": in_turns(wrong, labels)}
     event = f"{encoding.target} = {encoding.classes[1]}"
@@ -55,19 +56,19 @@ def _by_class(encoding: Encoding, logits: Tensor, labels: Tensor) -> dict[str, T
     }
 
 
-def in_turns(rows: Tensor, labels: Tensor) -> Tensor:
+def in_turns(rows: Array, labels: Array) -> Array:
     """Each class's first row comes before any class's second."""
-    classes = pd.Series(labels[rows].numpy())
-    return rows[torch.tensor(classes.groupby(classes).cumcount().to_numpy()).argsort(stable=True)]
+    classes = pd.Series(labels[rows])
+    return rows[classes.groupby(classes).cumcount().to_numpy().argsort(stable=True)]
 
 
-def _by_error(encoding: Encoding, logits: Tensor, labels: Tensor) -> dict[str, Tensor]:
+def _by_error(encoding: Encoding, logits: Array, labels: Array) -> dict[str, Array]:
     predicted = encoding.objective.link(logits)[:, 0]
     errors, by_size = predicted - labels, predicted.argsort(stable=True)
-    order = errors.abs().argsort(descending=True, stable=True)
+    order = np.argsort(-np.abs(errors), stable=True)
     return {
-        "Close": order.flip(0),
-        "Highest and lowest": torch.stack([by_size.flip(0), by_size], 1).flatten(),
+        "Close": order[::-1],
+        "Highest and lowest": np.stack([by_size[::-1], by_size], 1).flatten(),
         "Far too high": order[errors[order] > 0],
         "Far too low": order[errors[order] < 0],
     }

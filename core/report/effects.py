@@ -5,14 +5,14 @@ from typing import Any
 import numpy as np
 
 from voten.data.encoding import Feature
+from voten.explaining.curves import Curve
+from voten.explaining.effects import Effect, Interaction
+from voten.explaining.profiles import Profile
 from voten.judging.bins import equal_bins
 from voten.metrics import Array
 from voten.progress import Progress
 from voten.report.page import packed
 from voten.runs.voting_run import VotingRun
-from voten.voting.explain.curves import Curve
-from voten.voting.explain.effects import Effect, Interaction
-from voten.voting.explain.profiles import Profile
 from voten.voting.explain.relevance import global_relevance
 
 SAMPLED_FEATURES = 200  # at most, where each effect takes many passes through the network

@@ -6,9 +6,7 @@ from dataclasses import asdict
 from typing import Any
 
 import numpy as np
-import torch
 from PIL import Image
-from torch import Tensor
 
 from voten.data.dataset import Rows
 from voten.figures.heatmaps import drawn_heatmaps
@@ -42,8 +40,10 @@ def image_data(runs: list[ImageRun], shown: int | None, progress: Progress) -> d
         estimates = measure_terms(run.network, images, METHODS, progress, f"Measuring {own['name']}").estimates()
         own["estimates"] = {method: asdict(x) for method, x in estimates.items()}
     sample = first.sample[split]
-    chosen = torch.cat([(sample.labels == n).nonzero()[:EXAMPLES, 0] for n in sample.labels.unique()[:MOST_CLASSES]])
-    chosen = chosen if shown is None else in_turns(torch.arange(len(sample)), sample.labels)[:shown]
+    chosen = np.concatenate(
+        [np.flatnonzero(sample.labels == n)[:EXAMPLES] for n in np.unique(sample.labels)[:MOST_CLASSES]]
+    )
+    chosen = chosen if shown is None else in_turns(np.arange(len(sample)), sample.labels)[:shown]
     return found | {
         "given": split != "test",
         "guessing": _guessing(first, sample) if split == "test" else None,
@@ -56,7 +56,7 @@ def image_data(runs: list[ImageRun], shown: int | None, progress: Progress) -> d
 def _guessing(run: ImageRun, images: Rows) -> dict[str, float]:
     """By these images' own shares of the classes: those in the small sample of training images are mostly chance."""
     objective = run.encoding.objective
-    return objective.scores(objective.prior(images.labels, None).expand(len(images), -1), images.labels)
+    return objective.scores(np.tile(objective.prior(images.labels, None), (len(images), 1)), images.labels)
 
 
 def _examples(runs: list[ImageRun], images: Rows) -> list[dict[str, Any]]:
@@ -82,9 +82,9 @@ def _examples(runs: list[ImageRun], images: Rows) -> list[dict[str, Any]]:
     return examples
 
 
-def _image_address(image: Tensor) -> str:
+def _image_address(image: Array) -> str:
     """Of bytes `[channel, height, width]`."""
-    return _png(image.expand(3, -1, -1).permute(1, 2, 0).numpy())
+    return _png(np.broadcast_to(image, (3, *image.shape[1:])).transpose(1, 2, 0))
 
 
 def _png(colours: Array) -> str:

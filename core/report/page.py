@@ -7,8 +7,6 @@ from importlib.resources import files
 from string import Template
 from typing import Any
 
-from torch import Tensor
-
 from voten.files import to_json
 from voten.metrics import Array
 from voten.names import visible
@@ -32,10 +30,9 @@ def render(data: dict[str, Any]) -> str:
     )
 
 
-def packed(numbers: Tensor | Array) -> str:
+def packed(numbers: Array) -> str:
     """Single-precision numbers, row by row, as base64."""
-    array = numbers.detach().numpy() if isinstance(numbers, Tensor) else numbers
-    return base64.b64encode(array.astype("<f4").tobytes()).decode()
+    return base64.b64encode(numbers.astype("<f4").tobytes()).decode()
 
 
 def _asset(name: str) -> str:

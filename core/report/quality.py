@@ -5,7 +5,6 @@ from math import ceil, floor
 from typing import Any
 
 import numpy as np
-from torch import Tensor
 
 from voten.columns.rounding import on_grid, round_step
 from voten.data.dataset import Rows
@@ -14,8 +13,7 @@ from voten.judging.bins import LEAST_ROWS, equal_bins
 from voten.metrics import Array
 from voten.notices.scores import guessed_logits
 from voten.objectives import quantiles
-from voten.runs.base import TableRun
-from voten.runs.rows import learned_from
+from voten.runs.base import TableRun, learned_from
 
 MATRIX_CLASSES, MISTAKES, ROC_CLASSES = 10, 12, 8  # at most
 RESIDUAL_BINS, ROC_POINTS = 10, 200
@@ -62,10 +60,8 @@ def measured_quality(run: TableRun, rows: Rows, evaluation: Record, coarsen: int
         return found | _errors(np.array(evaluation["confusion"])) | {"roc": curves}
     if encoding.loss == "quantile" or len(rows) < least:  # a quantile's residuals are not meant to be near 0
         return found
-    residuals = (rows.labels - predicted[:, 0]).numpy()
-    return found | {
-        "residuals": _residuals(predicted[:, 0].numpy() + encoding.target_offset, residuals, weights, least)
-    }
+    residuals = rows.labels - predicted[:, 0]
+    return found | {"residuals": _residuals(predicted[:, 0] + encoding.target_offset, residuals, weights, least)}
 
 
 def _errors(confusion: Array) -> Record:
@@ -78,15 +74,15 @@ def _errors(confusion: Array) -> Record:
     return {"mistakes": lines[lines[:, 2] > 0].tolist(), "wrong": float(wrong.sum())}
 
 
-def _roc_curves(chances: Tensor, labels: Tensor, weights: Array, least: int) -> list[Record]:
+def _roc_curves(chances: Array, labels: Array, weights: Array, least: int) -> list[Record]:
     """Of the event, or of each of a few classes against the rest. Each step takes in at least so many rows."""
     count, curves = chances.shape[1], []
     for label in [1] if count == 2 else range(count if count <= ROC_CLASSES else 0):
-        members = (labels == label).numpy()
+        members = labels == label
         sides = np.array([weights * ~members, weights * members])
         if sides.any(1).all():
             sides /= sides.sum(1, keepdims=True)
-            steps = equal_bins(-chances[:, label].numpy(), sides.sum(0), ROC_POINTS, least)
+            steps = equal_bins(-chances[:, label], sides.sum(0), ROC_POINTS, least)
             reached = np.column_stack([np.bincount(steps, side).cumsum() for side in sides])
             curves.append({"label": label, "points": [[0, 0], *reached.round(5).tolist()]})
     return curves

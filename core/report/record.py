@@ -13,7 +13,6 @@ from voten.integrity import reading
 from voten.runs.base import BaseRun, TableRun
 from voten.runs.folder import PRUNED
 from voten.runs.manifest import now
-from voten.runs.voting_run import VotingRun
 
 CURVE_POINTS = 400
 LIBRARIES = ["voten", "torch", "numpy", "pandas"]
@@ -31,7 +30,7 @@ def record(run: TableRun, *, coarse: bool) -> Record:
         "split": _split(run.config.dataset),
         "size": run.size,
         "columns": [_column(encoding, x, coarse) for x in encoding.decisions],
-        "constraints": run.proved_constraints() if isinstance(run, VotingRun) else {},
+        "constraints": run.proved_constraints(),
         "unused": encoding.unused,
         "settings": _settings(run),
         "written": {"when": now(), "with": {name: version(name) for name in LIBRARIES}},

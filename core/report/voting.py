@@ -13,6 +13,7 @@ from voten.report.page import packed
 from voten.runs.voting_run import VotingRun
 from voten.scorer.background import subsets_of
 from voten.scorer.shapley import shapley_weights
+from voten.training.tensors import as_arrays
 from voten.voting.explain.concepts import CLEAR, Concepts, loud_features
 from voten.voting.explain.coverage import coverage
 from voten.voting.explain.descriptions import combination
@@ -49,19 +50,19 @@ def network_data(run: VotingRun, progress: Progress) -> dict[str, Any]:
 
 def _layer(layer: Layer, signs: Array) -> dict[str, Any]:
     basis = layer.basis
-    live, numbers = layer.live, {**basis.state_dict(), "constant": layer.constant}
+    live, numbers = layer.live, as_arrays({**basis.state_dict(), "constant": layer.constant})
     return {
         "voters": layer.voters,
         "targets": layer.targets,
         "kind": basis.kind,
         "options": basis.options(),
-        "arrays": {name: {"shape": list(tensor.shape), "data": packed(tensor)} for name, tensor in numbers.items()},
+        "arrays": {name: {"shape": list(x.shape), "data": packed(x)} for name, x in numbers.items()},
         # The others are of live channels alone, since most of a bag's are not.
         "live": ["".join(map(str, own)) for own in live.int().tolist()],
-        "votes": packed(layer.table()[live[basis.owner]]),
+        "votes": packed(layer.table()[live[basis.owner]].numpy()),
         "channels": {
-            "mean": packed(layer.mean[live]),
-            "variance": packed(layer.var[live]),
+            "mean": packed(layer.mean[live].numpy()),
+            "variance": packed(layer.var[live].numpy()),
             "signs": packed(signs[live.numpy()]),
         },
     }
@@ -89,9 +90,9 @@ def _concepts(run: VotingRun, progress: Progress) -> dict[str, Any]:
 
 def _trends(run: VotingRun, depth: int, node: int) -> Any:
     """`[output]`: 1 if the concept raises that score over its histogram, -1 if it lowers it, and else 0."""
-    edges, reached = run.histograms[depth].edges[node], run.histograms[depth].counts[node].cumsum(0).double()
-    bins = torch.searchsorted(reached, (torch.arange(TREND_POINTS) + 0.5) / TREND_POINTS * reached[-1])
-    values = ((edges[bins] + edges[bins + 1]) / 2).float()[:, None]
+    edges, reached = run.histograms[depth].edges[node], run.histograms[depth].counts[node].cumsum()
+    bins = np.searchsorted(reached, (np.arange(TREND_POINTS) + 0.5) / TREND_POINTS * reached[-1])
+    values = torch.from_numpy((edges[bins] + edges[bins + 1]) / 2).float()[:, None]
     trends = correlation(values, single_sighted(run.network, depth, node)(values))
     return (trends.sign() * (trends.abs() >= CLEAR_TREND)).tolist()
 

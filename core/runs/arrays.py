@@ -6,56 +6,56 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import safetensors
-import safetensors.torch
-import torch
-from torch import Tensor
+import safetensors.numpy
 
 from voten.files import write_bytes
-from voten.training.optimiser import Tensors
+from voten.metrics import Array
+
+Arrays = dict[str, Array]  # by name
 
 
-def to_bytes(groups: Mapping[str, Mapping[str, Tensor]]) -> bytes:
-    return safetensors.torch.save(_flat(groups), {"note": "null"})
+def to_bytes(groups: Mapping[str, Mapping[str, Array]]) -> bytes:
+    return safetensors.numpy.save(_flat(groups), {"note": "null"})
 
 
-def from_bytes(content: bytes) -> dict[str, Tensors]:
-    return _grouped(safetensors.torch.load(content))
+def from_bytes(content: bytes) -> dict[str, Arrays]:
+    return _grouped(safetensors.numpy.load(content))
 
 
-def write_arrays(path: Path, groups: Mapping[str, Mapping[str, Tensor]], note: Any = None) -> None:
+def write_arrays(path: Path, groups: Mapping[str, Mapping[str, Array]], note: Any = None) -> None:
     """A file that carries its own checksum. `note` is anything that JSON can hold."""
     flat, text = _flat(groups), json.dumps(note)
-    write_bytes(path, safetensors.torch.save(flat, {"note": text, "checksum": _checksum(flat, text)}))
+    write_bytes(path, safetensors.numpy.save(flat, {"note": text, "checksum": _checksum(flat, text)}))
 
 
-def read_arrays(path: Path) -> tuple[dict[str, Tensors], Any]:
-    with safetensors.safe_open(path, "pt") as file:
-        flat, about = safetensors.torch.load(path.read_bytes()), file.metadata()
+def read_arrays(path: Path) -> tuple[dict[str, Arrays], Any]:
+    with safetensors.safe_open(path, "np") as file:
+        flat, about = safetensors.numpy.load(path.read_bytes()), file.metadata()
     if list(about) != ["note"] and about.get("checksum") != _checksum(flat, about["note"]):  # format 1 had none
         raise ValueError("it has changed since it was saved")
     return _grouped(flat), json.loads(about["note"])
 
 
-def _flat(groups: Mapping[str, Mapping[str, Tensor]]) -> Tensors:
+def _flat(groups: Mapping[str, Mapping[str, Array]]) -> Arrays:
     return {
-        f"{group}/{name}": tensor.detach().cpu().clone(memory_format=torch.contiguous_format)
-        for group, tensors in groups.items()
-        for name, tensor in tensors.items()
+        f"{group}/{name}": np.asarray(array, order="C")
+        for group, arrays in groups.items()
+        for name, array in arrays.items()
     }
 
 
-def _grouped(flat: Tensors) -> dict[str, Tensors]:
-    groups: dict[str, Tensors] = {}
-    for key, tensor in sorted(flat.items()):
+def _grouped(flat: Arrays) -> dict[str, Arrays]:
+    groups: dict[str, Arrays] = {}
+    for key, array in sorted(flat.items()):
         group, name = key.split("/", 1)
-        groups.setdefault(group, {})[name] = tensor
+        groups.setdefault(group, {})[name] = array
     return groups
 
 
-def _checksum(flat: Tensors, note: str) -> str:
+def _checksum(flat: Arrays, note: str) -> str:
     digest = hashlib.sha256(note.encode())
-    for key, tensor in sorted(flat.items()):
-        array = tensor.numpy()
+    for key, array in sorted(flat.items()):
         digest.update(f"{key} {array.dtype} {array.shape}".encode() + array.tobytes())
     return digest.hexdigest()

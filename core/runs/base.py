@@ -1,16 +1,16 @@
 """What runs of every kind have and do. `docs/runs.md` describes their files."""
 
 import json
+import math
 import shutil
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
-from math import nan
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
-import torch
+import numpy as np
 
 from voten.config.schema import Config, parse
 from voten.data.dataset import Rows
@@ -21,6 +21,7 @@ from voten.data.published.new_rows import built_table
 from voten.integrity import checksum
 from voten.judging.answers import scored
 from voten.judging.intervals import Intervals
+from voten.model import Model
 from voten.progress import Progress
 from voten.runs.arrays import from_bytes, to_bytes
 from voten.runs.folder import CHECKPOINT, PRETRAINING, STAGES, write_files
@@ -43,7 +44,7 @@ class BaseRun(ABC):
     metrics: dict[str, Any]
     history: list[dict[str, float]]
     encoding: Encoding | ImageEncoding
-    network: Any  # it has `logits(values)`
+    network: Model
 
     encoding_class: ClassVar[type[Any]]
     rows_class: ClassVar[type[Rows]]
@@ -92,6 +93,10 @@ class BaseRun(ABC):
     def model_files(self) -> Files: ...
 
     def calibration_files(self) -> Files:
+        return {}
+
+    def proved_constraints(self) -> dict[str, list[str]]:
+        """The increasing and the decreasing features, once the model itself has proved them so."""
         return {}
 
     @abstractmethod
@@ -150,7 +155,7 @@ class TableRun(BaseRun):
         check_threshold(threshold, self.encoding.classes)
         encoding, metrics = replace(self.encoding, threshold=threshold), dict(self.metrics)
         for split in ("valid", "test"):
-            rows, accuracy = self.sample.get(split), nan
+            rows, accuracy = self.sample.get(split), math.nan
             if rows and not learned_from(self, split):
                 accuracy = scored(encoding.objective, rows, rows.logits_of(self.network))["accuracy"]
             metrics[split] = metrics[split] | {"accuracy": accuracy}
@@ -178,12 +183,12 @@ def sample_size(width: int) -> int:
 
 def take_sample(rows: Rows) -> Rows:
     """The first rows, which people ask for by number, and an even spread of the others."""
-    most = sample_size(rows.values.shape[1:].numel())
+    most = sample_size(math.prod(rows.values.shape[1:]))
     if len(rows) <= most:
         return rows
     leading = most // 10
-    others = leading + torch.arange(most - leading) * (len(rows) - leading) // (most - leading)
-    return rows[torch.cat([torch.arange(leading), others])]
+    others = leading + np.arange(most - leading) * (len(rows) - leading) // (most - leading)
+    return rows[np.concatenate([np.arange(leading), others])]
 
 
 def run_names(runs: Sequence[BaseRun]) -> list[str]:

@@ -7,11 +7,11 @@ from typing import Any
 from voten.errors import VotenError
 from voten.integrity import reading
 from voten.progress import Progress
-from voten.runs.arrays import read_arrays, write_arrays
+from voten.runs.arrays import Arrays, read_arrays, write_arrays
 from voten.runs.folder import CHECKPOINT, STAGES
 from voten.runs.networks import pack_network, unpack_network
 from voten.training.loop import Fitting, State
-from voten.training.optimiser import Tensors
+from voten.training.tensors import as_arrays, as_tensors
 from voten.voting.explain.paths import Channel
 from voten.voting.network import VotingNetwork
 from voten.voting.prune.search import Cut, Search
@@ -19,7 +19,7 @@ from voten.voting.prune.search import Cut, Search
 STATE_ARRAYS = ("weights", "best_weights", "optimiser")
 
 
-def read_checkpoint(path: Path) -> tuple[dict[str, Tensors], Any]:
+def read_checkpoint(path: Path) -> tuple[dict[str, Arrays], Any]:
     """Of a training, which can do without it."""
     with reading(path, f"Delete {path}, and --resume does that part again."):
         return read_arrays(path)
@@ -75,12 +75,12 @@ def load_pruning(folder: Path) -> Pruning:
         return Pruning(**note | {"network": network, "search": search, "training": training})
 
 
-def _pack_state(state: State) -> tuple[dict[str, Tensors], dict[str, Any]]:
-    return {name: getattr(state, name) for name in STATE_ARRAYS}, {
+def _pack_state(state: State) -> tuple[dict[str, Arrays], dict[str, Any]]:
+    return {name: as_arrays(getattr(state, name)) for name in STATE_ARRAYS}, {
         "history": state.history,
         "best_epoch": state.best_epoch,
     }
 
 
-def _unpack_state(arrays: dict[str, Tensors], note: dict[str, Any]) -> State:
-    return State(**note, **{name: arrays.get(name, {}) for name in STATE_ARRAYS})  # type: ignore[arg-type]
+def _unpack_state(arrays: dict[str, Arrays], note: dict[str, Any]) -> State:
+    return State(**note, **{name: as_tensors(arrays.get(name, {})) for name in STATE_ARRAYS})  # type: ignore[arg-type]

@@ -72,12 +72,6 @@ def new_run(out: Path | None, manifest: Manifest, config: Config) -> Iterator[Pa
         yield folder
 
 
-def start_run(out: Path | None, manifest: Manifest, config: Config) -> Path:
-    """As `new_run`, without keeping other processes out afterwards."""
-    with new_run(out, manifest, config) as folder:
-        return folder
-
-
 def _made(out: Path | None, name: str) -> Path:
     stem = f"{datetime.now():%Y%m%d-%H%M%S}-{name}"
     for number in itertools.count(1):

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-import torch
+import numpy as np
 
 from voten.data.files.inputs import InputFile
 from voten.data.images.dataset import ImageEncoding, Images
@@ -17,6 +17,7 @@ from voten.runs.stored import Files, StoredRun
 from voten.structured.building import build_image_network
 from voten.structured.network import ImageNetwork
 from voten.training.loop import seeded
+from voten.training.tensors import as_arrays, as_tensors
 
 
 @dataclass(frozen=True)
@@ -34,13 +35,13 @@ class ImageRun(BaseRun):
             assert structure, "config.yaml has no structure"
             with seeded(0):
                 network = build_image_network(structure, encoding)
-            network.load_state_dict(from_bytes(content)["network"])
+            network.load_state_dict(as_tensors(from_bytes(content)["network"]))
             return network.eval().requires_grad_(False)
 
         return {"network": stored.read("weights.safetensors", decode)}
 
     def model_files(self) -> Files:
-        return {"weights.safetensors": to_bytes({"network": self.network.state_dict()})}
+        return {"weights.safetensors": to_bytes({"network": as_arrays(self.network.state_dict())})}
 
     def read_input(
         self, file: InputFile, progress: Progress, *, labelled: bool = False, keep: Sequence[str] = ()
@@ -53,7 +54,7 @@ class ImageRun(BaseRun):
         for images in read_images(paths, self.encoding, progress):
             own = [paths[number] for number in images.numbers]
             if labelled:
-                images = replace(images, labels=torch.tensor([numbers[classes[path]] for path in own]))
+                images = replace(images, labels=np.array([numbers[classes[path]] for path in own]))
             yield images, {"file": list(map(str, own))}
 
 

@@ -5,7 +5,9 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from voten.runs.arrays import Arrays
 from voten.training.optimiser import Tensors
+from voten.training.tensors import as_arrays, as_tensors
 from voten.voting.basis import Basis
 from voten.voting.direct import DirectBasis
 from voten.voting.knots import ConceptKnots, FeatureKnots
@@ -14,7 +16,7 @@ from voten.voting.network import Layer, Table, VotingNetwork
 BASES: dict[str, type[Basis]] = {basis.kind: basis for basis in (FeatureKnots, ConceptKnots, DirectBasis)}
 
 
-def pack_network(network: VotingNetwork) -> tuple[dict[str, Tensors], list[dict[str, Any]]]:
+def pack_network(network: VotingNetwork) -> tuple[dict[str, Arrays], list[dict[str, Any]]]:
     groups, layers = {}, []
     for depth, layer in enumerate(network.layers):
         live, basis = layer.live, layer.basis
@@ -35,11 +37,12 @@ def pack_network(network: VotingNetwork) -> tuple[dict[str, Tensors], list[dict[
                 "targets": layer.targets,
             }
         )
-    return groups, layers
+    return {name: as_arrays(tensors) for name, tensors in groups.items()}, layers
 
 
-def unpack_network(groups: dict[str, Tensors], layers: list[dict[str, Any]]) -> VotingNetwork:
-    return VotingNetwork([_layer(groups[f"layer{n}"], groups[f"basis{n}"], x) for n, x in enumerate(layers)]).eval()
+def unpack_network(groups: dict[str, Arrays], layers: list[dict[str, Any]]) -> VotingNetwork:
+    parts = {name: as_tensors(arrays) for name, arrays in groups.items()}
+    return VotingNetwork([_layer(parts[f"layer{n}"], parts[f"basis{n}"], x) for n, x in enumerate(layers)]).eval()
 
 
 def _layer(arrays: Tensors, basis_arrays: Tensors, described: dict[str, Any]) -> Layer:

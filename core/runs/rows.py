@@ -8,16 +8,17 @@ from math import isnan
 from pathlib import Path
 from typing import Any, TypeVar
 
+import numpy as np
+
 from voten.config.schema import DatasetConfig
 from voten.data.dataset import Dataset, Rows, row_counts
 from voten.data.encoding import Encoding
 from voten.data.files.inputs import InputFile
 from voten.data.loading import rebuild_data
 from voten.errors import VotenError, unknown
+from voten.explaining.attribution import AttributedRows, Explainer, attribute
 from voten.progress import Progress
-from voten.runs.base import BaseRun, TableRun
-from voten.runs.base import learned_from as learned_from
-from voten.voting.explain.explainer import AnyExplainer, AttributedRows, attribute
+from voten.runs.base import BaseRun, TableRun, learned_from
 
 SPLIT_NAMES = {"test": "the test set", "valid": "the validation set"}
 FEWEST_GIVEN = 20  # rows that stand in for a run's own
@@ -45,7 +46,7 @@ def with_rows(run: Run, progress: Progress, file: InputFile | None = None, *, la
 def with_other_rows(run: Run, rows: Rows, progress: Progress, *, labelled: bool = True) -> Run:
     """They serve as its training and its validation rows, and it has no test rows."""
     if labelled:
-        rows = rows[rows.labels.isfinite() if rows.labels.is_floating_point() else rows.labels >= 0]
+        rows = rows[np.isfinite(rows.labels) if rows.labels.dtype.kind == "f" else rows.labels >= 0]
     if len(rows) < FEWEST_GIVEN:
         raise VotenError(f"That takes at least {FEWEST_GIVEN} rows, and there are {len(rows):,}.")
     progress.notice(
@@ -200,7 +201,7 @@ def _named_rows(chunks: Iterable[Rows], selection: Selection) -> Rows:
 
 
 def attribute_selection(
-    run: TableRun, selection: Selection, explainer: AnyExplainer, progress: Progress
+    run: TableRun, selection: Selection, explainer: Explainer, progress: Progress
 ) -> Iterator[AttributedRows]:
     chunks = selected_rows(run, selection, progress)
     return attribute(run, explainer, chunks, selection.label, progress, selection.count(run))

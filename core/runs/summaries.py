@@ -6,14 +6,14 @@ from typing import Any, Self
 import numpy as np
 import safetensors.numpy
 
+from voten.explaining.curves import Curve
+from voten.explaining.effects import Effect, Effects, Interaction
+from voten.explaining.maps import Slice
+from voten.explaining.profiles import Profile
 from voten.metrics import Array
 from voten.runs.stored import Files, StoredRun, json_file
 from voten.scorer import background
 from voten.scorer.background import Background
-from voten.voting.explain.curves import Curve
-from voten.voting.explain.effects import Effect, Effects, Interaction
-from voten.voting.explain.maps import Slice
-from voten.voting.explain.profiles import Profile
 
 RECORD, ARRAYS = "summaries.json", "summaries.safetensors"
 TYPES = {kind.__name__: kind for kind in (Curve, Effect, Effects, Interaction, Profile, Slice)}  # that may be read

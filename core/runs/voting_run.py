@@ -9,6 +9,9 @@ from voten.data.dataset import Rows
 from voten.data.encoding import Encoding
 from voten.data.files.few_rows import FewRows
 from voten.errors import VotenError, listed
+from voten.explaining.effects import Effects
+from voten.explaining.histograms import Histograms
+from voten.explaining.profiles import Profile, profiles
 from voten.metrics import Array
 from voten.progress import SILENT, Progress
 from voten.runs.arrays import from_bytes, to_bytes
@@ -18,15 +21,14 @@ from voten.runs.stored import Files, StoredRun, json_file
 from voten.runs.summaries import Summaries
 from voten.scorer.background import Background
 from voten.voting.explain.bands import Bands
-from voten.voting.explain.effects import Effects, model_effects
+from voten.voting.explain.dependence import network_effects
 from voten.voting.explain.expectations import measure_background
 from voten.voting.explain.explainer import importances
 from voten.voting.explain.paths import trend_signs
-from voten.voting.explain.profiles import Profile, profiles
 from voten.voting.glass import is_glass
 from voten.voting.monotone import unproved
 from voten.voting.network import VotingNetwork
-from voten.voting.statistics import Histograms, histograms
+from voten.voting.statistics import histograms
 
 HISTOGRAM_ROWS = 32_768
 
@@ -49,7 +51,6 @@ class VotingRun(TableRun):
         return run
 
     def proved_constraints(self) -> dict[str, list[str]]:
-        """The increasing and the decreasing features, once the network's tables have proved them so."""
         directions = self.encoding.directions
         if broken := list(unproved(self.network, directions)):
             raise VotenError(f"The network's tables break the constraint on {listed(broken)}.")
@@ -102,7 +103,7 @@ class VotingRun(TableRun):
         saved = self.summaries and self.summaries.effects
         if saved and not (self.sample and self.lacks_effects(also)):
             return saved
-        return model_effects(self, list(also), progress)
+        return network_effects(self, also, progress)
 
     def lacks_effects(self, features: Sequence[int]) -> bool:
         saved = [x.curve.node for x in self.summaries.effects.effects] if self.summaries else self.encoding.names

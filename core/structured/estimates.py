@@ -71,15 +71,16 @@ def estimate_table(names: list[str], estimates: list[dict[str, Estimate]]) -> pd
 
 def _distances(network: ImageNetwork, images: Images, methods: Sequence[str]) -> tuple[Tensor, Tensor]:
     """Which images count, and the terms `[method, image]`."""
-    logits = network.logits(images.values)
-    classes = torch.stack([images.labels, runner_up(logits, images.labels)], 1)
+    logits, labels = network.infer(images.values), torch.from_numpy(images.labels)
+    classes = torch.stack([labels, runner_up(logits, labels)], 1)
     both = (logits.gather(1, classes) > 0).all(1)
     terms = torch.full((len(methods), len(images)), torch.nan, dtype=torch.float64)
     for own, method in zip(terms, methods if both.any() else [], strict=False):
-        own[both] = cosine_distance(*heatmaps(network, to_pixels(images.values[both]), method, *classes[both].T))
+        own[both] = cosine_distance(*heatmaps(network, to_pixels(images.values)[both], method, *classes[both].T))
     return both, terms
 
 
 def _similarities(network: ImageNetwork, images: Images, methods: Sequence[str]) -> tuple[Tensor, Tensor]:
-    maps = (heatmaps(network, to_pixels(images.values), method, images.labels)[0] for method in methods)
-    return torch.ones(len(images), dtype=torch.bool), torch.stack([cosine_similarity(x, images.majority) for x in maps])
+    labels, majority = torch.from_numpy(images.labels), torch.from_numpy(images.majority)
+    maps = (heatmaps(network, to_pixels(images.values), method, labels)[0] for method in methods)
+    return torch.ones(len(images), dtype=torch.bool), torch.stack([cosine_similarity(x, majority) for x in maps])

@@ -26,19 +26,20 @@ def classes_in_question(images: Rows, logits: Tensor, chosen: int | None) -> Ten
     """The class that the user named, or else the true one, or else the predicted one."""
     if chosen is not None:
         return torch.full((len(images),), chosen)
-    return torch.where(images.labels >= 0, images.labels, logits.argmax(1))
+    labels = torch.from_numpy(images.labels)
+    return torch.where(labels >= 0, labels, logits.argmax(1))
 
 
 def class_heatmaps(
     network: ImageNetwork, images: Rows, methods: Sequence[str], chosen: int | None = None, against: int | None = None
 ) -> ClassHeatmaps:
     """The rival is `against`, or else the runner-up. So it is too where `against` is the class in question."""
-    logits, opposed = network.logits(images.values), against is not None
+    logits, opposed = network.infer(images.values), against is not None
     first = classes_in_question(images, logits, chosen)
     second = runner_up(logits, first)
     classes = torch.stack([first, second if against is None else second.where(first == against, against)], 1)
     size = images_at_once(images.values.shape)
-    batches = list(zip(images.values.split(size), classes.split(size), strict=True))
+    batches = list(zip(torch.from_numpy(images.values).split(size), classes.split(size), strict=True))
     relevance = {}
     for method in methods:
         parts = (heatmaps(network, to_pixels(x), method, *y.T, opposed=opposed) for x, y in batches)

@@ -29,7 +29,7 @@ def check_heatmaps(
     likeness: dict[str, dict[str, list[Tensor]]] = {method: {name: [] for name in others} for method in METHODS}
     for images in (batch for chunk in chunks for batch in chunk.batches(images_at_once(chunk.values.shape))):
         pixels = to_pixels(images.values)
-        classes = classes_in_question(images, network.logits(images.values), chosen)
+        classes = classes_in_question(images, network.infer(images.values), chosen)
         orders = {method: heatmaps(network, pixels, method, classes)[0] for method in METHODS}
         for method, relevance in orders.items():
             for name, other in others.items():

@@ -6,6 +6,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from voten.metrics import Array
+
 Weighted = nn.Linear | nn.Conv2d
 
 IMAGES_AT_ONCE, PIXELS_AT_ONCE = 128, 1 << 19  # at most
@@ -30,11 +32,14 @@ class ImageNetwork(nn.Module):
         for bias in self.relu_biases():
             bias.clamp_(max=0)
 
+    def logits(self, images: Array) -> Array:
+        return self.infer(images).numpy()
+
     @torch.no_grad()
-    def logits(self, images: Tensor) -> Tensor:
+    def infer(self, images: Array) -> Tensor:
         """`forward` for any number of images given as bytes. The result is on the CPU."""
         device = next(self.parameters()).device
-        parts = images.split(images_at_once(images.shape))
+        parts = torch.as_tensor(images).split(images_at_once(images.shape))
         return torch.cat([self(to_pixels(part.to(device))).cpu() for part in parts])
 
 
@@ -43,9 +48,9 @@ def images_at_once(shape: Sequence[int]) -> int:
     return max(1, min(IMAGES_AT_ONCE, PIXELS_AT_ONCE // (shape[-2] * shape[-1])))
 
 
-def to_pixels(images: Tensor) -> Tensor:
+def to_pixels(images: Tensor | Array) -> Tensor:
     """Bytes to [−1, 1]."""
-    return images.float().div_(127.5).sub_(1)
+    return torch.as_tensor(images).float().div_(127.5).sub_(1)
 
 
 def evidence_loss(logits: Tensor, labels: Tensor) -> Tensor:

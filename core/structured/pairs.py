@@ -29,19 +29,21 @@ class Pairs:
 def make_pairs(images: Rows, most: int | None = None) -> Pairs:
     """Two images, squeezed side by side to the size of one. Mosaics are drawn anew, to know their minority."""
     assert isinstance(images, Images)
-    values, labels, mosaic = images.values, images.labels, images.majority.numel() > 0
+    values, labels, mosaic = torch.from_numpy(images.values), torch.from_numpy(images.labels), images.majority.size > 0
     if len(labels.unique()) < 2:
         raise VotenError("Pairs need test images of two classes or more.")
     if mosaic:
-        values = values.unflatten(3, (TILES, -1))[torch.arange(len(values)), :, :, images.majority.int().argmax(1)]
+        values = values.unflatten(3, (TILES, -1))[torch.arange(len(values)), :, :, images.majority.argmax(1)]
     generator = torch.Generator().manual_seed(0)
     anchors = torch.randperm(len(labels), generator=generator)[:most]
-    tiles = choose_tiles(labels, anchors, torch.rand(len(anchors), 2 + TILES, generator=generator, dtype=torch.float64))
+    chances = torch.rand(len(anchors), 2 + TILES, generator=generator, dtype=torch.float64)
+    tiles = torch.from_numpy(choose_tiles(images.labels, anchors.numpy(), chances.numpy()))
     own = labels[tiles] == labels[anchors, None]
     others, width = tiles[~own], values.shape[3]
     classes = torch.stack([labels[anchors], labels[others]], 1)
     if mosaic:
-        return Pairs(side_by_side(values[tiles.flatten()]), classes, own.repeat_interleave(width, 1).double())
+        pictures = torch.from_numpy(side_by_side(values[tiles.flatten()].numpy()))
+        return Pairs(pictures, classes, own.repeat_interleave(width, 1).double())
     pictures = F.avg_pool2d(torch.cat([values[anchors], values[others]], 3).float(), (1, 2)).round().byte()
     return Pairs(pictures, classes, (width / 2 - torch.arange(width)).clamp(0, 1).expand(len(anchors), -1).double())
 

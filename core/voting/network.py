@@ -9,6 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from voten.metrics import Array
 from voten.scorer.network import MEAN
 from voten.voting.basis import Basis
 
@@ -215,12 +216,15 @@ class VotingNetwork(nn.Module):
         """The values of every node layer from `start` to the outputs."""
         return [values, *(tally.totals for tally in self.tallies(values, start))]
 
-    def batches(self, values: Tensor, size: int = ROWS_AT_ONCE) -> Iterator[Tensor]:
+    def batches(self, values: Tensor | Array, size: int = ROWS_AT_ONCE) -> Iterator[Tensor]:
         """`values` in slices, on this network's device and in its precision."""
-        return (rows.to(self.layers[0].constant) for rows in values.split(size))
+        return (rows.to(self.layers[0].constant) for rows in torch.as_tensor(values).split(size))
+
+    def logits(self, values: Array) -> Array:
+        return self.infer(values).numpy()
 
     @torch.no_grad()
-    def logits(self, values: Tensor) -> Tensor:
+    def infer(self, values: Tensor | Array) -> Tensor:
         """`forward` for any number of rows, in bounded memory. The result is on the CPU."""
         widest = max(1, *(size for layer in self.layers for size in layer.live.shape))
         narrow = all(layer.basis.kind != "direct" for layer in self.layers)  # a voter's own network is wide
@@ -233,7 +237,7 @@ class VotingNetwork(nn.Module):
         return torch.cat(parts)
 
     @torch.no_grad()
-    def nodes(self, values: Tensor) -> list[Tensor]:
+    def nodes(self, values: Tensor | Array) -> list[Tensor]:
         """`trace` for many rows, a batch at a time. The results are on the CPU."""
         return [torch.cat(layer).cpu() for layer in zip(*map(self.trace, self.batches(values)), strict=True)]
 

@@ -40,7 +40,7 @@ def concepts(
     source = f"rows of {file.path.name}" if file else "training rows"
     title = f"What the concepts respond to, in {len(rows):,} {source}\n{run.title}"
     if found:
-        draw_concepts(found, run.encoding, rows.numpy(), title, saver.figure)
+        draw_concepts(found, run.encoding, rows, title, saver.figure)
     else:
         draw_note(NO_CONCEPTS, title, saver.figure)
     columns = ["concept", "description", "relevance", *(field.name for field in fields(Contrast))]

@@ -7,29 +7,30 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
-from torch import Tensor
+import numpy as np
 
 from voten.data.files.inputs import InputFile
 from voten.data.files.writing import write_table
 from voten.errors import VotenError, listed
+from voten.explaining.attribution import across_classes
+from voten.explaining.curves import Curve, sample_curve
+from voten.explaining.weighting import mean_over_rows
 from voten.figures.edit import draw_edit
+from voten.metrics import Array
 from voten.names import METRIC_NAMES, score_text
 from voten.notices.review import saved_data_notices, with_notices
 from voten.progress import SILENT, Progress
-from voten.runs.base import TableRun, take_sample
+from voten.runs.base import TableRun, learned_from, take_sample
 from voten.runs.derived import derived_manifest, derived_run, scores_before, scores_on
 from voten.runs.folder import check_free, new_run
 from voten.runs.manifest import now
-from voten.runs.rows import check_held_out, learned_from, own_rows, with_rows
+from voten.runs.rows import check_held_out, own_rows, with_rows
 from voten.runs.voting_run import VotingRun
 from voten.voting.edit.editing import edited
 from voten.voting.edit.options import Edit, check_reason
 from voten.voting.edit.surgery import knots_of
-from voten.voting.explain.curves import Curve, sample_curve
 from voten.voting.explain.dependence import partial_dependence
 from voten.voting.explain.nodes import find_node
-from voten.voting.explain.relevance import across_classes
-from voten.voting.explain.weighting import mean_over_rows
 from voten.voting.glass import heard_features
 from voten.voting.network import VotingNetwork
 from voten.voting.statistics import measure_votes
@@ -135,14 +136,14 @@ def effect_before_and_after(parent: VotingRun, run: VotingRun, name: str) -> tup
     )
     bends = knots_of((parent if removed else run).network.layers[0], number).numpy()
 
-    def sampled(dependence: Callable[[Tensor], Tensor]) -> Curve:
+    def sampled(dependence: Callable[[Array], Array]) -> Curve:
         about = name, parent.encoding.outputs, parent.encoding.features[number], parent.histograms[0], number, bends
-        curve = sample_curve(lambda column: dependence(column) - base, *about, sample.values[:, number].numpy())
+        curve = sample_curve(lambda column: dependence(column) - base, *about, sample.values[:, number])
         return replace(curve, counts=curve.counts * (curve.counts >= parent.encoding.rarest))
 
     if removed:
-        level = mean_over_rows(across_classes(run.network.logits(narrowed.values)).double(), sample.own_weights)
-        return sampled(before), sampled(lambda column: level.expand(len(column), -1))
+        level = mean_over_rows(across_classes(run.network.logits(narrowed.values)).astype(float), sample.own_weights)
+        return sampled(before), sampled(lambda column: np.tile(level, (len(column), 1)))
     return sampled(before), sampled(partial_dependence(run.network, narrowed, number))
 
 

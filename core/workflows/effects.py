@@ -7,12 +7,12 @@ from matplotlib.figure import Figure
 
 from voten.data.encoding import Encoding
 from voten.errors import VotenError, listed, unknown
+from voten.explaining.effects import Effects
 from voten.figures.effects import draw_effects
 from voten.progress import SILENT, Progress
 from voten.runs.results import Destination, Findings, Saver
 from voten.runs.rows import with_rows
 from voten.runs.voting_run import VotingRun
-from voten.voting.explain.effects import Effects
 from voten.voting.explain.nodes import find_node
 
 MOST_PAGES = 12  # one for each class

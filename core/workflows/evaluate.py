@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import torch
 
 from voten.columns.spellings import name_key
 from voten.config.schema import TableConfig
@@ -33,7 +32,6 @@ from voten.objectives import Classes
 from voten.progress import SILENT, Progress
 from voten.runs.base import BaseRun, TableRun
 from voten.runs.rows import check_held_out, rows_with_columns
-from voten.runs.voting_run import VotingRun
 from voten.scorer.answers import check_threshold
 
 Record = dict[str, Any]
@@ -136,17 +134,17 @@ def evaluate_rows(
         if not (own or parts):
             notices += repeated_input(run, rows)
         logit_parts.append(rows.logits_of(run.network))
-        parts.append(replace(rows, values=torch.empty(len(rows), 0)) if own or rows.own_weights is None else rows)
+        parts.append(replace(rows, values=np.empty((len(rows), 0))) if own or rows.own_weights is None else rows)
         notes.append(
             pd.DataFrame({number: columns[name] for number, name in enumerate(questions.by)}, range(len(rows)))
         )
         if intervals and level:
-            low, high = intervals.around(encoding.objective.link(logit_parts[-1])[:, 0].numpy(), rows, level)
-            notes[-1] = notes[-1].assign(covered=pd.Series(rows.labels.numpy()).between(low, high), width=high - low)
+            low, high = intervals.around(encoding.objective.link(logit_parts[-1])[:, 0], rows, level)
+            notes[-1] = notes[-1].assign(covered=pd.Series(rows.labels).between(low, high), width=high - low)
     rows, noted = Rows.joined(*parts), pd.concat(notes)
-    places = _scorable(run, rows, progress, own=own).nonzero()[:, 0]
-    rows, people = _as_people(rows[places], noted.iloc[places.numpy(), : len(questions.by)])
-    logits, noted = torch.cat(logit_parts)[places[people]], noted.iloc[places[people].numpy()]
+    places = np.flatnonzero(_scorable(run, rows, progress, own=own))
+    rows, people = _as_people(rows[places], noted.iloc[places, : len(questions.by)])
+    logits, noted = np.concatenate(logit_parts)[places[people]], noted.iloc[places[people]]
 
     threshold = getattr(encoding, "threshold", None) if questions.threshold is None else questions.threshold
     objective = encoding.objective if threshold is None else Classes(2, threshold)
@@ -167,15 +165,15 @@ def evaluate_rows(
             for number, name in enumerate(questions.by)
         },
         coverage={"level": level, **_coverage(noted, answers)} if intervals else None,
-        constraints=run.proved_constraints() if isinstance(run, VotingRun) else {},
+        constraints=run.proved_constraints(),
         notices=told(notices, progress),
     )
 
 
-def _scorable(run: BaseRun, rows: Rows, progress: Progress, *, own: bool) -> torch.Tensor:
+def _scorable(run: BaseRun, rows: Rows, progress: Progress, *, own: bool) -> Array:
     """Which rows have a label, and a weight above 0."""
     labels = rows.labels
-    known = labels >= 0 if run.encoding.classes else labels.isfinite()
+    known = labels >= 0 if run.encoding.classes else np.isfinite(labels)
     if not known.any():
         raise VotenError(
             f"No row has a label in the column '{run.config.dataset.target}'. Use `voten predict` instead."
@@ -192,16 +190,16 @@ def _scorable(run: BaseRun, rows: Rows, progress: Progress, *, own: bool) -> tor
     return known
 
 
-def _as_people(rows: Rows, columns: pd.DataFrame) -> tuple[Rows, torch.Tensor]:
+def _as_people(rows: Rows, columns: pd.DataFrame) -> tuple[Rows, Array]:
     """A rolled-up table as the rows that it counts, as in training, and the place that each came from."""
-    places = torch.arange(len(rows))
-    if rows.own_weights is None or not rows.values.numel():
+    places = np.arange(len(rows))
+    if rows.own_weights is None or not rows.values.size:
         return rows, places
-    table = [*rows.values.numpy().T, *columns.to_numpy().T, rows.labels.numpy()]
-    if (repeats := copies(pd.DataFrame(dict(enumerate(table))), rows.own_weights.double().numpy())) is None:
+    table = [*rows.values.T, *columns.to_numpy().T, rows.labels]
+    if (repeats := copies(pd.DataFrame(dict(enumerate(table))), rows.own_weights.astype(float))) is None:
         return rows, places
-    places = places.repeat_interleave(counts := torch.from_numpy(repeats))
-    return replace(rows, own_weights=rows.own_weights / counts)[places], places
+    places = places.repeat(repeats)
+    return replace(rows, own_weights=rows.own_weights / repeats)[places], places
 
 
 def _coverage(noted: pd.DataFrame, answers: Answers) -> Record:
@@ -222,7 +220,7 @@ def _groups(run: BaseRun, cells: "pd.Series[Any]") -> dict[str, Array]:
 def _by_group(answers: Answers, noted: pd.DataFrame, groups: dict[str, Array], progress: Progress) -> list[Record]:
     records = []
     for group, rows in groups.items():
-        some = answers[torch.tensor(rows)]
+        some = answers[rows]
         scores = {"scores": some.scores() | some.event_scores(), "ranges": some.ranges(draws=GROUP_DRAWS)}
         records.append({"group": group, **some.balance(), **scores, **_coverage(noted[rows], some)})
         progress.update("Scoring subgroups", len(records), len(groups))

@@ -12,6 +12,7 @@ from voten.data.dataset import Rows
 from voten.data.images.dataset import Images
 from voten.data.images.files import find_images, read_images
 from voten.errors import VotenError
+from voten.explaining.attribution import gathered
 from voten.figures.canvas import NO_FEATURES, draw_note
 from voten.figures.heatmaps import Line, draw_heatmaps, drawn_heatmaps
 from voten.figures.relevance import draw_heatmap
@@ -23,7 +24,7 @@ from voten.runs.results import Destination, Saver
 from voten.runs.rows import Selection, attribute_selection, picked, selected_rows
 from voten.runs.voting_run import VotingRun
 from voten.structured.explaining import ClassHeatmaps, class_heatmaps
-from voten.voting.explain.explainer import Explainer, choose_explainer, gathered
+from voten.voting.explain.explainer import RuleExplainer, choose_explainer
 from voten.workflows.relevance import DRAWN_ROWS
 
 DRAWN_LINES = 20
@@ -49,7 +50,7 @@ def explain_table(
             "Guided backprop clips gradients at ReLU units, and a voting network's nodes are sums of curves with "
             "no such unit. Use --method sa or --method dtd."
         )
-    explainer = Explainer(run.network, method) if method == "sa" else choose_explainer(run)
+    explainer = RuleExplainer(run.network, method) if method == "sa" else choose_explainer(run)
     if explainer.rule != method:
         progress.notice(f"{method}: this network's score is shared out by the `{explainer.rule}` rule, so that runs.")
         method = explainer.rule
@@ -57,9 +58,9 @@ def explain_table(
         run, destination, progress, "explain", method, *selection.name_parts(), input=selection.path, of_rows=True
     )
     found = gathered(attribute_selection(run, selection, explainer, progress))
-    relevance, score, base = (x.numpy() for x in (found.relevance.values, found.relevance.score, found.relevance.base))
-    names, rows, relevance = run.encoding.explained, found.rows.numbers.numpy(), run.encoding.widened(relevance)
-    classes = np.array(run.encoding.subjects)[found.classes.numpy()]
+    relevance, score, base = found.relevance.values, found.relevance.score, found.relevance.base
+    names, rows, relevance = run.encoding.explained, found.rows.numbers, run.encoding.widened(relevance)
+    classes = np.array(run.encoding.subjects)[found.classes]
 
     values = saver.save_arrays(
         None, relevance=relevance, score=score, base=base, rows=rows, classes=classes, features=np.array(names, str)
@@ -117,7 +118,7 @@ def explain_images(
     )
     images = Rows.joined(*chunks)
     check_memory(
-        HEATMAP_BYTES * images.values.numel() * (1 + len(runs) * len(methods)),
+        HEATMAP_BYTES * images.values.size * (1 + len(runs) * len(methods)),
         f"Explaining {len(images):,} images",
         "Take fewer with --max-rows.",
     )
@@ -170,4 +171,4 @@ def _line(run: ImageRun, view: ClassHeatmaps, images: Rows, number: int, name: s
     classes, label = run.encoding.classes, int(images.labels[number])
     maps = drawn_heatmaps(run.network, classes, view, number)
     majority = images.majority[number].tolist() if isinstance(images, Images) else []
-    return Line(name, images.values[number].numpy(), f"true: {classes[label]}" if label >= 0 else "", majority, maps)
+    return Line(name, images.values[number], f"true: {classes[label]}" if label >= 0 else "", majority, maps)

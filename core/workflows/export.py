@@ -102,7 +102,7 @@ def _answers(run: VotingRun, cells: pd.DataFrame) -> Array:
     """The run's own predictions in double precision, for the cells as `voten predict` reads them."""
     encoding = run.encoding
     [(rows, _)] = encoded_chunks(FrameTable.of(cells), ReadingConfig(), encoding, SILENT, every_row=True)
-    return np.asarray(encoding.objective.link(rows.logits_of(run.in_double)).numpy() + encoding.target_offset)
+    return np.asarray(encoding.objective.link(rows.logits_of(run.in_double)) + encoding.target_offset)
 
 
 def _predicted(run: VotingRun, cells: pd.DataFrame) -> Array:

@@ -16,7 +16,7 @@ from voten.runs.rows import Selection, attribute_selection, selected_rows, with_
 from voten.runs.voting_run import VotingRun
 from voten.structured.faithfulness import PERCENTS, check_heatmaps
 from voten.structured.network import to_pixels
-from voten.voting.explain.explainer import Explainer
+from voten.voting.explain.explainer import RuleExplainer
 from voten.voting.explain.faithfulness import falls_by_rule
 
 
@@ -40,7 +40,7 @@ def faithfulness(
     saver = Saver(run, destination, progress, "faithfulness", *selection.name_parts(), input=selection.path)
     if isinstance(run, VotingRun):
         falls = falls_by_rule(
-            run.network, attribute_selection(run, selection, Explainer(run.network, "shapley"), progress)
+            run.network, attribute_selection(run, selection, RuleExplainer(run.network, "shapley"), progress)
         )
         return _save(falls, None, "most relevant features silenced", run, selection, saver)
 

@@ -2,13 +2,13 @@
 
 import textwrap
 
+from voten.explaining.curves import joined
 from voten.figures.canvas import shorten
 from voten.figures.curves import draw_curves
 from voten.progress import SILENT, Progress
 from voten.runs.results import Destination, Findings, Saver
 from voten.runs.rows import with_rows_if_found
 from voten.runs.voting_run import VotingRun
-from voten.voting.explain.curves import joined
 from voten.voting.explain.functions import voting_functions
 
 

@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from torch import Tensor
 
 from voten.data.dataset import Rows
 from voten.data.encoding import Encoding
 from voten.data.files.inputs import InputFile, check_exposed
 from voten.data.files.writing import write_table
 from voten.data.precision import with_offset
+from voten.explaining.reasons import reason_class, reasons
 from voten.fitting.calibrating import asked_intervals
 from voten.judging.intervals import Intervals
 from voten.judging.thresholds import decided
@@ -24,7 +24,6 @@ from voten.runs.folder import check_output
 from voten.runs.tree_runs import BoostedRun
 from voten.runs.voting_run import VotingRun
 from voten.scorer.answers import check_threshold
-from voten.voting.explain.reasons import reason_class, reasons
 from voten.workflows import quick_predict
 from voten.workflows.relevance import explainer_for
 
@@ -63,8 +62,8 @@ def predict(
         logits = rows.logits_of(run.network)
         own: dict[str, Any] = {}
         if classes:
-            chances = run.encoding.objective.link(logits).numpy()
-            own = {"prediction": np.array(classes, object)[decided(logits, classes, threshold).numpy()]}
+            chances = run.encoding.objective.link(logits)
+            own = {"prediction": np.array(classes, object)[decided(logits, classes, threshold)]}
             own |= {f"p_{name}": column for name, column in zip(classes, chances.T.astype(np.float32), strict=True)}
         else:
             assert isinstance(run, TableRun)
@@ -80,13 +79,13 @@ def predict(
 
 
 def _quantities(
-    encoding: Encoding, rows: Rows, logits: Tensor, intervals: Intervals | None, level: float | None
+    encoding: Encoding, rows: Rows, logits: Array, intervals: Intervals | None, level: float | None
 ) -> dict[str, Array]:
-    predicted = encoding.objective.link(logits)[:, 0].numpy()
+    predicted = encoding.objective.link(logits)[:, 0]
     columns = {"prediction": predicted}
     if rows.exposures is not None:
-        columns["rate"] = predicted / rows.exposures.numpy()
+        columns["rate"] = predicted / rows.exposures
     if intervals and level:
         columns["low"], columns["high"] = intervals.around(predicted, rows, level)
-    precision = logits.numpy().dtype
+    precision = logits.dtype
     return {name: with_offset(x.astype(precision), encoding.target_offset) for name, x in columns.items()}

@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from torch import Tensor
 
 from voten.config.schema import parse
 from voten.data.dataset import Rows, row_counts
@@ -17,7 +16,7 @@ from voten.data.files.writing import write_table
 from voten.errors import VotenError
 from voten.figures.pruning import draw_pruning
 from voten.fitting.layered import finetune
-from voten.metrics import merit
+from voten.metrics import Array, merit
 from voten.notices.review import saved_data_notices, with_notices
 from voten.progress import SILENT, Progress
 from voten.runs.base import BaseRun
@@ -97,7 +96,7 @@ class Pruner:
                 f"The validation rows all have one label, so {self.options.metric} is undefined. "
                 "Use --metric log_loss, or rmse for a quantity."
             )
-        self.judge: Callable[[Tensor], float] = self.merit
+        self.judge: Callable[[Array], float] = self.merit
         if self.options.bare:
             self.judge = Guard(self.merit, self.objective, parent.network.logits(self.valid.values), self.valid)
         check_held_out(parent, parent.held_out, progress)

@@ -12,7 +12,7 @@ import pandas as pd
 from voten.columns.whole import Columns
 from voten.config.schema import parse
 from voten.data.encoding import Encoding
-from voten.data.files.inputs import InputFile, check_exposed, encoded_arrays, kept_columns, open_for
+from voten.data.files.inputs import InputFile, check_exposed, encoded_chunks, kept_columns, open_for
 from voten.data.files.writing import write_table
 from voten.data.precision import with_offset
 from voten.errors import VotenError
@@ -56,7 +56,7 @@ def predict(
     def frames() -> Iterator[pd.DataFrame]:
         table = open_for(encoding, file, progress)
         kept = kept_columns(table, encoding, keep)
-        for rows, cells in encoded_arrays(table, file.reading, encoding, progress):
+        for rows, cells in encoded_chunks(table, file.reading, encoding, progress):
             if not rows.numbers[0]:  # once for the file
                 check_exposed(encoding, rows.exposures, progress)
             yield lines(_answers(model, rows.values, rows.exposures), kept(cells))

@@ -5,25 +5,24 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import torch
-import torch.nn.functional as F
-from torch import Tensor
 
 from voten.baselines.boosting import Boosted
 from voten.data.dataset import Rows
 from voten.data.files.inputs import InputFile
 from voten.data.files.writing import write_table
 from voten.errors import VotenError
+from voten.explaining.attribution import AttributedRows, Attribution, Explainer, class_weights, gathered
 from voten.figures.canvas import NO_FEATURES, draw_note
 from voten.figures.relevance import draw_beeswarm, draw_heatmap, draw_ranking, draw_waterfall
+from voten.metrics import Array
 from voten.progress import SILENT, Progress
 from voten.runs.base import TableRun
 from voten.runs.results import Destination, Saver
 from voten.runs.rows import Selection, attribute_selection
 from voten.runs.tree_runs import BoostedRun
 from voten.runs.voting_run import VotingRun
-from voten.voting.explain.explainer import AnyExplainer, AttributedRows, choose_explainer, gathered
-from voten.voting.explain.relevance import Attribution, class_weights, global_relevance
+from voten.voting.explain.explainer import choose_explainer
+from voten.voting.explain.relevance import global_relevance
 from voten.voting.explain.shapley import PERMUTATIONS
 
 DRAWN_ROWS = 1000
@@ -38,9 +37,9 @@ class TreeShap:
     def __init__(self, model: Boosted) -> None:
         self.model = model
 
-    def __call__(self, values: Tensor, classes: Tensor) -> Attribution:
+    def __call__(self, values: Array, classes: Array) -> Attribution:
         parts = self.model.contributions(values)
-        parts = torch.einsum("ro,rof->rf", class_weights(classes, parts.shape[1]).to(parts), parts)
+        parts = np.einsum("ro,rof->rf", class_weights(classes, parts.shape[1]), parts)
         return Attribution(parts[:, :-1], parts[:, -1], parts.sum(1))
 
 
@@ -51,7 +50,7 @@ def explainer_for(
     permutations: int = PERMUTATIONS,
     halfway: bool = True,
     progress: Progress = SILENT,
-) -> AnyExplainer:
+) -> Explainer:
     if isinstance(run, VotingRun):
         rows = Rows.joined(*(rows for rows, _ in run.read_input(background, progress))) if background else None
         return choose_explainer(run, rule, rows, permutations, halfway, progress)
@@ -66,7 +65,7 @@ class Summary:
 
     def __init__(self, features: int) -> None:
         self.rows = self.near_zero = 0
-        self.sizes, self.errors = torch.zeros(2, features, dtype=torch.float64)  # sums over the rows
+        self.sizes, self.errors = np.zeros((2, features))  # sums over the rows
         self.gap = 0.0  # the worst |base + Σ relevance − score|
         self.first: list[AttributedRows] = []
 
@@ -75,10 +74,10 @@ class Summary:
         if self.rows < DRAWN_ROWS:
             self.first.append(part)
         self.rows += len(part.rows)
-        self.sizes += found.values.abs().sum(0)
+        self.sizes += np.abs(found.values).sum(0)
         self.errors += 0 if found.error is None else found.error.sum(0)
         self.near_zero += 0 if found.near_zero is None else int(found.near_zero.sum())
-        self.gap = max(self.gap, float((found.base + found.values.sum(1) - found.score).abs().max()))
+        self.gap = max(self.gap, float(np.abs(found.base + found.values.sum(1) - found.score).max()))
         return part
 
 
@@ -93,7 +92,7 @@ class RelevanceResult:
 def relevance(
     run: TableRun,
     selection: Selection,
-    explainer: AnyExplainer,
+    explainer: Explainer,
     destination: Destination,
     progress: Progress = SILENT,
 ) -> RelevanceResult:
@@ -107,8 +106,8 @@ def relevance(
 
     def lines(part: AttributedRows) -> pd.DataFrame:
         found = part.relevance
-        own = [part.rows.numbers.numpy(), classes[part.classes.numpy()], found.base.numpy(), found.score.numpy()]
-        columns = dict(zip(OWN_COLUMNS + names, [*own, *run.encoding.widened(found.values.numpy()).T], strict=True))
+        own = [part.rows.numbers, classes[part.classes], found.base, found.score]
+        columns = dict(zip(OWN_COLUMNS + names, [*own, *run.encoding.widened(found.values).T], strict=True))
         if in_factors(run, rule):
             logs = {"_base_prediction": "_base", "_prediction": "_score"} | {f"_factor_{x}": x for x in names}
             columns |= {name: np.exp(columns[log]) for name, log in logs.items()}
@@ -119,10 +118,11 @@ def relevance(
 
     overall, outputs = summary.sizes / summary.rows, len(run.encoding.outputs)
     if rule == "paper":
-        chosen = F.one_hot(summary.first[0].classes[0], outputs) if selection.label and outputs > 1 else None
-        overall = global_relevance(run.network, chosen)[0]
+        assert isinstance(run, VotingRun)
+        chosen = np.eye(outputs)[summary.first[0].classes[0]] if selection.label and outputs > 1 else None
+        overall = global_relevance(run.network, chosen)[0].numpy()
     figures = _draw(run, selection, rule, summary, overall, saver)
-    return RelevanceResult(summary, run.encoding.by_name(overall.numpy()), figures, saver.output)
+    return RelevanceResult(summary, run.encoding.by_name(overall), figures, saver.output)
 
 
 def in_factors(run: TableRun, rule: str) -> bool:
@@ -130,7 +130,7 @@ def in_factors(run: TableRun, rule: str) -> bool:
 
 
 def _draw(
-    run: TableRun, selection: Selection, rule: str, summary: Summary, overall: torch.Tensor, saver: Saver
+    run: TableRun, selection: Selection, rule: str, summary: Summary, overall: Array, saver: Saver
 ) -> dict[str, Path]:
     encoding, subtitle = run.encoding, f"{run.title}; rule: {rule}"
     if not encoding.features:
@@ -139,17 +139,15 @@ def _draw(
     unit = "share of the output" if rule == "paper" else encoding.drawn_unit(of_totals=summary.rows == 1)
     factors = in_factors(run, rule)
     first = gathered(summary.first)
-    values, classes, found = (
-        x[:DRAWN_ROWS].numpy() for x in (first.rows.values, first.classes, first.relevance.values)
-    )
+    values, classes, found = (x[:DRAWN_ROWS] for x in (first.rows.values, first.classes, first.relevance.values))
     explained = [encoding.subjects[number] for number in classes]
 
     if summary.rows == 1:
         only = summary.first[0].relevance
         labels = [f"{x.name} = {x.show(value)}" for x, value in zip(encoding.features, values[0], strict=True)]
-        error = None if only.error is None else only.error[0].numpy()
+        error = None if only.error is None else only.error[0]
         title = f"Why {encoding.outcome(classes[0])}, for {selection.describe()}\n{subtitle}"
-        start = 0.0 if rule == "paper" else float(only.base)
+        start = 0.0 if rule == "paper" else float(only.base[0])
         draw_waterfall(labels, found[0], error, start, unit, title, saver.figure, factors=factors)
         return {"waterfall": saver.figure}
 
@@ -171,9 +169,7 @@ def _draw(
         measure = f"typical {unit}, up or down, over {summary.rows:,} rows"
     else:
         measure = f"mean |relevance| for {aim} over {summary.rows:,} rows ({unit})"
-    draw_ranking(
-        encoding.names, overall.numpy(), measure, f"Global relevance\n{subtitle}", figures["global"], factors=factors
-    )
+    draw_ranking(encoding.names, overall, measure, f"Global relevance\n{subtitle}", figures["global"], factors=factors)
     if encoding.task == "binary" and rule != "paper" and not selection.label:
         found, aim = found * (2 * classes[:, None] - 1), encoding.classes[1]  # one direction for all rows
     draw_beeswarm(

@@ -6,6 +6,7 @@ import pandas as pd
 import torch
 
 from voten.data.files.inputs import InputFile
+from voten.explaining.curves import joined
 from voten.figures.canvas import NO_FEATURES, draw_note, shorten
 from voten.figures.curves import draw_curves
 from voten.figures.strengths import draw_strengths
@@ -15,7 +16,6 @@ from voten.runs.results import Destination, Findings, Saver
 from voten.runs.rows import SPLIT_NAMES, with_rows
 from voten.runs.voting_run import VotingRun
 from voten.voting.explain.concepts import descriptions
-from voten.voting.explain.curves import joined
 from voten.voting.explain.nodes import Node, concept_nodes, find_node, in_turns, node_curve
 from voten.voting.explain.single_sighted import node_strengths, single_sighted
 

@@ -56,7 +56,7 @@ def test_a_saved_estimator_is_a_run_and_explains_as_the_commands_do(fitted, vote
     pd.testing.assert_series_equal(found.base + found.values.sum(axis=1), found.score)
     told = pd.read_csv(voten.json("paths", folder, "--input", "row.csv")["output"])
     assert model.paths(X.iloc[0]).score.tolist() == pytest.approx(told.score.tolist())
-    assert "the validation set" in voten("relevance", folder, "--row", 0).out
+    assert "a saved model holds none" in voten.refuses("relevance", folder, "--row", 0)
     assert "no test rows" in voten.refuses("evaluate", folder)
     with pytest.raises(VotenError, match="not an empty folder"):
         model.save("run")

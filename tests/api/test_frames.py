@@ -74,7 +74,7 @@ def test_an_estimators_classes_are_exactly_those_of_y():
     with pytest.warns(UserWarning, match="only in spelling"):
         model = fitted(STEPS[:, None], y)
     rows = model.run_.sample["train"]
-    assert model.classes_[rows.labels].tolist() == y[rows.values[:, 0].int()].tolist()
+    assert model.classes_[rows.labels].tolist() == y[rows.values[:, 0].astype(int)].tolist()
 
 
 def test_a_duration_as_the_target_is_in_seconds():

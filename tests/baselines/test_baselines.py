@@ -20,18 +20,18 @@ from voten.voting.direct import DirectBasis
 
 
 def forest(kind):
-    rows = random_rows(300, 0).float()
-    labels = rows[:, 0].numpy() if kind is RandomForestRegressor else np.digitize(rows[:, 0] + rows[:, 3], [-1, 1])
-    peer = kind(5, min_samples_leaf=4, random_state=0).fit(rows.numpy(), labels)
-    return peer, from_scikit_learn(peer, torch.full((4, 1), torch.nan), 3 * (kind is RandomForestClassifier))
+    rows = np.float32(random_rows(300, 0).numpy())
+    labels = rows[:, 0] if kind is RandomForestRegressor else np.digitize(rows[:, 0] + rows[:, 3], [-1, 1])
+    peer = kind(5, min_samples_leaf=4, random_state=0).fit(rows, labels)
+    return peer, from_scikit_learn(peer, np.full((4, 1), np.nan, np.float32), 3 * (kind is RandomForestClassifier))
 
 
 def test_saved_trees_predict_as_scikit_learn_does():
-    rows = random_rows(200, 1).float()
+    rows = np.float32(random_rows(200, 1).numpy())
     peer, trees = forest(RandomForestClassifier)
-    np.testing.assert_allclose(trees.logits(rows).exp(), peer.predict_proba(rows.numpy()), atol=1.01e-4)
+    np.testing.assert_allclose(np.exp(trees.logits(rows)), peer.predict_proba(rows), atol=1.01e-4)
     peer, trees = forest(RandomForestRegressor)
-    np.testing.assert_allclose(trees.logits(rows)[:, 0], peer.predict(rows.numpy()), atol=1e-6)
+    np.testing.assert_allclose(trees.logits(rows)[:, 0], peer.predict(rows), atol=1e-6)
 
 
 @pytest.mark.parametrize(
@@ -40,7 +40,7 @@ def test_saved_trees_predict_as_scikit_learn_does():
 def test_nodes_that_loop_or_point_outside_are_refused(part, value):
     trees = forest(RandomForestRegressor)[1]
     with pytest.raises(ValueError, match="do not form trees"):
-        replace(trees, **{part: torch.full_like(getattr(trees, part), value)})
+        replace(trees, **{part: np.full_like(getattr(trees, part), value)})
 
 
 def test_the_converted_mlp_is_the_mlp_with_one_voter_to_a_feature():

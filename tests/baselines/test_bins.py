@@ -6,7 +6,6 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-import torch
 
 from builders import frame_config
 from voten.baselines.bins import Bins
@@ -30,12 +29,12 @@ def test_a_model_holds_no_income_and_still_finds_a_step_a_level_and_the_missing(
     data, config = frame_config(frame, f"model={model}")
     trees = fit_model(replace(data, encoding=replace(data.encoding, rarest=3)), config).network
     if model == "tree":
-        saved = trees.thresholds.numpy()
+        saved = trees.thresholds
     else:
         saved = re.findall(r"\d+\.?\d*", " ".join(re.findall(r"(?:feature_infos|threshold)=.*", trees.text)))
     amounts = [x for x in map(float, saved) if 1000 < x < 1e9]
     assert amounts
     assert all(x % 1 == 0 for x in amounts)
     assert not np.isin(np.float32(amounts), np.float32(income)).any()
-    new = torch.tensor([[38_000, 0], [42_000, 0], [1e9, 1], [-5, 2], [torch.nan, 2]])
+    new = np.float32([[38_000, 0], [42_000, 0], [1e9, 1], [-5, 2], [np.nan, 2]])
     assert trees.logits(new)[:, 0].tolist() == pytest.approx([0, 1, 5, 0, 2], abs=0.05)

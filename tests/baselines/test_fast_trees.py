@@ -4,7 +4,6 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-import torch
 
 from builders import frame_config, mixed_frame
 from voten.baselines.boosting import Boosted
@@ -24,8 +23,8 @@ def test_the_logits_are_lightgbms_with_missing_values_and_unseen_levels(task):
     data, config = frame_config(frame, "model=lightgbm")
     model = Boosted.fit(data, replace(config.model, rounds=30), 0, SILENT)
 
-    values = data.splits["train"].values.clone()
-    odd = torch.rand(values.shape, generator=torch.Generator().manual_seed(0))
-    for share, value in [(0.2, torch.nan), (0.1, -1.0), (0.06, 500.0), (0.03, torch.inf)]:
+    values = data.splits["train"].values.copy()
+    odd = np.random.default_rng(0).random(values.shape)
+    for share, value in [(0.2, np.nan), (0.1, -1.0), (0.06, 500.0), (0.03, np.inf)]:
         values[odd < share] = value
-    np.testing.assert_allclose(FastTrees(model.text).logits(values.numpy()), model.logits(values), atol=1e-5)
+    np.testing.assert_allclose(FastTrees(model.text).logits(values), model.logits(values), atol=1e-5)

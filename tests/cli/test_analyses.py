@@ -5,6 +5,7 @@ from xml.etree import ElementTree
 import numpy as np
 import pandas as pd
 import pytest
+import torch
 from torch import nn
 
 from builders import glass_run, mixed_frame, train_frame
@@ -146,7 +147,7 @@ def test_a_chosen_function_is_in_the_users_units_with_the_missing_vote(voten, mi
     assert set(curves.to) == {"L1H3"}
     assert colour.level.dropna().tolist() == ["1", "[b]grün", "NA", "red"]
     assert 0 < price.value.min() < 1000 < 3000 < price.value.max()
-    rows = mixed_run.sample["test"].values[:1].repeat(len(price), 1)
+    rows = torch.from_numpy(mixed_run.sample["test"].values[:1]).repeat(len(price), 1)
     rows[:, 1] = rows.new_tensor(price.value.tolist())
     assert rows[-1, 1].isnan()
     np.testing.assert_allclose(price.vote, mixed_run.network.layers[0].votes(rows)[:, 1, 2], atol=1e-5)

@@ -75,7 +75,7 @@ def test_explain_saves_relevance_that_adds_up_to_the_logit(runs, voten, name):
     [result] = done["results"]
     values, test = np.load(result["values"]), runs[name].sample["test"][[7, 2]]
     assert (result["method"], values["relevance"].shape) == ("dtd", test.values.shape)
-    assert values["score"] == pytest.approx(runs[name].network.logits(test.values)[[0, 1], test.labels].numpy())
+    assert values["score"] == pytest.approx(runs[name].network.logits(test.values)[[0, 1], test.labels])
     assert values["relevance"].sum((1, 2, 3)) == pytest.approx(values["score"].clip(0), rel=1e-4)
     assert Path(done["figure"]).stat().st_size
 
@@ -105,8 +105,8 @@ def test_lrp_against_a_class_adds_up_to_the_difference_of_the_logits(runs, mixed
     assert "8" in own
     assert list(other == "8") == list(own != "8")
     differences = logits[range(12), own.astype(int)] - logits[range(12), other.astype(int)]
-    assert values["relevance"].sum((1, 2, 3)) == pytest.approx(differences.numpy(), abs=1e-4)
-    assert values["score"] == pytest.approx(differences.numpy())
+    assert values["relevance"].sum((1, 2, 3)) == pytest.approx(differences, abs=1e-4)
+    assert values["score"] == pytest.approx(differences)
     assert "both name 3" in voten.refuses("explain", run.path, "--class", 3, "--against", 3)
     assert "is for images" in voten.refuses("explain", mixed_run.path, "--against", 3)
 
@@ -143,7 +143,7 @@ def test_ecs_counts_an_empty_heatmap_as_zero(runs, voten):
     tiles = np.stack([part.sum((1, 2, 3)) for part in np.split(relevance, 3, axis=3)], 1)
     terms = [
         x @ y / np.linalg.norm(x) / 2**0.5 if x.any() else 0
-        for x, y in zip(tiles, run.sample["test"].majority.numpy(), strict=True)
+        for x, y in zip(tiles, run.sample["test"].majority, strict=True)
     ]
     assert {name: x["mean"] for name, x in done["methods"].items()} == {"dtd": pytest.approx(np.mean(terms), abs=1e-5)}
     assert (done["methods"]["dtd"]["used"], done["methods"]["dtd"]["empty"]) == (360, (~tiles.any(1)).sum())

@@ -19,7 +19,7 @@ from voten.columns.building import readers_for
 from voten.columns.whole import Columns, read_column
 from voten.config.schema import ReadingConfig
 from voten.data.files.few_rows import FewRows
-from voten.data.files.inputs import encoded_arrays
+from voten.data.files.inputs import encoded_chunks
 from voten.data.files.tables import FrameTable
 
 HOURS = pd.Timestamp("2024-01-01") + pd.to_timedelta(np.arange(80) * 107, "h")
@@ -33,7 +33,7 @@ def trained(cells, **options):
 
 def in_memory(learned, frame, notices=None):
     table, notices = FrameTable.of(as_pandas(frame)), Notices() if notices is None else notices
-    [(rows, _)] = encoded_arrays(table, ReadingConfig(), learned.encoding, notices, every_row=True)
+    [(rows, _)] = encoded_chunks(table, ReadingConfig(), learned.encoding, notices, every_row=True)
     return rows.values
 
 

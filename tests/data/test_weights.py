@@ -5,7 +5,6 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-import torch
 
 from voten.config.schema import DatasetConfig, TableConfig
 from voten.data.dataset import Source
@@ -79,5 +78,5 @@ def test_a_rows_own_weight_is_kept_apart_from_its_classs():
     rows = prepare(Source(frame, weights=frame.x0.to_numpy() + 0.5), config).splits["train"]
     own = rows.values[:, 0] + 0.5
     both = own * (1 + 4 * rows.labels)
-    torch.testing.assert_close((rows.own_weights, rows.weights), (own / own.mean(), both / both.mean()))
+    np.testing.assert_allclose((rows.own_weights, rows.weights), (own / own.mean(), both / both.mean()), rtol=1e-6)
     assert prepare(Source(frame), config).splits["train"].own_weights is None

@@ -78,7 +78,7 @@ def test_models_share_folds_and_only_a_real_difference_counts(voten, in_process)
     assert [stump[f"difference{end}"] for end in ("", "_low", "_high")] == pytest.approx([mean, low, high])
     assert [run.manifest.fingerprint for run in runs[:3]] == [run.manifest.fingerprint for run in runs[6:]]
     for run in runs[:3]:  # the fold's own training rows gave its statistics
-        assert run.encoding.features[1].missing == with_rows(run, SILENT).sample["train"].values[:, 1].isnan().sum()
+        assert run.encoding.features[1].missing == np.isnan(with_rows(run, SILENT).sample["train"].values[:, 1]).sum()
     assert len({run.encoding.features[1].missing for run in runs[:3]}) > 1
 
     assert "within the noise" in voten(*words, "model.depth=30,31").out

@@ -113,11 +113,11 @@ def test_a_rule_that_no_glass_network_can_hold_gets_the_dense_one_and_a_notice(v
 def test_a_gap_counts_only_beyond_the_margin_and_beyond_chance():
     data, config = prepared(known_rule(4000))
     valid = data.splits["valid"]
-    noise = torch.randn(2, len(valid), 1, generator=torch.Generator().manual_seed(0))
+    noise = torch.randn(2, len(valid), 1, generator=torch.Generator().manual_seed(0)).numpy()
     rival, judge = valid.labels[:, None] + noise[0], Judge(data.encoding.objective, valid, config.model)
     assert judge.is_behind(rival + 0.2 * noise[0], rival)
     assert not judge.is_behind(rival + 0.05 * noise[0], rival)
-    one_miss = rival.index_add(0, torch.tensor([0]), torch.tensor([[30.0]]))
+    one_miss = rival + 30 * np.eye(len(rival), 1)
     assert judge.error(one_miss) > 1.5 * judge.error(rival)
     assert not judge.is_behind(one_miss, rival)
 

@@ -3,6 +3,7 @@
 import copy
 from dataclasses import replace
 
+import numpy as np
 import pytest
 import torch
 import torch.nn.functional as F
@@ -87,13 +88,14 @@ def test_swapped_cells_stay_in_their_columns():
 def test_a_step_mixes_the_loss_on_labels_with_the_loss_against_the_teacher():
     network, values = random_network("table")
     network.layers[-1].constant.requires_grad_()
-    rows = Rows(values, torch.arange(len(values)) % 3, torch.arange(len(values)), weights=values[:, 0].abs())
+    labels, weights = torch.arange(len(values)) % 3, values[:, 0].abs()
+    rows = Rows(values.numpy(), labels.numpy(), np.arange(len(values)), weights=weights.numpy())
     taught = torch.tensor([[1.0, 0.0, -2.0]], dtype=torch.float64)
-    batches = Batches(network, rows, lessons=Rows(values[:1], taught, torch.arange(1)))
+    batches = Batches(network, rows, lessons=Rows(rows.values[:1], taught.numpy(), np.arange(1)))
     trainer = VotingTrainer(network, Target(Classes(3), rows), batches, rows, teacher_share=0.7)
     numbers = torch.tensor([5, 9, 4])
     logits = network(values[[5, 9, 4, 0]])
-    own = (F.cross_entropy(logits[:3], rows.labels[numbers], reduction="none") * rows.weights[numbers]).mean()
+    own = (F.cross_entropy(logits[:3], labels[numbers], reduction="none") * weights[numbers]).mean()
     imitating = -(taught.softmax(1) * logits[3].log_softmax(0)).sum()
     torch.testing.assert_close(trainer.step(numbers, done=0.0, share=0.5), 0.5 * (0.3 * own + 0.7 * imitating))
 

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+import torch
 
 from builders import QUICK, WORDS
 from voten import VotenClassifier, VotenRegressor, load
@@ -59,11 +60,11 @@ def test_votes_are_centred_on_the_weighted_rows():
     x = random.uniform(0, 1, (600, 1))
     model = VotenRegressor(settings=QUICK).fit(x, 10 * x[:, 0], np.where(x[:, 0] > 0.8, 20.5, 1))
     network, rows = model.run_.network, model.run_.sample["train"]
-    first = network.layers[0]
-    np.testing.assert_allclose(first.mean, np.average(first.votes(rows.values), 0, rows.own_weights), atol=1e-4)
+    first, values = network.layers[0], torch.from_numpy(rows.values)
+    np.testing.assert_allclose(first.mean, np.average(first.votes(values), 0, rows.own_weights), atol=1e-4)
     knots = first.basis.knots[first.basis.knots.isfinite()]
     assert 0.7 < (knots > 0.8).float().mean() < 0.9  # five sixths of the weight lie there
-    means = model.run_.bands.layer(rows.values)[:, 0]
+    means = model.run_.bands.layer(values)[:, 0]
     assert np.average(means, weights=rows.own_weights) == pytest.approx(0, abs=0.05)
 
 

@@ -8,7 +8,6 @@ from types import SimpleNamespace
 import numpy as np
 import pandas as pd
 import pytest
-import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -71,13 +70,13 @@ def totals(kind, years, seed):
         "scaled": lambda: means * random.gamma(3, 1 / 3, len(x)),
         "tweedie": lambda: random.gamma(2 * random.poisson(means), 0.5),
     }[kind]()
-    values, labels, exposures = (torch.tensor(part).float() for part in (x[:, None], labels, years))
+    values, labels, exposures = (part.astype(np.float32) for part in (x[:, None], labels, years))
     return Rows(values, labels, labels, exposures=exposures)
 
 
 def planted(error=0.0):
     """The true rates, less a wave of this relative size."""
-    return SimpleNamespace(logits=lambda x: 0.7 * x - 0.5 + error * 2**0.5 * torch.sin(6 * x))
+    return SimpleNamespace(logits=lambda x: 0.7 * x - 0.5 + error * 2**0.5 * np.sin(6 * x))
 
 
 def encoding_of(**options):
@@ -85,8 +84,8 @@ def encoding_of(**options):
 
 
 def covered(intervals, model, rows, encoding, weights=None):
-    low, high = intervals.around(encoding.objective.link(rows.logits_of(model))[:, 0].numpy(), rows, 0.9)
-    return np.average((low <= rows.labels.numpy()) & (rows.labels.numpy() <= high), weights=weights)
+    low, high = intervals.around(encoding.objective.link(rows.logits_of(model))[:, 0], rows, 0.9)
+    return np.average((low <= rows.labels) & (rows.labels <= high), weights=weights)
 
 
 @pytest.mark.parametrize(("kind", "power"), [("poisson", 1), ("gamma", 2), ("scaled", 2), ("tweedie", 1.5)])
@@ -103,8 +102,8 @@ def test_intervals_follow_exposures_far_from_those_of_training(kind, power):
 def test_under_a_log_link_large_and_small_predictions_are_covered_alike():
     def rows(count, seed):
         x = np.random.default_rng(seed).uniform(-4, 4, (count, 1))
-        labels = torch.tensor(np.exp(0.7 * x[:, 0] - 0.5) * np.random.default_rng(seed + 9).gamma(5, 0.2, count))
-        return Rows(torch.tensor(x).float(), labels.float(), labels)
+        labels = np.exp(0.7 * x[:, 0] - 0.5) * np.random.default_rng(seed + 9).gamma(5, 0.2, count)
+        return Rows(np.float32(x), np.float32(labels), labels)
 
     encoding, model, new = encoding_of(loss="gamma", loss_shape=2), planted(), rows(8000, 2)
     intervals = Intervals.of(model, encoding, {"train": rows(200, 0), "valid": rows(1000, 1)})
@@ -122,7 +121,7 @@ CELLS = st.sampled_from([0.0, 1.0, 2.0, -3.5, 1e30, -1e30, np.inf, np.nan])
     st.sampled_from([1, 30]),
 )
 def test_no_model_and_no_rows_stop_a_run_from_getting_intervals(lines, options, repeats):
-    values, logits, labels = torch.tensor(lines).repeat(repeats, 1).T[:, :, None]
+    values, logits, labels = np.tile(np.float32(lines), (repeats, 1)).T[:, :, None]
     rows = Rows(values, labels[:, 0], labels[:, 0], exposures=1 + labels[:, 0] if "exposure" in options else None)
     intervals = Intervals.fit(
         encoding_of(**options), {"train": rows, "valid": rows}, {"train": logits, "valid": logits}
@@ -132,15 +131,15 @@ def test_no_model_and_no_rows_stop_a_run_from_getting_intervals(lines, options, 
 
 def test_weights_count_in_the_coverage_but_make_no_more_rows():
     def rows(count, seed):
-        noise = torch.randn(count, generator=torch.Generator().manual_seed(seed))
-        heavy = torch.arange(count) % 4 == 0
-        labels = noise * torch.where(heavy, 5, 1) - 0.5
-        return Rows(torch.zeros(count, 1), labels, labels, own_weights=torch.where(heavy, 12.0, 1.0))
+        noise = np.random.default_rng(seed).normal(size=count)
+        heavy = np.arange(count) % 4 == 0
+        labels = noise * np.where(heavy, 5, 1) - 0.5
+        return Rows(np.zeros((count, 1)), labels, labels, own_weights=np.where(heavy, 12.0, 1.0))
 
     encoding, model, new = encoding_of(), planted(), rows(8000, 2)
     intervals = Intervals.of(model, encoding, {"train": rows(500, 0), "valid": rows(4000, 1)})
     assert covered(intervals, model, new, encoding, new.own_weights) == pytest.approx(0.9, abs=0.02)
-    twenty = replace(new[:20], own_weights=torch.full((20,), 10.0))
+    twenty = replace(new[:20], own_weights=np.full((20,), 10.0))
     with pytest.raises(VotenError, match=r"needs 99 rows.* there are 20"):
         intervals.recalibrated(encoding, twenty, twenty.logits_of(model)).multiple(0.99)
 
@@ -148,14 +147,14 @@ def test_weights_count_in_the_coverage_but_make_no_more_rows():
 @pytest.mark.parametrize("count", [2, 30, 900])
 def test_saved_intervals_hold_nobodys_error_or_value(count):
     random = np.random.default_rng(count)
-    x = torch.tensor(random.lognormal(10, 1, (count, 1))).float()
-    rows = Rows(x, x[:, 0] * torch.tensor(random.normal(size=count)).float(), x[:, 0])
-    model, encoding = SimpleNamespace(logits=torch.zeros_like), encoding_of()
+    x = np.float32(random.lognormal(10, 1, (count, 1)))
+    rows = Rows(x, x[:, 0] * np.float32(random.normal(size=count)), x[:, 0])
+    model, encoding = SimpleNamespace(logits=np.zeros_like), encoding_of()
     intervals = Intervals.of(model, encoding, {"train": rows, "valid": rows})
-    saved = torch.cat([part.flatten() for part in intervals.arrays().values()])
-    ratios = rows.labels.abs() / torch.tensor(intervals.spread.sizes(x.numpy(), np.zeros(count), None))
+    saved = np.concatenate([part.flatten() for part in intervals.arrays().values()])
+    ratios = np.abs(rows.labels) / intervals.spread.sizes(x, np.zeros(count), None)
     assert len(saved) < 400
-    assert not torch.isclose(saved[:, None], torch.cat([x[:, 0], ratios]), rtol=1e-7, atol=0).any()
+    assert not np.isclose(saved[:, None], np.concatenate([x[:, 0], ratios]), rtol=1e-7, atol=0).any()
     assert intervals.multiple(count / (count + 1)) >= ratios.max()
     ends = [x.around(np.zeros(count), rows, 0.5) for x in (intervals, Intervals.from_arrays(intervals.arrays()))]
     np.testing.assert_array_equal(*ends)

@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 import pytest
-import torch
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.special import expit
 from scipy.stats import binomtest, ks_2samp
 from sklearn import metrics as peer
 
@@ -17,9 +17,9 @@ from voten.objectives import Classes, Quantile, Quantity
 
 def answers(seed, rows=400, threshold=None, weights=None):
     """Calibrated, and with ties."""
-    torch.manual_seed(seed)
-    logits = (2 * torch.randn(rows, 1)).round(decimals=1)
-    return Answers(Classes(2, threshold), logits, torch.bernoulli(logits[:, 0].sigmoid()).long(), weights)
+    random = np.random.default_rng(seed)
+    logits = random.normal(0, 2, (rows, 1)).round(1)
+    return Answers(Classes(2, threshold), logits, random.binomial(1, expit(logits[:, 0])), weights)
 
 
 def flat(found):
@@ -31,8 +31,8 @@ def flat(found):
 @given(st.integers(0, 999), st.sampled_from([0.13, 0.5, 0.8]), st.booleans())
 def test_rates_and_ks_equal_their_peers(seed, threshold, weighted):
     counts = np.random.default_rng(seed).integers(1, 9, 400) if weighted else np.ones(400, int)
-    found = answers(seed, threshold=threshold, weights=torch.tensor(counts / 7) if weighted else None)
-    chances, labels = found.logits[:, 0].double().sigmoid().numpy().repeat(counts), found.labels.numpy().repeat(counts)
+    found = answers(seed, threshold=threshold, weights=counts / 7 if weighted else None)
+    chances, labels = expit(found.logits[:, 0]).repeat(counts), found.labels.repeat(counts)
     assert threshold in [line["threshold"] for line in found.thresholds()]
     for line in [*found.thresholds()[::3], found.event_scores() | {"threshold": threshold}]:
         selected = chances >= line["threshold"]
@@ -50,26 +50,26 @@ def test_rates_and_ks_equal_their_peers(seed, threshold, weighted):
 
 
 def test_counts_give_the_figures_of_their_rows():
-    counts = torch.randint(1, 6, (400,), generator=torch.Generator().manual_seed(0))
-    rolled = answers(0, weights=counts.float())
-    assert flat(rolled) == pytest.approx(flat(answers(0)[torch.arange(400).repeat_interleave(counts)]), nan_ok=True)
+    counts = np.random.default_rng(0).integers(1, 6, 400)
+    rolled = answers(0, weights=counts.astype(float))
+    assert flat(rolled) == pytest.approx(flat(answers(0)[np.arange(400).repeat(counts)]), nan_ok=True)
 
 
 def test_the_scale_of_weights_changes_nothing_and_narrows_no_range():
-    plain, heavy = answers(0, 20), answers(0, 20, weights=torch.full((20,), 10.0))
+    plain, heavy = answers(0, 20), answers(0, 20, weights=np.full((20,), 10.0))
     assert flat(heavy) == pytest.approx(flat(plain), nan_ok=True)
     assert heavy.ranges(draws=50)["log_loss"] == pytest.approx(plain.ranges(draws=50)["log_loss"])
 
 
 def test_a_perfect_score_on_a_handful_of_events_is_not_certain():
-    labels = (torch.arange(200) < 4).long()
+    labels = (np.arange(200) < 4).astype(int)
     ranges = Answers(Classes(2), 6.0 * labels[:, None] - 3, labels).ranges(draws=50)
     for name, rows in {"recall": 4, "auc": 4, "accuracy": 200}.items():
         assert ranges[name] == pytest.approx(binomtest(rows, rows).proportion_ci(method="wilson"))
 
 
 def test_no_calibration_bin_is_one_heavy_row():
-    logits, weights = torch.arange(300.0)[:, None], torch.ones(300).index_fill(0, torch.tensor([0, 150, 299]), 500)
+    logits, weights = np.arange(300.0)[:, None], np.where(np.isin(np.arange(300), [0, 150, 299]), 500.0, 1)
     sizes = [line["rows"] for line in Answers(Quantity(), logits, logits[:, 0], weights).calibration()]
     assert (min(sizes) >= 10, sum(sizes)) == (True, 300)
 
@@ -84,13 +84,13 @@ def test_calibration_shows_a_true_model_as_true_and_a_rash_one_as_rash():
 
 
 def test_a_quantiles_calibration_is_about_that_quantile():
-    [only] = Answers(Quantile(0.9), torch.full((101, 1), 80.0), torch.arange(101.0), offset=1000).calibration()
+    [only] = Answers(Quantile(0.9), np.full((101, 1), 80.0), np.arange(101.0), offset=1000).calibration()
     assert only == {"rows": 101, "predicted": 1080, "observed": 1090}
 
 
 @pytest.mark.parametrize("rows", [900, 200_000])
 def test_the_interval_of_a_mean_is_the_textbooks(rows):
-    values = torch.randn(rows, generator=torch.Generator().manual_seed(0))
+    values = np.random.default_rng(1).normal(size=rows)
     low, high = bootstrap(lambda some: {"mean": float(values[some].mean())}, rows, 1)["mean"]
     assert np.array([low, high]) - float(values.mean()) == pytest.approx(np.array([-1.96, 1.96]) / rows**0.5, rel=0.2)
 

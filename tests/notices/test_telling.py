@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-import torch
+from scipy.special import expit
 
 from builders import mixed_frame
 from voten import VotenClassifier
@@ -35,25 +35,25 @@ def test_scores_that_mislead_get_a_notice_and_good_ones_none(mixed_run):
     assert not notices_of(mixed_run, logits, labels)
     assert "only 20 test rows" in notices_of(mixed_run, logits[:20], labels[:20])["few_test_rows"]
     assert "model is worse than guessing" in notices_of(mixed_run, -logits, labels)["guessing"]
-    assert "better than guessing" in notices_of(mixed_run, logits.roll(1, 0) / 100, labels)["guessing"]
+    assert "better than guessing" in notices_of(mixed_run, np.roll(logits, 1, 0) / 100, labels)["guessing"]
     assert "as probabilities its answers are worse" in notices_of(mixed_run, logits * 1e9, labels)["guessing"]
-    shy = notices_of(mixed_run, logits - torch.tensor([0, 99, 0]), labels)["never_predicted"]
+    shy = notices_of(mixed_run, logits - np.array([0, 99, 0]), labels)["never_predicted"]
     assert f"the class 'mid/dle' (true of {(labels == 1).sum()})" in shy
 
 
 def test_a_quantity_is_compared_with_the_training_mean(mixed_run):
-    labels = 50 + torch.randn(200, generator=torch.Generator().manual_seed(0))
+    labels = 50 + np.random.default_rng(0).normal(size=200)
     train = replace(mixed_run.sample["train"][:200], labels=labels)
     run = replace(mixed_run, encoding=replace(mixed_run.encoding, task="regression", classes=[]), sample={})
     run = replace(run, metrics={"guess": guess_from(run, train)})
     assert not notices_of(run, (labels[:, None] + 50) / 2, labels)
-    assert "no better than guessing" in notices_of(run, torch.full((200, 1), 50.2), labels)["guessing"]
+    assert "no better than guessing" in notices_of(run, np.full((200, 1), 50.2), labels)["guessing"]
 
 
 def test_a_model_of_weighted_rows_is_compared_with_guessing_on_weighted_rows(mixed_run):
     """Each cell has a row for each class, so that only the weights hold the truth."""
-    logits, labels = torch.linspace(-4, 4, 100).repeat(2)[:, None], torch.arange(200) // 100
-    shares = ((2 * labels - 1) * logits[:, 0]).sigmoid()
+    logits, labels = np.tile(np.linspace(-4, 4, 100), 2)[:, None], np.arange(200) // 100
+    shares = expit((2 * labels - 1) * logits[:, 0])
     run = replace(mixed_run, encoding=replace(mixed_run.encoding, task="binary", classes=["no", "yes"]))
     run = replace(run, metrics={"guess": [0.0]})
     assert "worse than guessing" in notices_of(run, logits, labels)["guessing"]
@@ -64,11 +64,11 @@ def test_a_model_of_weighted_rows_is_compared_with_guessing_on_weighted_rows(mix
 
 
 def test_the_saved_guess_is_nobodys_label(mixed_run):
-    labels = 50_000 + 9000 * torch.randn(201, generator=torch.Generator().manual_seed(0))
+    labels = 50_000 + 9000 * np.random.default_rng(0).normal(size=201)
     encoding = replace(mixed_run.encoding, task="regression", classes=[], loss="quantile", loss_shape=0.5)
     [guess] = guess_from(replace(mixed_run, encoding=encoding), Rows(labels, labels, labels))
     assert guess % 100 == 0
-    assert guess == pytest.approx(labels.median(), abs=300)
+    assert guess == pytest.approx(np.median(labels), abs=300)
 
 
 def test_a_notice_is_in_the_terminal_the_json_the_run_and_all_that_comes_of_it(voten):

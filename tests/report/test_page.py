@@ -37,7 +37,7 @@ def make_run(kind):
             y=["no", "yes"] * 45
         )
         run = open_run(import_mlp(mlp, train=frame[:60], test=frame[60:], target="y"))
-        rows = Rows(torch.tensor(frame[list("abcd")].to_numpy()), torch.arange(90) % 2, torch.arange(90))
+        rows = Rows(frame[list("abcd")].to_numpy(copy=True), np.arange(90) % 2, np.arange(90))
         return replace(run, sample={"train": rows[:45], "valid": rows[45:60], "test": rows[60:]})
     frame, settings = mixed_frame(300), {"additive": ["model.hidden=[]"], "direct": ["model.engine=direct"]}
     if kind == "regression":
@@ -78,10 +78,10 @@ def test_predictions_effects_relevance_and_paths_are_pythons(page, mixed_run, mi
     assert_effects(page, run, 2)
     assert ("concept" in page.text("#behaviour")) == (kind != "additive")
 
-    rows = run.sample["test"].values[:5].clone()
-    rows[1, 1] = rows[2, 0] = rows[2, 2] = torch.nan
-    rows[3, 2], rows[4, 0] = -1, 1e4 if kind in ("direct", "mlp") else torch.inf
-    subjects, explainer = torch.tensor([1] * 5 if kind == "regression" else [0, 1, 1, 0, 1]), choose_explainer(run)
+    rows = run.sample["test"].values[:5].copy()
+    rows[1, 1] = rows[2, 0] = rows[2, 2] = np.nan
+    rows[3, 2], rows[4, 0] = -1, 1e4 if kind in ("direct", "mlp") else np.inf
+    subjects, explainer = np.array([1] * 5 if kind == "regression" else [0, 1, 1, 0, 1]), choose_explainer(run)
     expected, logits = explainer(rows, subjects), run.network.in_double().logits(rows)
     assert explainer.rule == ("exact" if kind.startswith("glass") else "stable")
     page.script("Object.assign(voten.decision.explorer, { thetaS: 0.7, thetaR: 0.2 })")
@@ -118,7 +118,7 @@ def test_bands_interactions_and_the_global_relevance_are_the_commands(page, cred
     assert keys == pytest.approx([points.min(), 0, points.max()], rel=0.05)
 
     rows = run.sample["train"].spread(2000).values
-    sizes = choose_explainer(run)(rows, torch.ones(len(rows), dtype=torch.int64)).values.abs().mean(0)
+    sizes = np.abs(choose_explainer(run)(rows, np.ones(len(rows), int)).values).mean(0)
     shown = dict(
         zip(page.texts(".relevance .bar > :first-child"), page.texts(".relevance .bar > :last-child"), strict=True)
     )
@@ -157,7 +157,7 @@ def test_the_global_paths_follow_the_class_and_the_thresholds_by_keyboard(page, 
     points = page.find("#paths .details .curve").get_attribute("d")
     heights = np.array([float(point.split(",")[1]) for point in points[1:].split("L")])
     edges, counts = mixed_run.histograms[2].edges[node], mixed_run.histograms[2].counts[node]
-    values = torch.linspace(edges[0], edges[counts.nonzero().max() + 1], len(heights))
+    values = torch.linspace(edges[0], edges[np.flatnonzero(counts).max() + 1], len(heights))
     chances = single_sighted(mixed_run.network, 2, node)(values[:, None]).softmax(1)[:, 2]
     assert np.corrcoef(-heights, chances)[0, 1] > 0.999999
     page.find("#paths .choices button").send_keys(Keys.ENTER)
@@ -170,7 +170,7 @@ def test_the_global_paths_follow_the_class_and_the_thresholds_by_keyboard(page, 
 
 def test_firefox_draws_the_page_and_computes_the_same(program, credit_model, credit_report, tmp_path):
     applicant = loans(1).drop(columns="status").assign(age=40)
-    row = torch.from_numpy(credit_model.run_.encoding.encode(applicant))[0].tolist()
+    row = credit_model.run_.encoding.encode(applicant)[0].tolist()
     script = f"""Object.assign(voten.decision, {{ values: {row} }}).draw();
         JSON.stringify([voten.decision.shown.chances[1], document.querySelectorAll("section").length,
           document.querySelectorAll(".edge").length, document.documentElement.scrollWidth <= innerWidth])"""

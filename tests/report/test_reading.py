@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-import torch
 from report.reading import data_of
+from scipy.special import expit
 from selenium.webdriver import Keys
 from sklearn.metrics import auc, confusion_matrix
 
@@ -112,7 +112,7 @@ def test_a_vote_is_shown_by_its_direction_on_the_outcome(page, people_run):
             numbers.data.neg_()
         second.table.values.data = second.table.values.view(3, -1, 1).flip(1).flatten(0, 1)
         rows = run.sample["test"].values
-        assert torch.allclose(turned.logits(rows), run.network.logits(rows), atol=1e-4)
+        assert np.allclose(turned.logits(rows), run.network.logits(rows), atol=1e-4)
         run = replace(run, network=turned, histograms=histograms(turned, run.sample["train"].values))
     assert sorted(seen) == [False, True]
 
@@ -125,7 +125,7 @@ def test_rows_are_added_on_purpose_and_the_page_says_so(page, voten, people_run)
     assert page.texts("header p")[1:] == ["This file contains no row of the data. It holds the whole model."]
     train = with_rows(open_run(Path(people_run)), SILENT).sample["train"].values
     typical = [float(page.find(f"[name=feature{n}]").get_attribute("value")) for n in range(2)]
-    assert typical == pytest.approx([float(train[:, 0].median()), 0], abs=1)
+    assert typical == pytest.approx([np.median(train[:, 0]), 0], abs=1)
 
     told = voten.json("report", people_run, "--rows", 3)
     page.open(told["output"])
@@ -182,7 +182,7 @@ def test_the_stored_threshold_decides_every_case(page, credit_model):
     edited = set_threshold(credit_model.run_, 0.125, "A miss costs seven false alarms", Path("edited"))
     page.report(edited, rows=40)
     rows = edited.sample["valid"]
-    chances, labels = edited.network.logits(rows.values).double().sigmoid()[:, 0].numpy(), rows.labels.numpy()
+    chances, labels = expit(edited.network.logits(rows.values).astype(float))[:, 0], rows.labels
     cells = page.lines("Where it errs")
     assert [cells[x] for x in ("good", "bad")] == confusion_matrix(labels, chances >= 0.125).astype(str).tolist()
     assert float(page.lines("Scores and their intervals")["accuracy"][0]) == pytest.approx(
@@ -240,13 +240,14 @@ def test_what_if_follows_typed_missing_and_new_values(page, mixed_run, mixed_rep
     assert "synthetic" in page.text("header")
     picker.select_by_visible_text(next(x.text for x in picker.options if x.text.startswith("Wrong")))
     number = int(picker.first_selected_option.text.split("row ")[1])
-    row, before = mixed_run.sample["test"].values[number].clone(), page.text(".verdict")
+    row, before = mixed_run.sample["test"].values[number].copy(), page.text(".verdict")
     assert mixed_run.network.logits(row[None]).argmax() != mixed_run.sample["test"].labels[number]
     page.type(0, "173.5")
     page.type(1, Keys.BACKSPACE)
     page.find("[name=feature2]").send_keys(Keys.END)
-    row[:3] = torch.tensor([173.5, torch.nan, -1])
-    chance, label = mixed_run.encoding.objective.link(mixed_run.network.logits(row[None]))[0].max(0)
+    row[:3] = 173.5, np.nan, -1
+    [chances] = mixed_run.encoding.objective.link(mixed_run.network.logits(row[None]))
+    chance, label = chances.max(), chances.argmax()
     assert page.text(".verdict") == f"label = {mixed_run.encoding.classes[label]}, with probability {chance:.1%}"
     assert "colour = (a new level)" in page.text(".waterfall")
     page.press("Undo my changes")
@@ -335,7 +336,7 @@ def test_image_runs_go_side_by_side(page, voten, data, structures, measure, pict
     [measured] = voten.json(measure, folders[0])["runs"]
     assert f"{measured['methods']['dtd']['mean']:.3f}" in page.text(f"#{measure}")
     labels = open_run(folders[0]).sample["test"].labels
-    assert f"commonest class gets {labels.bincount().max() / len(labels):.1%}" in page.text("#quality")
+    assert f"commonest class gets {np.bincount(labels).max() / len(labels):.1%}" in page.text("#quality")
     assert ("rests on different images" in page.text(f"#{measure}")) == (measure == "ecd")
     page.select("#heatmaps select").select_by_visible_text("7")
     assert "for the true class, 7" in page.text("#heatmaps")

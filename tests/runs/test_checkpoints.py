@@ -3,7 +3,6 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -24,7 +23,7 @@ def damage(path, place, mask=0xFF):
 
 @given(st.integers(0, 10_000), st.integers(0, 7))
 def test_no_bit_of_a_checkpoint_changes_unnoticed(place, bit):
-    arrays = {"weights": torch.arange(40.0).view(4, 10), "live": torch.tensor(True), "none": torch.empty(0)}
+    arrays = {"weights": np.arange(40.0).reshape(4, 10), "live": np.array(True), "none": np.empty(0)}
     write_arrays(path := Path("checkpoint.safetensors"), {"state": arrays}, {"epoch": 3})
     damage(path, place, 1 << bit)
     with pytest.raises(VotenError, match="damaged"):

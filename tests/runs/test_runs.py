@@ -8,11 +8,10 @@ import pytest
 import torch
 from torch import nn
 
-from builders import KINDS, mixed_frame, random_network, random_rows, train_frame
+from builders import KINDS, mixed_frame, random_network, random_rows, start_run, train_frame
 from voten import VotenError, import_mlp
 from voten.runs.arrays import read_arrays, write_arrays
 from voten.runs.base import SAMPLE
-from voten.runs.folder import start_run
 from voten.runs.networks import pack_network, unpack_network
 from voten.runs.opening import open_run
 
@@ -34,7 +33,7 @@ def test_a_saved_network_is_the_same_network(kind):
     write_arrays(Path("network.safetensors"), *pack_network(network))
     loaded = unpack_network(*read_arrays(Path("network.safetensors")))
     torch.testing.assert_close(loaded.state_dict(), network.state_dict(), rtol=0, atol=0)
-    assert torch.equal(loaded.logits(rows), network.logits(rows))
+    assert torch.equal(loaded.infer(rows), network.infer(rows))
 
 
 def test_a_moved_run_opens_whole_and_holds_nothing_pickled(mixed_run, copied):
@@ -120,5 +119,5 @@ def test_an_mlp_with_a_logit_for_each_of_two_classes_is_imported_with_one(voten)
     mlp, rows = nn.Sequential(nn.Linear(4, 5), nn.ReLU(), nn.Linear(5, 2)), random_rows(90, 0, missing=False).float()
     frame = pd.DataFrame(rows, columns=list("abcd")).assign(y=[0, 1] * 45)
     run = open_run(import_mlp(mlp, train=frame[:60], test=frame[60:], target="y"))
-    torch.testing.assert_close(run.network.logits(rows), mlp(rows).diff())
+    torch.testing.assert_close(run.network.infer(rows), mlp(rows).diff())
     assert voten.json("paths")["channels"][0]["to"] == "O"

@@ -88,7 +88,7 @@ def files_in(*folders):
 def test_the_search_finds_people_where_there_are_some(trained):
     assert len(exposed("people.csv", (trained / "people.csv").read_bytes())) > 900
     rows = with_rows(open_run(trained / "glass"), SILENT).sample["train"]
-    assert len(exposed("a.safetensors", safetensors.numpy.save({"rows": rows.values.numpy()}))) == len(rows)
+    assert len(exposed("a.safetensors", safetensors.numpy.save({"rows": rows.values}))) == len(rows)
 
 
 @pytest.mark.parametrize("kind", ["glass", "layered", "lightgbm", "forest"])
@@ -165,12 +165,12 @@ def test_saved_shapley_values_are_those_against_the_weighted_training_rows(train
     run = with_rows(open_run(trained / "glass"), SILENT)
     assert run.summaries.background.shifts
     rows, network, names = run.sample["train"], run.in_double, run.encoding.names
-    weights, case = rows.own_weights.numpy(), run.encoding.features
+    weights, case = rows.own_weights, run.encoding.features
     row = {"job": "pilot", "salary": 654_321, "age": 33}
     encoded = [x.levels.index(row[x.name]) if x.levels else row[x.name] - x.offset for x in case]
 
     def worth(known):
-        mixed = rows.values.double()
+        mixed = rows.values.astype(float)
         for feature in known:
             mixed[:, feature] = encoded[feature]
         return np.average(network.logits(mixed)[:, 0], weights=weights)

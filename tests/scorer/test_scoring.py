@@ -116,15 +116,14 @@ def test_runs_of_format_1_predict_as_they_did(name):
 
 def test_it_needs_no_other_package_and_no_sample(awkward):
     shutil.copytree(awkward("binary glass"), "run")
+    assert not Path("run/sample.safetensors").exists()
     program = """
-import json, os, sys
+import json, sys
 before = set(sys.modules)
 import voten.scorer
 row = json.loads(sys.argv[1])
-voten.scorer.load("run").predict(row, reasons=1)
-os.remove("run/sample.safetensors")
 scorer = voten.scorer.load("run")
-scorer.predict(row), scorer.predict_many({name: [cell] for name, cell in row.items()})
+scorer.predict(row, reasons=1), scorer.predict_many({name: [cell] for name, cell in row.items()})
 print(*{name.partition(".")[0] for name in set(sys.modules) - before} - sys.stdlib_module_names)
 """
     row = json.dumps(new_rows().iloc[9].to_dict(), default=str)

@@ -2,6 +2,7 @@
 
 import math
 
+import numpy as np
 import pytest
 import torch
 from scipy.stats import spearmanr
@@ -95,11 +96,9 @@ def test_the_positive_share_by_hand():
 
 @pytest.mark.parametrize("mosaic", [False, True])
 def test_a_pair_shows_each_class_where_it_says(mosaic):
-    labels = torch.arange(12) % 3
-    images = plain_images((20 * labels).byte().view(-1, 1, 1, 1).expand(-1, 1, 2, 5), labels)
-    pairs = make_pairs(
-        mosaics(images, (torch.arange(12)[:, None] + torch.tensor([1, 0, 3])) % 12) if mosaic else images
-    )
+    labels = np.arange(12) % 3
+    images = plain_images(np.tile(np.uint8(20 * labels).reshape(-1, 1, 1, 1), (1, 1, 2, 5)), labels)
+    pairs = make_pairs(mosaics(images, (np.arange(12)[:, None] + [1, 0, 3]) % 12) if mosaic else images)
     first, second = pairs.classes.T[..., None]
     assert (first != second).all()
     assert pairs.pictures[:, 0, 0].tolist() == (20 * (pairs.first * first + (1 - pairs.first) * second)).tolist()

@@ -100,7 +100,7 @@ def test_fine_tuning_a_glass_network_needs_no_double_precision(device):
         patch.setattr(layered, "choose_device", devices.choose_device)
         on_cpu = layered.finetune(run.network, run.encoding, run.sample, config, Fitting())
     rows = run.sample["test"].values
-    torch.testing.assert_close(tuned.logits(rows).softmax(1), on_cpu.logits(rows).softmax(1), atol=0.01, rtol=0)
+    torch.testing.assert_close(tuned.infer(rows).softmax(1), on_cpu.infer(rows).softmax(1), atol=0.01, rtol=0)
 
 
 def test_a_run_of_a_gpu_that_is_absent_goes_on_on_the_cpu(voten, monkeypatch):

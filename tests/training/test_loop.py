@@ -18,6 +18,7 @@ from voten.config.composer import compose_config
 from voten.fitting.models import fit_model
 from voten.objectives import Classes
 from voten.training.loop import Fitting, Trainer, fit, pace, seeded
+from voten.training.losses import row_losses
 
 TRAIN = replace(compose_config([]).train, epochs=5, batch_size=16, monitor="log_loss", patience=None)
 MUON_AND_NOISE = "model.curves=grids train.muon_rate=0.02 model.noise=0.01"
@@ -35,12 +36,12 @@ class SmallCnn(Trainer):
         self.model, self.labels = nn.Sequential(*layers), (self.images.mean((1, 2, 3)) > 0).long()
 
     def step(self, numbers, done, share):
-        loss = Classes(2).losses(self.model(self.images[numbers]), self.labels[numbers]).mean() * share
+        loss = row_losses(Classes(2), self.model(self.images[numbers]), self.labels[numbers]).mean() * share
         loss.backward()
         return loss
 
     def validate(self):
-        return Classes(2).scores(self.model(self.images), self.labels)
+        return Classes(2).scores(self.model(self.images).numpy(), self.labels.numpy())
 
 
 def fit_cnn(config=TRAIN, validate=None, **options):
@@ -62,8 +63,8 @@ def test_a_step_without_autograd_plugs_in():
         def step(self, numbers, done, share):
             images, labels = self.images[numbers], self.labels[numbers]
             logits = self.model(images)
-            self.model.weight.grad = Classes(2).gradient(logits, labels).T @ images * share / len(numbers)
-            return Classes(2).losses(logits, labels).mean() * share
+            self.model.weight.grad = (logits.sigmoid() - labels[:, None]).T @ images * share / len(numbers)
+            return row_losses(Classes(2), logits, labels).mean() * share
 
     by_hand, by_autograd = ByHand(), ByAutograd()
     for trainer in (by_hand, by_autograd):

@@ -89,5 +89,5 @@ def test_a_pruned_glass_network_is_still_one(voten, task, how):
     assert run.glass
     assert run.network.direct_nodes
     assert run.network.channels < parent.network.channels
-    assert_direct_votes_are_added_as_they_are(run.network, run.sample["test"].values)
+    assert_direct_votes_are_added_as_they_are(run.network, torch.from_numpy(run.sample["test"].values))
     assert run.metrics["valid"][run.encoding.objective.main_metric] == pytest.approx(cuts.score.iloc[-1], abs=0.01)

@@ -2,13 +2,14 @@
 
 from pathlib import Path
 
+import numpy as np
 import pytest
 import torch
 
 from builders import mixed_frame, random_network, train_frame
 from voten.cli.terminal import Terminal
 from voten.runs.opening import open_run
-from voten.voting.explain.explainer import Explainer
+from voten.voting.explain.explainer import RuleExplainer
 from voten.voting.joining import joined
 from voten.voting.statistics import measure_votes
 
@@ -24,7 +25,7 @@ def test_joined_members_give_the_mean_of_their_logits_and_keep_their_statistics(
             layer.table.values += number * torch.randn_like(layer.table.values) / 10
         measure_votes(member, rows)
     bag = joined(members)
-    torch.testing.assert_close(bag.logits(rows), torch.stack([x.logits(rows) for x in members]).mean(0))
+    torch.testing.assert_close(bag.infer(rows), torch.stack([x.infer(rows) for x in members]).mean(0))
     assert bag.channels == 3 * first.channels
     measure_votes(measured := bag.frozen(), rows)
     torch.testing.assert_close(measured.state_dict(), bag.state_dict())
@@ -34,9 +35,9 @@ def test_joined_members_give_the_mean_of_their_logits_and_keep_their_statistics(
     weights, votes = torch.randn(len(rows), len(layer.targets), dtype=rows.dtype), layer.votes(values)
     torch.testing.assert_close(layer(values), votes.sum(1) + layer.constant)
     torch.testing.assert_close(layer.weighted(values, weights), (votes * weights[:, None]).sum(2))
-    subjects = torch.zeros(len(rows), dtype=torch.int64)
-    relevance = Explainer(bag, "stable")(rows, subjects)
-    logits = bag.logits(rows)
+    subjects = np.zeros(len(rows), int)
+    relevance = RuleExplainer(bag, "stable")(rows.numpy(), subjects)
+    logits = bag.logits(rows.numpy())
     torch.testing.assert_close(relevance.values.sum(1) + relevance.base, logits[:, 0] - logits.mean(1))
 
 

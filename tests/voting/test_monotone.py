@@ -48,7 +48,7 @@ def test_the_proof_fails_on_random_tables_and_holds_once_they_are_made_monotone(
     assert not list(unproved(network, {"b": direction}))
     swept = rows.repeat_interleave(80, 0)
     swept[:, 1] = torch.linspace(-5, 5, 80).repeat(len(rows))
-    assert (direction * network.logits(swept).view(-1, 80).diff()).min() > -1e-12
+    assert (direction * network.infer(swept).view(-1, 80).diff()).min() > -1e-12
 
     broken = copy.deepcopy(network)
     broken.layers[1].table.values[-3] += 100  # in the curve of a concept that hears it

@@ -85,8 +85,8 @@ def test_freezing_keeps_what_training_computed(engine):
     logits = network.train()(rows)
     frozen = network.frozen()
     calibrate(frozen, rows)
-    torch.testing.assert_close(frozen.logits(rows), logits, atol=1e-4, rtol=1e-4)
-    torch.testing.assert_close(frozen.logits(rows[:1]), logits[:1], atol=1e-4, rtol=1e-4)
+    torch.testing.assert_close(frozen.infer(rows), logits, atol=1e-4, rtol=1e-4)
+    torch.testing.assert_close(frozen.infer(rows[:1]), logits[:1], atol=1e-4, rtol=1e-4)
 
 
 @pytest.mark.parametrize("kind", ["table", "direct"])
@@ -104,7 +104,7 @@ def test_missing_values_have_their_own_vote_and_unseen_ones_the_mean(kind):
 @given(rows=arrays(np.float32, (5, 4), elements=st.floats(width=32)))
 def test_any_input_gives_finite_logits(kind, rows):
     network, _ = random_network(kind)
-    assert network.float().logits(torch.from_numpy(rows)).isfinite().all()
+    assert network.float().infer(torch.from_numpy(rows)).isfinite().all()
 
 
 @given(rows=arrays(np.float32, (40, 4), elements=st.floats(width=32) | st.floats(-3, 3, width=32)))

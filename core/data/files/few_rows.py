@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import torch
 
 from voten.columns.building import exposure_reader, readers_for
 from voten.columns.readers import Level, OneHot, by_column, cell_of
@@ -40,15 +39,15 @@ class FewRows:
             if any(_has_format(cell_of(row, name)) for name in self.measured for row in rows):
                 return None
             values = np.array([[reader(row) for reader in self.readers] for row in rows], np.float32)
-            exposures = torch.tensor([self.exposure(row) for row in rows]) if self.exposure else None
+            exposures = np.array([self.exposure(row) for row in rows], np.float32) if self.exposure else None
         except VotenError:
             return None
-        if exposures is not None and not ((exposures >= torch.finfo().tiny) & exposures.isfinite()).all():
+        if exposures is not None and not ((exposures >= np.finfo(np.float32).tiny) & np.isfinite(exposures)).all():
             return None
         for sentence in describe_surprises(encoding.surprises(values)):
             progress.notice(sentence)
-        unknown, numbers = torch.full((len(rows),), -1), torch.arange(len(rows))
-        return Rows(torch.from_numpy(values), unknown, numbers, exposures=exposures)
+        unknown, numbers = np.full(len(rows), -1), np.arange(len(rows))
+        return Rows(values, unknown, numbers, exposures=exposures)
 
 
 def _has_format(cell: Any) -> bool:

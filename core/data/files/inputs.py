@@ -1,18 +1,18 @@
-"""A user's file as new rows for a trained model. This module does without torch until `Rows` are asked for."""
+"""A user's file as new rows for a trained model."""
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from voten.columns.building import readers_for
 from voten.columns.readers import by_column
 from voten.config.schema import ReadingConfig
+from voten.data.dataset import Rows
 from voten.data.encoding import Encoding, describe_surprises
 from voten.data.files.column_reader import ColumnReader, Wanted
 from voten.data.files.dates import date_part
@@ -26,24 +26,11 @@ from voten.data.files.totals import total_rows, totals_notice
 from voten.data.precision import single_precision
 from voten.progress import Progress
 
-if TYPE_CHECKING:
-    from voten.data.dataset import Rows
-
 
 @dataclass(frozen=True)
 class InputFile:
     path: Path
     reading: ReadingConfig = field(default_factory=ReadingConfig)
-
-
-class Encoded(NamedTuple):
-    """As `Rows`."""
-
-    values: NDArray[np.float32]
-    labels: NDArray[Any]
-    numbers: NDArray[np.int64]
-    exposures: NDArray[np.float32] | None
-    own_weights: NDArray[np.float32] | None
 
 
 def open_for(encoding: Encoding, file: InputFile, progress: Progress) -> RawTable:
@@ -61,18 +48,6 @@ def kept_columns(table: RawTable, encoding: Encoding, names: Sequence[str]) -> C
 
 
 def encoded_chunks(
-    table: RawTable, options: ReadingConfig, encoding: Encoding, progress: Progress, **choices: bool
-) -> Iterator[tuple["Rows", pd.DataFrame]]:
-    """`encoded_arrays` as tensors."""
-    import torch
-
-    from voten.data.dataset import Rows
-
-    for rows, cells in encoded_arrays(table, options, encoding, progress, **choices):
-        yield Rows(**{name: torch.from_numpy(x) for name, x in rows._asdict().items() if x is not None}), cells
-
-
-def encoded_arrays(
     table: RawTable,
     options: ReadingConfig,
     encoding: Encoding,
@@ -80,7 +55,7 @@ def encoded_arrays(
     *,
     labelled: bool = False,
     every_row: bool = False,
-) -> Iterator[tuple[Encoded, pd.DataFrame]]:
+) -> Iterator[tuple[Rows, pd.DataFrame]]:
     """The table's rows, in order, each chunk with its cells. Values unlike training's are counted in notices.
 
     Totals are left out, unless `every_row` is needed.
@@ -122,7 +97,8 @@ def encoded_arrays(
             exposures = single_precision(frame[exposure])
         if weight:
             check_weights(frame[weight], table)
-        yield Encoded(values, labels, numbers, exposures, single_precision(frame[weight]) if weight else None), chunk
+        own_weights = single_precision(frame[weight]) if weight else None
+        yield Rows(values, labels, numbers, own_weights=own_weights, exposures=exposures), chunk
         done = int(numbers[-1]) + 1
         progress.update(task, done, None, f"{done:,} rows")
     progress.update(task, done, done, f"{done:,} rows")

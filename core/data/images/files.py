@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
-import torch
+import numpy as np
 from PIL import Image
 
 from voten.config.schema import DatasetConfig
@@ -70,8 +70,8 @@ def read_class_folders(folder: Path, config: DatasetConfig, progress: Progress) 
     if len(classes) < 2:
         raise VotenError(f"{folder} has only the class '{classes[0]}'. A model needs two classes or more.")
 
-    labels = torch.tensor([classes.index(name) for name in files.values()])
-    training = set(split(labels.numpy(), len(test), config)["train"].tolist())
+    labels = np.array([classes.index(name) for name in files.values()])
+    training = set(split(labels, len(test), config)["train"].tolist())
     sizes: Counter[tuple[int, int]] = Counter()
     channels, deep = 1, []
     for number, file in enumerate(files):
@@ -92,7 +92,7 @@ def read_class_folders(folder: Path, config: DatasetConfig, progress: Progress) 
             "'dataset.images.range=[BLACK,WHITE]' sets others."
         )
     encoding = ImageEncoding(classes, (channels, height, width), span)
-    images = torch.cat([part.values for part in read_images(list(files), encoding, progress)])
+    images = np.concatenate([part.values for part in read_images(list(files), encoding, progress)])
     return ImageSource(images, labels, classes, len(test), span)
 
 
@@ -116,7 +116,7 @@ def read_images(files: list[Path], encoding: ImageEncoding, progress: Progress) 
             blank += [file.name] if shades < FEW_SHADES else []
             shallow += [file.name] if stretched and not deep else []
         progress.update("Reading images", start + len(images), len(files))
-        yield plain_images(torch.stack(images), torch.full((len(images),), -1), start)
+        yield plain_images(np.array(images), np.full(len(images), -1), start)
     if resized:
         progress.notice(f"Resized {resized:,} of {len(files):,} images to {height} pixels high and {width} wide.")
     if blank:

@@ -6,11 +6,9 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
-import torch
 from PIL import Image, ImageFile, ImageOps
 from PIL.ExifTags import Base
 from PIL.TiffImagePlugin import BITSPERSAMPLE, PLANAR_CONFIGURATION, TiffImageFile
-from torch import Tensor
 
 from voten.errors import VotenError
 from voten.memory import check_memory
@@ -80,7 +78,7 @@ def fitted_range(files: Sequence[Path]) -> Range:
     return least, most if most > least else least + 1
 
 
-def as_bytes(image: ImageFile.ImageFile, file: Path, shape: tuple[int, int, int], span: Range | None) -> Tensor:
+def as_bytes(image: ImageFile.ImageFile, file: Path, shape: tuple[int, int, int], span: Range | None) -> Array:
     """Without `span`, deep images are taken to use all of their type's range."""
     channels, height, width = shape
     picture: Image.Image = image
@@ -91,7 +89,7 @@ def as_bytes(image: ImageFile.ImageFile, file: Path, shape: tuple[int, int, int]
     if picture.has_transparency_data:
         picture = Image.alpha_composite(Image.new("RGBA", picture.size, "white"), picture.convert("RGBA"))
     picture = picture.convert("L" if channels == 1 else "RGB").resize((width, height), Image.Resampling.BILINEAR)
-    return torch.tensor(np.asarray(picture)).view(height, width, channels).permute(2, 0, 1)
+    return np.asarray(picture).reshape(height, width, channels).transpose(2, 0, 1).copy()
 
 
 def _is_deep_grey(image: Image.Image) -> bool:

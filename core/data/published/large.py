@@ -12,7 +12,6 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
-import torch
 
 from voten.config.schema import DatasetConfig, parse
 from voten.data.dataset import SPLITS, Dataset, Rows
@@ -36,14 +35,15 @@ def load_large(path: Path, config: DatasetConfig, encoding: Encoding | None, pro
     assert config.large
     if sum(sizes) != sum(config.large.rows) and not (config.synthetic or config.max_rows):
         progress.notice(f"{path} has {sum(sizes):,} rows, not {sum(config.large.rows):,}, so the split is to scale.")
-    # Copy on write: torch wants an array that it could write to.
-    values = torch.from_numpy(np.memmap(folder / "values", np.float32, "c", shape=(sum(sizes), len(whole.features))))
+    # Copy on write: training wants an array that it could write to.
+    values = np.asarray(np.memmap(folder / "values", np.float32, "c", shape=(sum(sizes), len(whole.features))))
     if encoding and encoding.names != whole.names and set(encoding.names) <= set(whole.names):
-        values = values[:, [whole.names.index(name) for name in encoding.names]]
-    labels = torch.from_numpy(np.fromfile(folder / "labels", np.uint8)).long()
-    parts = zip(SPLITS, values.split(sizes), labels.split(sizes), strict=True)
+        values = values.take([whole.names.index(name) for name in encoding.names], axis=1)
+    labels = np.fromfile(folder / "labels", np.uint8).astype(np.int64)
+    starts = np.cumsum(sizes[:-1])
+    parts = zip(SPLITS, np.split(values, starts), np.split(labels, starts), strict=True)
     return Dataset(
-        encoding or whole, {name: Rows(x, y, torch.arange(len(y))) for name, x, y in parts}, note["fingerprint"]
+        encoding or whole, {name: Rows(x, y, np.arange(len(y))) for name, x, y in parts}, note["fingerprint"]
     )
 
 

@@ -25,11 +25,11 @@ from voten.voting.edit.surgery import (
     just_beyond,
     knots_of,
     level_out,
+    mean_over_rows,
     restore_direct_nodes,
     slots_of,
 )
 from voten.voting.explain.dependence import partial_dependence
-from voten.voting.explain.weighting import mean_over_rows
 from voten.voting.glass import straighten
 from voten.voting.monotone import curve_slots, hold, unproved
 from voten.voting.network import VotingNetwork
@@ -76,7 +76,8 @@ def edited_channels(network: VotingNetwork, edits: Sequence[Edit]) -> tuple[list
 class Editor:
     def __init__(self, parent: VotingNetwork, encoding: Encoding, sample: Rows, number: int) -> None:
         self.parent, self.network, self.encoding, self.sample = parent, parent.frozen(), encoding, sample
-        self.number, self.feature, self.column = number, encoding.features[number], sample.values[:, number]
+        self.number, self.feature = number, encoding.features[number]
+        self.column = torch.from_numpy(sample.values[:, number])
         restore_direct_nodes(self.network)
         self.first = self.network.layers[0]
 
@@ -87,7 +88,7 @@ class Editor:
             raise VotenError("There is only one value to flatten, so nothing would change. Name more, or use --set.")
         slots = slots_of(self.first, self.number, values)
         few = met.sum() < self.encoding.rarest  # the level of their votes would tell their values
-        level_out(self.first, self.number, slots, self.sample[met & ~few])
+        level_out(self.first, self.number, slots, self.sample[(met & ~few).numpy()])
         if edit.value is not None:
             step = self._step_to(edit.value, edit.label, values[:1])
             add_to_effect(self.network, self.number, slots, step.expand(len(slots), -1))
@@ -123,11 +124,12 @@ class Editor:
             slots,
             self._dependence(self.parent, values) - self._dependence(self.network, values),
         )
-        slots, present = slots[: len(knots)], self.sample[self._on_curve().isfinite()]
+        slots, present = slots[: len(knots)], self.sample[self._on_curve().isfinite().numpy()]
         weights = None if present.own_weights is None else present.own_weights / present.own_weights.mean()
-        rows = (slots_of(first, self.number, present.values[:, self.number]) - slots[0]).bincount(weights, len(knots))
+        met = slots_of(first, self.number, torch.from_numpy(present.values[:, self.number])) - slots[0]
+        rows = np.bincount(met.numpy(), weights, len(knots))
         votes = first.table.values[slots, self.network.direct_nodes[0]].double()
-        nearest = isotonic_regression(votes.numpy(), sample_weight=rows.numpy() + 0.01, increasing=direction > 0)
+        nearest = isotonic_regression(votes.numpy(), sample_weight=rows + 0.01, increasing=direction > 0)
         add_to_effect(self.network, self.number, slots, (torch.tensor(nearest.copy()) - votes)[:, None])
         features = [replace(x, direction=direction) if x is feature else x for x in self.encoding.features]
         self.encoding = replace(self.encoding, features=features)
@@ -139,12 +141,12 @@ class Editor:
         detach(self.network, self.number, self.first.live[self.number].nonzero()[:, 0].tolist(), self.sample)
         objective = self.encoding.objective
         wanted, logits = (
-            self._mean(objective.link(self.sample.logits_of(self.parent))),
+            self._mean(torch.from_numpy(objective.link(self.sample.logits_of(self.parent)))),
             self.sample.logits_of(self.network),
         )
         shift = torch.zeros(logits.shape[1], dtype=torch.float64)
         for _ in range(BALANCING_ROUNDS):
-            found = self._mean(objective.link(logits + shift))
+            found = self._mean(torch.from_numpy(objective.link(logits + shift.numpy())))
             step = (wanted / found).log() if self.encoding.classes or objective.has_factors else wanted - found
             shift += step.diff() if self.encoding.task == "binary" else step
         self.network.layers[1].constant += shift
@@ -156,7 +158,7 @@ class Editor:
         return torch.from_numpy(self.feature.on_curve(self.column.numpy()))
 
     def _dependence(self, network: VotingNetwork, values: Tensor) -> Tensor:
-        return partial_dependence(network, self.sample, self.number)(values[:, None])
+        return torch.from_numpy(partial_dependence(network, self.sample, self.number)(values[:, None].numpy()))
 
     def _step_to(self, effect: float, label: str | None, value: Tensor) -> Tensor:
         """`[1, output]`: what the direct votes lack for this effect, on the scale of the effects before the edit."""

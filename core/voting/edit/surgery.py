@@ -8,8 +8,9 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from voten.data.dataset import Rows
+from voten.explaining import weighting
+from voten.metrics import Array
 from voten.scorer.network import FIRST
-from voten.voting.explain.weighting import mean_over_rows
 from voten.voting.glass import straighten
 from voten.voting.knots import FeatureKnots
 from voten.voting.monotone import curve_slots
@@ -17,6 +18,10 @@ from voten.voting.network import Layer, Table, VotingNetwork, direct_names
 
 EDGE = 2.0**-22  # of a number: two steps of single precision
 LEAST_EDGE = 1e-20
+
+
+def mean_over_rows(values: Tensor, weights: Array | None) -> Tensor:
+    return torch.from_numpy(weighting.mean_over_rows(values.numpy(), weights))
 
 
 def restore_direct_nodes(network: VotingNetwork) -> None:
@@ -91,7 +96,9 @@ def level_out(layer: Layer, voter: int, slots: Tensor, met: Rows) -> None:
     table = layer.table.values
     mean = table[slots].double().mean(0)
     if len(met):
-        mean = mean_over_rows(layer.one_voter(voter)(met.values[:, [voter]]).double(), met.own_weights)
+        mean = mean_over_rows(
+            layer.one_voter(voter)(torch.from_numpy(met.values[:, [voter]])).double(), met.own_weights
+        )
     table[slots] = mean.to(table).clamp(table[slots].amin(0), table[slots].amax(0))
 
 
@@ -109,7 +116,7 @@ def detach(network: VotingNetwork, feature: int, nodes: list[int], rows: Rows) -
     """Make these nodes deaf to the feature. Each then casts its mean vote over the feature's values in these rows."""
     (first, second), wide = network.layers, network.frozen()
     straighten(wide, margin=2.0)  # so that its curves go on straight for every sum below
-    votes = first.one_voter(feature)(rows.values[:, [feature]])
+    votes = first.one_voter(feature)(torch.from_numpy(rows.values[:, [feature]]))
     own = slice(*first.basis.offsets[feature : feature + 2].tolist())
     for node in nodes:
         mean = mean_over_rows(votes[:, node], rows.own_weights).to(votes)

@@ -3,9 +3,11 @@
 from dataclasses import dataclass
 from typing import Self
 
+import numpy as np
 import torch
 from torch import Tensor
 
+from voten.metrics import Array
 from voten.voting.knots import FeatureKnots
 from voten.voting.network import Layer, Table
 
@@ -30,10 +32,11 @@ class Bands:
     def covers(self, feature: str) -> bool:
         return feature in self.layer.voters
 
-    def margin(self, feature: str, values: Tensor, effect: Tensor) -> Tensor:
+    def margin(self, feature: str, values: Array, effect: Array) -> Array:
         """`[point, output]`: half the band's width, around a model's `effect` at these values `[point, 1]`.
 
         Where the model departs from the bag, that counts as error too.
         """
-        means, errors = self.layer.one_voter(self.layer.voters.index(feature))(values.float()).chunk(2, 1)
-        return REACH * torch.hypot(errors.to(effect), effect - means)
+        voter = self.layer.one_voter(self.layer.voters.index(feature))
+        means, errors = np.hsplit(voter(torch.from_numpy(values).float()).numpy(), 2)
+        return np.asarray(REACH * np.hypot(errors, effect - means))

@@ -10,12 +10,13 @@ from torch import Tensor
 
 from voten.data.dataset import Rows
 from voten.data.encoding import Encoding, Feature
+from voten.explaining.attribution import across_classes
+from voten.explaining.weighting import spread_by_weight
 from voten.metrics import Array
 from voten.voting.explain.descriptions import Describer, combination
 from voten.voting.explain.nodes import Fitted, find_node, in_turns
 from voten.voting.explain.paths import correlation
-from voten.voting.explain.relevance import across_classes, global_influence, global_relevance
-from voten.voting.explain.weighting import spread_by_weight
+from voten.voting.explain.relevance import global_influence, global_relevance
 from voten.voting.network import VotingNetwork
 
 SAMPLE_ROWS, EXTREME_ROWS = 4000, 100
@@ -53,11 +54,9 @@ class Concepts:
     def __init__(self, network: VotingNetwork, encoding: Encoding, sample: Rows) -> None:
         self.network, self.encoding = network, encoding
         self.rows = spread_by_weight(sample, network.affordable(SAMPLE_ROWS))
-        self.nodes, self.describer = network.nodes(self.rows), Describer(network, encoding, self.rows)
+        self.nodes, self.describer = network.nodes(self.rows), Describer(network, encoding, torch.from_numpy(self.rows))
         self.influence, self.relevance = global_influence(network), global_relevance(network)
-        self.traits = [
-            _traits(feature, column.numpy()) for feature, column in zip(encoding.features, self.rows.T, strict=True)
-        ]
+        self.traits = [_traits(feature, column) for feature, column in zip(encoding.features, self.rows.T, strict=True)]
 
     def describe(self, depth: int, node: int) -> Concept:
         pushes = self._pushes(depth, node)
@@ -87,7 +86,7 @@ class Concepts:
         """`[row, output]`: what each score loses when this concept casts its mean votes."""
         layer = self.network.layers[depth]
         change = layer.mean[node] - layer.one_voter(node)(self.nodes[depth][:, [node]])
-        return across_classes(self.nodes[-1] - self.network(self.nodes[depth + 1] + change, start=depth + 1))
+        return across_classes(self.nodes[-1] - self.network.forward(self.nodes[depth + 1] + change, start=depth + 1))
 
     def chosen(self, names: list[str], top: int) -> list[Concept]:
         """The named concepts, or else the `top` most relevant, with each layer in its turn."""

@@ -4,8 +4,8 @@ from collections.abc import Iterable
 
 import numpy as np
 import torch
-from torch import Tensor
 
+from voten.metrics import Array
 from voten.voting.explain.paths import Channel
 from voten.voting.network import VotingNetwork
 
@@ -24,25 +24,25 @@ def with_only(network: VotingNetwork, channels: Iterable[Channel]) -> VotingNetw
     return partial
 
 
-def coverage(network: VotingNetwork, channels: Iterable[Channel], outputs: list[int], rows: Tensor) -> float:
+def coverage(network: VotingNetwork, channels: Iterable[Channel], outputs: list[int], rows: Array) -> float:
     """From 0 to 1: the share of these outputs' variance over the rows that the channels give alone.
 
     For a single row, it is the share of the way from the base to the row's score.
     """
-    whole = network.logits(rows)[:, outputs]
-    partial = with_only(network, channels).logits(rows)[:, outputs]
+    whole = network.infer(rows)[:, outputs]
+    partial = with_only(network, channels).infer(rows)[:, outputs]
     if len(rows) == 1:
         missed, total = (
             (whole - partial).abs().sum(),
-            (whole - with_only(network, []).logits(rows)[:, outputs]).abs().sum(),
+            (whole - with_only(network, []).infer(rows)[:, outputs]).abs().sum(),
         )
     else:
         missed, total = (whole - partial).var(0).sum(), whole.var(0).sum()
     return max(0.0, 1 - float(missed / total)) if total > 0 else 1.0
 
 
-def unseen_features(sizes: Tensor, channels: Iterable[Channel]) -> list[int]:
+def unseen_features(sizes: Array, channels: Iterable[Channel]) -> list[int]:
     """The features that matter by `sizes` `[feature]`, but from which none of the channels leads; the largest first."""
     drawn = {channel.voter for channel in channels if channel.layer == 0}
-    ranked = sizes.argsort(descending=True, stable=True).tolist()
+    ranked = np.argsort(-sizes, stable=True).tolist()
     return [feature for feature in ranked if feature not in drawn and sizes[feature] > MATTERS * sizes.sum()]

@@ -9,7 +9,7 @@ from torch import Tensor
 
 from voten.data.encoding import Encoding, Feature
 from voten.errors import listed
-from voten.voting.explain.relevance import across_classes
+from voten.explaining.attribution import across_classes
 from voten.voting.network import VotingNetwork
 
 CANDIDATE_FEATURES, COMMON_LEVELS = 4, 12
@@ -54,12 +54,12 @@ class Describer:
         holds = torch.stack([x.holds for x in conditions]).all(0)
         changed, others = self.rows[holds], self.rows[~part.holds, part.feature]
         changed[:, part.feature] = others[torch.arange(len(changed)) * len(others) // len(changed)]
-        fall = across_classes(self._logits[holds] - self.network.logits(changed))
+        fall = across_classes(self._logits[holds] - self.network.infer(changed))
         return torch.stack([fall > 0, fall < 0]).double().mean(1)
 
     @cached_property
     def _logits(self) -> Tensor:
-        return self.network.logits(self.rows)
+        return self.network.infer(self.rows)
 
 
 def combination(encoding: Encoding, heard: list[int]) -> str:

@@ -5,15 +5,15 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
-from torch import Tensor
 
 from voten.compiled.jit import kernel, share_of, threaded
+from voten.explaining.attribution import Attribution
 from voten.metrics import Array
 from voten.scorer.background import Background
 from voten.scorer.network import FIRST
 from voten.scorer.shapley import MOST_HEARD, POINTS, shapley_weights
 from voten.voting.explain.expectations import Expectations
-from voten.voting.explain.relevance import Attribution, score_weights
+from voten.voting.explain.relevance import attribution, score_weights
 from voten.voting.knots import FeatureKnots
 from voten.voting.network import VotingNetwork
 
@@ -63,11 +63,12 @@ class ExactShapley:
         self.tables = _first_layer(parts), _second_layer(parts), _subsets(parts)
 
     @torch.no_grad()
-    def __call__(self, values: Tensor, classes: Tensor) -> Attribution:
-        weights, placed = score_weights(self.network, classes), self.network.layers[0].basis.place(values.double())
+    def __call__(self, values: Array, classes: Array) -> Attribution:
+        weights = score_weights(self.network, torch.as_tensor(classes))
+        placed = self.network.layers[0].basis.place(torch.as_tensor(values).double())
         relevance, above_base, base = torch.empty_like(placed), placed.new_zeros(len(placed)), weights @ self.base
         _share_out(relevance.numpy(), above_base.numpy(), placed.numpy(), weights.numpy(), *self.tables)
-        return Attribution(relevance, base, base + above_base)
+        return attribution(relevance, base, base + above_base)
 
 
 def _first_layer(parts: Expectations) -> Votes:

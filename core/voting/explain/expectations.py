@@ -4,6 +4,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from voten.metrics import Array
 from voten.scorer.background import Background, pooled_shifts
 from voten.scorer.network import FIRST
 from voten.scorer.shapley import POINTS, Expected, tabulate
@@ -16,12 +17,12 @@ from voten.voting.statistics import measure_votes
 
 @torch.no_grad()
 def measure_background(
-    network: VotingNetwork, rows: Tensor, weights: Tensor | None = None, least_rows: int = 1
+    network: VotingNetwork, values: Array, weights: Array | None = None, least_rows: int = 1
 ) -> Background:
-    measured, rows = network.in_double().frozen(), rows.double()
+    measured, rows = network.in_double().frozen(), torch.as_tensor(values).double()
     measure_votes(measured, rows, weights=weights)
     first, second = measured.layers
-    shares = None if weights is None else weights.double().numpy()
+    shares = None if weights is None else np.asarray(weights, float)
     shifts = {
         node: pooled_shifts(_votes(first, node, rows[:, _heard(first, node)]).numpy(), shares, least_rows)
         for node in measured.concepts(1)

@@ -1,26 +1,23 @@
-"""One relevance rule, applied to a stream of rows."""
+"""A voting network's relevance rules, and the choice among them."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
-from typing import Protocol
-
+import numpy as np
 import torch
 from torch import Tensor
 
 from voten.data.dataset import Rows
 from voten.errors import VotenError, unknown
+from voten.explaining.attribution import Attribution, Explainer, attribute, gathered
+from voten.explaining.weighting import mean_over_rows, spread_by_weight
 from voten.memory import reuse_freed_memory
 from voten.metrics import Array
-from voten.objectives import class_logits
 from voten.progress import SILENT, Progress
 from voten.scorer.shapley import MOST_HEARD
 from voten.voting.explain.exact import ExactShapley
 from voten.voting.explain.expectations import measure_background
-from voten.voting.explain.nodes import Fitted, Predictor
-from voten.voting.explain.relevance import Attribution, paper, sensitivity
+from voten.voting.explain.nodes import Fitted
+from voten.voting.explain.relevance import paper, sensitivity
 from voten.voting.explain.shapley import PERMUTATIONS, shapley, shapley_against
 from voten.voting.explain.stable import stable
-from voten.voting.explain.weighting import spread_by_weight
 from voten.voting.network import VotingNetwork
 
 # paper and shapley hold every vote at once.
@@ -30,14 +27,7 @@ SHAPLEY_BACKGROUND_ROWS = 100  # at most: the work grows with them
 IMPORTANCE_ROWS = 2000
 
 
-class AnyExplainer(Protocol):
-    rule: str
-    batch_rows: int
-
-    def __call__(self, values: Tensor, classes: Tensor) -> Attribution: ...
-
-
-class Explainer:
+class RuleExplainer:
     def __init__(
         self,
         network: VotingNetwork,
@@ -45,16 +35,21 @@ class Explainer:
         permutations: int = PERMUTATIONS,
         *,
         halfway: bool = True,
-        background: Tensor | None = None,
+        background: Array | None = None,
     ) -> None:
         reuse_freed_memory()
         # The rules that divide by small differences need double precision.
         self.network = network.in_double() if rule in ("stable", "paper") else network
         self.rule, self.permutations, self.halfway = rule, permutations, halfway
-        self.batch_rows, self.background = BATCH_ROWS[rule], background
+        self.batch_rows, self.background = (
+            BATCH_ROWS[rule],
+            None if background is None else torch.from_numpy(background),
+        )
 
-    def __call__(self, values: Tensor, classes: Tensor) -> Attribution:
-        values = values.to(self.network.layers[0].constant)
+    def __call__(self, values: Array, classes: Array) -> Attribution:
+        return self._apply(torch.as_tensor(values).to(self.network.layers[0].constant), torch.as_tensor(classes))
+
+    def _apply(self, values: Tensor, classes: Tensor) -> Attribution:
         if self.background is not None:
             return shapley_against(self.network, values, classes, self.background, self.permutations)
         if self.rule == "shapley":
@@ -71,7 +66,7 @@ def choose_explainer(
     permutations: int = PERMUTATIONS,
     halfway: bool = True,
     progress: Progress = SILENT,
-) -> AnyExplainer:
+) -> Explainer:
     """By default `exact` for a glass network, against the training rows; and `stable` for any other."""
     rule = rule or ("exact" if run.glass else "stable")
     if rule not in RULES:
@@ -87,53 +82,12 @@ def choose_explainer(
         given = measure_background(run.network, background.values) if background else None
         return ExactShapley(run.network, given or run.background)
     if not background:
-        return Explainer(run.network, rule, permutations, halfway=halfway)
+        return RuleExplainer(run.network, rule, permutations, halfway=halfway)
     if len(background) > SHAPLEY_BACKGROUND_ROWS:
         progress.notice(
             f"shapley takes {SHAPLEY_BACKGROUND_ROWS} evenly spaced rows of the background's {len(background):,}."
         )
-    return Explainer(run.network, rule, permutations, background=background.spread(SHAPLEY_BACKGROUND_ROWS).values)
-
-
-@dataclass(frozen=True)
-class AttributedRows:
-    rows: Rows
-    classes: Tensor  # [row]: whose score is shared out
-    relevance: Attribution
-
-
-def classes_to_explain(run: Predictor, rows: Rows, label: str | None) -> Tensor:
-    """The class that the user named, or else each row's predicted one."""
-    if label is not None:
-        return torch.full((len(rows),), run.encoding.class_number(label))
-    if run.encoding.task == "regression":
-        return torch.ones(len(rows), dtype=torch.int64)
-    logits = class_logits(run.network.logits(rows.values))
-    if run.encoding.threshold is None:
-        return logits.argmax(1)
-    return (logits.double().softmax(1)[:, 1] >= run.encoding.threshold).long()
-
-
-def attribute(
-    run: Predictor,
-    explainer: AnyExplainer,
-    chunks: Iterable[Rows],
-    label: str | None,
-    progress: Progress = SILENT,
-    total: int | None = None,
-) -> Iterator[AttributedRows]:
-    """A batch at a time, so that memory does not grow with the rows. `total` counts them, if that is known."""
-    done, task = 0, f"Explaining ({explainer.rule})"
-    for chunk in chunks:
-        for rows in chunk.batches(explainer.batch_rows):
-            classes = classes_to_explain(run, rows, label)
-            found = explainer(rows.values, classes)
-            if offset := run.encoding.target_offset:
-                found = replace(found, base=found.base.double() + offset, score=found.score.double() + offset)
-            yield AttributedRows(rows, classes, found)
-            done += len(rows)
-            progress.update(task, done, total, f"{done:,} rows")
-    progress.update(task, done, done, f"{done:,} rows")
+    return RuleExplainer(run.network, rule, permutations, background=background.spread(SHAPLEY_BACKGROUND_ROWS).values)
 
 
 def importances(run: Fitted) -> Array:
@@ -141,12 +95,6 @@ def importances(run: Fitted) -> Array:
     values = spread_by_weight(
         run.sample["train"], IMPORTANCE_ROWS if run.glass else run.network.affordable(IMPORTANCE_ROWS)
     )
-    rows = Rows(values, torch.full((len(values),), -1), torch.arange(len(values)))
-    return gathered(attribute(run, choose_explainer(run), [rows], None)).relevance.values.abs().mean(0).numpy()
-
-
-def gathered(parts: Iterable[AttributedRows]) -> AttributedRows:
-    """All batches as one."""
-    rows, classes, found = zip(*((part.rows, part.classes, part.relevance) for part in parts), strict=True)
-    values, base, score = (torch.cat([getattr(x, name) for x in found]) for name in ("values", "base", "score"))
-    return AttributedRows(Rows.joined(*rows), torch.cat(classes), Attribution(values, base, score))
+    rows = Rows(values, np.full(len(values), -1), np.arange(len(values)))
+    found = gathered(attribute(run, choose_explainer(run), [rows], None))
+    return mean_over_rows(np.abs(found.relevance.values), None)

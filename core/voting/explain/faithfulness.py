@@ -5,7 +5,9 @@ from collections.abc import Iterable
 import torch
 from torch import Tensor
 
-from voten.voting.explain.explainer import AttributedRows, Explainer
+from voten.explaining.attribution import AttributedRows
+from voten.training.tensors import as_tensors
+from voten.voting.explain.explainer import RuleExplainer
 from voten.voting.explain.relevance import score_weights
 from voten.voting.network import VotingNetwork
 
@@ -26,13 +28,14 @@ def deletion_falls(network: VotingNetwork, values: Tensor, classes: Tensor, rele
 
 def falls_by_rule(network: VotingNetwork, by_shapley: Iterable[AttributedRows]) -> dict[str, Tensor]:
     """`deletion_falls` for each rule and for a random order, on rows that come with their Shapley values."""
-    others = {rule: Explainer(network, rule) for rule in ("stable", "paper")}
+    others = {rule: RuleExplainer(network, rule) for rule in ("stable", "paper")}
     generator = torch.Generator().manual_seed(0)
     falls: dict[str, list[Tensor]] = {}
     for part in by_shapley:
-        values, classes = part.rows.values, part.classes
-        orders = {rule: explainer(values, classes).values for rule, explainer in others.items()}
-        orders |= {"shapley": part.relevance.values, "random": torch.rand(values.shape, generator=generator)}
+        values, classes = torch.from_numpy(part.rows.values), torch.from_numpy(part.classes)
+        found = {rule: explainer(part.rows.values, part.classes).values for rule, explainer in others.items()}
+        orders = as_tensors(found | {"shapley": part.relevance.values})
+        orders["random"] = torch.rand(values.shape, generator=generator)
         for rule, order in orders.items():
             falls.setdefault(rule, []).append(deletion_falls(network, values, classes, order, MOST_SILENCED))
     return {rule: torch.cat(parts) for rule, parts in falls.items()}

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import torch
 
 from voten.errors import VotenError
+from voten.explaining.curves import Curve
 from voten.voting.explain.concepts import descriptions
-from voten.voting.explain.curves import Curve
 from voten.voting.explain.nodes import Fitted, find_node, in_turns, node_curve
 from voten.voting.explain.paths import channels_into, true_target
 from voten.voting.explain.relevance import global_influence, global_relevance

@@ -1,31 +1,23 @@
 """What the analyses of single nodes and channels share."""
 
 from collections.abc import Callable
-from typing import Any, Protocol, TypeVar
+from typing import Protocol, TypeVar
 
+import torch
 from torch import Tensor
 
 from voten.data.dataset import Rows
-from voten.data.encoding import Encoding
 from voten.errors import unknown
+from voten.explaining.attribution import Predictor
+from voten.explaining.curves import Curve, sample_curve
+from voten.explaining.histograms import Histograms
 from voten.metrics import Array
 from voten.scorer.background import Background
 from voten.voting.explain.bands import Bands
-from voten.voting.explain.curves import Curve, sample_curve
 from voten.voting.network import VotingNetwork
-from voten.voting.statistics import Histograms
 
 Node = tuple[int, int]  # depth, number
 Item = TypeVar("Item")
-
-
-class Predictor(Protocol):
-    """A run on a table, of any kind."""
-
-    @property
-    def network(self) -> Any: ...
-    @property
-    def encoding(self) -> Encoding: ...
 
 
 class Fitted(Predictor, Protocol):
@@ -68,12 +60,12 @@ def find_node(network: VotingNetwork, name: str, depths: range) -> Node:
     raise unknown("node", name, sorted(nodes, key=nodes.__getitem__))
 
 
+@torch.no_grad()
 def node_curve(run: Fitted, node: Node, function: Callable[[Tensor], Tensor], series: list[str]) -> Curve:
     depth, number = node
     feature = None if depth else run.encoding.features[number]
-    return sample_curve(
-        function, run.network.layers[depth].voters[number], series, feature, run.histograms[depth], number
-    )
+    about = run.network.layers[depth].voters[number], series, feature, run.histograms[depth], number
+    return sample_curve(lambda values: function(torch.from_numpy(values)).numpy(), *about)
 
 
 def concept_nodes(network: VotingNetwork) -> list[Node]:

@@ -6,9 +6,9 @@ import torch
 from torch import Tensor
 
 from voten.data.dataset import Rows
+from voten.explaining.weighting import spread_by_weight
 from voten.metrics import Array
 from voten.voting.explain.relevance import influence_of
-from voten.voting.explain.weighting import spread_by_weight
 from voten.voting.network import VotingNetwork
 
 CLEAR_TREND = 0.3  # correlation
@@ -70,7 +70,7 @@ def true_target(network: VotingNetwork, channel: Channel) -> tuple[int, int]:
 
 
 @torch.no_grad()
-def trends(network: VotingNetwork, rows: Tensor) -> list[Tensor]:
+def trends(network: VotingNetwork, rows: Array) -> list[Tensor]:
     """For each layer, `[voter, target]`: the correlation of a vote with its voter's value over these rows."""
     result = []
     for layer, values in zip(network.layers, network.nodes(rows), strict=False):

@@ -1,38 +1,27 @@
 """How much each feature adds to a class's score: what the rules share, the rule `paper`, and sensitivity.
 
-A class's score is its logit less the mean of all logits. With one output, it is the class's log-odds.
-
 Shape:
     values: `[row, feature]`; classes: `[row]`, the class to explain in each row
 """
-
-from dataclasses import dataclass
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from voten.explaining.attribution import Attribution, class_weights
+from voten.metrics import Array
+from voten.training.tensors import as_arrays
 from voten.voting.network import Layer, VotingNetwork
 
 NEAR_ZERO = 0.01  # a divisor of the paper's rule that is this small beside the sum of its terms' sizes
 
 
-@dataclass(frozen=True)
-class Attribution:
-    values: Tensor  # [row, feature]
-    base: Tensor  # [row]: the score when every feature casts its mean votes, or the background's mean score
-    score: Tensor  # [row]
-    error: Tensor | None = None  # [row, feature]: the standard error of sampled values
-    near_zero: Tensor | None = None  # [row]: whether one of the paper's divisors was near zero
-
-
-def class_weights(classes: Tensor, outputs: int) -> Tensor:
-    """`[row, output]`: a row's score is the sum of these times its logits."""
-    return 2.0 * classes[:, None] - 1 if outputs == 1 else F.one_hot(classes, outputs).double() - 1 / outputs
+def attribution(values: Tensor, base: Tensor, score: Tensor, **others: Tensor) -> Attribution:
+    return Attribution(**as_arrays({"values": values, "base": base, "score": score, **others}))
 
 
 def score_weights(network: VotingNetwork, classes: Tensor) -> Tensor:
-    return class_weights(classes, len(network.outputs)).to(network.layers[0].constant)
+    return torch.from_numpy(class_weights(classes.numpy(), len(network.outputs))).to(network.layers[0].constant)
 
 
 def at_mean_votes(layer: Layer) -> Tensor:
@@ -59,7 +48,7 @@ def paper(network: VotingNetwork, values: Tensor, classes: Tensor) -> Attributio
         divisor = deviation.sum(1)
         near_zero |= ((divisor.abs() <= NEAR_ZERO * deviation.abs().sum(1)) & (relevance != 0)).any(1)
         relevance = torch.einsum("rvt,rt->rv", deviation, torch.where(divisor == 0, 0.0, relevance / divisor))
-    return Attribution(
+    return attribution(
         relevance, *base_and_score(network, values, score_weights(network, classes)), near_zero=near_zero
     )
 
@@ -69,7 +58,7 @@ def sensitivity(network: VotingNetwork, values: Tensor, classes: Tensor) -> Attr
     """The score's squared gradient, per unit of each numeric feature. Levels and missing values get 0."""
     weights = score_weights(network, classes)
     gradient = gradient_of(network, values, weights).masked_fill(values.isnan(), 0.0)
-    return Attribution(gradient.square(), *base_and_score(network, values, weights))
+    return attribution(gradient.square(), *base_and_score(network, values, weights))
 
 
 def gradient_of(module: Layer | VotingNetwork, values: Tensor, weights: Tensor) -> Tensor:
@@ -99,15 +88,10 @@ def global_influence(network: VotingNetwork) -> list[Tensor]:
     return influence_of(network, [layer.var for layer in network.layers])
 
 
-def global_relevance(network: VotingNetwork, outputs: Tensor | None = None) -> list[Tensor]:
+def global_relevance(network: VotingNetwork, outputs: Array | None = None) -> list[Tensor]:
     """The paper's global rule: each node layer's relevance, handed down from `outputs` (default: all alike)."""
     count = len(network.outputs)
-    relevance = [network.layers[-1].var.new_full((count,), 1 / count) if outputs is None else outputs]
+    relevance = [network.layers[-1].var.new_full((count,), 1 / count) if outputs is None else torch.as_tensor(outputs)]
     for shares in reversed(global_influence(network)):
         relevance.insert(0, shares @ relevance[0].to(shares))
     return relevance
-
-
-def across_classes(logits: Tensor) -> Tensor:
-    """Each output's score: its logit less the mean of all, if there are several."""
-    return logits - logits.mean(1, keepdim=True) if logits.shape[1] > 1 else logits

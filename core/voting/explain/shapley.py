@@ -1,10 +1,12 @@
 """Shapley values of a class's score, where an absent feature casts its mean votes, or those of a background row."""
 
+import numpy as np
 import torch
 from torch import Tensor
 
+from voten.explaining.attribution import Attribution
 from voten.scorer.shapley import shapley_weights
-from voten.voting.explain.relevance import Attribution, score_weights
+from voten.voting.explain.relevance import attribution, score_weights
 from voten.voting.network import ROWS_AT_ONCE, VotingNetwork
 
 PERMUTATIONS = 32
@@ -25,8 +27,8 @@ def shapley_against(
         each = permutations
     absent = network.layers[0].votes(background)
     parts = [shapley(network, values, classes, each, votes, seed) for seed, votes in enumerate(absent)]
-    found, base, errors = (torch.stack([getattr(x, name) for x in parts]) for name in ("values", "base", "error"))
-    return Attribution(found.mean(0), base.mean(0), parts[0].score, error=errors.square().sum(0).sqrt() / len(parts))
+    found, base, errors = (np.stack([getattr(x, name) for x in parts]) for name in ("values", "base", "error"))
+    return Attribution(found.mean(0), base.mean(0), parts[0].score, error=np.linalg.norm(errors, axis=0) / len(parts))
 
 
 @torch.no_grad()
@@ -60,7 +62,7 @@ def shapley(
             member = (codes[:, None] >> torch.arange(features)) & 1 == 1  # [coalition, feature]
             shares = torch.from_numpy(shapley_weights(member.cpu().numpy())).to(values)
             result += (scores(member.to(values) @ deviation) - base[:, None]) @ shares
-        return Attribution(result, base, score, error=torch.zeros_like(result))
+        return attribution(result, base, score, error=torch.zeros_like(result))
 
     generator, pairs = torch.Generator().manual_seed(seed), []
     everyone = deviation.sum(1, keepdim=True)
@@ -71,4 +73,4 @@ def shapley(
         leaving = torch.cat([score[:, None], scores(everyone - leading), base[:, None]], 1).diff(dim=1)
         pairs.append(((joining - leaving) / 2)[:, order.argsort()])
     samples = torch.stack(pairs)
-    return Attribution(samples.mean(0), base, score, error=samples.std(0) / len(pairs) ** 0.5)
+    return attribution(samples.mean(0), base, score, error=samples.std(0) / len(pairs) ** 0.5)

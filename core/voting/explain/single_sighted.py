@@ -7,11 +7,12 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from voten.data.dataset import Rows
+from voten.explaining.attribution import across_classes
 from voten.metrics import auc
 from voten.progress import SILENT, Progress
 from voten.voting.explain.nodes import Fitted, Node
 from voten.voting.explain.paths import correlation
-from voten.voting.explain.relevance import across_classes, at_mean_votes
+from voten.voting.explain.relevance import at_mean_votes
 from voten.voting.network import VotingNetwork
 
 
@@ -50,7 +51,7 @@ def strengths(scores: Tensor, truth: Tensor, positive: Tensor) -> tuple[Tensor, 
 def node_strengths(run: Fitted, nodes: list[Node], rows: Rows, progress: Progress = SILENT) -> dict[Node, Tensor]:
     """Strongest first, `[measure, output]` for each node: its strength and correlation, and then its raw value's."""
     encoding, values, measured = run.encoding, run.network.nodes(rows.values), {}
-    truth = encoding.objective.targets(rows.labels)[:, -len(encoding.outputs) :]
+    truth = torch.from_numpy(encoding.objective.targets(rows.labels))[:, -len(encoding.outputs) :]
     positive = truth == 1 if encoding.classes else truth > truth.median()
     for depth, node in nodes:
         column = values[depth][:, [node]]

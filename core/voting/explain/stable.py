@@ -7,7 +7,8 @@ change. So relevance travels down along secants, which are bounded, and none is 
 import torch
 from torch import Tensor
 
-from voten.voting.explain.relevance import Attribution, at_mean_votes, gradient_of, score_weights
+from voten.explaining.attribution import Attribution
+from voten.voting.explain.relevance import at_mean_votes, attribution, gradient_of, score_weights
 from voten.voting.network import Layer, VotingNetwork
 
 TINY = 1e-7  # below this change, a secant would be rounding noise. It suits float64.
@@ -34,7 +35,7 @@ def stable(network: VotingNetwork, values: Tensor, classes: Tensor, *, halfway: 
     base, score = ((weights * done.values[-1]).sum(1) for done in (start, end))
     if not halfway or len(network.layers) == 1 or len(network.features) == 1:
         slopes = _secant_slopes(network, start, end, weights)
-        return Attribution(first.weighted(values, slopes) - slopes @ first.mean.T, base, score)
+        return attribution(first.weighted(values, slopes) - slopes @ first.mean.T, base, score)
 
     halves = feature_halves(first)
     layers = [first.select(half, torch.arange(len(first.targets))) for half in halves]
@@ -44,7 +45,7 @@ def stable(network: VotingNetwork, values: Tensor, classes: Tensor, *, halfway: 
     for half, layer, own, other in zip(halves, layers, only, reversed(only), strict=True):
         slopes = (_secant_slopes(network, start, own, weights) + _secant_slopes(network, other, end, weights)) / 2
         relevance[:, half] = layer.weighted(values[:, half], slopes) - slopes @ layer.mean.T
-    return Attribution(relevance, base, score)
+    return attribution(relevance, base, score)
 
 
 def feature_halves(first: Layer) -> list[Tensor]:

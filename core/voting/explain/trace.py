@@ -4,18 +4,20 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import torch
-from torch import Tensor
 
 from voten.errors import listed
+from voten.explaining.attribution import Explainer
+from voten.explaining.weighting import spread_by_weight
+from voten.metrics import Array
 from voten.voting.explain.concepts import descriptions
 from voten.voting.explain.coverage import coverage, unseen_features
-from voten.voting.explain.explainer import AnyExplainer, choose_explainer
+from voten.voting.explain.explainer import choose_explainer
 from voten.voting.explain.nodes import Fitted, Node
 from voten.voting.explain.paths import Channel, decision_paths, local_influence, true_target
 from voten.voting.explain.relevance import global_influence
-from voten.voting.explain.weighting import spread_by_weight
 
 COLUMNS = ["class", "layer", "from", "to", "score", "sign", "note"]
 MOST_BOXES, SAMPLE_ROWS = 40, 1000  # in a column of a figure; and for its coverage
@@ -47,14 +49,14 @@ class Graph:
         return f"{text} There is no room for {self.left_out:,} weaker channels." if self.left_out else text
 
 
-def coverage_rows(run: Fitted) -> Tensor:
+def coverage_rows(run: Fitted) -> Array:
     return spread_by_weight(run.sample["train"], run.network.affordable(SAMPLE_ROWS))
 
 
 class Trace:
     """The paths of one row, or the global ones if `row` is None."""
 
-    def __init__(self, run: Fitted, row: Tensor | None, label: str | None, theta_s: float, theta_r: float) -> None:
+    def __init__(self, run: Fitted, row: Array | None, label: str | None, theta_s: float, theta_r: float) -> None:
         self.run, self.network, self.row = run, run.network, row
         network, encoding = run.network, run.encoding
         outputs = [encoding.class_number(label)] if label else list(range(len(network.outputs)))
@@ -62,7 +64,7 @@ class Trace:
             influence = global_influence(network)
             self.signs = run.signs
         else:
-            influence = local_influence(network.in_double(), row.double())
+            influence = local_influence(network.in_double(), torch.from_numpy(row).double())
             self.signs = [part.sign().numpy() for part in influence]
             outputs = outputs if label else [int(network.logits(row[None]).argmax())]
         self.outputs = {encoding.outputs[n]: n for n in (outputs if len(network.outputs) > 1 else [0])}
@@ -96,7 +98,7 @@ class Trace:
         return f"{encoding.output_meaning()}: {encoding.show_score(float(value) + encoding.target_offset, 6)}"
 
     @cached_property
-    def _explainer(self) -> AnyExplainer:
+    def _explainer(self) -> Explainer:
         return choose_explainer(self.run)
 
     def _sign(self, channel: Channel) -> int:
@@ -133,11 +135,11 @@ class Trace:
                     edges[channel] = Edge(voter, true_target(self.network, channel), kept[channel], self._sign(channel))
 
         if self.row is None and not self.run.sample:
-            sizes, covered = torch.tensor(self.run.importances), None
+            sizes, covered = self.run.importances, None
         else:
             rows = coverage_rows(self.run) if self.row is None else self.row[None]
             subjects = outputs if len(self.network.outputs) > 1 else [1]
-            found = [self._explainer(rows, torch.full((len(rows),), x)).values.abs().mean(0) for x in subjects]
-            sizes, covered = torch.stack(found).sum(0), coverage(self.network, edges, outputs, rows)
+            found = [np.abs(self._explainer(rows, np.full(len(rows), x)).values).mean(0) for x in subjects]
+            sizes, covered = np.sum(found, 0), coverage(self.network, edges, outputs, rows)
         unseen = [self.network.features[feature] for feature in unseen_features(sizes, edges)]
         return Graph(list(edges.values()), labels, covered, unseen, len(kept) - len(edges))

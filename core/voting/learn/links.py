@@ -4,7 +4,6 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
-import torch
 
 from voten.compiled.jit import helper, kernel
 from voten.objectives import Classes, Huber, Objective, Quantile, Tweedie
@@ -126,7 +125,7 @@ def losses(link: int, logits: Array, targets: Array, shape: float = 0.0) -> Arra
     """`[row]`."""
     logits = logits.astype(np.float64)
     if link in SHAPED:
-        return SHAPED[link](shape).losses(torch.from_numpy(logits), torch.from_numpy(targets[:, 0])).numpy()
+        return SHAPED[link](shape).losses(logits, targets[:, 0])
     if link == IDENTITY:
         return np.asarray(np.square(logits - targets).sum(1) / 2)
     if link == LOGISTIC:

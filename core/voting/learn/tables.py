@@ -158,7 +158,7 @@ def build_network(
     outputs: list[str],
     codes: Sequence[Array] = (),
     rarest: int = 1,
-    weights: Tensor | None = None,
+    weights: Array | None = None,
 ) -> VotingNetwork:
     """An untrained network for these training rows. `levels` counts each feature's levels; None is numeric."""
     names = [
@@ -174,8 +174,7 @@ def build_network(
             if depth:
                 basis = ConceptKnots.fresh(len(voters), config.concept_knots)
             else:
-                own = None if weights is None else weights.numpy()
-                basis = FeatureKnots.fit(rows, levels, config.feature_knots, 0, codes, rarest, own)
+                basis = FeatureKnots.fit(rows, levels, config.feature_knots, 0, codes, rarest, weights)
             if config.curves == "grids":
                 table = GridTable(basis, len(targets), config.initial_spread, config.smoothness, config.level_scale)
             else:

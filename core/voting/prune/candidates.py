@@ -3,15 +3,16 @@
 import math
 from collections.abc import Callable, Sequence
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from voten.data.dataset import Rows
-from voten.metrics import merit, snapped
+from voten.explaining.weighting import mean_over_rows
+from voten.metrics import Array, merit
 from voten.objectives import Objective
 from voten.voting.basis import Basis
 from voten.voting.explain.paths import Channel
-from voten.voting.explain.weighting import mean_over_rows
 from voten.voting.network import VotingNetwork
 from voten.voting.prune.compaction import Absent, live_channels, silence, stand_in
 
@@ -29,9 +30,10 @@ class Merit:
     def __init__(self, objective: Objective, metric: str, rows: Rows) -> None:
         self.metric, self.score, self.rows = metric, objective.scorer(metric, rows.labels, rows.own_weights), rows
 
-    def __call__(self, logits: Tensor) -> float:
+    def __call__(self, logits: Array) -> float:
         if self.metric in ("accuracy", "auc", "ap"):
-            logits = torch.from_numpy(snapped(logits.contiguous().numpy(), torch.finfo(logits.dtype).eps ** 0.5)).T
+            grid = float(np.finfo(logits.dtype).eps) ** 0.5
+            logits = np.rint(logits * (1 / grid)) * grid
         return round(merit(self.metric, self.score(self.rows.exposed(logits))), 12)
 
 
@@ -41,24 +43,24 @@ class Guard:
     Pruning fits the validation labels, so the loss against the unpruned model's answers is held down too.
     """
 
-    def __init__(self, merit: Merit, objective: Objective, logits: Tensor, rows: Rows) -> None:
-        self.merit, self.objective, self.rows, self.logits = merit, objective, rows, rows.exposed(logits).double()
+    def __init__(self, merit: Merit, objective: Objective, logits: Array, rows: Rows) -> None:
+        self.merit, self.objective, self.rows, self.logits = merit, objective, rows, rows.exposed(logits).astype(float)
         self.losses, self.mean = self._losses(self.logits), self._mean(objective.link(self.logits))
         self.allowed_rise = LOSS_RISE * self.losses[0]
         targets = objective.targets(rows.labels)
-        self.allowed_shift = MEAN_SHIFT * self._mean((targets - self._mean(targets)).square()).sqrt() + 1e-4
+        self.allowed_shift = MEAN_SHIFT * np.sqrt(self._mean(np.square(targets - self._mean(targets)))) + 1e-4
 
-    def _mean(self, by_row: Tensor) -> Tensor:
+    def _mean(self, by_row: Array) -> Array:
         return mean_over_rows(by_row, self.rows.own_weights)
 
-    def _losses(self, logits: Tensor) -> Tensor:
+    def _losses(self, logits: Array) -> Array:
         against = self.objective.losses(logits, self.rows.labels), self.objective.imitation_losses(logits, self.logits)
-        return self._mean(torch.stack(against, 1))
+        return self._mean(np.array(against).T)
 
-    def __call__(self, logits: Tensor) -> float:
-        exposed = self.rows.exposed(logits).double()
+    def __call__(self, logits: Array) -> float:
+        exposed = self.rows.exposed(logits).astype(float)
         worse = (self._losses(exposed) - self.losses > self.allowed_rise).any()
-        shifted = ((self._mean(self.objective.link(exposed)) - self.mean).abs() > self.allowed_shift).any()
+        shifted = (np.abs(self._mean(self.objective.link(exposed)) - self.mean) > self.allowed_shift).any()
         return -math.inf if worse or shifted else self.merit(logits)
 
 
@@ -72,8 +74,8 @@ class Candidates:
     def __init__(
         self,
         network: VotingNetwork,
-        rows: Tensor,
-        merit: Callable[[Tensor], float],
+        rows: Array,
+        merit: Callable[[Array], float],
         absent: Absent,
         uncut: Sequence[Tensor] = (),
     ) -> None:
@@ -94,16 +96,16 @@ class Candidates:
         return [x for x in live_channels(self.network) if not (self.uncut and self.uncut[x.layer][x.voter, x.target])]
 
     def score(self) -> float:
-        return self.merit(self.nodes[-1])
+        return self.merit(self.nodes[-1].numpy())
 
     def score_without(self, channel: Channel) -> float:
         """The score if this channel were pruned as well."""
         column, later = self._without(channel)
         if later:
-            return self.merit(later[-1])
+            return self.merit(later[-1].numpy())
         logits = self.nodes[-1].clone()
         logits[:, channel.target] = column[:, 0]
-        return self.merit(logits)
+        return self.merit(logits.numpy())
 
     def prune(self, channel: Channel) -> None:
         column, later = self._without(channel)

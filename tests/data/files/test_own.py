@@ -12,7 +12,7 @@ from sklearn import metrics as peer
 from small_tables import learn
 from voten.config.composer import compose_config
 from voten.config.schema import ReadingConfig
-from voten.data.files.inputs import InputFile, encoded_arrays, open_for
+from voten.data.files.inputs import InputFile, encoded_chunks, open_for
 from voten.data.preparing import prepare
 from voten.data.published.tables import load_source
 from voten.progress import SILENT
@@ -103,7 +103,7 @@ def test_each_column_is_taken_for_what_it_is(churn):
 
 def test_words_for_missing_are_missing_among_numbers_and_levels_among_words(churn):
     age, _, plan, *_ = churn.encoding.features
-    assert sum(int(rows.values[:, 0].isnan().sum()) for rows in churn.sample.values()) == 40
+    assert sum(int(np.isnan(rows.values[:, 0]).sum()) for rows in churn.sample.values()) == 40
     assert (plan.levels, plan.missing) == (["1", "NA", "None"], 0)
     layer = churn.network.layers[0]
     assert age.missing
@@ -303,5 +303,5 @@ def test_other_labelled_files_bring_their_weights():
     learned = learn(frame, table={"weight": "w", "test_path": "test.csv"})
     assert learned.source.weights[-3:].tolist() == [0.25, 0.5, 0.75]
     table = open_for(learned.encoding, InputFile(Path("test.csv")), SILENT)
-    [(rows, _)] = encoded_arrays(table, ReadingConfig(), learned.encoding, SILENT, labelled=True)
+    [(rows, _)] = encoded_chunks(table, ReadingConfig(), learned.encoding, SILENT, labelled=True)
     assert rows.own_weights.tolist() == [0, 0.25, 0.5, 0.75]

@@ -12,7 +12,6 @@ import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
-import torch
 
 from small_tables import Notices
 from voten import VotenError
@@ -44,7 +43,7 @@ def read(content, notices=None, **options):
     Path("in.csv").write_bytes(content.encode() if isinstance(content, str) else content)
     file, notices = InputFile(Path("in.csv"), ReadingConfig(**options)), Notices() if notices is None else notices
     chunks = encoded_chunks(open_for(ENCODING, file, notices), file.reading, ENCODING, notices)
-    return torch.cat([rows.values for rows, _ in chunks]).numpy()
+    return np.concatenate([rows.values for rows, _ in chunks])
 
 
 def workbook(**sheets):

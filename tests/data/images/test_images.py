@@ -12,7 +12,6 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
@@ -78,8 +77,8 @@ def test_cifar_is_read_as_batches_or_as_the_archive(form):
 
 @given(st.lists(st.integers(0, 4), min_size=2, max_size=30).filter(lambda x: len(set(x)) > 1), st.integers(0, 99))
 def test_a_mosaic_has_its_image_another_of_its_class_and_one_of_another(labels, seed):
-    chances = torch.rand(len(labels), 5, generator=torch.Generator().manual_seed(seed), dtype=torch.float64)
-    for anchor, tiles in enumerate(choose_tiles(torch.tensor(labels), torch.arange(len(labels)), chances).tolist()):
+    chances = np.random.default_rng(seed).random((len(labels), 5))
+    for anchor, tiles in enumerate(choose_tiles(np.array(labels), np.arange(len(labels)), chances).tolist()):
         own = [tile for tile in tiles if labels[tile] == labels[anchor]]
         assert (anchor in own, len(own), len(set(own))) == (True, 2, min(2, labels.count(labels[anchor])))
 
@@ -88,13 +87,11 @@ def test_mosaics_keep_to_their_split_and_mark_their_majority():
     plain, config = (compose_config([f"dataset={name}"]).dataset for name in ("digits", "digits_mosaic"))
     singles, mosaics = (prepare_images(load_images(x), x).splits for x in (plain, config))
     for name, images in mosaics.items():
-        label_of = {
-            x.numpy().tobytes(): int(y) for x, y in zip(singles[name].values, singles[name].labels, strict=True)
-        }
-        shown = torch.tensor([[label_of[tile.numpy().tobytes()] for tile in x.chunk(3, 2)] for x in images.values])
-        assert torch.equal(images.labels, singles[name].labels)
-        assert torch.equal(images.majority, shown == images.labels[:, None])
-    assert mosaics["train"].majority.float().mean(0).tolist() == pytest.approx([2 / 3] * 3, abs=0.05)
+        label_of = {x.tobytes(): int(y) for x, y in zip(singles[name].values, singles[name].labels, strict=True)}
+        shown = np.array([[label_of[tile.tobytes()] for tile in np.split(x, 3, 2)] for x in images.values])
+        assert np.array_equal(images.labels, singles[name].labels)
+        assert np.array_equal(images.majority, shown == images.labels[:, None])
+    assert mosaics["train"].majority.mean(0).tolist() == pytest.approx([2 / 3] * 3, abs=0.05)
 
 
 def test_an_image_reads_the_same_however_it_was_saved():
@@ -167,7 +164,7 @@ def test_deep_images_keep_their_shades_apart(name):
 def test_a_hot_pixel_does_not_blacken_deep_images():
     shades = SHADES.copy()
     shades[:, 0, 0] = 16_000
-    assert len(load_images(deep_folder("10 bits.tif", shades)).images.unique()) > 50
+    assert len(np.unique(load_images(deep_folder("10 bits.tif", shades)).images)) > 50
 
 
 def test_a_run_keeps_its_range_and_one_without_any_reads_as_it_did(voten):

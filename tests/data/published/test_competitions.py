@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
-import torch
 
 from voten.config.composer import compose_config
 from voten.data.published import large
@@ -138,18 +137,18 @@ def test_the_test_days_labels_change_no_feature(name):
     frame.to_csv(path, index=False, sep="," if name == "MR" else " ")
     after = loaded(name, "raw")
     for split, rows in before.splits.items():
-        torch.testing.assert_close(after.splits[split].values, rows.values, equal_nan=True, rtol=0, atol=0)
-        assert (after.splits[split].labels != rows.labels).float().mean() == (split == "test")
+        np.testing.assert_array_equal(after.splits[split].values, rows.values)
+        assert (after.splits[split].labels != rows.labels).mean() == (split == "test")
 
 
 def check_as_rows(folder, path):
     data, raw = loaded("AS", folder), pd.read_csv(path, na_values="?")
     values, labels = (
-        torch.cat([getattr(rows, part) for rows in data.splits.values()]) for part in ("values", "labels")
+        np.concatenate([getattr(rows, part) for rows in data.splits.values()]) for part in ("values", "labels")
     )
     assert labels.tolist() == (raw.Claim_Amount > 0).tolist()
     assert len(data.splits["test"]) == round(len(raw) * 1_000_000 / 13_184_290)
-    np.testing.assert_equal(values.numpy(), data.encoding.encode(raw))
+    np.testing.assert_equal(values, data.encoding.encode(raw))
     assert data.encoding.features[5].name == "Cat1"
     assert data.encoding.features[5].missing == raw.Cat1[: len(data.splits["train"])].isna().sum()
 

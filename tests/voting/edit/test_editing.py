@@ -9,16 +9,17 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.special import expit
 
 from builders import frame_for, glass_run, loans, random_glass, worst_turn
 from voten import VotenClassifier, VotenError, load
+from voten.explaining.attribution import across_classes
 from voten.fitting.trained import Trained
 from voten.runs.opening import open_run
 from voten.voting.edit.editing import edited
 from voten.voting.edit.options import Edit
 from voten.voting.edit.surgery import knots_of, slots_of
 from voten.voting.explain.paths import Channel
-from voten.voting.explain.relevance import across_classes
 from voten.voting.glass import straighten
 from voten.voting.monotone import curve_slots, hold, unproved
 from voten.voting.prune.compaction import compact, silence
@@ -39,7 +40,9 @@ def planted(data, config, fitting):
     """In place of a fit. Debt has a dip, and shares a concept with income and another with the region."""
     rows, encoding = data.splits["train"], data.encoding
     names, hearing = encoding.names, [(0, 1), (0, 3)]
-    network = random_glass(rows.values, encoding.level_counts, names, ["O"], hearing=hearing, codes=encoding.codes)
+    network = random_glass(
+        torch.from_numpy(rows.values), encoding.level_counts, names, ["O"], hearing=hearing, codes=encoding.codes
+    )
     first, second = network.layers
     first.table.values.zero_(), first.constant.zero_(), second.constant.fill_(2.0)
     debt, income, age = (knots_of(first, voter) for voter in range(3))
@@ -93,8 +96,12 @@ def test_a_flattened_range_makes_no_difference_to_any_row_and_other_rows_keep_th
     np.testing.assert_array_equal(pickle.loads(pickle.dumps(flat)).predict_proba(X), flat.predict_proba(X))
 
 
+def at_price(values, price):
+    return np.where(np.arange(values.shape[1]) == 1, np.float32(price), values)
+
+
 def dependence(network, sample, price):
-    return float(across_classes(network.logits(sample.values.index_fill(1, torch.tensor(1), price)))[:, -1].mean())
+    return float(across_classes(network.logits(at_price(sample.values, price)))[:, -1].mean())
 
 
 @given(task=st.sampled_from(["binary", "multiclass"]), low=st.floats(1000, 2500), value=st.floats(-3, 3))
@@ -139,8 +146,8 @@ def test_any_glass_network_can_be_made_monotone_and_a_missing_value_keeps_its_ef
     network, encoding = edited(run.network, run.encoding, run.sample["train"], Edit(PRICE, action, "why"))
     assert list(unproved(run.network, encoding.directions)) == [PRICE]
     assert not list(unproved(network, encoding.directions))
-    absent = run.sample["train"].values.index_fill(1, torch.tensor(1), np.nan)
-    assert (network.logits(absent) - run.network.logits(absent)).mean().abs() < 1e-4
+    absent = at_price(run.sample["train"].values, np.nan)
+    assert abs((network.logits(absent) - run.network.logits(absent)).mean()) < 1e-4
 
 
 def test_a_removed_feature_is_not_needed_and_the_mean_probability_stays(credit_model):
@@ -225,7 +232,7 @@ def test_the_means_of_an_edit_are_weighted():
     logits, flattened = (x.run_.network.logits(rows.values)[:, 0] for x in (model, flat))
     assert np.average(flattened - logits, weights=rows.own_weights) == pytest.approx(0, abs=0.01)
     removed = without.run_.network.logits(rows.values[:, 1:])[:, 0]
-    assert np.average(removed.sigmoid() - logits.sigmoid(), weights=rows.own_weights) == pytest.approx(0, abs=1e-5)
+    assert np.average(expit(removed) - expit(logits), weights=rows.own_weights) == pytest.approx(0, abs=1e-5)
 
 
 def test_a_range_with_one_row_in_it_does_not_take_that_rows_vote(credit_model):

@@ -13,10 +13,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from builders import LEVELS, TASKS, frame_for, glass_run, random_glass, random_network, random_rows, train_frame
-from voten.voting.explain.effects import Terms, model_effects
+from voten.explaining.attribution import across_classes
+from voten.explaining.effects import CentredTerms
+from voten.voting.explain.dependence import network_effects, network_terms
 from voten.voting.explain.exact import ExactShapley
 from voten.voting.explain.expectations import measure_background
-from voten.voting.explain.relevance import across_classes
 from voten.voting.explain.shapley import shapley_against
 from voten.voting.network import output_names
 
@@ -60,9 +61,11 @@ def test_exact_is_shapleys_definition(outputs, hearing, rows, seed):
     spread = float(scores(network, random_rows(150, seed), 1).std())
     for number, (row, subject) in enumerate(zip(explained, subjects, strict=True)):
         expected = by_definition(network, row, subject, background)
-        torch.testing.assert_close(found.values[number], expected, atol=(1e-3 if rows > 1 else 4e-3) * spread, rtol=0)
-        assert found.base[number] == pytest.approx(scores(network, background, subject).mean())
-        assert found.score[number] == pytest.approx(scores(network, row[None], subject)[0])
+        torch.testing.assert_close(
+            found.values[number], expected.numpy(), atol=(1e-3 if rows > 1 else 4e-3) * spread, rtol=0
+        )
+        assert found.base[number] == pytest.approx(float(scores(network, background, subject).mean()))
+        assert found.score[number] == pytest.approx(float(scores(network, row[None], subject)))
     torch.testing.assert_close(found.base + found.values.sum(1), found.score)
 
 
@@ -83,16 +86,16 @@ def test_shapley_takes_a_background_on_any_network():
     (network, rows), background = random_network("table"), random_rows(9, 1)
     found = shapley_against(network, rows[:2], torch.tensor([2, 2]), background)
     expected = torch.stack([by_definition(network, row, 2, background) for row in rows[:2]])
-    torch.testing.assert_close(found.values, expected)
+    torch.testing.assert_close(found.values, expected.numpy())
 
 
 @pytest.mark.parametrize("task", TASKS)
 def test_the_base_the_effects_and_the_interactions_add_up_to_every_score(task):
     run = glass_run(frame_for(task), Path("run"))
-    terms, rows = Terms(run), run.sample["test"].values.double()
+    terms, rows = CentredTerms(network_terms(run)), run.sample["test"].values.astype(float)
     total = sum(terms.centred(key)[0](rows[:, features]) for key, features in terms.features_of.items())
-    found = model_effects(run)
-    torch.testing.assert_close(total + torch.from_numpy(found.base), across_classes(run.network.in_double()(rows)))
+    found = network_effects(run)
+    torch.testing.assert_close(total + found.base, across_classes(run.network.in_double().logits(rows)))
     assert (found.exact, found.unexplained) == (True, pytest.approx(0, abs=1e-12))
     assert sum(x.share for x in found.effects + found.interactions) == pytest.approx(1)
 
@@ -100,15 +103,15 @@ def test_the_base_the_effects_and_the_interactions_add_up_to_every_score(task):
 @pytest.mark.parametrize("glass", [True, False])
 def test_an_effect_is_the_centred_partial_dependence(glass, mixed_run):
     run = glass_run(frame_for("multiclass"), Path("run")) if glass else mixed_run
-    terms, network = Terms(run), run.network.in_double()
-    rows = terms.rows.double()
+    terms, network = CentredTerms(network_terms(run)), run.network.in_double()
+    rows = torch.from_numpy(terms.terms.rows).double()
     for feature in (1, 2):
         dependence = []
         for value in rows[:, feature]:
             (mixed := rows.clone())[:, feature] = value
             dependence.append(across_classes(network(mixed)).mean(0))
         expected = torch.stack(dependence) - torch.stack(dependence).mean(0)
-        torch.testing.assert_close(terms.centred(feature)[1].double(), expected, atol=1e-3, rtol=0)
+        torch.testing.assert_close(terms.centred(feature)[1].astype(float), expected.numpy(), atol=1e-3, rtol=0)
 
 
 def test_a_layered_networks_true_pair_comes_first_and_the_rest_is_told(voten):

@@ -12,7 +12,7 @@ from voten.data.dataset import Rows
 from voten.data.encoding import Encoding, Feature
 from voten.fitting.models import fit_model
 from voten.voting.explain.concepts import Concepts
-from voten.voting.explain.explainer import Explainer
+from voten.voting.explain.explainer import RuleExplainer
 from voten.voting.explain.paths import decision_paths
 from voten.voting.explain.relevance import global_influence
 from voten.voting.statistics import measure_votes
@@ -38,7 +38,7 @@ def test_relevance_and_paths_find_the_true_features(rule, model):
     test = data.splits["test"]
     assert data.encoding.objective.scores(network.logits(test.values), test.labels)["auc"] > 0.98
     for name in ("stable", "shapley"):
-        sizes = Explainer(network, name)(test.values, test.labels).values.abs().mean(0)
+        sizes = np.abs(RuleExplainer(network, name)(test.values, test.labels).values).mean(0)
         assert sizes[[1, 3]].min() > 4 * sizes[[0, 2, 4, 5]].max()
     paths = decision_paths(global_influence(network), 0, 0.8, 0.1)
     assert {network.features[channel.voter] for channel in paths if channel.layer == 0} == {"a", "b"}
@@ -61,7 +61,7 @@ def test_the_legibility_penalty_thins_out_the_paths_and_the_output_layer(engine)
 def described(network, rows):
     encoding = Encoding("regression", "y", [], [Feature(name, "numeric") for name in "abc"])
     measure_votes(network, rows)
-    return Concepts(network, encoding, Rows(rows, rows[:, 0], torch.arange(len(rows))))
+    return Concepts(network, encoding, Rows(rows.numpy(), rows[:, 0].numpy(), np.arange(len(rows))))
 
 
 def test_concepts_are_described_by_what_they_do_to_the_outcome():

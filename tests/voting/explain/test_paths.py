@@ -1,5 +1,6 @@
 from pathlib import Path
 
+import numpy as np
 import pytest
 import torch
 
@@ -63,7 +64,7 @@ def test_coverage_by_hand():
     assert coverage(network, only_c, [0], rows) == pytest.approx(16 / 26)
     assert coverage(network, live_channels(network), [0], rows) == pytest.approx(1)
     assert coverage(network, only_c, [0], torch.ones(1, 3)) == pytest.approx(4 / 6)
-    assert unseen_features(torch.tensor([3.0, 0.1, 4.0]), only_c) == [0]
+    assert unseen_features(np.array([3.0, 0.1, 4.0]), only_c) == [0]
 
 
 def test_paths_say_what_they_leave_out_and_a_figure_has_a_limit(voten, mixed_run, monkeypatch):

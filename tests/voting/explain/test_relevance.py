@@ -1,6 +1,7 @@
 import itertools
 from functools import partial
 
+import numpy as np
 import pytest
 import torch
 from hypothesis import given
@@ -54,9 +55,9 @@ def test_the_papers_rule_explodes_near_a_zero_divisor_and_says_so():
     rows = torch.tensor([[1.0, -3 + 1e-6, 5.0], [1.0, -3.0, 5.0]], dtype=torch.float64)
     found = paper(hand_network(nn.ReLU()), rows, SECOND.repeat(2))
     assert found.near_zero.all()
-    assert found.values[0].abs().max() > 1e4
-    assert found.values.isfinite().all()
-    assert stable(hand_network(nn.ReLU()), rows, SECOND.repeat(2)).values.abs().max() <= 20
+    assert np.abs(found.values[0]).max() > 1e4
+    assert np.isfinite(found.values).all()
+    assert np.abs(stable(hand_network(nn.ReLU()), rows, SECOND.repeat(2)).values).max() <= 20
 
 
 def test_the_papers_global_rule_by_hand():
@@ -66,7 +67,7 @@ def test_the_papers_global_rule_by_hand():
 def test_the_stable_rule_by_hand():
     # The reference concepts are 0. The secants of the ReLU are 1 towards 5 and 0 towards −4.
     found = plain_stable(hand_network(nn.ReLU()), ROW, SECOND)
-    assert (found.values.tolist(), float(found.base), float(found.score)) == ([[3, 2, 0]], 0, 5)
+    assert (found.values.tolist(), found.base.item(), found.score.item()) == ([[3, 2, 0]], 0, 5)
 
 
 def test_the_halfway_passes_by_hand():
@@ -87,8 +88,8 @@ def test_the_stable_rule_takes_the_local_slope_where_a_concept_sits_at_its_refer
 def test_base_plus_relevance_is_the_score(rule, kind, hidden, outputs, seed):
     network, rows, classes = explained(kind, hidden, outputs, seed)
     found = rule(network, rows, classes)
-    torch.testing.assert_close(found.score, score_with(network, rows, classes, range(4)))
-    torch.testing.assert_close(found.base, score_with(network, rows, classes, []))
+    torch.testing.assert_close(found.score, score_with(network, rows, classes, range(4)).numpy())
+    torch.testing.assert_close(found.base, score_with(network, rows, classes, []).numpy())
     torch.testing.assert_close(found.base + found.values.sum(1), found.score)
 
 
@@ -96,7 +97,7 @@ def test_base_plus_relevance_is_the_score(rule, kind, hidden, outputs, seed):
 def test_the_papers_shares_add_up_to_one(kind, hidden, outputs, seed):
     found = paper(*explained(kind, hidden, outputs, seed))
     totals = found.values.sum(1)[~found.near_zero]
-    torch.testing.assert_close(totals, torch.ones_like(totals))
+    torch.testing.assert_close(totals, np.ones_like(totals))
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -106,7 +107,7 @@ def test_a_row_gets_the_same_relevance_alone_and_in_a_batch(kind, rule, monkeypa
         rule = shapley
         monkeypatch.setattr(shapley_module, "is_exact", lambda *_: False)
     network, rows, classes = explained(kind)
-    alone = torch.cat([rule(network, rows[[n]], classes[[n]]).values for n in range(len(rows))])
+    alone = np.concatenate([rule(network, rows[[n]], classes[[n]]).values for n in range(len(rows))])
     torch.testing.assert_close(alone, rule(network, rows, classes).values)
 
 
@@ -117,7 +118,7 @@ def test_shapley_equals_brute_force(kind, hidden, outputs, seed):
     for order in itertools.permutations(range(4)):
         scores = torch.stack([score_with(network, rows, classes, order[:count]) for count in range(5)], 1)
         expected[:, order] += scores.diff(dim=1) / 24
-    torch.testing.assert_close(shapley(network, rows, classes).values, expected)
+    torch.testing.assert_close(shapley(network, rows, classes).values, expected.numpy())
 
 
 def test_sampled_shapley_values_lie_within_their_standard_errors(monkeypatch):
@@ -125,7 +126,7 @@ def test_sampled_shapley_values_lie_within_their_standard_errors(monkeypatch):
     exact = shapley(network, rows, classes)
     monkeypatch.setattr(shapley_module, "is_exact", lambda *_: False)
     few, many = (shapley(network, rows, classes, permutations) for permutations in (32, 512))
-    assert ((many.values - exact.values).abs() <= 4 * many.error + 1e-12).all()
+    assert (np.abs(many.values - exact.values) <= 4 * many.error + 1e-12).all()
     assert 0.15 < many.error.mean() / few.error.mean() < 0.35
     torch.testing.assert_close(few.base + few.values.sum(1), few.score)
 
@@ -152,7 +153,7 @@ def test_sensitivity_is_the_squared_gradient_and_zero_for_levels_and_missing_val
         step = 1e-7 * torch.eye(4).double()[feature]
         up, down = (score_with(network, moved, classes, range(4)) for moved in (rows + step, rows - step))
         expected[:, feature] = ((up - down) / 2e-7) ** 2
-    torch.testing.assert_close(sensitivity(network, rows, classes).values, expected, atol=1e-5, rtol=1e-5)
+    torch.testing.assert_close(sensitivity(network, rows, classes).values, expected.numpy(), atol=1e-5, rtol=1e-5)
 
 
 @pytest.mark.parametrize("kind", KINDS)

@@ -7,9 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from builders import LEVELS, SMALL_MODEL, random_network, random_rows
+from voten.explaining.attribution import across_classes
 from voten.voting.explain.coverage import with_only
 from voten.voting.explain.paths import decision_paths
-from voten.voting.explain.relevance import across_classes, global_influence
+from voten.voting.explain.relevance import global_influence
 from voten.voting.learn.drawn import drawn_channels, drawn_logits
 from voten.voting.learn.tables import build_network
 from voten.voting.network import output_names
@@ -41,5 +42,5 @@ def test_the_drawn_logits_are_the_saved_networks_with_only_its_paths(outputs, se
     calibrate(network, rows)
     centre_outputs(network)
     measure_votes(network, rows)
-    expected = with_only(network, on_paths(network)).logits(rows[:40])
+    expected = with_only(network, on_paths(network)).infer(rows[:40])
     torch.testing.assert_close(across_classes(found), across_classes(expected), atol=1e-4, rtol=0)

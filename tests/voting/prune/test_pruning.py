@@ -141,7 +141,7 @@ def test_the_fast_code_prunes_the_same_channels_in_the_same_order(kind, hidden, 
             Candidates(
                 copy.deepcopy(network),
                 rows,
-                Merit(Classes(max(outputs, 2)), metric, Rows(rows, labels, labels)),
+                Merit(Classes(max(outputs, 2)), metric, Rows(rows.numpy(), labels.numpy(), labels.numpy())),
                 absent,
             ),
             goal,
@@ -206,9 +206,7 @@ def test_a_fine_tuning_that_mends_only_the_loss_is_taken_unless_a_score_is_promi
 
 def test_test_rows_have_no_influence_on_what_is_pruned(mixed_run):
     test = mixed_run.sample["test"]
-    spoilt = replace(
-        mixed_run, sample=mixed_run.sample | {"test": Rows(-test.values, test.labels.flip(0), test.numbers)}
-    )
+    spoilt = replace(mixed_run, sample=mixed_run.sample | {"test": Rows(-test.values, test.labels[::-1], test.numbers)})
     options = PruneOptions(keep=0.4, finetune=True, cycles=2)
     first, second = prune(mixed_run, options, Path("a")), prune(spoilt, options, Path("b"))
     assert first.metrics["test"] != second.metrics["test"]
@@ -327,6 +325,7 @@ def test_a_bare_prune_refuses_what_keeps_the_auc_but_spoils_the_probabilities(sp
     torch.manual_seed(0)
     logits = 2 * torch.randn(4000, 1)
     labels = torch.bernoulli(logits[:, 0].sigmoid()).long()
+    logits, labels = logits.numpy(), labels.numpy()
     rows = Rows(logits, labels, labels)
     merit = Merit(Classes(2), "auc", rows)
     guard = Guard(merit, Classes(2), logits, rows)
@@ -338,8 +337,9 @@ def test_a_weight_counts_as_so_many_rows_in_scoring_and_guarding():
     torch.manual_seed(0)
     logits, counts = 2 * torch.randn(300, 1, dtype=torch.float64), torch.randint(1, 9, (300,))
     labels = torch.bernoulli(logits[:, 0].sigmoid()).long()
-    weighted, copies = Rows(logits, labels, labels, own_weights=counts.double()), torch.repeat_interleave(counts)
-    tries = [logits + spread * torch.randn(300, 1) * (counts[:, None] > 6) for spread in np.linspace(0, 1, 30)]
+    logits, labels, counts = logits.numpy(), labels.numpy(), counts.numpy()
+    weighted, copies = Rows(logits, labels, labels, own_weights=counts.astype(float)), np.arange(300).repeat(counts)
+    tries = [logits + spread * torch.randn(300, 1).numpy() * (counts[:, None] > 6) for spread in np.linspace(0, 1, 30)]
     found = []
     for rows, chosen in [(weighted, slice(None)), (Rows(logits, labels, labels)[copies], copies)]:
         guard = Guard(Merit(Classes(2), "auc", rows), Classes(2), rows.values, rows)

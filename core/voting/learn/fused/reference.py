@@ -6,6 +6,7 @@ from torch import Tensor
 
 from voten.scorer.network import MEAN
 from voten.training.devices import sent
+from voten.training.losses import row_losses
 from voten.voting.kernels import lookup
 from voten.voting.learn.fused.curves import REACH, SLOPE, Array, ConceptCurves, FeatureCurves
 from voten.voting.learn.fused.kernels import BETA1, BETA2, CONCEPT_PACE, EPSILON, VALUE, Draws, Pace, Weights
@@ -54,7 +55,7 @@ def logits_of(sums: Tensor, bends: Tensor, kept: Tensor) -> Tensor:
 
 def losses_of(link: int, logits: Tensor, targets: Tensor, shape: float = 0.0) -> Tensor:
     if link in SHAPED:
-        return SHAPED[link](shape).losses(logits, targets[:, 0])
+        return row_losses(SHAPED[link](shape), logits, targets[:, 0])
     if link == IDENTITY:
         return (logits - targets).square().sum(1) / 2
     if link == LOGISTIC:

@@ -156,7 +156,7 @@ def test_the_frozen_network_is_the_learners_function_even_at_the_extremes(link, 
     learner.weights.features[AVERAGE] *= 3  # so that sums pass the last even knot
     values = 4 * random_rows(300, seed + 1).float()  # with levels that training never saw
     network = freeze(learner, basis, list("abcd"), output_names(list("xyz"), OUTPUTS[link]))
-    ours, theirs = network.logits(values).numpy(), learner.snapshot().logits(basis.place(values).numpy())
+    ours, theirs = network.logits(values.numpy()), learner.snapshot().logits(basis.place(values).numpy())
     if link == SOFTMAX:
         ours, theirs = (logits - logits.mean(1, keepdims=True) for logits in (ours, theirs))
     np.testing.assert_allclose(ours, theirs, rtol=1e-4, atol=1e-3)

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+import numpy as np
 import pytest
 import torch
 
@@ -33,9 +34,15 @@ def trainer_for(name, settings, count=700, taught=False):
     model = compose_config(["model.voter_network=[5,16]", "model.initial_spread=0.5", *settings.split()]).model
     with seeded(0):
         labels = torch.randint(classes, (count,)) if classes else 4 * torch.rand(count)
-        exposures = torch.rand(count) + 0.5 if objective.has_factors else None
-        rows = Rows(values, labels, torch.arange(count), weights=torch.rand(count) + 0.5, exposures=exposures)
-        lessons = replace(rows, labels=torch.randn(count, len(outputs)), exposures=None) if taught else None
+        exposures = torch.rand(count).numpy() + 0.5 if objective.has_factors else None
+        rows = Rows(
+            values.numpy(),
+            labels.numpy(),
+            np.arange(count),
+            weights=torch.rand(count).numpy() + 0.5,
+            exposures=exposures,
+        )
+        lessons = replace(rows, labels=torch.randn(count, len(outputs)).numpy(), exposures=None) if taught else None
         network = build_network(model, values, LEVELS, list("abcd"), outputs).train()
         for parameter in network.parameters():  # none is left at 0, where a wrong gradient could hide
             parameter.data += 0.01 * torch.randn_like(parameter)

@@ -5,15 +5,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
-import torch
-from torch import Tensor
 
 from voten.columns.readers import UNSEEN
 from voten.data.encoding import Feature
 from voten.data.precision import with_offset
+from voten.explaining.histograms import BINS, Histograms, pooled
 from voten.metrics import Array
-from voten.voting.statistics import BINS, Histograms
-from voten.voting.statistics import _pooled as pooled_bins
 
 POINTS = 257
 CROWDED = 0.02  # of the range
@@ -59,9 +56,8 @@ class Curve:
         return pd.concat(parts)
 
 
-@torch.no_grad()
 def sample_curve(
-    function: Callable[[Tensor], Tensor],
+    function: Callable[[Array], Array],
     name: str,
     series: list[str],
     feature: Feature | None,
@@ -76,19 +72,19 @@ def sample_curve(
     It is also sampled at the `bends` within the range, so that no narrow spike is passed over. `column`, a
     feature's values in some training rows, tells if it has a long tail.
     """
-    missing = function(torch.tensor([[torch.nan]])).numpy()[0] if feature else None
+    missing = function(np.array([[np.nan]], np.float32))[0] if feature else None
     seen = bool(feature and feature.missing)
     codes, special = np.array(feature.special if feature else ()), np.zeros((0, len(series)), np.float32)
     if feature and feature.special:
-        special = function(torch.from_numpy(feature.codes)[:, None]).numpy()
+        special = function(feature.codes[:, None])
     if feature and feature.kind == "categorical":
-        results = function(torch.arange(len(feature.levels), dtype=torch.float32)[:, None]).numpy()
-        base = function(torch.tensor([[float(UNSEEN)]])).numpy()[0]
+        results = function(np.arange(len(feature.levels), dtype=np.float32)[:, None])
+        base = function(np.array([[UNSEEN]], np.float32))[0]
         levels, counts = np.array(feature.levels, object), np.array(feature.counts)
         return Curve(name, series, levels, results, missing, seen, base, counts, None, codes, special)
-    counts = histograms.counts[node].numpy()
+    counts = histograms.counts[node]
     counts = np.trim_zeros(counts, "b") if counts.any() else counts
-    edges = histograms.edges[node, : len(counts) + 1].numpy()
+    edges = histograms.edges[node, : len(counts) + 1]
     inputs = np.linspace(edges[0], edges[-1], POINTS)
     linear_to = None
     if feature and column is not None and not feature.offset:
@@ -96,13 +92,13 @@ def sample_curve(
         if linear_to := _long_tail_start(column, edges):
             edges = _tail_edges(edges[0], edges[-1], linear_to)
             bins = np.digitize(column[np.isfinite(column)], edges[1:-1])
-            counts = pooled_bins(torch.from_numpy(bins), rarest).bincount(minlength=BINS).numpy()
+            counts = np.bincount(pooled(bins, rarest), minlength=BINS)
             inputs = np.union1d(inputs, edges)
     if bends is not None:
         inputs = np.union1d(inputs, bends[(bends > edges[0]) & (bends < edges[-1])])
     if feature and feature.special:
         inputs = inputs[~np.isin(inputs.astype(np.float32), feature.codes)]
-    results = function(torch.from_numpy(inputs).float()[:, None]).numpy()
+    results = function(inputs.astype(np.float32)[:, None])
     if feature:
         inputs, edges = feature.decode(inputs), feature.decode(edges)
     return Curve(name, series, inputs, results, missing, seen, None, counts, edges, codes, special, linear_to)

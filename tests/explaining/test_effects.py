@@ -68,7 +68,7 @@ def test_a_margin_by_hand():
     members = torch.tensor([1.0, 2.0, 3.0, 6.0])[:, None, None].expand(-1, len(basis.owner), 1)
     bands = Bands.of(members, 4, basis, ["x"], ["O"])
     jackknife = 3 / 4 * (2**2 + 1**2 + 0**2 + 3**2)
-    margins = bands.margin("x", torch.tensor([[0.5], [0.5]]), torch.tensor([[3.0], [5.0]]))
+    margins = bands.margin("x", np.array([[0.5], [0.5]]), np.array([[3.0], [5.0]]))
     assert margins[:, 0].tolist() == pytest.approx([2 * jackknife**0.5, 2 * (jackknife + 2**2) ** 0.5])
 
 

@@ -6,8 +6,6 @@ from itertools import product
 from typing import NamedTuple
 
 import numpy as np
-import torch
-from torch import Tensor
 
 from voten.columns.rounding import on_grid, round_step
 from voten.data.encoding import Encoding, Feature
@@ -34,28 +32,28 @@ class Maps(NamedTuple):
 
 
 def maps_of(
-    function: Callable[[Tensor], Tensor], group: tuple[int, ...], encoding: Encoding, rows: Tensor, most: int
+    function: Callable[[Array], Array], group: tuple[int, ...], encoding: Encoding, rows: Array, most: int
 ) -> Maps:
     """`function` takes the columns of the features in `group`. A map's side has at most `most` points."""
-    features, columns = encoding.features, rows[:: max(1, len(rows) // 250), group]
+    features, columns = encoding.features, rows[:: max(1, len(rows) // 250), list(group)]
     usual, changes = function(columns), []
     for place in range(len(group)):
-        shuffled = columns.clone()
-        shuffled[:, place] = columns[:, place].roll(1)
-        changes.append(float((function(shuffled) - usual).square().mean()))
+        shuffled = columns.copy()
+        shuffled[:, place] = np.roll(columns[:, place], 1)
+        changes.append(float(np.square(function(shuffled) - usual).mean()))
     order = sorted(group, key=lambda feature: -changes[group.index(feature)])
 
     points, near = [], []
     for number in order[:2]:
-        feature, column = features[number], rows[:, number].numpy()
+        feature, column = features[number], rows[:, number]
         points.append(_map_points(feature, column, most, encoding.rarest))
         reach = NEAR * np.ptp(points[-1]) if feature.kind == "numeric" else 0
         near.append(np.asarray(np.abs(points[-1][:, None] - column) <= reach, np.float32))
-    grid, slices = torch.cartesian_prod(*map(torch.from_numpy, points)), []
-    for values in _held_values(order[2:], encoding, rows.numpy()):
-        every = torch.cat([grid, grid.new_tensor(values).expand(len(grid), -1)], 1)
-        found = function(every[:, [order.index(feature) for feature in group]]).float()
-        slices.append(Slice(dict(zip(order[2:], values, strict=True)), found.view(*map(len, points), -1).numpy()))
+    grid, slices = np.stack(np.meshgrid(*points, indexing="ij"), -1).reshape(-1, 2), []
+    for values in _held_values(order[2:], encoding, rows):
+        every = np.hstack([grid, np.tile(values, (len(grid), 1))])
+        found = function(every[:, [order.index(feature) for feature in group]]).astype(np.float32)
+        slices.append(Slice(dict(zip(order[2:], values, strict=True)), found.reshape(*map(len, points), -1)))
     return Maps(order, points, slices, near[0] @ near[1].T >= encoding.rarest)
 
 

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 from voten.data.dataset import Rows
 from voten.data.encoding import Encoding, Feature
+from voten.explaining.maps import commonest, on_curve, shared_quantile
+from voten.explaining.weighting import spread_by_weight
 from voten.metrics import Array
-from voten.voting.explain.maps import commonest, on_curve, shared_quantile
-from voten.voting.explain.weighting import spread_by_weight
 
 
 @dataclass(frozen=True)
@@ -18,7 +18,7 @@ class Profile:
 
 
 def profiles(encoding: Encoding, rows: Rows) -> list[Profile]:
-    columns = zip(encoding.features, rows.values.numpy().T, spread_by_weight(rows, len(rows)).numpy().T, strict=True)
+    columns = zip(encoding.features, rows.values.T, spread_by_weight(rows, len(rows)).T, strict=True)
     return [_profile(*column, encoding.rarest) for column in columns]
 
 

@@ -1,12 +1,11 @@
 """Reason codes: the features that push each row hardest towards one class."""
 
-import torch
-import torch.nn.functional as F
+import numpy as np
 
 from voten.data.dataset import Rows
 from voten.data.encoding import Encoding
 from voten.errors import VotenError, listed
-from voten.voting.explain.explainer import AnyExplainer
+from voten.explaining.attribution import Explainer
 
 
 def reason_class(encoding: Encoding, label: str | None) -> int:
@@ -21,17 +20,14 @@ def reason_class(encoding: Encoding, label: str | None) -> int:
 
 
 def reasons(
-    explainer: AnyExplainer, encoding: Encoding, rows: Rows, subject: int, count: int
+    explainer: Explainer, encoding: Encoding, rows: Rows, subject: int, count: int
 ) -> dict[str, list[str | None]]:
     """`reason_1` and on, each as `feature = value`. Where no further feature pushes that way, they are empty."""
     batches = rows.batches(explainer.batch_rows)
-    relevance = torch.cat([explainer(x.values, torch.full((len(x),), subject)).values for x in batches])
-    ranked = relevance.sort(dim=1, descending=True, stable=True)
-    pushes, features = F.pad(ranked.values, (0, count)), F.pad(ranked.indices, (0, count))
-    values, columns = F.pad(rows.values, (0, 1)).gather(1, features[:, :count]), {}
-    for rank in range(count):
-        found = zip(pushes[:, rank].tolist(), features[:, rank].tolist(), values[:, rank].tolist(), strict=True)
-        columns[f"reason_{rank + 1}"] = [
-            encoding.features[feature].statement(value) if push > 0 else None for push, feature, value in found
-        ]
+    relevance = np.concatenate([explainer(x.values, np.full(len(x), subject)).values for x in batches])
+    ranked = np.argsort(-relevance, axis=1, stable=True)[:, :count]
+    pushes, values = (np.take_along_axis(x, ranked, 1) for x in (relevance, rows.values))
+    columns: dict[str, list[str | None]] = {f"reason_{rank + 1}": [None] * len(rows) for rank in range(count)}
+    for row, rank in np.argwhere(pushes > 0).tolist():
+        columns[f"reason_{rank + 1}"][row] = encoding.features[ranked[row, rank]].statement(float(values[row, rank]))
     return columns
