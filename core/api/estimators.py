@@ -25,8 +25,9 @@ from sklearn.utils.validation import (
 from voten.api.explaining import Explaining
 from voten.api.frames import WARNINGS, as_pandas, fit_frame, frame_config
 from voten.api.parameters import as_list, chosen_columns, each_once, one_of, one_pair, plain, seed_of, special_values
-from voten.config.schema import Config, ReadingConfig
+from voten.config.schema import Config, ReadingConfig, parse
 from voten.data.dataset import Rows
+from voten.data.encoding import Encoding
 from voten.data.files.inputs import check_exposed, encoded_chunks
 from voten.data.files.tables import FrameTable
 from voten.errors import VotenError
@@ -37,6 +38,7 @@ from voten.metrics import Array
 from voten.runs.folder import PRUNED, new_run
 from voten.runs.kinds import VOTING
 from voten.runs.migrations.config import migrated_config, stored_fields
+from voten.runs.migrations.encoding import migrated_encoding
 from voten.runs.opening import open_run, open_stored
 from voten.runs.rows import with_other_rows, with_rows
 from voten.runs.stored import StoredRun
@@ -200,6 +202,7 @@ class _Estimator(Explaining, BaseEstimator):  # type: ignore[misc]
             state["run_"] = replace(
                 run,
                 config=migrated_config(stored_fields(run.config), format_version=1),
+                encoding=parse(Encoding, migrated_encoding(stored_fields(run.encoding), format_version=1)),
                 sample={split: Rows(**as_arrays(rows.arrays())) for split, rows in pickled.items()},
                 histograms=[Histograms(**as_arrays(vars(nodes))) for nodes in run.histograms],
             )

@@ -8,7 +8,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from voten.columns.readers import DatePart, Level, Number, OneHot, Reader, Time
-from voten.columns.spellings import FIRST_YEAR
 
 Record = dict[str, Any]
 
@@ -18,26 +17,27 @@ def readers_for(encoding: Record) -> list[Reader]:
 
 
 def reader_for(feature: Record, encoding: Record) -> Reader:
-    name, missing, levels = feature["name"], encoding.get("missing") or (), feature["levels"]
-    if date := feature.get("date"):
-        clock = date.get("zone"), date.get("first_year", FIRST_YEAR)
-        return DatePart(date["column"], missing, date["part"], date["order"], levels or (), *clock)
+    name, missing, levels = feature["name"], encoding["missing"], feature["levels"]
+    if date := feature["date"]:
+        return DatePart(date["column"], missing, date["part"], date["order"], levels, date["zone"], date["first_year"])
     if feature["kind"] == "numeric":
-        codes = feature.get("special", ())
-        special = dict(zip(codes, parted(codes).tolist(), strict=True))
-        special |= dict.fromkeys(feature.get("unmet", ()), math.nan)
-        return _number(name, encoding, offset=feature.get("offset", 0.0), special=special)
-    if members := feature.get("one_hot"):
-        return OneHot(name, missing, levels, bool(feature.get("pooled")), members)
-    return Level(name, missing, levels, bool(feature.get("pooled")))
+        return _number(name, encoding, **coding_of(feature))
+    if members := feature["one_hot"]:
+        return OneHot(name, missing, levels, bool(feature["pooled"]), members)
+    return Level(name, missing, levels, bool(feature["pooled"]))
+
+
+def coding_of(feature: Record) -> Record:
+    """The arguments by which a `Number` turns a cell's value into what the model reads."""
+    special = dict(zip(feature["special"], parted(feature["special"]).tolist(), strict=True))
+    return {"offset": feature["offset"], "special": special | dict.fromkeys(feature["unmet"], math.nan)}
 
 
 def _number(name: str, encoding: Record, **coding: Any) -> Number:
-    form, missing = (encoding.get("formats") or {}).get(name, {}), encoding.get("missing") or ()
-    if form.get("unit"):
-        clock = {"unit": form["unit"], "minutes_first": form["minutes_first"], "zone": form.get("zone")}
-        return Time(name, missing, **clock, **coding)
-    return Number(name, missing, form.get("decimal"), **coding)
+    form, missing = encoding["formats"].get(name), encoding["missing"]
+    if form and form["unit"]:
+        return Time(name, missing, unit=form["unit"], minutes_first=form["minutes_first"], zone=form["zone"], **coding)
+    return Number(name, missing, form and form["decimal"], **coding)
 
 
 def parted(special: Sequence[float]) -> NDArray[np.float32]:
@@ -50,4 +50,4 @@ def parted(special: Sequence[float]) -> NDArray[np.float32]:
 
 
 def exposure_reader(encoding: Record) -> Number | None:
-    return _number(encoding["exposure"], encoding) if encoding.get("exposure") else None
+    return _number(encoding["exposure"], encoding) if encoding["exposure"] else None

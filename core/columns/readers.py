@@ -158,7 +158,7 @@ class DatePart(Reader):
     part: str = "year"
     order: str | None = None
     levels: Sequence[str] = ()
-    zone: str | None = None  # None drops a date's own zone, as formats 1 and 2 did
+    zone: str | None = None  # None drops a date's own zone
     first_year: int = FIRST_YEAR
 
     def __post_init__(self) -> None:

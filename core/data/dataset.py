@@ -87,7 +87,7 @@ class Source:
     times: Array | None = None  # later rows go to later splits
     locate: Locate | None = None  # where a person finds rows of the frame, such as on "line 7"
     offsets: dict[str, float] = field(default_factory=dict)  # of the numeric columns, the target too
-    formats: dict[str, ColumnFormat] | None = None
+    formats: dict[str, ColumnFormat] = field(default_factory=dict)
     exposures: "pd.Series[float] | None" = None
     directions: dict[str, int] = field(default_factory=dict)  # by feature: 1 if increasing, and -1 if decreasing
     special: dict[str, list[float]] = field(default_factory=dict)  # by feature

@@ -11,8 +11,8 @@ import pandas as pd
 from numpy.typing import NDArray
 from pydantic.dataclasses import dataclass
 
-from voten.columns.building import parted, reader_for
-from voten.columns.readers import UNSEEN, Level
+from voten.columns.building import coding_of, parted
+from voten.columns.readers import UNSEEN, Level, Number
 from voten.columns.rounding import round_range
 from voten.columns.spellings import FIRST_YEAR, TRUTH, WEEKDAYS, Mark, meaning, restored, typed_plainly
 from voten.columns.whole import read_cells
@@ -46,7 +46,7 @@ class DatePart:
     column: str
     part: str
     order: DateOrder | None  # in the training file
-    zone: str | None = None  # on whose clocks the parts are read. Formats 1 and 2 dropped zones
+    zone: str | None = None  # on whose clocks the parts are read. None drops each date's own zone
     zoned: bool = False  # whether training's dates named it. If not, it is UTC
     first_year: int = FIRST_YEAR  # of the hundred that a two-digit year is among
 
@@ -136,7 +136,7 @@ class Feature:
         """Numbers less the offset, levels as their numbers, NaN where missing and `UNSEEN` for a new level."""
         if self.kind == "categorical":
             return _look_up(column, self.levels, pooled=bool(self.pooled))
-        reader = reader_for(vars(self) | {"date": None}, {})
+        reader = Number(self.name, **coding_of(vars(self)))
         return read_cells(reader, column.to_numpy(np.float64, na_value=np.nan))
 
     @property
@@ -182,11 +182,12 @@ class Encoding:
     layout: list[str] = field(default_factory=list)  # the columns of the publisher's files, which have no header
     unused: list[str] = field(default_factory=list)  # features that training or pruning has found needless
     missing: list[str] = field(default_factory=list)  # the user's own words for a missing value
+    missing_by_value: bool = True  # whether the word -200 also stands for the text -200.0
     decisions: list[Decision] = field(default_factory=list)  # for a user's own table
     label_type: Literal["str", "int", "float", "bool"] = "str"  # in which Python gets the classes back
     offered: tuple[str, ...] = ()  # all features in their order, if training has left some out
     target_offset: float = 0.0  # is taken from a quantity, so the labels and the model's output lack it
-    formats: dict[str, ColumnFormat] | None = None  # of the numeric columns of a user's table; format 1 has none
+    formats: dict[str, ColumnFormat] = field(default_factory=dict)  # of the numeric columns of a user's table
     loss: ObjectiveName | None = None  # of a quantity, unless it is the squared error
     loss_shape: float = 0.0  # its power, delta or level
     exposure: str | None = None  # the column that multiplies the prediction

@@ -84,7 +84,7 @@ def codes(data: Dataset, config: Config) -> Iterator[Notice]:
     values, labels = values[distinct], labels[distinct]
     target = (labels == np.bincount(labels).argmax()).astype(float) if encoding.classes else ranks(labels)
     asked = [] if in_python(config) else [x.column for x in encoding.decisions if x.note.startswith("as asked")]
-    asked += [name for name, written in (encoding.formats or {}).items() if written.currency or written.unit]
+    asked += [name for name, written in encoding.formats.items() if written.currency or written.unit]
     names = [
         feature.name
         for feature, column in zip(encoding.features, values.T, strict=True)

@@ -1,6 +1,5 @@
 """What runs of every kind have and do. `docs/runs.md` describes their files."""
 
-import json
 import math
 import shutil
 from abc import ABC, abstractmethod
@@ -12,7 +11,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from voten.config.schema import Config, parse
+from voten.config.schema import Config
 from voten.data.dataset import Rows
 from voten.data.encoding import Encoding
 from voten.data.files.inputs import InputFile, encoded_chunks, kept_columns, open_for
@@ -58,7 +57,7 @@ class BaseRun(ABC):
 
     @classmethod
     def read(cls, stored: StoredRun) -> Self:
-        encoding = stored.read("encoding.json", lambda content: parse(cls.encoding_class, json.loads(content)))
+        encoding = stored.encoding(cls.encoding_class)
         held = stored.read(SAMPLE, from_bytes) if SAMPLE in stored.manifest.checksums else {}
         sample = {name: cls.rows_class(**arrays) for name, arrays in held.items()}
         records = stored.json("metrics.json"), stored.json("history.json")

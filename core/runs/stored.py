@@ -16,6 +16,7 @@ from voten.integrity import FORMAT_VERSION, MANIFEST, check_format, reading, unc
 from voten.runs.kinds import KINDS
 from voten.runs.manifest import Manifest
 from voten.runs.migrations.config import migrated_config
+from voten.runs.migrations.encoding import migrated_encoding
 
 OUTPUTS = Path("outputs")
 CONFIG = "config.yaml"
@@ -39,6 +40,10 @@ class StoredRun:
 
     def json(self, name: str) -> Any:
         return self.read(name, json.loads)
+
+    def encoding(self, kind: type[Content]) -> Content:
+        version = self.manifest.format_version
+        return self.read("encoding.json", lambda content: parse(kind, migrated_encoding(json.loads(content), version)))
 
     @cached_property
     def manifest(self) -> Manifest:

@@ -1,4 +1,4 @@
-"""A run's files as readers and layers. `docs/runs.md` describes them; format 1 lacks some keys."""
+"""A run's files as readers and layers. `docs/runs.md` describes them."""
 
 import json
 from collections.abc import Callable
@@ -12,6 +12,7 @@ from voten.columns.building import Record, exposure_reader, readers_for
 from voten.columns.readers import Reader
 from voten.errors import VotenError
 from voten.integrity import MANIFEST, check_format, reading, unchanged
+from voten.runs.migrations.encoding import migrated_encoding
 from voten.scorer import background
 from voten.scorer.answers import Classes, Quantity, check_threshold
 from voten.scorer.network import FIRST, MEAN, MISSING, Array, Layer, Voter
@@ -55,7 +56,8 @@ class Folder:
         return self.read(name, json.loads)
 
     def model(self, threshold: float | None) -> Model:
-        layers, encoding = self._layers(), self.json("encoding.json")
+        layers = self._layers()
+        encoding = migrated_encoding(self.json("encoding.json"), int(self.manifest["format_version"]))
         return Model(readers_for(encoding), layers, answers_for(encoding, threshold), encoding)
 
     def _layers(self) -> list[Layer]:

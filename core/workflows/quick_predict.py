@@ -1,6 +1,5 @@
 """`voten predict` for a small file, by the scorer. That is done sooner than torch could be imported."""
 
-import json
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -10,7 +9,6 @@ import numpy as np
 import pandas as pd
 
 from voten.columns.whole import Columns
-from voten.config.schema import parse
 from voten.data.encoding import Encoding
 from voten.data.files.inputs import InputFile, check_exposed, encoded_chunks, kept_columns, open_for
 from voten.data.files.writing import write_table
@@ -50,7 +48,7 @@ def predict(
 ) -> int:
     """As `predict.predict`."""
     check_output(output, file.path, *stored.config.dataset.own_files)
-    encoding = stored.read("encoding.json", lambda content: parse(Encoding, json.loads(content)))
+    encoding = stored.encoding(Encoding)
     model = Folder(stored.folder).model(threshold)
 
     def frames() -> Iterator[pd.DataFrame]:

@@ -41,7 +41,7 @@ def sample_of(cells: "pd.Series[Any]") -> "pd.Series[Any]":
 
 
 def without_missing(cells: "pd.Series[Any]", words: Sequence[str], *, by_value: bool = True) -> "pd.Series[Any]":
-    """A column of any kind, without the user's words for a missing value. Format 1 did not compare text `by_value`."""
+    """A column of any kind, without the user's words for a missing value. `by_value`, -200 is also -200.0."""
     if not words:
         return cells
     if cells.dtype.kind in "iuf":

@@ -32,7 +32,7 @@ class FewRows:
         names, encoding = frame.columns.tolist(), self.encoding
         if not 0 < frame.size <= MOST_CELLS or len(set(names)) < len(names) or self.groups.intersection(names):
             return None
-        if encoding.formats is None and encoding.missing:  # format 1 matched such words to the letter
+        if not encoding.missing_by_value:  # the readers know no other way
             return None
         rows = [dict(zip(names, cells, strict=True)) for cells in frame.to_numpy(object).tolist()]
         try:

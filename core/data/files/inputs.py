@@ -73,16 +73,15 @@ def encoded_chunks(
         texts=texts,
         dates={x.date.column: x.date for x in encoding.features if x.date},
         one_hot={x.name: x.one_hot for x in encoding.features if x.one_hot},
-        formats=encoding.formats or {},
+        formats=encoding.formats,
         known=[x.column for x in encoding.decisions],
     )
-    format_1 = encoding.formats is None and bool(encoding.decisions)
     options = replace(options, missing=[*encoding.missing, *options.missing])
-    reader = ColumnReader(table, options, wanted, whole=table.is_file, by_value=not (format_1 and encoding.missing))
+    reader = ColumnReader(table, options, wanted, whole=table.is_file, by_value=encoding.missing_by_value)
     respeller = Respeller(reader.numbers, [x for x in plain if x.levels and table.is_file])
     surprises: Counter[tuple[str, str]] = Counter()
     task = f"Reading {Path(table.name).name}"
-    for chunk in table.chunks() if every_row or format_1 else _without_totals(table, options, progress):
+    for chunk in table.chunks() if every_row else _without_totals(table, options, progress):
         frame = respeller.read(reader.read(chunk))
         parts = {x.name: date_part(frame[x.date.column], x.date.part) for x in encoding.features if x.date}
         values = encoding.encode(pd.concat([frame, pd.DataFrame(parts, frame.index)], axis=1))

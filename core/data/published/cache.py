@@ -11,7 +11,7 @@ import platformdirs
 
 from voten.errors import VotenError
 
-VERSION = 1  # raise it when a parser or a generator changes what it writes
+VERSION = 2  # raise it when a parser or a generator changes what it writes
 
 
 def cache_path(name: str, sources: Sequence[Path], *settings: object) -> Path:
