@@ -37,7 +37,7 @@ accurate:
   - *huge
   - {rows: 3000000, model: {members: 1}}  # each would hold a copy of the rows
 
-# A few rows need few lessons, and with many rows the members differ less.
+# A few rows need few made-up ones, and with many rows the members differ less.
 distilled:
   - {rows: 0, model: {distilling: {lessons: {least: 8000}, student: {steps: 1500}}}}
   - {rows: 300, model: {distilling: {lessons: {least: 40000}, student: {steps: 6000}}}}

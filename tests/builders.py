@@ -27,7 +27,7 @@ KINDS = ["table", "direct", "mlp"]
 TASKS = ["binary", "multiclass", "regression"]
 LEVELS = [None, None, 3, None]
 
-# A short course for a glass network:
+# A short training of a glass network:
 QUICK = {
     "model.distilling.bag.members": 4,
     "model.distilling.bag.most_steps": 1500,

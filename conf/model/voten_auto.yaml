@@ -22,57 +22,23 @@ glass:
   mending_pace: 0.3
 
 distilling:
-  folds: 8
   most_rows: 200000
   most_features: 200
   weak_evidence: [2.5, 1.5]
-  group_evidence: 0.5
-  group_gain: 0.01
   bag:
     members: 8
-    concepts: 31
-    feature_knots: 48
-    exact_values: 0
-    concept_knots: 17
-    batch_size: 128
+    most_steps: 16000
     learning_rate: 0.01
-    weight_decay: 0.005
     step_penalty: 0.01
     channel_penalty: 0.005
     concept_dropout: 0.1
-    feature_dropout: 0.005
-    averaging: 0.003
-    most_steps: 16000
-    check_every: 100
-    patience: 8
   boosters:
     members: 3
     rounds: 1500
     patience: 30
     learning_rate: 0.07
     row_share: 0.8
-    styles:
-      - &bushy
-        rows_per_leaf: 150
-        leaves: [6, 95]
-        depth: null
-        least_leaf_rows: 5
-        l2: 5.0
-        tree_features: 0.6
-        split_features: 1.0
-        least_level_rows: 100
-        level_smoothing: 10.0
-      - {<<: *bushy, leaves: [40, 40], depth: 6, least_leaf_rows: 3, l2: 2.0, tree_features: 0.8}
-      - rows_per_leaf: 400
-        leaves: [8, 31]
-        depth: null
-        least_leaf_rows: 8
-        l2: 0.0
-        tree_features: 1.0
-        split_features: 0.4
-        least_level_rows: 20
-        level_smoothing: 30.0
-  lessons:
+  lessons:  # the transfer set
     per_row: 10
     least: 40000
     most: 120000
@@ -80,19 +46,13 @@ distilling:
     real_share: 0.1
   student:
     concepts: 47
+    steps: 6000
     feature_knots: 64
-    exact_values: 160
     concept_knots: 17
     batch_size: 256
     learning_rate: 0.02
     weight_decay: 0.002
-    step_penalty: 0.0
     channel_penalty: 0.0
-    concept_dropout: 0.0
-    feature_dropout: 0.0
-    averaging: 0.05
-    steps: 6000
-    cooling: 0.45
 
 # The layered network: for large tables, and for users who set any of these keys.
 hidden: [16]

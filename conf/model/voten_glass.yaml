@@ -1,4 +1,4 @@
-# Direct votes, and a few concepts that each hear a few features, whatever that costs in accuracy.
+# Direct votes, and a few concepts of a few features each, whatever that costs in accuracy.
 defaults:
   - voten_auto
   - _self_

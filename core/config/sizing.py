@@ -4,6 +4,7 @@ import math
 from dataclasses import asdict, replace
 from typing import Any
 
+from voten.config.distilling import TransferConfig
 from voten.config.ignored import FOR_LAYERED, OF_THE_STUDENT, is_among
 from voten.config.presets import read_conf
 from voten.config.schema import Config, MlpConfig, ModelConfig, TableConfig, TreesConfig, parse
@@ -84,12 +85,12 @@ def glass_alone(config: Config) -> Config:
 def _set_student(values: dict[str, Any], rows: int) -> None:
     """A student's epoch is a pass over the made-up rows."""
     distilling = values["model"]["distilling"]
-    student, lessons = distilling["student"], distilling["lessons"]
+    student = distilling["student"]
     for key in OF_THE_STUDENT.keys() & values["overrides"]:
         section, name = key.split(".")
         student[OF_THE_STUDENT[key]] = values[section][name]
     if "train.epochs" in values["overrides"]:
-        made_up = min(max(lessons["per_row"] * min(rows, distilling["most_rows"]), lessons["least"]), lessons["most"])
+        made_up = TransferConfig(**distilling["lessons"]).count(min(rows, distilling["most_rows"]))
         student["steps"] = values["train"]["epochs"] * math.ceil(made_up / student["batch_size"])
 
 

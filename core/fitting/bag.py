@@ -9,17 +9,17 @@ import torch
 
 from voten.config.distilling import BagConfig
 from voten.explaining.attribution import across_classes
-from voten.fitting.course import BAG, SHUFFLES, Course, place
 from voten.fitting.ensemble import Ensemble, member_rows
 from voten.fitting.side_by_side import Job, side_by_side
+from voten.fitting.training_set import BAG, SHUFFLES, TrainingSet, place
 from voten.progress import Progress
 from voten.voting.knots import FeatureKnots
 from voten.voting.learn.fused.curves import Array
-from voten.voting.learn.fused.learner import Learner, Snapshot
+from voten.voting.learn.fused.learner import Hyperparameters, Learner, Snapshot
 from voten.voting.learn.links import Examples
 
-AGE_PATIENCE = 0.25  # a member also waits for a gain for this share of its age
-MOST_BETWEEN_CHECKS = 400  # steps; up to that, a member is checked once an epoch
+PATIENCE, AGE_PATIENCE = 8, 0.25  # a member waits for a gain for so many checks, and for this share of its age
+BETWEEN_CHECKS = 100, 400  # steps; within that range, a member is checked once an epoch
 BACKGROUND_ROWS, CENTRING_ROWS = 128, 8192  # for the members' effects
 NUDGE = 0.01  # logits, for the slope of the loss
 
@@ -32,40 +32,42 @@ class Bag(Ensemble):
     def prepared(self, values: Array) -> Array:
         return place(self.basis, values)
 
-    def evidence(self, course: Course) -> Array:
+    def evidence(self, training: TrainingSet) -> Array:
         """`[feature]`: by how many standard errors the held-out loss rises if the feature casts its mean vote."""
-        rises = np.zeros((course.values.shape[1], len(course)), np.float32)
-        for rows, logits, parts in self._held_out_parts(course):
-            own = course.losses(logits, rows)
+        rises = np.zeros((training.values.shape[1], len(training)), np.float32)
+        for rows, logits, parts in self._held_out_parts(training):
+            own = training.losses(logits, rows)
             for rise, part in zip(rises, parts, strict=True):
-                rise[rows] += course.losses(logits - part, rows) - own
+                rise[rows] += training.losses(logits - part, rows) - own
         rises = rises[:, held_out := np.unique(np.concatenate(self.held_out))]
-        errors = course.standard_error(rises, held_out)
+        errors = training.standard_error(rises, held_out)
         return np.asarray(np.divide(rises.mean(1), errors, out=np.full(len(rises), -np.inf), where=errors > 0))
 
-    def agreement(self, course: Course) -> Array:
+    def agreement(self, training: TrainingSet) -> Array:
         """`[feature]`: by how many standard errors its votes point the way of the held-out errors made without them.
 
         Unlike `evidence`, it ignores their size, which is greater where a member was lucky in the rows it stopped on.
         """
-        without, within = np.zeros((2, course.values.shape[1], len(course)))
-        for rows, logits, parts in self._held_out_parts(course):
+        without, within = np.zeros((2, training.values.shape[1], len(training)))
+        for rows, logits, parts in self._held_out_parts(training):
             for feature, part in enumerate(parts):
                 step = NUDGE * part / (np.sqrt(np.square(part).mean()) or 1)
                 for gains, start in ((without, logits - part), (within, logits)):
-                    gains[feature, rows] += course.losses(start - step, rows) - course.losses(start + step, rows)
-        errors = course.standard_error(within[:, held_out := np.unique(np.concatenate(self.held_out))], held_out)
+                    gains[feature, rows] += training.losses(start - step, rows) - training.losses(start + step, rows)
+        errors = training.standard_error(within[:, held_out := np.unique(np.concatenate(self.held_out))], held_out)
         return np.asarray(np.divide(without[:, held_out].mean(1), errors, out=np.zeros(len(errors)), where=errors > 0))
 
-    def _held_out_parts(self, course: Course) -> Iterator[tuple[Array, Array, Iterator[Array]]]:
+    def _held_out_parts(self, training: TrainingSet) -> Iterator[tuple[Array, Array, Iterator[Array]]]:
         """For each member: the rows that it held out, their logits, and each feature's part in those."""
         for member, rows in zip(self.members, self.held_out, strict=True):
-            placed = self.prepared(course.values[rows])
+            placed = self.prepared(training.values[rows])
             yield rows, member.logits(placed), _parts(member, placed)
 
-    def effects(self, course: Course) -> Array:
+    def effects(self, training: TrainingSet) -> Array:
         """`[member, slot, output]`: each member's partial dependence on each feature, centred on the training rows."""
-        placed = self.prepared(course.values[course.drawn(min(len(course), CENTRING_ROWS), course.random(SHUFFLES))])
+        placed = self.prepared(
+            training.values[training.drawn(min(len(training), CENTRING_ROWS), training.random(SHUFFLES))]
+        )
         effects = []
         for member in self.members:
             curves = [member.dependence(feature, placed[:BACKGROUND_ROWS]) for feature in range(placed.shape[1])]
@@ -83,12 +85,29 @@ def _parts(member: Snapshot, placed: Array) -> Iterator[Array]:
         yield votes[:, : member.outputs] + np.einsum("orc,rc->ro", slopes, votes[:, member.concept_nodes])
 
 
-def fit_bag(course: Course, folds: Array, config: BagConfig, progress: Progress) -> Bag:
-    basis, curves, examples = course.basis(config)
+def member_hyperparameters(config: BagConfig) -> Hyperparameters:
+    return Hyperparameters(
+        concepts=31,  # with one output, they fill the kernel's vectors
+        feature_knots=48,
+        concept_knots=17,
+        batch_size=128,
+        learning_rate=config.learning_rate,
+        weight_decay=0.005,
+        channel_penalty=config.channel_penalty,
+        averaging=0.003,  # the rate never falls, so an average over some 300 steps takes out its noise
+        step_penalty=config.step_penalty,
+        concept_dropout=config.concept_dropout,
+        feature_dropout=0.005,
+    )
+
+
+def fit_bag(training: TrainingSet, folds: Array, config: BagConfig, progress: Progress) -> Bag:
+    hyperparameters = member_hyperparameters(config)
+    basis, curves, examples = training.basis(hyperparameters)
 
     def member(number: int, rows: Array, held_out: Array) -> Job[Snapshot]:
-        learner = Learner.fresh(config, curves, course.prior, course.random(BAG, number), course.device)
-        return (yield from _stopped_early(learner, examples, rows, held_out, config))
+        learner = Learner.fresh(hyperparameters, curves, training.prior, training.random(BAG, number), training.device)
+        return (yield from _stopped_early(learner, examples, rows, held_out, config.most_steps))
 
     parts = [member_rows(folds, number) for number in range(config.members)]
     members = side_by_side([member(number, *part) for number, part in enumerate(parts)], "Training the bag", progress)
@@ -96,13 +115,13 @@ def fit_bag(course: Course, folds: Array, config: BagConfig, progress: Progress)
 
 
 def _stopped_early(
-    learner: Learner, examples: Examples, rows: Array, held_out: Array, config: BagConfig
+    learner: Learner, examples: Examples, rows: Array, held_out: Array, most_steps: int
 ) -> Job[Snapshot]:
-    batch = min(config.batch_size, len(rows))
-    steps = max(config.check_every, min(len(rows) // batch, MOST_BETWEEN_CHECKS))
+    batch = min(learner.config.batch_size, len(rows))
+    steps = int(np.clip(len(rows) // batch, *BETWEEN_CHECKS))
     checked, queue = examples.select(held_out), rows[:0]
     best, least_loss, best_age = learner.snapshot(), math.inf, 0
-    while learner.age < config.most_steps:
+    while learner.age < most_steps:
         if (short := steps * batch - len(queue)) > 0:
             epochs = np.tile(rows, (math.ceil(short / len(rows)), 1))
             queue = np.append(queue, learner.random.permuted(epochs, axis=1))
@@ -112,7 +131,7 @@ def _stopped_early(
         loss = snapshot.loss(checked)
         if loss < least_loss:
             best, least_loss, best_age = snapshot, loss, learner.age
-        elif learner.age - best_age >= max(config.patience * steps, AGE_PATIENCE * learner.age):
+        elif learner.age - best_age >= max(PATIENCE * steps, AGE_PATIENCE * learner.age):
             break
-        yield learner.age / config.most_steps
+        yield learner.age / most_steps
     return best

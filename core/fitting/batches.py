@@ -30,17 +30,17 @@ class Target:
     def standardised(self, values: Array) -> Array:
         return values if (self.centre, self.scale) == (0, 1) else (values - self.centre) / self.scale
 
-    def losses(self, logits: Tensor, rows: Rows, *, taught: bool = False) -> Tensor:
-        """The weighted loss of each of these rows. With `taught`, their labels are a teacher's logits."""
-        loss, device = imitation_losses if taught else row_losses, logits.device
+    def losses(self, logits: Tensor, rows: Rows, *, soft: bool = False) -> Tensor:
+        """The weighted loss of each of these rows. With `soft`, their labels are a teacher's logits."""
+        loss, device = imitation_losses if soft else row_losses, logits.device
         if rows.exposures is not None:
             logits = logits + sent(torch.from_numpy(rows.exposures).log()[:, None].to(logits.dtype), device)
         losses = loss(self.learned, logits, sent(torch.from_numpy(self.standardised(rows.labels)), device))
         return losses if rows.weights is None else losses * sent(torch.from_numpy(rows.weights), device)
 
-    def expected(self, rows: Rows, *, taught: bool = False) -> tuple[Tensor, Tensor]:
+    def expected(self, rows: Rows, *, soft: bool = False) -> tuple[Tensor, Tensor]:
         """For the same losses: what the link of the logits should be, and each row's weight."""
-        rows, expect = rows.per_unit(self.objective), self.learned.link if taught else self.learned.targets
+        rows, expect = rows.per_unit(self.objective), self.learned.link if soft else self.learned.targets
         parts = (expect(self.standardised(some.labels)) for some in rows.batches(CALIBRATION_ROWS))
         weights = torch.ones(len(rows)) if rows.weights is None else torch.from_numpy(rows.weights).float()
         return torch.cat([torch.from_numpy(part).float() for part in parts]), weights
@@ -55,11 +55,11 @@ class Target:
 
 
 class Batches:
-    """With `lessons`, as many of a teacher's rows join each batch as it has rows."""
+    """With a `transfer` set, as many of its rows join each batch as it has rows."""
 
-    def __init__(self, learner: VotingNetwork, rows: Rows, noise: float = 0.0, lessons: Rows | None = None) -> None:
+    def __init__(self, learner: VotingNetwork, rows: Rows, noise: float = 0.0, transfer: Rows | None = None) -> None:
         self.basis, self.device = learner.layers[0].basis, learner.layers[0].constant.device
-        self.rows, self.noise, self.lessons = rows, noise, lessons
+        self.rows, self.noise, self.transfer = rows, noise, transfer
         self.generator = torch.Generator()
         self.jitter = Jitter(self.basis, self.generator) if noise and isinstance(self.basis, FeatureKnots) else None
         self.placed: Tensor | None = None
@@ -68,11 +68,11 @@ class Batches:
 
     def sample(self) -> Array:
         """Rows like those of a batch, on which to fix the concepts' standardisation."""
-        parts = [self.rows, self.lessons] if self.lessons else [self.rows]
+        parts = [self.rows, self.transfer] if self.transfer else [self.rows]
         return np.concatenate([part.spread(min(len(self.rows), CALIBRATION_ROWS)).values for part in parts])
 
     def take(self, numbers: Tensor, done: float) -> tuple[Tensor, Tensor]:
-        """The placed features of these training rows and of the lessons that follow them, and the lessons' numbers.
+        """The placed features of these training rows and of the transfer rows after them, and those rows' numbers.
 
         `done` is the share of training that is behind.
         """
@@ -81,9 +81,9 @@ class Batches:
         else:
             placed = self.placed.index_select(0, sent(numbers, self.device))
         chosen = numbers[:0]
-        if self.lessons:
-            chosen = torch.randint(len(self.lessons), numbers.shape, generator=self.generator)
-            placed = torch.cat([placed, self._place(self.lessons, chosen)])
+        if self.transfer:
+            chosen = torch.randint(len(self.transfer), numbers.shape, generator=self.generator)
+            placed = torch.cat([placed, self._place(self.transfer, chosen)])
         if self.jitter:
             placed = self.jitter(placed, self.noise * (1 - NOISE_FADE * done))
         return placed, chosen

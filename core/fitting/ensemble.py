@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from voten.fitting.course import Course
 from voten.fitting.side_by_side import Job, side_by_side
+from voten.fitting.training_set import TrainingSet
 from voten.model import Model
 from voten.progress import SILENT, Progress
 from voten.voting.learn.fused.curves import Array
@@ -35,11 +35,11 @@ class Ensemble:
         parts = np.split(self.prepared(values), range(ROWS_AT_ONCE, len(values), ROWS_AT_ONCE))
         return np.vstack(side_by_side([answer(part) for part in parts], task, progress))
 
-    def held_out_logits(self, course: Course) -> Array:
+    def held_out_logits(self, training: TrainingSet) -> Array:
         """For each training row, the mean logits of the members that held it out, or NaN."""
-        totals, counts = np.zeros_like(course.targets), np.zeros((len(course), 1), np.float32)
+        totals, counts = np.zeros_like(training.targets), np.zeros((len(training), 1), np.float32)
         for member, rows in zip(self.members, self.held_out, strict=True):
-            totals[rows] += member.logits(self.prepared(course.values[rows]))
+            totals[rows] += member.logits(self.prepared(training.values[rows]))
             counts[rows] += 1
         return np.divide(totals, counts, out=np.full_like(totals, np.nan), where=counts > 0)
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from voten.config.distilling import GlassConfig, StudentConfig
 from voten.fitting.side_by_side import Job
-from voten.fitting.student import Lessons, paces, timetable
+from voten.fitting.student import TransferSet, linear_decay, schedule
 from voten.voting.learn.fused.curves import Array
 from voten.voting.learn.fused.learner import Learner
 from voten.voting.learn.fused.thinning import merged, without_channels, without_concepts, without_features
@@ -18,64 +18,68 @@ LEAST_LOSS = 0.005  # of guessing's. Beside a teacher that makes no errors, ever
 FIRST_CUT, LARGEST_CUT = 1 / 6, 1 / 4  # of the parts that are left
 
 
-def glass_student(lessons: Lessons, student: StudentConfig, glass: GlassConfig, teacher_loss: float) -> Job[Learner]:
+def glass_student(
+    transfer: TransferSet, student: StudentConfig, glass: GlassConfig, teacher_loss: float
+) -> Job[Learner]:
     concepts = max(student.concepts, glass.concepts) if glass.concepts else 0
-    learner = lessons.new_student(replace(student, concepts=concepts))
-    learner = yield from _thinned(learner, lessons, student, glass)
+    learner = transfer.new_student(replace(student, concepts=concepts))
+    learner = yield from _thinned(learner, transfer, student, glass)
 
     # With few rows, more of what the teacher knows is chance, so a part must gain more.
-    loss = max(teacher_loss, LEAST_LOSS * lessons.course.guessing_loss())
-    search = Search(lessons, glass, unit=loss * (1 + glass.few_rows / lessons.course.effective_rows))
+    loss = max(teacher_loss, LEAST_LOSS * transfer.training.guessing_loss())
+    search = Search(transfer, glass, unit=loss * (1 + glass.few_rows / transfer.training.effective_rows))
     learner = yield from search.simplest(learner)
-    lessons.give(learner, glass.mending_pace * paces(glass.polishing_steps, 1.0))
+    transfer.train(learner, glass.mending_pace * linear_decay(glass.polishing_steps, 1.0))
     return search.without_twins(learner)
 
 
-def _thinned(learner: Learner, lessons: Lessons, student: StudentConfig, glass: GlassConfig) -> Job[Learner]:
+def _thinned(learner: Learner, transfer: TransferSet, student: StudentConfig, glass: GlassConfig) -> Job[Learner]:
     """The fan-in falls geometrically. So does the number of concepts, in the last two thirds of that time."""
     start, end = glass.thinning
-    fan_in, concepts = learner.hears.sum(0).max(initial=1), learner.concepts
-    for run in timetable(student):
+    fan_in, concepts = learner.inputs.sum(0).max(initial=1), learner.concepts
+    for run in schedule(student):
         way = ((learner.age + len(run)) / student.steps - start) / (end - start)
         if way > 0 and concepts:
             late = np.clip(1.5 * way - 0.5, 0, 1)
             surplus = learner.concepts - round(concepts * (glass.concepts / concepts) ** late)
-            learner = _fewer_concepts(learner, lessons, surplus)
-            learner = _with_fan_in(learner, lessons, round(fan_in * (glass.fan_in / fan_in) ** min(way, 1)))
-        lessons.give(learner, run, glass.thinning_penalty if 0 < way < 1 else None)
+            learner = _fewer_concepts(learner, transfer, surplus)
+            learner = _with_fan_in(learner, transfer, round(fan_in * (glass.fan_in / fan_in) ** min(way, 1)))
+        transfer.train(learner, run, glass.thinning_penalty if 0 < way < 1 else None)
         yield THINNING_SHARE * learner.age / student.steps
     return learner
 
 
-def _with_fan_in(learner: Learner, lessons: Lessons, most: int) -> Learner:
+def _with_fan_in(learner: Learner, transfer: TransferSet, most: int) -> Learner:
     """Each concept keeps its channels of largest variance."""
-    if learner.hears.sum(0).max(initial=0) <= most:
+    if learner.inputs.sum(0).max(initial=0) <= most:
         return learner
     snapshot = learner.snapshot()
-    variances = np.where(learner.hears, snapshot.variances[:, snapshot.concept_nodes], -1)
+    variances = np.where(learner.inputs, snapshot.variances[:, snapshot.concept_nodes], -1)
     ranks = np.argsort(np.argsort(-variances, axis=0, kind="stable"), axis=0)
-    return without_channels(lessons.survey(learner), learner.hears & (ranks >= most))
+    return without_channels(transfer.activations(learner), learner.inputs & (ranks >= most))
 
 
-def _fewer_concepts(learner: Learner, lessons: Lessons, count: int) -> Learner:
+def _fewer_concepts(learner: Learner, transfer: TransferSet, count: int) -> Learner:
     if count <= 0:
         return learner
-    survey = lessons.survey(learner)
-    return without_concepts(survey, _cheapest(survey.concept_costs(), count))
+    activations = transfer.activations(learner)
+    return without_concepts(activations, _cheapest(activations.concept_costs(), count))
 
 
-def _fewer_channels(learner: Learner, lessons: Lessons, count: int) -> Learner:
-    survey = lessons.survey(learner)
-    return without_channels(survey, _cheapest(np.where(learner.hears, survey.channel_costs(), np.inf), count))
+def _fewer_channels(learner: Learner, transfer: TransferSet, count: int) -> Learner:
+    activations = transfer.activations(learner)
+    return without_channels(
+        activations, _cheapest(np.where(learner.inputs, activations.channel_costs(), np.inf), count)
+    )
 
 
-def _fewer_features(learner: Learner, lessons: Lessons, count: int) -> Learner:
+def _fewer_features(learner: Learner, transfer: TransferSet, count: int) -> Learner:
     variances = learner.snapshot().variances[:, : learner.outputs].sum(1)
     return without_features(learner, _cheapest(np.where(_only_direct(learner), variances, np.inf), count))
 
 
 def _only_direct(learner: Learner) -> Array:
-    return np.asarray(learner.heard & ~learner.hears.any(1))
+    return np.asarray(learner.used & ~learner.inputs.any(1))
 
 
 def _cheapest(costs: Array, count: int) -> Array:
@@ -85,16 +89,16 @@ def _cheapest(costs: Array, count: int) -> Array:
 
 
 # Ways to cut, each with how many parts it could take. One feature always stays.
-CUTS: list[tuple[Callable[[Learner, Lessons, int], Learner], Callable[[Learner], int]]] = [
+CUTS: list[tuple[Callable[[Learner, TransferSet, int], Learner], Callable[[Learner], int]]] = [
     (_fewer_concepts, lambda learner: learner.concepts),
-    (_fewer_channels, lambda learner: learner.hears.sum()),
-    (_fewer_features, lambda learner: min(_only_direct(learner).sum(), learner.heard.sum() - 1)),
+    (_fewer_channels, lambda learner: learner.inputs.sum()),
+    (_fewer_features, lambda learner: min(_only_direct(learner).sum(), learner.used.sum() - 1)),
 ]
 
 
 @dataclass(frozen=True)
 class Search:
-    lessons: Lessons
+    transfer: TransferSet
     config: GlassConfig
     unit: float  # of the prices
 
@@ -104,7 +108,7 @@ class Search:
         for done, (cut, parts) in enumerate(CUTS):
             count = math.ceil(FIRST_CUT * parts(learner))
             while count := min(count, math.ceil(LARGEST_CUT * parts(learner))):
-                smaller, cost = self._mended(cut(learner, self.lessons, count))
+                smaller, cost = self._mended(cut(learner, self.transfer, count))
                 if cost <= least:
                     learner, least = smaller, cost
                 else:
@@ -113,20 +117,20 @@ class Search:
         return learner
 
     def without_twins(self, learner: Learner) -> Learner:
-        while twins := (survey := self.lessons.survey(learner)).twins(self.config.twins):
-            learner = merged(survey, *twins)
+        while twins := (activations := self.transfer.activations(learner)).twins(self.config.twins):
+            learner = merged(activations, *twins)
         return learner
 
     def _mended(self, learner: Learner) -> tuple[Learner, float]:
         """A copy that has trained a little, and its loss plus the prices of its parts."""
         config = self.config
-        if (lonely := learner.hears.sum(0) < 2).any():  # a direct vote can say all that such a concept does
-            learner = without_concepts(self.lessons.survey(learner), lonely)
+        if (lonely := learner.inputs.sum(0) < 2).any():  # a direct vote can say all that such a concept does
+            learner = without_concepts(self.transfer.activations(learner), lonely)
         learner = self.without_twins(learner.copy())
-        self.lessons.give(learner, config.mending_pace * paces(config.mending_steps, 1.0))
+        self.transfer.train(learner, config.mending_pace * linear_decay(config.mending_steps, 1.0))
         price = (
             config.concept_price * learner.concepts
-            + config.channel_price * learner.hears.sum()
-            + config.feature_price * learner.heard.sum()
+            + config.channel_price * learner.inputs.sum()
+            + config.feature_price * learner.used.sum()
         )
-        return learner, self.lessons.loss(learner) + self.unit * price
+        return learner, self.transfer.loss(learner) + self.unit * price

@@ -13,9 +13,9 @@ from voten.config.schema import Config, ModelConfig
 from voten.data.dataset import Dataset, Rows
 from voten.data.encoding import Encoding
 from voten.fitting.batches import Batches, Target
+from voten.fitting.layered_teacher import transfer_rows
 from voten.fitting.side_by_side import each_on_a_thread
 from voten.fitting.stages import Stages
-from voten.fitting.teaching import lessons
 from voten.fitting.trained import Trained
 from voten.fitting.trainers import VotingTrainer
 from voten.progress import Progress
@@ -46,26 +46,26 @@ def fit_layered(data: Dataset, config: Config, fitting: Fitting) -> Trained:
     model, started = config.model, time.perf_counter()
     assert isinstance(model, ModelConfig)
     fitting.progress.update(fitting.task, 0, None, "starting (the first run compiles its kernels)")
-    taught = None
+    transfer = None
     if model.teacher and model.teacher.share:
-        taught = lessons(data, model.teacher, config.seed, fitting.progress)
+        transfer = transfer_rows(data, model.teacher, config.seed, fitting.progress)
     if model.members == 1:
-        members = [_fit_member(data, config, taught, fitting)]
+        members = [_fit_member(data, config, transfer, fitting)]
     else:
-        members = _fit_members(data, config, taught, fitting, model.members)
+        members = _fit_members(data, config, transfer, fitting, model.members)
     networks, parameters, states, earlier = zip(*members, strict=True)
     network = joined(networks) if model.members > 1 else networks[0]
     seconds = time.perf_counter() - started + sum(earlier) / min(model.members, torch.get_num_threads())
     return Trained(network, sum(parameters), seconds, states[0].history, states[0].best_epoch)
 
 
-def _fit_members(data: Dataset, config: Config, taught: Rows | None, fitting: Fitting, count: int) -> list[Member]:
+def _fit_members(data: Dataset, config: Config, transfer: Rows | None, fitting: Fitting, count: int) -> list[Member]:
     """On the CPU each has a thread of its own, which is faster than sharing out their rows."""
 
     def member(number: int, progress: Progress) -> Member:
         stages = Stages(replace(fitting, progress=progress))
         own = stages.fitting(f"member{number}", f"{fitting.task} member {number + 1}")
-        return _fit_member(data, replace(config, seed=derived_seed(config.seed, number)), taught, own)
+        return _fit_member(data, replace(config, seed=derived_seed(config.seed, number)), transfer, own)
 
     if choose_device(config.device).type != "cpu" or processes() > 1:
         return [member(number, fitting.progress) for number in range(count)]
@@ -73,7 +73,7 @@ def _fit_members(data: Dataset, config: Config, taught: Rows | None, fitting: Fi
     return each_on_a_thread(works, f"{fitting.task} {count} members", fitting.progress)
 
 
-def _fit_member(data: Dataset, config: Config, taught: Rows | None, fitting: Fitting) -> Member:
+def _fit_member(data: Dataset, config: Config, transfer: Rows | None, fitting: Fitting) -> Member:
     model, encoding, rows = config.model, data.encoding, data.splits["train"]
     assert isinstance(model, ModelConfig)
     outputs = output_names(encoding.classes, len(encoding.outputs))
@@ -86,7 +86,7 @@ def _fit_member(data: Dataset, config: Config, taught: Rows | None, fitting: Fit
     learner.layers[-1].constant += torch.from_numpy(encoding.objective.prior(rates.labels, rates.weights))
     learner.to(choose_device(config.device))
 
-    target, batches = Target(encoding.objective, rows), Batches(learner, rows, model.noise, taught)
+    target, batches = Target(encoding.objective, rows), Batches(learner, rows, model.noise, transfer)
     share = model.teacher.share if model.teacher else 0.0
     paths_weight = model.paths_weight if model.engine == "table" else 0.0
     trainer = VotingTrainer(learner, target, batches, data.splits["valid"], model.legibility, share, paths_weight)

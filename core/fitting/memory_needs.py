@@ -5,17 +5,20 @@ from math import ceil, prod
 
 import torch
 
-from voten.config.distilling import DistillingConfig, LearnerConfig
+from voten.config.distilling import DistillingConfig
 from voten.config.schema import BoostingConfig, CellConfig, CnnConfig, Config, MlpConfig, ModelConfig, TreesConfig
 from voten.data.dataset import Dataset
 from voten.data.images.dataset import TILES, ImageDataset
+from voten.fitting.bag import member_hyperparameters
 from voten.fitting.ensemble import HELD_OUT_ROWS
 from voten.fitting.made_up import MOST_CELLS
-from voten.fitting.student import STEPS_AT_ONCE, SURVEYED_ROWS
+from voten.fitting.student import ACTIVATION_ROWS, STEPS_AT_ONCE, student_hyperparameters
+from voten.fitting.training_set import FOLD_COUNT
 from voten.memory import check_memory
 from voten.runs.voting_run import HISTOGRAM_ROWS
 from voten.structured.network import images_at_once
 from voten.voting import direct, statistics
+from voten.voting.learn.fused.learner import Hyperparameters
 
 # Bytes for one of each, with all its copies:
 PARAMETER = 64  # gradient, moments, the best epoch's and a checkpoint's
@@ -116,25 +119,28 @@ def _layered(model: ModelConfig, levels: list[int | None], outputs: int, rows: i
 
 
 def _distilled(config: DistillingConfig, levels: list[int | None], outputs: int, rows: int) -> int:
-    features, rows, lessons = min(len(levels), config.most_features), min(rows, config.most_rows), config.lessons
-    made_up = min(max(lessons.per_row * rows, lessons.least), lessons.most, MOST_CELLS // features)
+    features, rows = min(len(levels), config.most_features), min(rows, config.most_rows)
+    made_up = min(config.lessons.count(rows), MOST_CELLS // features)
 
-    def votes(learner: LearnerConfig) -> int:
+    def votes(learner: Hyperparameters) -> int:
         slots = sum(2 + (count or min(learner.feature_knots, rows)) for count in levels) * features // len(levels)
         return slots * (outputs + learner.concepts) + outputs * learner.concept_knots * learner.concepts
 
-    def learning(learner: LearnerConfig, batch: int) -> int:
+    def learning(learner: Hyperparameters, batch: int) -> int:
         return 32 * votes(learner) + batch * (VALUE * (features + outputs + learner.concepts) + 32 * STEPS_AT_ONCE)
 
-    bag, student = config.bag, config.student
-    teaching = (
-        min(bag.members, torch.get_num_threads()) * learning(bag, min(bag.batch_size, rows))
-        + 4 * bag.members * votes(bag)
-        + 28 * outputs * bag.concepts * min(rows // config.folds, HELD_OUT_ROWS)
+    members, bag = config.bag.members, member_hyperparameters(config.bag)
+    student = student_hyperparameters(config.student)
+    for_teacher = (
+        min(members, torch.get_num_threads()) * learning(bag, min(bag.batch_size, rows))
+        + 4 * members * votes(bag)
+        + 28 * outputs * bag.concepts * min(rows // FOLD_COUNT, HELD_OUT_ROWS)
     )
-    surveying = SURVEYED_ROWS * student.concepts * (16 + 16 * outputs)
-    studying = 2 * learning(student, student.batch_size) + surveying
-    return 2 * VALUE * (made_up + rows) * (features + outputs) + VALUE * rows * len(levels) + max(teaching, studying)
+    activations = ACTIVATION_ROWS * student.concepts * (16 + 16 * outputs)
+    for_student = 2 * learning(student, student.batch_size) + activations
+    return (
+        2 * VALUE * (made_up + rows) * (features + outputs) + VALUE * rows * len(levels) + max(for_teacher, for_student)
+    )
 
 
 def image_network_bytes(config: Config, shape: tuple[int, int, int], classes: int, images: int) -> int:

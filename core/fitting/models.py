@@ -7,9 +7,9 @@ from voten.data.dataset import Dataset
 from voten.data.images.dataset import ImageDataset
 from voten.errors import listed
 from voten.fitting.baselines import fit_mlp, fit_tree_model
-from voten.fitting.distilled import fit_voting
 from voten.fitting.memory_needs import check_model_fits
 from voten.fitting.refitting import fit_twice
+from voten.fitting.selection import fit_voting
 from voten.fitting.trained import Trained
 from voten.progress import Progress
 from voten.scorer.answers import check_threshold

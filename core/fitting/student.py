@@ -7,22 +7,25 @@ from typing import Self
 import numpy as np
 
 from voten.config.distilling import DistillingConfig, StudentConfig
-from voten.fitting.course import STUDENT, Course, place
 from voten.fitting.side_by_side import Job
-from voten.fitting.teacher import Teaching
+from voten.fitting.teacher import TeacherOutputs
+from voten.fitting.training_set import STUDENT, TrainingSet, place
 from voten.voting.knots import FeatureKnots
 from voten.voting.learn.fused.curves import Array, FeatureCurves
-from voten.voting.learn.fused.learner import Learner
-from voten.voting.learn.fused.thinning import Survey
+from voten.voting.learn.fused.learner import Hyperparameters, Learner
+from voten.voting.learn.fused.thinning import Activations
 from voten.voting.learn.links import IDENTITY, PINBALL, Examples, expected
 
+DECAY_SHARE = 0.45  # of the steps, at the end, over which the rate falls to 0
 STEPS_AT_ONCE = 100
-SURVEYED_ROWS, SCORED_ROWS = 2048, 16_384
+ACTIVATION_ROWS, SCORED_ROWS = 2048, 16_384
 
 
 @dataclass(frozen=True)
-class Lessons:
-    course: Course
+class TransferSet:
+    """The rows on which a student learns: the teacher's answers as their targets, and a few real labels."""
+
+    training: TrainingSet
     basis: FeatureKnots
     curves: FeatureCurves
     examples: Examples  # the made-up rows in random order, and after them the real ones
@@ -30,63 +33,78 @@ class Lessons:
     real_share: float  # of each batch
 
     @classmethod
-    def of(cls, course: Course, teaching: Teaching, config: DistillingConfig) -> Self:
+    def of(cls, training: TrainingSet, teacher: TeacherOutputs, config: DistillingConfig) -> Self:
         """With the useful features alone."""
-        course = course.with_features(teaching.useful)
-        basis, curves, real = course.basis(config.student)
+        training = training.with_features(teacher.useful)
+        basis, curves, real = training.basis(student_hyperparameters(config.student))
         # A teacher's answer is the quantile already, and the pinball loss would take a quantile of those.
-        link, real_share = (IDENTITY, 0.0) if course.link == PINBALL else (course.link, config.lessons.real_share)
+        link, real_share = (IDENTITY, 0.0) if training.link == PINBALL else (training.link, config.lessons.real_share)
         # The made-up rows were drawn by the rows' own weights, which must not count twice.
-        left = course.weights if course.own_weights is None else course.weights / course.own_weights
+        left = training.weights if training.own_weights is None else training.weights / training.own_weights
         examples = Examples(
-            placed=np.vstack([place(basis, teaching.made_up.compress(teaching.useful, axis=1)), real.placed]),
-            targets=np.vstack([expected(course.link, teaching.logits), real.targets]),
-            weights=np.concatenate([left[teaching.sources], real.weights]),
+            placed=np.vstack([place(basis, teacher.made_up.compress(teacher.useful, axis=1)), real.placed]),
+            targets=np.vstack([expected(training.link, teacher.logits), real.targets]),
+            weights=np.concatenate([left[teacher.sources], real.weights]),
             link=link,
-            shape=course.shape,
+            shape=training.shape,
         )
-        return cls(course, basis, curves, examples, len(teaching.made_up), real_share)
+        return cls(training, basis, curves, examples, len(teacher.made_up), real_share)
 
     def new_student(self, config: StudentConfig) -> Learner:
-        course = self.course
-        return Learner.fresh(config, self.curves, course.prior, course.random(STUDENT), course.device)
+        training, hyperparameters = self.training, student_hyperparameters(config)
+        return Learner.fresh(hyperparameters, self.curves, training.prior, training.random(STUDENT), training.device)
 
-    def give(self, learner: Learner, paces: Array, channel_penalty: float | None = None) -> None:
-        """Take a step for each of `paces`."""
-        shape, random = (len(paces), learner.config.batch_size), learner.random
+    def train(self, learner: Learner, rate_factors: Array, channel_penalty: float | None = None) -> None:
+        """Take a step at each of these shares of the full rate."""
+        shape, random = (len(rate_factors), learner.config.batch_size), learner.random
         real = random.integers(self.made_up, len(self.examples.placed), shape)
         rows = np.where(random.random(shape) < self.real_share, real, random.integers(self.made_up, size=shape))
-        learner.train(self.examples, rows, paces, channel_penalty)
+        learner.train(self.examples, rows, rate_factors, channel_penalty)
 
     def loss(self, learner: Learner) -> float:
         return learner.snapshot().loss(self.examples.select(slice(min(SCORED_ROWS, self.made_up))))
 
     def shift(self, learner: Learner) -> float:
         """What its logits lack to suit the real rows."""
-        if not self.course.encoding.loss:  # the usual losses need none, which saves a pass over all rows
+        if not self.training.encoding.loss:  # the usual losses need none, which saves a pass over all rows
             return 0.0
         real = self.examples.select(slice(self.made_up, None))
         arrays = learner.snapshot().logits(real.placed), real.targets[:, 0], real.weights
-        return self.course.objective.balancing_shift(*(x.astype(float) for x in arrays))
+        return self.training.objective.balancing_shift(*(x.astype(float) for x in arrays))
 
-    def survey(self, learner: Learner) -> Survey:
-        return Survey.of(learner, self.examples.select(slice(min(SURVEYED_ROWS, self.made_up))))
-
-
-def paces(steps: int, cooling: float) -> Array:
-    """Each step's share of the full rate, which falls to 0 over the last share `cooling` of the steps."""
-    return np.minimum(1, (1 - np.arange(steps) / steps) / cooling)
+    def activations(self, learner: Learner) -> Activations:
+        return Activations.of(learner, self.examples.select(slice(min(ACTIVATION_ROWS, self.made_up))))
 
 
-def timetable(config: StudentConfig) -> list[Array]:
-    """The paces of all steps, in short runs."""
-    return np.array_split(paces(config.steps, config.cooling), math.ceil(config.steps / STEPS_AT_ONCE))
+def student_hyperparameters(config: StudentConfig) -> Hyperparameters:
+    """It needs no dropout, as the teacher's answers have no noise."""
+    return Hyperparameters(
+        concepts=config.concepts,
+        feature_knots=config.feature_knots,
+        concept_knots=config.concept_knots,
+        batch_size=config.batch_size,
+        learning_rate=config.learning_rate,
+        weight_decay=config.weight_decay,
+        channel_penalty=config.channel_penalty,
+        averaging=0.05,  # short, since the falling rate takes out the steps' noise
+        exact_values=160,  # so that it can follow the trees' spikes at single values
+    )
 
 
-def dense_student(lessons: Lessons, config: StudentConfig) -> Job[Learner]:
-    """Every concept hears every feature."""
-    learner = lessons.new_student(config)
-    for run in timetable(config):
-        lessons.give(learner, run)
+def linear_decay(steps: int, share: float) -> Array:
+    """Each step's share of the full rate, which falls to 0 over the last `share` of the steps."""
+    return np.minimum(1, (1 - np.arange(steps) / steps) / share)
+
+
+def schedule(config: StudentConfig) -> list[Array]:
+    """The learning-rate schedule, in short runs of steps."""
+    return np.array_split(linear_decay(config.steps, DECAY_SHARE), math.ceil(config.steps / STEPS_AT_ONCE))
+
+
+def dense_student(transfer: TransferSet, config: StudentConfig) -> Job[Learner]:
+    """Every feature is an input of every concept."""
+    learner = transfer.new_student(config)
+    for run in schedule(config):
+        transfer.train(learner, run)
         yield learner.age / config.steps
     return learner

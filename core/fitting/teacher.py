@@ -8,49 +8,51 @@ from voten.baselines.boosting import NoLightGBMError
 from voten.config.distilling import DistillingConfig
 from voten.fitting.bag import fit_bag
 from voten.fitting.boosters import fit_boosters
-from voten.fitting.course import SHUFFLES, Course
 from voten.fitting.ensemble import Ensemble
 from voten.fitting.made_up import made_up_rows
 from voten.fitting.stages import Stages
+from voten.fitting.training_set import SHUFFLES, TrainingSet
 from voten.progress import Progress
 from voten.voting.learn.fused.curves import Array
 
 BAG_SHARES = np.linspace(0.1, 0.9, 9)  # in the blend. Neither part goes: held-out rows underrate what both add
+GROUP_EVIDENCE = 0.5  # standard errors by which a group of weak features must help the teacher, to stay,
+GROUP_GAIN = 0.01  # or else this share of its loss
 DRAWS = 8  # of other rows' values, for the mean logits without some features
 
 
 @dataclass(frozen=True)
-class Teaching:
+class TeacherOutputs:
     made_up: Array  # [row, feature]
     sources: Array  # [row]: the training row that each made-up row came from
     logits: Array  # [row, output]: for the made-up rows
     valid_logits: Array  # for the validation rows, which no part of the teacher has learned from or stopped on
     loss: float  # of a single network and a single booster together, on training rows that both held out
-    useful: Array  # [feature]: which of them a student should hear
+    useful: Array  # [feature]: which of them a student should use
     effects: Array  # [member, slot, output]: of the bag
 
 
-def teach(
-    course: Course, folds: Array, valid: Array, config: DistillingConfig, stages: Stages, progress: Progress
-) -> Teaching:
-    made_up, sources = made_up_rows(course, config.lessons)
+def fit_teacher(
+    training: TrainingSet, folds: Array, valid: Array, config: DistillingConfig, stages: Stages, progress: Progress
+) -> TeacherOutputs:
+    made_up, sources = made_up_rows(training, config.lessons)
 
     def answers(ensemble: Ensemble, weak: Array, task: str) -> dict[str, Array]:
         return {
             "made_up": ensemble.logits(made_up, task, progress),
             "valid": ensemble.logits(valid),
-            "held_out": ensemble.held_out_logits(course),
+            "held_out": ensemble.held_out_logits(training),
             "weak": weak,
-            "without_weak": np.array([_held_out_without(ensemble, course, group) for group in weak], np.float32),
+            "without_weak": np.array([_held_out_without(ensemble, training, group) for group in weak], np.float32),
         }
 
     def ask_bag() -> dict[str, Array]:
-        bag = fit_bag(course, folds, config.bag, progress)
-        weak = _weak_groups(bag.evidence(course), config.weak_evidence)
-        return answers(bag, weak, "Asking the bag") | {"effects": bag.effects(course)}
+        bag = fit_bag(training, folds, config.bag, progress)
+        weak = _weak_groups(bag.evidence(training), config.weak_evidence)
+        return answers(bag, weak, "Asking the bag") | {"effects": bag.effects(training)}
 
     def ask_boosters() -> dict[str, Array]:
-        return answers(fit_boosters(course, folds, config.boosters, progress), bag["weak"], "Asking the trees")
+        return answers(fit_boosters(training, folds, config.boosters, progress), bag["weak"], "Asking the trees")
 
     bag = stages.arrays("bag", ask_bag)
     try:
@@ -63,17 +65,19 @@ def teach(
         return share * bag[answer] + (1 - share) * boosters[answer]
 
     both = np.flatnonzero(np.isfinite(blend("held_out", 0.5)).all(1))
-    loss, share = min((course.losses(blend("held_out", x)[both], both).mean(), x) for x in BAG_SHARES.tolist())
+    loss, share = min((training.losses(blend("held_out", x)[both], both).mean(), x) for x in BAG_SHARES.tolist())
 
     # Many weak features may matter together, so the largest group goes that the teacher is not clearly worse without.
-    useful = np.ones(course.values.shape[1], bool)
+    useful = np.ones(training.values.shape[1], bool)
     for group, logits in zip(bag["weak"], blend("without_weak", share), strict=True):
-        rises = course.losses(logits[both], both) - course.losses(blend("held_out", share)[both], both)
-        standard_error = float(course.standard_error(rises, both))
-        if rises.mean() <= min(config.group_evidence * standard_error, config.group_gain * loss):
+        rises = training.losses(logits[both], both) - training.losses(blend("held_out", share)[both], both)
+        standard_error = float(training.standard_error(rises, both))
+        if rises.mean() <= min(GROUP_EVIDENCE * standard_error, GROUP_GAIN * loss):
             useful &= ~group
-    noise = course.noise(blend("held_out", share)[both], both)
-    return Teaching(made_up, sources, blend("made_up", share), blend("valid", share), noise, useful, bag["effects"])
+    noise = training.noise(blend("held_out", share)[both], both)
+    return TeacherOutputs(
+        made_up, sources, blend("made_up", share), blend("valid", share), noise, useful, bag["effects"]
+    )
 
 
 def _weak_groups(evidence: Array, thresholds: list[float]) -> Array:
@@ -81,11 +85,11 @@ def _weak_groups(evidence: Array, thresholds: list[float]) -> Array:
     return np.unique(evidence < np.minimum(thresholds, evidence.max())[:, None], axis=0)
 
 
-def _held_out_without(ensemble: Ensemble, course: Course, features: Array) -> Array:
+def _held_out_without(ensemble: Ensemble, training: TrainingSet, features: Array) -> Array:
     """As `held_out_logits`, if the features of this mask took their values from other rows."""
     if not features.any():
-        return ensemble.held_out_logits(course)
-    random = course.random(SHUFFLES)
-    donors = (course.values[course.drawn(len(course), random)] for _ in range(DRAWS))
-    shuffled = (np.where(features, values, course.values) for values in donors)
-    return np.asarray(np.mean([ensemble.held_out_logits(replace(course, values=values)) for values in shuffled], 0))
+        return ensemble.held_out_logits(training)
+    random = training.random(SHUFFLES)
+    donors = (training.values[training.drawn(len(training), random)] for _ in range(DRAWS))
+    shuffled = (np.where(features, values, training.values) for values in donors)
+    return np.asarray(np.mean([ensemble.held_out_logits(replace(training, values=values)) for values in shuffled], 0))

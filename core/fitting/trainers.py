@@ -30,7 +30,7 @@ class VotingTrainer(Trainer):
     batches: Batches
     valid: Rows
     legibility: float = 0.0
-    teacher_share: float = 0.0  # of the loss, if the batches have lessons
+    teacher_share: float = 0.0  # of the loss, if the batches have a transfer set
     paths_weight: float = 0.0
 
     def __post_init__(self) -> None:
@@ -38,25 +38,25 @@ class VotingTrainer(Trainer):
         self.keep_from = PHASE_IN if self.legibility else 0.0
         self.sample, self.generator = self.batches.sample(), self.batches.generator
         self.passes: Passes | None = None
-        # The fused step has one loss for all rows, and a quantile's lessons have another.
-        one_loss = not (self.batches.lessons and isinstance(self.target.objective, Quantile))
+        # The fused step has one loss for all rows, and a quantile's transfer set has another.
+        one_loss = not (self.batches.transfer and isinstance(self.target.objective, Quantile))
         self.fused = suits_passes(self.model) and one_loss and processes() == 1 and not self.paths_weight
 
     def step(self, numbers: Tensor, done: float, share: float) -> Tensor:
         placed, chosen = self.batches.take(numbers, done)
         if self.fused:
             return self._fused_step(placed, torch.cat([numbers, self.row_count + chosen]), done)
-        lessons = self.batches.lessons and self.batches.lessons.take(chosen.numpy())
-        loss = self._torch_loss(placed, self.batches.rows.take(numbers.numpy()), lessons, done) * share
+        transfer = self.batches.transfer and self.batches.transfer.take(chosen.numpy())
+        loss = self._torch_loss(placed, self.batches.rows.take(numbers.numpy()), transfer, done) * share
         loss.backward()
         return loss
 
-    def _torch_loss(self, placed: Tensor, rows: Rows, lessons: Rows | None, done: float) -> Tensor:
+    def _torch_loss(self, placed: Tensor, rows: Rows, transfer: Rows | None, done: float) -> Tensor:
         tallies = list(self.model.tallies(placed, placed=True))
         logits = tallies[-1].totals
         losses = self.target.losses(logits[: len(rows)], rows)
-        if lessons:
-            losses = self._mixed(losses, self.target.losses(logits[len(rows) :], lessons, taught=True))
+        if transfer:
+            losses = self._mixed(losses, self.target.losses(logits[len(rows) :], transfer, soft=True))
         loss = losses.mean()
         if self.legibility:
             hardest = hardest_rows(losses)
@@ -67,7 +67,7 @@ class VotingTrainer(Trainer):
         return loss
 
     def _fused_step(self, placed: Tensor, numbers: Tensor, done: float) -> Tensor:
-        """The lessons' numbers follow on from the training rows'."""
+        """The transfer rows' numbers follow on from the training rows'."""
         if not self.passes or self.passes.most_rows < len(placed):
             self.passes = Passes(self.model, len(placed))
         examples, builders = self._examples._replace(placed=placed.numpy()), self.passes.builders
@@ -85,16 +85,16 @@ class VotingTrainer(Trainer):
 
     @cached_property
     def _examples(self) -> Examples:
-        """All training rows and then all lessons, without their features."""
+        """All training rows and then the transfer set, without their features."""
         targets, weights = self.target.expected(self.batches.rows)
-        if lessons := self.batches.lessons:
-            taught, their_weights = self.target.expected(lessons, taught=True)
-            targets, weights = torch.cat([targets, taught]), self._mixed(weights, their_weights)
+        if transfer := self.batches.transfer:
+            soft, their_weights = self.target.expected(transfer, soft=True)
+            targets, weights = torch.cat([targets, soft]), self._mixed(weights, their_weights)
         targets = targets[:, -len(self.model.outputs) :].contiguous()
         return Examples(np.empty(0), targets.numpy(), weights.numpy(), *link_of(self.target.learned))
 
-    def _mixed(self, of_rows: Tensor, of_lessons: Tensor) -> Tensor:
-        return 2 * torch.cat([of_rows * (1 - self.teacher_share), of_lessons * self.teacher_share])
+    def _mixed(self, of_rows: Tensor, of_transfer: Tensor) -> Tensor:
+        return 2 * torch.cat([of_rows * (1 - self.teacher_share), of_transfer * self.teacher_share])
 
     def _penalty(self, tables: list[Tensor], placed: list[Tensor], done: float) -> Tensor:
         return phased_in(self.legibility, done) * penalty(self.model.layers, tables, placed)

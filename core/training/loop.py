@@ -107,7 +107,7 @@ def fit(trainer: Trainer, config: TrainConfig, seed: int, fitting: Fitting) -> S
                     _finite(float(total), "training", epoch)
                 if config.clip_norm:
                     nn.utils.clip_grad_norm_(parameters, config.clip_norm)
-                optimiser.step(pace(config, done))
+                optimiser.step(rate_factor(config, done))
                 trainer.constrain()
                 progress.update(fitting.task, step + 1, steps, f"epoch {epoch}/{config.epochs}{detail}")
             train_loss = _finite(float(total) / batches, "training", epoch)
@@ -134,7 +134,7 @@ def fit(trainer: Trainer, config: TrainConfig, seed: int, fitting: Fitting) -> S
     return state
 
 
-def pace(config: TrainConfig, done: float) -> float:
+def rate_factor(config: TrainConfig, done: float) -> float:
     """The share of the full rate when the share `done` of all steps is behind. One cycle rises, then falls."""
     if config.schedule == "constant":
         return 1.0

@@ -41,9 +41,9 @@ class Optimiser:
             self.state[f"{number}.step"] = torch.zeros((), device=parameter.device)
 
     @torch.no_grad()
-    def step(self, pace: float) -> None:
-        """Use up the gradients, at the share `pace` of the full rates."""
-        rate = self.config.learning_rate * pace
+    def step(self, factor: float) -> None:
+        """Use up the gradients, at the share `factor` of the full rates."""
+        rate = self.config.learning_rate * factor
         gradients = {number: x.grad for number, x in enumerate(self.others) if x.grad is not None}
         adamw(
             [self.others[number] for number in gradients],
@@ -57,7 +57,7 @@ class Optimiser:
         )
         for number, (stack, matrix) in enumerate(zip(self.stacks, self.matrices, strict=True)):
             gradient = flat([torch.zeros_like(x) if x.grad is None else x.grad for x in stack]).view_as(matrix)
-            rates = self.config.muon_rate * pace, rate * self.config.weight_decay
+            rates = self.config.muon_rate * factor, rate * self.config.weight_decay
             muon_step(matrix, gradient, self.state[f"muon.{number}"], *rates)
         for parameter in self.parameters:
             parameter.grad = None

@@ -16,12 +16,12 @@ from voten import VotenClassifier, VotenRegressor
 from voten.config.composer import compose_config
 from voten.data.dataset import Source
 from voten.data.preparing import prepare
-from voten.fitting import school, teacher
-from voten.fitting.course import Course
-from voten.fitting.distilled import Judge
+from voten.fitting import distillation, teacher
 from voten.fitting.made_up import made_up_rows
 from voten.fitting.models import fit_model, settled
+from voten.fitting.selection import Validation
 from voten.fitting.side_by_side import side_by_side
+from voten.fitting.training_set import TrainingSet
 from voten.progress import SILENT
 from voten.runs.opening import open_run
 
@@ -62,12 +62,12 @@ def test_the_default_finds_the_interaction_and_leaves_out_the_noise(voten):
 
 def test_a_teacher_that_knows_the_rule_gives_concepts_of_its_interaction_alone(monkeypatch):
     def planted(*arguments):
-        teaching, course = teacher.teach(*arguments), arguments[0]
-        a, b, c, colour = teaching.made_up.T
-        truth = 2 * a * b + c + (colour == course.encoding.features[3].levels.index("red"))
-        return replace(teaching, logits=np.float32((truth[:, None] - course.centre) / course.scale))
+        outputs, training = teacher.fit_teacher(*arguments), arguments[0]
+        a, b, c, colour = outputs.made_up.T
+        truth = 2 * a * b + c + (colour == training.encoding.features[3].levels.index("red"))
+        return replace(outputs, logits=np.float32((truth[:, None] - training.centre) / training.scale))
 
-    monkeypatch.setattr(school, "teach", planted)
+    monkeypatch.setattr(distillation, "fit_teacher", planted)
     settings = {"model": "voten_glass", "model.distilling.lessons.real_share": 0, "model.glass.fan_in": 2}
     concepts = fit_model(*prepared(known_rule()[[*"abc", "colour", "label"]], **settings)).facts["concepts"]
     assert 1 <= len(concepts) <= 6
@@ -114,12 +114,12 @@ def test_a_gap_counts_only_beyond_the_margin_and_beyond_chance():
     data, config = prepared(known_rule(4000))
     valid = data.splits["valid"]
     noise = torch.randn(2, len(valid), 1, generator=torch.Generator().manual_seed(0)).numpy()
-    rival, judge = valid.labels[:, None] + noise[0], Judge(data.encoding.objective, valid, config.model)
-    assert judge.is_behind(rival + 0.2 * noise[0], rival)
-    assert not judge.is_behind(rival + 0.05 * noise[0], rival)
+    rival, validation = valid.labels[:, None] + noise[0], Validation(data.encoding.objective, valid, config.model)
+    assert validation.is_behind(rival + 0.2 * noise[0], rival)
+    assert not validation.is_behind(rival + 0.05 * noise[0], rival)
     one_miss = rival + 30 * np.eye(len(rival), 1)
-    assert judge.error(one_miss) > 1.5 * judge.error(rival)
-    assert not judge.is_behind(one_miss, rival)
+    assert validation.error(one_miss) > 1.5 * validation.error(rival)
+    assert not validation.is_behind(one_miss, rival)
 
 
 @pytest.mark.parametrize("model", ["voten_glass", "voten_tuned"])
@@ -153,7 +153,7 @@ def test_no_validation_or_test_row_teaches():
 def test_a_resumed_run_repeats_no_finished_stage_and_ends_as_it_would_have(voten, monkeypatch, words):
     frame = known_rule(400)
     unbroken = trained(voten, frame, *words)
-    students, real_student = [], school.glass_student
+    students, real_student = [], distillation.glass_student
 
     def killed_at_last(*arguments):
         students.append(arguments)
@@ -162,7 +162,7 @@ def test_a_resumed_run_repeats_no_finished_stage_and_ends_as_it_would_have(voten
         return real_student(*arguments)
 
     with monkeypatch.context() as patch:
-        patch.setattr(school, "glass_student", killed_at_last)
+        patch.setattr(distillation, "glass_student", killed_at_last)
         voten("train", "rows.csv", "--target", "label", *WORDS, *words, "--out", "run", code=130)
     monkeypatch.delattr(teacher, "fit_bag")
     monkeypatch.delattr(teacher, "fit_boosters")
@@ -250,9 +250,9 @@ def test_a_layered_setting_beside_voten_glass_gets_a_notice(voten):
 @given(st.integers(0, 100), st.sampled_from([0.0, 0.4]))
 def test_made_up_rows_hold_only_values_of_their_columns_and_stay_near_their_sources(seed, swap):
     data, config = prepared(mixed_frame(300, seed))
-    course = Course.of(data.splits["train"], data.encoding, seed, torch.device("cpu"))
-    values, sources = made_up_rows(course, replace(config.model.distilling.lessons, swap=swap))
-    values, real = np.nan_to_num(values, nan=-9), np.nan_to_num(course.values, nan=-9)
+    training = TrainingSet.of(data.splits["train"], data.encoding, seed, torch.device("cpu"))
+    values, sources = made_up_rows(training, replace(config.model.distilling.lessons, swap=swap))
+    values, real = np.nan_to_num(values, nan=-9), np.nan_to_num(training.values, nan=-9)
     assert all(np.isin(values[:, column], real[:, column]).all() for column in range(4))
     changed = (values != real[sources]).mean(0)
     assert changed[2] == pytest.approx(swap / 2 * 0.75, abs=0.02)  # one of four levels

@@ -15,8 +15,8 @@ from voten.config.composer import compose_config
 from voten.data.dataset import Rows
 from voten.experiments.sweep import essentials
 from voten.fitting.batches import Batches, Jitter, Target
+from voten.fitting.layered_teacher import swapped, transfer_rows
 from voten.fitting.models import fit_model, settled
-from voten.fitting.teaching import lessons, swapped
 from voten.fitting.trainers import VotingTrainer
 from voten.objectives import Classes
 from voten.progress import SILENT
@@ -90,13 +90,13 @@ def test_a_step_mixes_the_loss_on_labels_with_the_loss_against_the_teacher():
     network.layers[-1].constant.requires_grad_()
     labels, weights = torch.arange(len(values)) % 3, values[:, 0].abs()
     rows = Rows(values.numpy(), labels.numpy(), np.arange(len(values)), weights=weights.numpy())
-    taught = torch.tensor([[1.0, 0.0, -2.0]], dtype=torch.float64)
-    batches = Batches(network, rows, lessons=Rows(rows.values[:1], taught.numpy(), np.arange(1)))
+    soft = torch.tensor([[1.0, 0.0, -2.0]], dtype=torch.float64)
+    batches = Batches(network, rows, transfer=Rows(rows.values[:1], soft.numpy(), np.arange(1)))
     trainer = VotingTrainer(network, Target(Classes(3), rows), batches, rows, teacher_share=0.7)
     numbers = torch.tensor([5, 9, 4])
     logits = network(values[[5, 9, 4, 0]])
     own = (F.cross_entropy(logits[:3], labels[numbers], reduction="none") * weights[numbers]).mean()
-    imitating = -(taught.softmax(1) * logits[3].log_softmax(0)).sum()
+    imitating = -(soft.softmax(1) * logits[3].log_softmax(0)).sum()
     torch.testing.assert_close(trainer.step(numbers, done=0.0, share=0.5), 0.5 * (0.3 * own + 0.7 * imitating))
 
 
@@ -114,9 +114,9 @@ def test_a_network_learns_from_its_teacher_without_the_test_rows(task):
     assert found["auc" if task == "classes" else "r2"] > 0.9
 
 
-def test_lessons_repeat_with_the_seed():
+def test_the_transfer_set_repeats_with_the_seed():
     data, config = frame_config(mixed_frame(200), "model=voten_tuned", "model.teacher.copies=2")
-    first, again = (lessons(data, config.model.teacher, 3, SILENT) for _ in range(2))
+    first, again = (transfer_rows(data, config.model.teacher, 3, SILENT) for _ in range(2))
     assert first.labels.shape == (2 * len(data.splits["train"]), 3)
     torch.testing.assert_close(first.arrays(), again.arrays(), equal_nan=True, rtol=0, atol=0)
 

@@ -17,7 +17,7 @@ from voten.cli.terminal import Terminal
 from voten.config.composer import compose_config
 from voten.fitting.models import fit_model
 from voten.objectives import Classes
-from voten.training.loop import Fitting, Trainer, fit, pace, seeded
+from voten.training.loop import Fitting, Trainer, fit, rate_factor, seeded
 from voten.training.losses import row_losses
 
 TRAIN = replace(compose_config([]).train, epochs=5, batch_size=16, monitor="log_loss", patience=None)
@@ -101,8 +101,8 @@ def test_early_stopping_keeps_the_best_weights(monitor, values):
 
 def test_one_cycle_rises_to_the_rate_and_falls_to_nothing():
     config = replace(TRAIN, warmup=0.2)
-    assert [pace(config, done) for done in (0, 0.1, 0.2, 0.6, 1)] == pytest.approx([0, 0.5, 1, 0.5, 0])
-    assert pace(replace(config, schedule="constant"), 0.9) == 1
+    assert [rate_factor(config, done) for done in (0, 0.1, 0.2, 0.6, 1)] == pytest.approx([0, 0.5, 1, 0.5, 0])
+    assert rate_factor(replace(config, schedule="constant"), 0.9) == 1
 
 
 @pytest.mark.parametrize("engine", ["table", "direct"])

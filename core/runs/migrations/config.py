@@ -31,6 +31,17 @@ FORMAT_1_FIELDS: dict[str, dict[str, dict[str, Any]]] = {
 }
 FORMAT_1_OTHERS = {"dataset": {}, "model": {"kind": "voting"}, "structure": {"kind": "rnn"}}
 
+# Settings under `model.distilling` in format 2, and constants since. They shaped only the training.
+NOW_CONSTANT = ["folds", "group_evidence", "group_gain"]
+NOW_CONSTANT_IN = {
+    "bag": [
+        *("concepts", "feature_knots", "exact_values", "concept_knots", "batch_size", "weight_decay"),
+        *("feature_dropout", "averaging", "check_every", "patience"),
+    ],
+    "boosters": ["styles"],
+    "student": ["exact_values", "step_penalty", "concept_dropout", "feature_dropout", "averaging", "cooling"],
+}
+
 
 def migrated_config(values: dict[str, Any], format_version: int) -> Config:
     """As the run was trained."""
@@ -48,8 +59,17 @@ def config_to_repeat(values: dict[str, Any]) -> Config:
                 values[section] = FORMAT_1_OTHERS[section] | by_name.get(own["name"], {}) | own
     if (model := values["model"]) and not model.pop("by_size", True):
         model["sizes"] = []
-    (values["dataset"].get("table") or {}).pop("as_format_1", None)
+    if model and (distilling := model.get("distilling")):
+        _drop(distilling, NOW_CONSTANT)
+        for section, keys in NOW_CONSTANT_IN.items():
+            _drop(distilling.get(section), keys)
+    _drop(values["dataset"].get("table"), ["as_format_1"])
     return parse(Config, values)
+
+
+def _drop(section: dict[str, Any] | None, keys: list[str]) -> None:
+    for key in keys:
+        (section or {}).pop(key, None)
 
 
 def stored_fields(value: Any) -> Any:

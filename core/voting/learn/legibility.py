@@ -7,7 +7,7 @@ from voten.voting.network import Layer
 
 HARDEST_ROWS = 128  # of each batch, and at most half of it
 PHASE_IN = 0.7  # of training, over which the penalty rises to its full weight
-QUIET = 0.1  # logits
+SMALL = 0.1  # logits
 
 
 def hardest_rows(losses: Tensor) -> Tensor:
@@ -46,9 +46,9 @@ def crowding(spread: Tensor) -> Tensor:
 
 
 def loudness(spread: Tensor) -> Tensor:
-    """The mean over outputs of `Σ q log(1 + σ/q)`: a lasso on quiet channels that goes easy on loud ones.
+    """The mean over outputs of `Σ q log(1 + σ/q)`: a lasso on small channels that goes easy on large ones.
 
     `crowding` will not do for outputs. Their scale is free, so a network meets it by blowing one vote up where
     the softmax is saturated: its paths then show one channel while all the others still decide.
     """
-    return QUIET * (spread / QUIET).log1p().sum(0).mean()
+    return SMALL * (spread / SMALL).log1p().sum(0).mean()

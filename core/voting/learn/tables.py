@@ -36,7 +36,7 @@ class LearnedTable(Table):
     def learn_volumes(self, rate: float) -> None:
         """Give each `f` a factor of its own, which starts at 1 and moves `rate` times as fast as other weights.
 
-        Useful channels then grow loud and idle ones stay quiet, so more of them can be pruned.
+        Useful channels then grow large and idle ones stay small, so more of them can be pruned.
         """
         self.volumes, self.volume_rate = nn.Parameter(torch.zeros_like(self.shares())), rate
 

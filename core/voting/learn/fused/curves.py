@@ -98,7 +98,7 @@ class ConceptCurves(NamedTuple):
     shapes: Array  # [parameter, knot]
     rises: Array  # [parameter, piece]: from each knot to the next
     from_rises: Array  # [piece, parameter]: the inverse
-    held: Array  # the numbers of the concepts that hear a constrained feature, whose curves may only rise
+    held: Array  # the numbers of the concepts with a constrained input, whose curves may only rise
 
 
 def concept_curves(count: int, held: Array) -> ConceptCurves:

@@ -21,7 +21,7 @@ from voten.voting.learn.links import Examples, to_errors
 LANES = 16
 VALUE, MOMENTUM, SQUARE, AVERAGE = range(4)  # what is kept of each parameter
 BETA1, BETA2, EPSILON = 0.9, 0.99, 1e-8
-CONCEPT_PACE = 0.1  # of the rate, for the concepts' curves
+CONCEPT_RATE = 0.1  # of the rate, for the concepts' curves
 BLOCK = 256  # rows that are predicted together
 
 LOOSE = {"contract", "reassoc", "nsz", "arcp"}
@@ -43,11 +43,11 @@ class Draws(NamedTuple):
 
     rows: Array  # [step, row]
     patterns: Array  # [step, row]
-    heard: Array  # [pattern, feature]: a feature that is not heard casts its mean vote
+    present: Array  # [pattern, feature]: a feature that is dropped casts its mean vote
     kept: Array  # [pattern, concept]: a factor on the concept's votes
 
 
-class Pace(NamedTuple):
+class Updates(NamedTuple):
     """Penalties are in units of the rate."""
 
     rates: Array  # [step]
@@ -222,14 +222,14 @@ def _back_through_feature(
 
 
 @part
-def _adam(state: Array, start: int, gradient: Array, pace: Pace, step: int, speed: float, penalty: float) -> None:
+def _adam(state: Array, start: int, gradient: Array, updates: Updates, step: int, speed: float, penalty: float) -> None:
     """Update the cells of `state[4, cell]` from `start` on, as far as the flat `gradient` reaches."""
-    end, age, rate = start + len(gradient), pace.age + step + 1, pace.rates[step] * speed
+    end, age, rate = start + len(gradient), updates.age + step + 1, updates.rates[step] * speed
     values, momenta = state[VALUE, start:end], state[MOMENTUM, start:end]
     squares, averages = state[SQUARE, start:end], state[AVERAGE, start:end]
     stride = single(rate * np.sqrt(1 - BETA2 ** float(age)) / (1 - BETA1 ** float(age)))
-    keep, threshold = single(1 - rate * pace.decay), single(rate * penalty)
-    averaging = single(max(pace.averaging, 1 / age))
+    keep, threshold = single(1 - rate * updates.decay), single(rate * penalty)
+    averaging = single(max(updates.averaging, 1 / age))
     for cell in range(len(gradient)):
         pull = gradient[cell]
         momentum = single(BETA1) * momenta[cell] + single(1 - BETA1) * pull
@@ -291,9 +291,9 @@ def _aligned(rows: int, width: int) -> Array:
 
 @fast
 def take_steps(
-    curves: FeatureCurves, bending: ConceptCurves, weights: Weights, examples: Examples, draws: Draws, pace: Pace
+    curves: FeatureCurves, bending: ConceptCurves, weights: Weights, examples: Examples, draws: Draws, updates: Updates
 ) -> None:
-    """Train `weights` in place, one step for each of `pace.rates`."""
+    """Train `weights` in place, one step for each of `updates.rates`."""
     offsets, gain, values, shapes = curves.offsets, weights.gain, weights.features[VALUE], bending.shapes
     batch, (features, width) = draws.rows.shape[1], gain.shape
     outputs, knots, concepts = weights.concepts.shape[1], shapes.shape[1], weights.concepts.shape[3]
@@ -313,7 +313,7 @@ def take_steps(
     transposed = shapes.T.copy()
 
     build_table(curves, values, gain, table, variances)
-    for step in range(len(pace.rates)):
+    for step in range(len(updates.rates)):
         _locate(offsets, examples.placed, draws.rows[step], below, upper)
         _add_noise(draws, step, below, upper, kept)
         _sum_votes(offsets, table, weights.constants[VALUE], below, upper, sums)
@@ -324,10 +324,10 @@ def take_steps(
         to_errors(examples, draws.rows[step], batch, errors, None)
         _back_through_concepts(errors, bends, cells, ways, kept, for_bends, for_sums)
         _mix(transposed, for_bends, for_concepts)
-        _adam(flat_concepts, 0, for_concepts.ravel(), pace, step, CONCEPT_PACE, 0.0)
+        _adam(flat_concepts, 0, for_concepts.ravel(), updates, step, CONCEPT_RATE, 0.0)
         hold_concepts(bending, weights.concepts[VALUE])
         _sum_rows(for_sums, for_constants)
-        _adam(weights.constants, 0, for_constants, pace, step, 1.0, 0.0)
+        _adam(weights.constants, 0, for_constants, updates, step, 1.0, 0.0)
 
         # Each feature is finished while its slots are in the cache.
         for feature in range(features):
@@ -335,23 +335,23 @@ def take_steps(
             _back_through_feature(curves, feature, gain, below, upper, for_sums, gradient)
             head = flat_gradient[: (first - start) * width]
             own = flat_gradient[len(head) : (end - start) * width]
-            penalty = pace.step_penalty if curves.ordered[feature] else 0.0
-            _adam(flat_features, start * width, head, pace, step, 1.0, 0.0)
-            _adam(flat_features, first * width, own, pace, step, 1.0, penalty)
+            penalty = updates.step_penalty if curves.ordered[feature] else 0.0
+            _adam(flat_features, start * width, head, updates, step, 1.0, 0.0)
+            _adam(flat_features, first * width, own, updates, step, 1.0, penalty)
             if curves.directions[feature]:
                 hold_feature(curves, feature, values)
             _build_feature(curves, feature, values, gain, table, variances[feature])
-            if pace.channel_penalty:
-                _shrink(start, end, pace.channel_penalty * pace.rates[step], variances[feature], values, table)
+            if updates.channel_penalty:
+                _shrink(start, end, updates.channel_penalty * updates.rates[step], variances[feature], values, table)
 
 
 @part
 def _add_noise(draws: Draws, step: int, below: Array, upper: Array, kept: Array) -> None:
-    patterns, heard, factors = draws.patterns, draws.heard, draws.kept
+    patterns, present, factors = draws.patterns, draws.present, draws.kept
     for row in range(len(below)):
         pattern = patterns[step, row]
         for feature in range(below.shape[1]):
-            if not heard[pattern, feature]:
+            if not present[pattern, feature]:
                 below[row, feature] = MEAN
                 upper[row, feature] = 0
         for concept in range(kept.shape[1]):

@@ -6,7 +6,6 @@ from typing import Self
 import numpy as np
 import torch
 
-from voten.config.distilling import LearnerConfig
 from voten.scorer.network import FIRST
 from voten.voting.learn.fused import kernels, reference
 from voten.voting.learn.fused.curves import (
@@ -18,13 +17,29 @@ from voten.voting.learn.fused.curves import (
     concept_curves,
     concept_shapes,
 )
-from voten.voting.learn.fused.kernels import AVERAGE, LANES, VALUE, Draws, Pace, Weights
+from voten.voting.learn.fused.kernels import AVERAGE, LANES, VALUE, Draws, Updates, Weights
 from voten.voting.learn.links import Examples, losses
 
 DIRECT_GAIN = 0.5
 CONSTANT_SPREAD, BEND_SPREAD = 0.5, 0.1  # at the start
-FREE_CONCEPTS = 0.5  # at most this share start deaf to the constrained features
+FREE_CONCEPTS = 0.5  # at most this share start without the constrained features
 PATTERNS = 512  # of noise, drawn anew for each call of `train`
+
+
+@dataclass(frozen=True)
+class Hyperparameters:
+    concepts: int
+    feature_knots: int
+    concept_knots: int  # odd, so that one lies at 0
+    batch_size: int
+    learning_rate: float
+    weight_decay: float
+    channel_penalty: float  # draws each channel's standard deviation towards 0
+    averaging: float  # how far the kept weights move towards the latest, at each step
+    exact_values: int = 0  # a number with no more values has a knot at each
+    step_penalty: float = 0.0  # draws each step of a number's curve towards 0
+    concept_dropout: float = 0.0
+    feature_dropout: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -86,7 +101,7 @@ class Snapshot:
 
 @dataclass
 class Learner:
-    config: LearnerConfig
+    config: Hyperparameters
     curves: FeatureCurves
     weights: Weights
     random: np.random.Generator
@@ -96,7 +111,7 @@ class Learner:
     @classmethod
     def fresh(
         cls,
-        config: LearnerConfig,
+        config: Hyperparameters,
         curves: FeatureCurves,
         prior: Array,
         random: np.random.Generator,
@@ -128,7 +143,7 @@ class Learner:
         return learner
 
     def _start_monotone(self) -> None:
-        """Some concepts hear no constrained feature, so that their curves are free to turn."""
+        """Some concepts have no constrained input, so that their curves are free to turn."""
         curves, weights, constrained = self.curves, self.weights, self.curves.directions != 0
         free = round(FREE_CONCEPTS * self.concepts * (1 - constrained.mean()) ** 2) if (~constrained).sum() > 1 else 0
         weights.gain[constrained, self.outputs : self.outputs + free] = 0
@@ -146,16 +161,18 @@ class Learner:
         return int(self.weights.concepts.shape[3])
 
     @property
-    def hears(self) -> Array:
+    def inputs(self) -> Array:
         """`[feature, concept]`: which channels into concepts are live."""
         return self.weights.gain[:, self.outputs : self.outputs + self.concepts] > 0
 
     @property
     def bending(self) -> ConceptCurves:
-        return concept_curves(self.config.concept_knots, np.flatnonzero(self.hears[self.curves.directions != 0].any(0)))
+        return concept_curves(
+            self.config.concept_knots, np.flatnonzero(self.inputs[self.curves.directions != 0].any(0))
+        )
 
     @property
-    def heard(self) -> Array:
+    def used(self) -> Array:
         """`[feature]`: which have a live channel. Those all vote directly."""
         return np.asarray(self.weights.gain[:, 0] > 0)
 
@@ -164,18 +181,18 @@ class Learner:
         slots = np.diff(self.curves.offsets)[:, None] * (self.weights.gain > 0)
         return int(slots.sum() + self.outputs + self.concepts + self.weights.concepts[VALUE].size)
 
-    def train(self, examples: Examples, rows: Array, paces: Array, channel_penalty: float | None = None) -> None:
-        """Take a step on each batch of `rows[step, row]`, at the share `paces[step]` of the full rate."""
+    def train(self, examples: Examples, rows: Array, rate_factors: Array, channel_penalty: float | None = None) -> None:
+        """Take a step on each batch of `rows[step, row]`, at the share `rate_factors[step]` of the full rate."""
         config = self.config
         kept = self.random.random((PATTERNS, self.concepts), np.float32) >= config.concept_dropout
         draws = Draws(
             rows=rows,
             patterns=self.random.integers(PATTERNS, size=rows.shape),
-            heard=self.random.random((PATTERNS, len(self.curves.ordered)), np.float32) >= config.feature_dropout,
+            present=self.random.random((PATTERNS, len(self.curves.ordered)), np.float32) >= config.feature_dropout,
             kept=kept / np.float32(1 - config.concept_dropout),
         )
-        pace = Pace(
-            rates=config.learning_rate * paces,
+        updates = Updates(
+            rates=config.learning_rate * rate_factors,
             age=self.age,
             decay=config.weight_decay,
             step_penalty=config.step_penalty,
@@ -183,9 +200,9 @@ class Learner:
             averaging=config.averaging,
         )
         if self.device.type == "cpu":
-            kernels.take_steps(self.curves, self.bending, self.weights, examples, draws, pace)
+            kernels.take_steps(self.curves, self.bending, self.weights, examples, draws, updates)
         else:
-            reference.take_steps(self.curves, self.bending, self.weights, examples, draws, pace, self.device)
+            reference.take_steps(self.curves, self.bending, self.weights, examples, draws, updates, self.device)
         self.age += len(rows)
 
     def snapshot(self) -> Snapshot:

@@ -9,7 +9,7 @@ from voten.training.devices import sent
 from voten.training.losses import row_losses
 from voten.voting.kernels import lookup
 from voten.voting.learn.fused.curves import REACH, SLOPE, Array, ConceptCurves, FeatureCurves
-from voten.voting.learn.fused.kernels import BETA1, BETA2, CONCEPT_PACE, EPSILON, VALUE, Draws, Pace, Weights
+from voten.voting.learn.fused.kernels import BETA1, BETA2, CONCEPT_RATE, EPSILON, VALUE, Draws, Updates, Weights
 from voten.voting.learn.links import IDENTITY, LOGISTIC, SHAPED, Examples
 
 
@@ -69,7 +69,7 @@ def take_steps(
     weights: Weights,
     examples: Examples,
     draws: Draws,
-    pace: Pace,
+    updates: Updates,
     device: torch.device,
 ) -> None:
     """As `kernels.take_steps`."""
@@ -80,36 +80,38 @@ def take_steps(
     tables, mixing = Tables(curves, weights.gain, device), moved(bending.shapes)
     arrays = (weights.features, weights.constants, weights.concepts)
     features, constants, concepts = states = [moved(array) for array in arrays]
-    heard, kept = moved(draws.heard), moved(draws.kept)
+    present, kept = moved(draws.present), moved(draws.kept)
     for step, (rows, patterns) in enumerate(zip(draws.rows, moved(draws.patterns), strict=True)):
         leaves = [state[VALUE].clone().requires_grad_() for state in states]
         with torch.enable_grad():
-            placed = torch.where(heard[patterns], moved(examples.placed[rows]), MEAN)
+            placed = torch.where(present[patterns], moved(examples.placed[rows]), MEAN)
             sums = lookup.total_in_torch(tables.build(leaves[0]), tables.offsets, placed) + leaves[1]
             logits = logits_of(sums, torch.einsum("pk,opc->okc", mixing, leaves[2]), kept[patterns])
             losses = losses_of(examples.link, logits, moved(examples.targets[rows]), examples.shape)
             gradients = torch.autograd.grad((losses * moved(examples.weights[rows])).mean(), leaves)
 
-        rate, age = float(pace.rates[step]), pace.age + step + 1
-        _adam(features, gradients[0], pace, age, rate, tables.steps * (rate * pace.step_penalty))
-        _adam(constants, gradients[1], pace, age, rate)
-        _adam(concepts, gradients[2], pace, age, rate * CONCEPT_PACE)
+        rate, age = float(updates.rates[step]), updates.age + step + 1
+        _adam(features, gradients[0], updates, age, rate, tables.steps * (rate * updates.step_penalty))
+        _adam(constants, gradients[1], updates, age, rate)
+        _adam(concepts, gradients[2], updates, age, rate * CONCEPT_RATE)
         features[VALUE] *= tables.signs * features[VALUE] >= 0
         held = concepts[VALUE, 0][:, bending.held]
         concepts[VALUE, 0][:, bending.held] = ((held.T @ moved(bending.rises)).relu() @ moved(bending.from_rises)).T
-        if pace.channel_penalty:
+        if updates.channel_penalty:
             spreads = (tables.variances(tables.build(features[VALUE])) + EPSILON**2).sqrt()
-            features[VALUE] *= (1 - rate * pace.channel_penalty / spreads).clamp(min=0)[tables.owner]
+            features[VALUE] *= (1 - rate * updates.channel_penalty / spreads).clamp(min=0)[tables.owner]
     for array, state in zip(arrays, states, strict=True):
         array[:] = state.cpu().numpy()
 
 
-def _adam(state: Tensor, gradient: Tensor, pace: Pace, age: int, rate: float, threshold: Tensor | None = None) -> None:
+def _adam(
+    state: Tensor, gradient: Tensor, updates: Updates, age: int, rate: float, threshold: Tensor | None = None
+) -> None:
     value, momentum, square, average = state
     momentum.lerp_(gradient, 1 - BETA1)
     square.lerp_(gradient.square() + EPSILON**2, 1 - BETA2)
-    value *= 1 - rate * pace.decay
+    value *= 1 - rate * updates.decay
     value -= rate * (momentum / (1 - BETA1**age)) / (square / (1 - BETA2**age)).sqrt()
     if threshold is not None:
         value -= value.clamp(-threshold, threshold)
-    average.lerp_(value, max(pace.averaging, 1 / age))
+    average.lerp_(value, max(updates.averaging, 1 / age))

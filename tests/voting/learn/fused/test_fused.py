@@ -10,14 +10,15 @@ from hypothesis import strategies as st
 
 from builders import LEVELS, random_rows
 from voten.config.composer import compose_config
+from voten.fitting.bag import member_hyperparameters
 from voten.voting.knots import FeatureKnots
 from voten.voting.learn.fused import kernels, reference
 from voten.voting.learn.fused.curves import feature_curves
 from voten.voting.learn.fused.freezing import freeze
-from voten.voting.learn.fused.kernels import AVERAGE, VALUE, Draws, Pace, Weights
+from voten.voting.learn.fused.kernels import AVERAGE, VALUE, Draws, Updates, Weights
 from voten.voting.learn.fused.learner import Learner
 from voten.voting.learn.fused.thinning import (
-    Survey,
+    Activations,
     arranged,
     merged,
     without_channels,
@@ -38,7 +39,7 @@ from voten.voting.learn.links import (
 )
 from voten.voting.network import output_names
 
-BAG = compose_config(["model=voten_glass"]).model.distilling.bag
+BAG = member_hyperparameters(compose_config(["model=voten_glass"]).model.distilling.bag)
 OUTPUTS = {IDENTITY: 1, LOGISTIC: 1, SOFTMAX: 3, LOG: 1, HUBER: 1}
 SHAPES = {LOG: 1.4, HUBER: 0.7, PINBALL: 0.8}
 ROWS = 200
@@ -71,8 +72,10 @@ def after_steps(take_steps, learner, examples, steps, seed):
     draws = Draws(
         random.integers(ROWS, size=(steps, 64)), random.integers(9, size=(steps, 64)), random.random((9, 4)) > 0.1, kept
     )
-    pace = Pace(np.linspace(0.01, 0.005, steps), 0, decay=0.5, step_penalty=0.3, channel_penalty=0.4, averaging=0.4)
-    take_steps(learner.curves, learner.bending, weights, examples, draws, pace)
+    updates = Updates(
+        np.linspace(0.01, 0.005, steps), 0, decay=0.5, step_penalty=0.3, channel_penalty=0.4, averaging=0.4
+    )
+    take_steps(learner.curves, learner.bending, weights, examples, draws, updates)
     return weights
 
 
@@ -165,7 +168,9 @@ def test_the_frozen_network_is_the_learners_function_even_at_the_extremes(link, 
 def test_a_feature_that_nothing_hears_is_not_in_the_frozen_network():
     learner, basis, examples = made(SOFTMAX, 2, 0)
     second = np.arange(4) == 1
-    learner = without_features(without_channels(Survey.of(learner, examples), learner.hears & second[:, None]), second)
+    learner = without_features(
+        without_channels(Activations.of(learner, examples), learner.inputs & second[:, None]), second
+    )
     learner.train(examples, np.arange(ROWS).reshape(5, -1), np.ones(5))
     first, last = freeze(learner, basis, list("abcd"), output_names(list("xyz"), 3)).layers
     assert (first.voters, first.targets) == (list("acd"), ["direct:x", "direct:y", "direct:z", "L1H1", "L1H2"])
@@ -176,38 +181,38 @@ def test_a_feature_that_nothing_hears_is_not_in_the_frozen_network():
 def test_the_direct_votes_take_over_all_that_a_straight_concept_did(link, seed):
     learner, _, examples = made(link, 3, seed)
     learner.weights.concepts[:, :, 1:, 1] = 0
-    survey, before = Survey.of(learner, examples), learner.snapshot().logits(examples.placed)
-    assert survey.concept_costs().argmin() == 1
-    np.testing.assert_allclose(survey.channel_costs()[:, 1], 0, atol=1e-8)
+    activations, before = Activations.of(learner, examples), learner.snapshot().logits(examples.placed)
+    assert activations.concept_costs().argmin() == 1
+    np.testing.assert_allclose(activations.channel_costs()[:, 1], 0, atol=1e-8)
     for smaller in (
-        without_concepts(survey, np.array([False, True, False])),
-        without_channels(survey, np.outer([True, False, True, False], [False, True, False])),
+        without_concepts(activations, np.array([False, True, False])),
+        without_channels(activations, np.outer([True, False, True, False], [False, True, False])),
     ):
-        assert smaller.hears.sum() < learner.hears.sum()
+        assert smaller.inputs.sum() < learner.inputs.sum()
         np.testing.assert_allclose(smaller.snapshot().logits(examples.placed), before, atol=1e-3)
 
 
 @pytest.mark.parametrize("sign", [1, -1])
 def test_twins_become_one_concept_that_says_what_both_did(sign):
     learner, _, examples = made(SOFTMAX, 3, 1)
-    assert Survey.of(learner, examples).twins(0.99) is None
+    assert Activations.of(learner, examples).twins(0.99) is None
     for state in (learner.weights.features, learner.weights.constants):
         state[..., 5] = sign * state[..., 3]
-    survey, before = Survey.of(learner, examples), learner.snapshot().logits(examples.placed)
-    assert sorted(survey.twins(0.99)) == [0, 2]
+    activations, before = Activations.of(learner, examples), learner.snapshot().logits(examples.placed)
+    assert sorted(activations.twins(0.99)) == [0, 2]
 
     def change(smaller):
         return np.abs(smaller.snapshot().logits(examples.placed) - before).mean()
 
-    stays, goes = survey.twins(0.99)
-    assert merged(survey, stays, goes).concepts == 2
-    assert change(merged(survey, stays, goes)) < 0.15 * change(without_concepts(survey, np.arange(3) == goes))
+    stays, goes = activations.twins(0.99)
+    assert merged(activations, stays, goes).concepts == 2
+    assert change(merged(activations, stays, goes)) < 0.15 * change(without_concepts(activations, np.arange(3) == goes))
 
 
 @given(links, seeds)
 def test_arranging_keeps_the_function_and_lets_every_concept_rise(link, seed):
     learner, _, examples = made(link, 5, seed)
-    after = Survey.of(arranged(Survey.of(learner, examples)), examples)
+    after = Activations.of(arranged(Activations.of(learner, examples)), examples)
     np.testing.assert_allclose(*(x.snapshot().logits(examples.placed) for x in (after.learner, learner)), atol=1e-4)
     assert (after.line.max(0) >= -after.line.min(0)).all()
     assert (np.diff(after.concept_costs()) <= 1e-6).all()

@@ -27,7 +27,7 @@ OBJECTIVES = {
 }
 
 
-def trainer_for(name, settings, count=700, taught=False):
+def trainer_for(name, settings, count=700, soft=False):
     objective, values = OBJECTIVES[name], random_rows(count, 0).float()
     classes = getattr(objective, "count", 0)
     outputs = [f"O:{n}" for n in range(classes if classes > 2 else 1)]
@@ -42,11 +42,11 @@ def trainer_for(name, settings, count=700, taught=False):
             weights=torch.rand(count).numpy() + 0.5,
             exposures=exposures,
         )
-        lessons = replace(rows, labels=torch.randn(count, len(outputs)).numpy(), exposures=None) if taught else None
+        transfer = replace(rows, labels=torch.randn(count, len(outputs)).numpy(), exposures=None) if soft else None
         network = build_network(model, values, LEVELS, list("abcd"), outputs).train()
         for parameter in network.parameters():  # none is left at 0, where a wrong gradient could hide
             parameter.data += 0.01 * torch.randn_like(parameter)
-    batches = Batches(network, rows, model.noise, lessons)
+    batches = Batches(network, rows, model.noise, transfer)
     return VotingTrainer(network, Target(objective, rows), batches, rows, model.legibility, 0.7)
 
 
@@ -58,7 +58,7 @@ def loss_and_gradients(trainer, rows):
 
 
 @pytest.mark.parametrize(
-    ("name", "settings", "taught"),
+    ("name", "settings", "soft"),
     [
         ("seven", "model.curves=grids model.hidden=[32,128] model.noise=0.02", False),
         ("eleven", "model.hidden=[19,64,3] model.volume_rate=5", True),
@@ -70,8 +70,8 @@ def loss_and_gradients(trainer, rows):
         ("quantile", "model.hidden=[3]", False),
     ],
 )
-def test_the_fused_step_has_the_torch_steps_loss_and_gradients(name, settings, taught):
-    trainer = trainer_for(name, settings, taught=taught)
+def test_the_fused_step_has_the_torch_steps_loss_and_gradients(name, settings, soft):
+    trainer = trainer_for(name, settings, soft=soft)
     assert trainer.fused
     for rows in (699, 700, 9):
         trainer.fused = True
@@ -96,5 +96,5 @@ def test_threads_share_the_rows_and_come_to_the_same():
     torch.testing.assert_close(*results, rtol=1e-3, atol=1e-5)
 
 
-def test_a_quantiles_lessons_keep_their_own_loss():
-    assert not trainer_for("quantile", "model.hidden=[3]", taught=True).fused
+def test_a_quantiles_transfer_set_keeps_its_own_loss():
+    assert not trainer_for("quantile", "model.hidden=[3]", soft=True).fused

@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 import torch
 
-from voten.config.distilling import LearnerConfig
 from voten.data.dataset import Rows
 from voten.data.encoding import Encoding
 from voten.data.splitting import blocks_of_time, folds, repeats
@@ -19,15 +18,17 @@ from voten.metrics import effective_rows
 from voten.objectives import Objective, robust_spread
 from voten.voting.knots import FeatureKnots
 from voten.voting.learn.fused.curves import Array, FeatureCurves, feature_curves
+from voten.voting.learn.fused.learner import Hyperparameters
 from voten.voting.learn.links import HUBER, PINBALL, Examples, link_of, losses
 
 FOLDS, BAG, BOOSTERS, MADE_UP, STUDENT, SHUFFLES = range(6)  # streams of random numbers
+FOLD_COUNT = 8  # each member of the teacher stops on one, and still learns from seven eighths of the rows
 WILD = 3  # times the errors' robust spread
 LEAST_STRETCHES = 3  # of time. With fewer, a member would learn from too few rows
 
 
 @dataclass(frozen=True)
-class Course:
+class TrainingSet:
     """Labels and logits here are in standard units. The model's own logits are `logit * scale + centre`."""
 
     encoding: Encoding
@@ -120,7 +121,7 @@ class Course:
     def guessing_loss(self) -> float:
         return self.noise(np.tile(self.prior, (len(self), 1)), np.arange(len(self)))
 
-    def folds(self, count: int, *, in_time: bool = False) -> Array:
+    def folds(self, *, in_time: bool = False) -> Array:
         """Each row's fold. A group stays whole, and so do the copies of a row if most rows have some.
 
         `in_time`, the folds are stretches of time. The latest is first, since a small ensemble holds out only those.
@@ -128,16 +129,16 @@ class Course:
         groups = self.clusters
         if in_time:
             assert groups is not None
-            if (blocks := blocks_of_time(-groups, count)).max() + 1 >= min(count, LEAST_STRETCHES):
+            if (blocks := blocks_of_time(-groups, FOLD_COUNT)).max() + 1 >= LEAST_STRETCHES:
                 return blocks
             groups = None
         if groups is None:
             keys = row_keys(table := pd.DataFrame(self.values).assign(label=self.labels))
             copied = keys.duplicated(keep=False).mean() > 0.5 and are_copies(table)
             groups = repeats(keys) if copied else np.arange(len(self))
-        return folds(self.labels, groups, count, self.random(FOLDS))
+        return folds(self.labels, groups, FOLD_COUNT, self.random(FOLDS))
 
-    def basis(self, config: LearnerConfig) -> tuple[FeatureKnots, FeatureCurves, Examples]:
+    def basis(self, config: Hyperparameters) -> tuple[FeatureKnots, FeatureCurves, Examples]:
         """Knots for the features, their curves, and the training rows placed among them."""
         values, encoding, weights = torch.from_numpy(self.values), self.encoding, self.own_weights
         counts = config.feature_knots, config.exact_values

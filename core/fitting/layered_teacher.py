@@ -1,4 +1,4 @@
-"""Distilling: made-up rows near the training rows, with LightGBM's answers for them."""
+"""A layered network's transfer set: made-up rows near the training rows, with LightGBM's answers for them."""
 
 import numpy as np
 import torch
@@ -13,7 +13,7 @@ from voten.training.loop import seeded
 ROWS_AT_ONCE = 20_000
 
 
-def lessons(data: Dataset, config: TeacherConfig, seed: int, progress: Progress) -> Rows:
+def transfer_rows(data: Dataset, config: TeacherConfig, seed: int, progress: Progress) -> Rows:
     """Copies of the training rows with some cells swapped. Their labels are the teacher's logits `[row, output]`."""
     teacher = Boosted.fit(data, config.lightgbm, seed, progress)
     rows = data.splits["train"].per_unit(data.encoding.objective)

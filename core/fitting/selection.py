@@ -5,9 +5,9 @@ from typing import Any
 
 from voten.config.schema import Config, ModelConfig
 from voten.data.dataset import Dataset, Rows
+from voten.fitting.distillation import Distillation
 from voten.fitting.evidence import clusters, standard_error
 from voten.fitting.layered import fit_layered
-from voten.fitting.school import School
 from voten.fitting.stages import Stages
 from voten.fitting.trained import Trained
 from voten.metrics import Array
@@ -16,7 +16,7 @@ from voten.training.loop import Fitting
 
 
 @dataclass(frozen=True)
-class Judge:
+class Validation:
     """Compares models by their logits for the validation rows."""
 
     objective: Objective
@@ -45,33 +45,33 @@ def fit_voting(data: Dataset, config: Config, fitting: Fitting) -> Trained:
     if model.networks == ["layered"]:
         return replace(fit_layered(data, config, fitting), facts={"network": "layered"})
 
-    school = School(data, config, Stages(fitting))
+    distillation = Distillation(data, config, Stages(fitting))
     valid = data.splits["valid"]
-    judge = Judge(data.encoding.objective, valid, model, clusters(data, "valid"))
-    teacher, first = valid.exposed(school.teacher_logits()), str(model.networks[0])
+    validation = Validation(data.encoding.objective, valid, model, clusters(data, "valid"))
+    teacher, first = valid.exposed(distillation.teacher_logits()), str(model.networks[0])
     trained: dict[str, Trained] = {}
     logits: dict[str, Array] = {}
     for name in model.networks:
-        if name == "dense" and name != first and not judge.is_behind(logits[first], teacher):
+        if name == "dense" and name != first and not validation.is_behind(logits[first], teacher):
             continue  # at best it would be as good as the teacher
-        trained[name] = school.train(name)
+        trained[name] = distillation.train(name)
         logits[name] = trained[name].own_data(data).splits["valid"].logits_of(trained[name].network)
 
     kept = first
-    if any(judge.is_behind(logits[first], rival) for rival in (teacher, *logits.values())):
-        kept = min(logits, key=lambda name: judge.error(logits[name]))
+    if any(validation.is_behind(logits[first], rival) for rival in (teacher, *logits.values())):
+        kept = min(logits, key=lambda name: validation.error(logits[name]))
     if first == "glass" and kept != first:
-        best = min(judge.error(teacher), judge.error(logits[kept]))
+        own, best = validation.error(logits[first]), min(validation.error(teacher), validation.error(logits[kept]))
         fitting.progress.notice(
-            f"On validation rows the glass network has an error of {judge.error(logits[first]):.4g}, and the best has "
+            f"On validation rows the glass network has an error of {own:.4g}, and the best has "
             f"{best:.4g}. So this is a {kept} network, which cannot be read in full. model=voten_glass keeps to glass."
         )
     facts = trained[kept].facts | {
         "network": kept,
         "glass": kept == "glass",
-        "teacher": judge.scores(teacher),
-        "guessing": judge.scores(valid.exposed(school.guessing_logits())),
-        "passed_over": {name: judge.scores(own) for name, own in logits.items() if name != kept},
+        "teacher": validation.scores(teacher),
+        "guessing": validation.scores(valid.exposed(distillation.guessing_logits())),
+        "passed_over": {name: validation.scores(own) for name, own in logits.items() if name != kept},
     }
-    seconds = school.stages.seconds + school.earlier_seconds
-    return replace(trained[kept], seconds=seconds, facts=facts, bands=school.bands())
+    seconds = distillation.stages.seconds + distillation.earlier_seconds
+    return replace(trained[kept], seconds=seconds, facts=facts, bands=distillation.bands())

@@ -10,17 +10,17 @@ from voten.columns.spellings import name_key
 from voten.config.schema import Config, ModelConfig
 from voten.data.dataset import Dataset
 from voten.errors import VotenError
-from voten.fitting.bag import fit_bag
+from voten.fitting.bag import fit_bag, member_hyperparameters
 from voten.fitting.boosters import feature_gains
-from voten.fitting.course import Course
 from voten.fitting.evidence import clusters
 from voten.fitting.glass import glass_student
 from voten.fitting.layered import fit_layered
 from voten.fitting.side_by_side import Job, side_by_side
 from voten.fitting.stages import Stages
-from voten.fitting.student import Lessons, dense_student
-from voten.fitting.teacher import Teaching, teach
+from voten.fitting.student import TransferSet, dense_student
+from voten.fitting.teacher import TeacherOutputs, fit_teacher
 from voten.fitting.trained import Trained
+from voten.fitting.training_set import TrainingSet
 from voten.training.devices import choose_device
 from voten.voting.explain.bands import Bands
 from voten.voting.glass import heard_features, straighten
@@ -36,7 +36,7 @@ TIME_EVIDENCE = 4.0  # standard errors. Members share rows and stop on their fol
 LEAST_SPELLS = 16  # of time. Fewer cannot tell an effect from luck
 
 
-class School:
+class Distillation:
     def __init__(self, data: Dataset, config: Config, stages: Stages) -> None:
         assert isinstance(config.model, ModelConfig)
         assert config.model.distilling
@@ -50,53 +50,53 @@ class School:
         device = choose_device("cpu" if config.device == "auto" else config.device)
         alike = clusters(data, "train")
         alike = None if alike is None else alike[rows.numbers]
-        course = Course.of(rows, data.encoding, config.seed, device, alike)
-        self.folds = course.folds(self.settings.folds, in_time=bool(data.times))
-        self.course = self._without_idle_times(self._narrowed(course))
+        training = TrainingSet.of(rows, data.encoding, config.seed, device, alike)
+        self.folds = training.folds(in_time=bool(data.times))
+        self.training = self._without_idle_times(self._narrowed(training))
 
-    def _narrowed(self, course: Course) -> Course:
+    def _narrowed(self, training: TrainingSet) -> TrainingSet:
         most = self.settings.most_features
-        if len(course.encoding.features) <= most:
-            return course
+        if len(training.encoding.features) <= most:
+            return training
         gains = self.stages.arrays(
-            "features", lambda: {"gains": feature_gains(course, self.folds, self.settings.boosters, self.progress)}
+            "features", lambda: {"gains": feature_gains(training, self.folds, self.settings.boosters, self.progress)}
         )["gains"]
-        return course.with_features(np.argsort(np.argsort(-gains, kind="stable")) < most)
+        return training.with_features(np.argsort(np.argsort(-gains, kind="stable")) < most)
 
-    def _without_idle_times(self, course: Course) -> Course:
+    def _without_idle_times(self, training: TrainingSet) -> TrainingSet:
         """The parts of the time by which rows are split can tell each day's luck. So each must prove itself first."""
         time = name_key((self.config.dataset.table and self.config.dataset.table.time) or "")
-        of_time = np.array([name_key(x.date.column if x.date else x.name) == time for x in course.encoding.features])
-        if not of_time.any() or course.clusters is None or len(np.unique(course.clusters)) < LEAST_SPELLS:
-            return course
+        of_time = np.array([name_key(x.date.column if x.date else x.name) == time for x in training.encoding.features])
+        if not of_time.any() or training.clusters is None or len(np.unique(training.clusters)) < LEAST_SPELLS:
+            return training
 
         def tried() -> dict[str, Array]:
-            return {"agreement": fit_bag(course, self.folds, self.settings.bag, self.progress).agreement(course)}
+            return {"agreement": fit_bag(training, self.folds, self.settings.bag, self.progress).agreement(training)}
 
         agreement = self.stages.arrays("times", tried)["agreement"]
-        return course.with_features(~of_time | (agreement >= min(TIME_EVIDENCE, agreement.max())))
+        return training.with_features(~of_time | (agreement >= min(TIME_EVIDENCE, agreement.max())))
 
     @cached_property
-    def teaching(self) -> Teaching:
-        valid = self.data.narrowed(self.course.encoding.names).splits["valid"].values
-        return teach(self.course, self.folds, valid, self.settings, self.stages, self.progress)
+    def teacher(self) -> TeacherOutputs:
+        valid = self.data.narrowed(self.training.encoding.names).splits["valid"].values
+        return fit_teacher(self.training, self.folds, valid, self.settings, self.stages, self.progress)
 
     def teacher_logits(self) -> Array:
         """For the validation rows, as are `guessing_logits`."""
-        return self._in_units(self.teaching.valid_logits)
+        return self._in_units(self.teacher.valid_logits)
 
     def guessing_logits(self) -> Array:
-        return self._in_units(np.tile(self.course.prior, (len(self.data.splits["valid"]), 1)))
+        return self._in_units(np.tile(self.training.prior, (len(self.data.splits["valid"]), 1)))
 
     def _in_units(self, logits: Array) -> Array:
-        return np.asarray(logits.astype(float) * self.course.scale + self.course.centre)
+        return np.asarray(logits.astype(float) * self.training.scale + self.training.centre)
 
     def bands(self) -> Bands | None:
         """None if the bag has a single member."""
-        effects, encoding = torch.from_numpy(self.teaching.effects) * self.course.scale, self.course.encoding
+        effects, encoding = torch.from_numpy(self.teacher.effects) * self.training.scale, self.training.encoding
         if len(effects) < 2:
             return None
-        basis, folds = self.course.basis(self.settings.bag)[0], int(self.folds.max()) + 1
+        basis, folds = self.training.basis(member_hyperparameters(self.settings.bag))[0], int(self.folds.max()) + 1
         return Bands.of(effects, folds, basis, encoding.names, encoding.outputs)
 
     def train(self, name: str) -> Trained:
@@ -107,27 +107,29 @@ class School:
         network, parameters = self.stages.network(name, self._glass if name == "glass" else self._dense)
         facts: dict[str, Any] = {"best_epoch": None}  # a student has no epochs
         if name == "glass":
-            facts["concepts"] = [{"concept": x, "features": heard} for x, heard in heard_features(network).items()]
+            facts["concepts"] = [{"concept": x, "features": inputs} for x, inputs in heard_features(network).items()]
         return Trained(network, parameters, None, facts=facts)
 
     def _glass(self) -> tuple[VotingNetwork, int]:
         assert self.glass
-        lessons = Lessons.of(self.course, self.teaching, self.settings)
-        job = glass_student(lessons, self.settings.student, self.glass, self.teaching.loss)
-        return self._graduate(job, lessons, "Training the glass network")
+        transfer = TransferSet.of(self.training, self.teacher, self.settings)
+        job = glass_student(transfer, self.settings.student, self.glass, self.teacher.loss)
+        return self._finished(job, transfer, "Training the glass network")
 
     def _dense(self) -> tuple[VotingNetwork, int]:
-        lessons = Lessons.of(self.course, self.teaching, self.settings)
-        return self._graduate(dense_student(lessons, self.settings.student), lessons, "Training the dense network")
+        transfer = TransferSet.of(self.training, self.teacher, self.settings)
+        return self._finished(dense_student(transfer, self.settings.student), transfer, "Training the dense network")
 
-    def _graduate(self, job: Job[Learner], lessons: Lessons, task: str) -> tuple[VotingNetwork, int]:
+    def _finished(self, job: Job[Learner], transfer: TransferSet, task: str) -> tuple[VotingNetwork, int]:
         """The frozen network in the labels' own units, and how many parameters learned it."""
         [learner] = side_by_side([job], task, self.progress)
-        if not np.isfinite(lessons.loss(learner)):
+        if not np.isfinite(transfer.loss(learner)):
             raise VotenError("Training stopped: the loss is not finite. Try a lower learning_rate in model.distilling.")
-        learner, encoding = arranged(lessons.survey(learner)), lessons.course.encoding
-        network = freeze(learner, lessons.basis, encoding.names, output_names(encoding.classes, len(encoding.outputs)))
-        rescale_outputs(network, self.course.scale, self.course.centre + self.course.scale * lessons.shift(learner))
+        learner, encoding = arranged(transfer.activations(learner)), transfer.training.encoding
+        network = freeze(learner, transfer.basis, encoding.names, output_names(encoding.classes, len(encoding.outputs)))
+        rescale_outputs(
+            network, self.training.scale, self.training.centre + self.training.scale * transfer.shift(learner)
+        )
         straighten(network)
         hold(network, encoding.directions)
         rows = self.data.narrowed(network.features).splits["train"]
