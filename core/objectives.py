@@ -119,7 +119,9 @@ class Classes(Objective):
         return np.asarray(-(softmax(class_logits(taught)) * log_softmax(class_logits(logits))).sum(1))
 
     def prior(self, labels: Array, weights: Array | None) -> Array:
-        logits = np.log(np.bincount(labels, weights, self.count) + 1.0).astype(np.float32)
+        totals = np.zeros(self.count, np.int64 if weights is None else weights.dtype)
+        np.add.at(totals, labels, 1 if weights is None else weights)
+        logits = np.log(totals + 1, dtype=float).astype(np.float32)
         return np.asarray(np.diff(logits) if self.count == 2 else logits - logits.mean())
 
     def scorer(self, metric: str, labels: Array, weights: Array | None = None) -> Scorer:
