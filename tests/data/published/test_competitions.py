@@ -42,7 +42,8 @@ def test_without_its_files_a_data_set_says_what_to_do(voten, name, where):
 @pytest.mark.parametrize(("name", "features"), [("MR", 112), ("RP", 103), ("HG", 28), ("AS", 31)])
 def test_synthetic_files_go_through_the_real_loader_and_say_what_they_are(voten, name, features):
     words = [f"dataset={name}", "dataset.synthetic=true", "dataset.synthetic_rows=12000"]
-    done = voten("train", *words, "model=voten_auto", "train.epochs=2", "train.batch_size=256", "--json")
+    layered = ["model=voten_auto", "model.networks=[layered]", "train.epochs=2", "train.batch_size=256"]
+    done = voten("train", *words, *layered, "--json")
     trained = json.loads(done.out)
     assert (trained["synthetic"], "synthetic" in trained["run"], "synthetic" in done.err) == (True, True, True)
     assert len(json.loads(Path(trained["run"], "encoding.json").read_text())["features"]) == features
