@@ -7,6 +7,8 @@ as `voten --help` does, does not import torch.
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from voten.runs.migrations import old_names
+
 if TYPE_CHECKING:
     from voten.api.estimators import VotenClassifier, VotenRegressor, load
     from voten.api.heatmaps import deep_taylor, guided_backprop, lrp, sensitivity
@@ -39,6 +41,8 @@ _HOMES = {
     "lrp": "api.heatmaps",
     "sensitivity": "api.heatmaps",
 }
+
+old_names.install()
 
 
 def __getattr__(name: str) -> Any:

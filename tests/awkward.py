@@ -13,9 +13,10 @@ import torch
 from builders import random_glass, start_run
 from voten.cli.main import main
 from voten.progress import SILENT
+from voten.runs.additive_run import AdditiveRun
+from voten.runs.networks import as_additive
 from voten.runs.opening import open_run
 from voten.runs.rows import with_rows
-from voten.runs.voting_run import VotingRun
 
 QUOTED = 'it\'s "x"; DROP TABLE input; --'
 LEVELS = ["O'Brien", 'say "hi";', "two\nlines", "back\\slash %s ?", "Grün", "a", "A", "NA", "'''\"\"\""]
@@ -120,6 +121,12 @@ def _as_glass(run, out):
     shape = encoding.level_counts, encoding.names, run.network.outputs
     network = random_glass(rows, *shape, hearing=[(0,), (1, 3), (2, 4, 5), (6, 7, 8, 9)], codes=encoding.codes)
     manifest = replace(run.manifest, finished=None)
-    parts = {"manifest": manifest, "config": run.config, "history": [], "encoding": encoding, "network": network}
-    metrics = {"glass": True, "parameters": 0, "seconds": 0}
-    VotingRun.assemble(run.sample, metrics, path=start_run(out, manifest, run.config), **parts).finish()
+    parts = {
+        "manifest": manifest,
+        "config": run.config,
+        "history": [],
+        "encoding": encoding,
+        "model": as_additive(network, encoding),
+    }
+    metrics = {"parameters": 0, "seconds": 0}
+    AdditiveRun.assemble(run.sample, metrics, path=start_run(out, manifest, run.config), **parts).finish()

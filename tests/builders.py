@@ -16,6 +16,7 @@ from voten.data.preparing import prepare
 from voten.fitting.trained import Trained
 from voten.runs.folder import new_run
 from voten.runs.manifest import new_manifest
+from voten.runs.networks import as_additive
 from voten.voting.glass import straighten
 from voten.voting.knots import FeatureKnots
 from voten.voting.learn.tables import build_network
@@ -187,8 +188,8 @@ def glass_run(frame, out):
             rows, labels=answers.argmax(1) if encoding.classes else answers[:, 0].astype(np.float32)
         )
     manifest = new_manifest(config, encoding.task, data.fingerprint, row_counts(data.splits))
-    run = Trained(network, 0, 0.0).as_run(start_run(out, manifest, config), manifest, config, data)
-    return replace(run, metrics=run.metrics | {"glass": True}).finish()
+    trained = Trained(as_additive(network, encoding), 0, 0.0)
+    return trained.as_run(start_run(out, manifest, config), manifest, config, data).finish()
 
 
 def frame_for(task):

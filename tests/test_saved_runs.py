@@ -30,13 +30,17 @@ def test_a_saved_run_opens_and_scores_as_it_did(voten, folder):
     assert voten.json("report", run)["bytes"]
     if (folder / "predictions.csv").exists():
         voten("predict", run, "--input", new_rows(folder), "--output", "out.csv")
-        pd.testing.assert_frame_equal(pd.read_csv("out.csv"), pd.read_csv(folder / "predictions.csv"), rtol=1e-4)
+        pd.testing.assert_frame_equal(
+            pd.read_csv("out.csv"), pd.read_csv(folder / "predictions.csv"), rtol=1e-6, atol=1e-6
+        )
 
 
 @pytest.mark.parametrize("folder", [x for x in RUNS if (x / "relevance.csv").exists()], ids=lambda folder: folder.name)
 def test_a_saved_run_explains_as_it_did_and_has_its_rows(voten, folder):
     voten("relevance", folder, "--input", new_rows(folder), "--output", "out.csv", "--figure", "out.png")
     found, expected = pd.read_csv("out.csv"), pd.read_csv(folder / "relevance.csv")
-    pd.testing.assert_frame_equal(found, expected, rtol=1e-5, atol=1e-5)
+    # The release's kernel rounded in single precision, and differs by up to 1.7e-6 of this from its own scorer.
+    largest = expected.iloc[:, 4:].abs().max(axis=None)
+    pd.testing.assert_frame_equal(found, expected, rtol=1e-6, atol=2e-6 * largest)
     run = open_run(folder)
     assert {split: len(rows) for split, rows in run.sample.items()} == run.manifest.rows

@@ -61,7 +61,7 @@ def edit(
         raise VotenError("Give one of --flatten, --set, --increasing, --decreasing and --remove.")
     with Terminal(as_json) as terminal:
         parent = terminal.open(folder, VOTING if threshold is None else TABLES)
-        from voten.voting.edit.options import Edit
+        from voten.editing.options import Edit
         from voten.workflows import edit as workflow
 
         if threshold is not None:

@@ -55,21 +55,13 @@ def predict(
         raise VotenError("--class belongs to --reasons. Add that, or leave it out.")
     check_interval(level, calibration)
     with Terminal(as_json) as terminal:
-        from voten.runs.opening import find_run
+        run = terminal.open(folder, BY_FEATURE if reasons else ANY)
+        from voten.workflows import predict as workflow
 
-        stored, file = find_run(folder, BY_FEATURE if reasons else ANY, terminal), reading.file(path)
-        from voten.workflows import quick_predict
-
-        options: dict[str, Any] = {"keep": keep or [], "verbatim": verbatim, "threshold": threshold}
-        if not reasons and level is None and quick_predict.suits(stored, file):
-            rows = quick_predict.predict(stored, file, output, terminal, **options)
-        else:
-            run = terminal.open(stored.folder)
-            from voten.workflows import predict as workflow
-
-            options |= {"level": level, "calibration": reading.file(calibration) if calibration else None}
-            rows = workflow.predict(run, file, output, terminal, reason_count=reasons, label=label, **options)
+        options: dict[str, Any] = {"keep": keep or [], "verbatim": verbatim, "threshold": threshold, "level": level}
+        options |= {"reason_count": reasons, "label": label, "calibration": calibration and reading.file(calibration)}
+        rows = workflow.predict(run, reading.file(path), output, terminal, **options)
     terminal.show(
-        {"run": str(stored.folder), "synthetic": stored.manifest.synthetic, "output": output, "samples": rows},
-        f"{stored.manifest.title}: wrote {rows:,} predictions to {output}",
+        {"run": str(run.path), "synthetic": run.manifest.synthetic, "output": output, "samples": rows},
+        f"{run.title}: wrote {rows:,} predictions to {output}",
     )

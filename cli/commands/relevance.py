@@ -29,7 +29,7 @@ def relevance(
     rule: Annotated[
         Literal["exact", "stable", "paper", "shapley"] | None,
         typer.Option(
-            help="exact, the default for a glass network, gives its true Shapley values. stable, the default for "
+            help="exact, the default for a glass model, gives its true Shapley values. stable, the default for "
             "others, is fast and adds up to the score; shapley is closer to the truth; paper is as published."
         ),
     ] = None,
@@ -56,11 +56,13 @@ def relevance(
     """
     with Terminal(as_json) as terminal:
         run = terminal.open(folder, BY_FEATURE)
+        from voten.explaining.attribution import Rule
+        from voten.runs.rows import all_rows
         from voten.workflows import relevance as workflow
 
         chosen = reading.selection(run, path, rows, most, label)
-        against = reading.file(background) if background else None
-        explainer = workflow.explainer_for(run, rule, against, permutations, halfway, terminal)
+        against = all_rows(run, reading.file(background), terminal) if background else None
+        explainer = run.explainer(Rule(rule, against, permutations, halfway), terminal)
         result = workflow.relevance(run, chosen, explainer, saving.destination(), terminal)
     summary, features = result.summary, run.encoding.features
     record: dict[str, Any] = {**about(run), "rule": explainer.rule, "samples": summary.rows, "global": result.overall}

@@ -23,6 +23,7 @@ Array = NDArray[Any]
 Places = tuple[Array, Array | None]  # each row's slot and fraction. Levels have no fractions
 
 MISSING, MEAN, FIRST = 0, 1, 2
+EVEN = 1e-10  # of a step between knots: steps that differ by less are equal
 OPERATIONS: dict[str, Callable[[Any, Any], Any]] = {
     "/": operator.truediv,
     "*": operator.mul,
@@ -109,14 +110,14 @@ class Numeric:
         return np.array([math.nan, math.nan, *self.special, *self.knots])
 
     @cached_property
-    def _corners(self) -> tuple[Array, Array]:
+    def corners(self) -> tuple[Array, Array]:
         """The knots and their slots. Even steps lie on one line, which spares the search among them."""
         knots, slots = np.array(self.knots), np.arange(self.first, self.size, dtype=float)
-        even = len(knots) > 2 and np.array_equal(knots, np.linspace(knots[0], knots[-1], len(knots)))
+        even = len(knots) > 2 and np.ptp(np.diff(knots)) <= EVEN * (knots[1] - knots[0])
         return (knots[[0, -1]], slots[[0, -1]]) if even else (knots, slots)
 
     def places(self, values: Array) -> Places:
-        positions = np.interp(values, *self._corners)
+        positions = np.interp(values, *self.corners)
         for slot, code in enumerate(self.special, FIRST):
             positions[values == code] = slot
         positions[np.isnan(values)] = MISSING

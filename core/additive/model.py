@@ -1,21 +1,20 @@
 """The readable model."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import Self
+from typing import Any, Self, TypeVar
 
 import numpy as np
 
-from voten.additive.axes import Array, Batch
+from voten.additive.axes import Array
 from voten.additive.links import Classes, Quantity, check_threshold
-from voten.additive.one_row import OneRow
 from voten.additive.terms import Sum, Term
 from voten.columns.building import Record, exposure_reader, readers_for
 from voten.columns.readers import Reader
 
-ROWS_AT_ONCE = 8192  # so that a pass over any number of rows stays in the cache
 LOG_LINKS = ("poisson", "gamma", "tweedie")
+
+Logits = TypeVar("Logits", bound=Any)  # an array or a tensor
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,23 +51,6 @@ class Additive(Sum):
         kept = {term.name for term in terms if term.is_curve}
         return replace(self, terms=tuple(terms), columns={x: read for x, read in self.columns.items() if x in kept})
 
-    def batches(self, values: Array) -> Iterator[tuple[slice, Batch]]:
-        for start in range(0, len(values), ROWS_AT_ONCE):
-            rows = slice(start, start + ROWS_AT_ONCE)
-            yield rows, Batch.of(self.features, values[rows])
-
-    def logits(self, values: Array) -> Array:
-        """From encoded rows `[row, feature]` to `[row, output]`. Two classes, like a quantity, have one output."""
-        logits = np.empty((len(values), len(self.intercept)))
-        for rows, batch in self.batches(values):
-            logits[rows] = self.total(batch)
-        return logits
-
-    @cached_property
-    def one_row(self) -> OneRow:
-        """`logits`, from a list to a list."""
-        return OneRow(self, self.features)
-
 
 def columns_of(encoding: Record) -> dict[str, Reader]:
     return {feature["name"]: read for feature, read in zip(encoding["features"], readers_for(encoding), strict=True)}
@@ -82,9 +64,10 @@ def link_of(encoding: Record) -> Classes | Quantity:
     return Quantity(encoding["target_offset"], encoding["loss"] in LOG_LINKS, exposure_reader(encoding))
 
 
-def across_classes(logits: Array) -> Array:
+def across_classes(logits: Logits) -> Logits:
     """Each output's score: its logit less the mean of all, if there are several."""
-    return logits - logits.mean(-1, keepdims=True) if logits.shape[-1] > 1 else logits
+    scores: Logits = logits - logits.mean(-1)[..., None] if logits.shape[-1] > 1 else logits
+    return scores
 
 
 def class_weights(classes: Array, outputs: int) -> Array:

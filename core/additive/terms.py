@@ -1,12 +1,14 @@
 """A term is a table over one or two axes, and a score is a sum of terms."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from voten.additive.axes import Array, Axis, Batch, Concept, Knots, Levels
+
+ROWS_AT_ONCE = 8192  # so that a pass over any number of rows stays in the cache
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,6 +107,18 @@ class Sum:
             elif term.outputs:
                 totals[term.outputs] += term.live_votes(batch)
         return totals.T
+
+    def batches(self, values: Array) -> Iterator[tuple[slice, Batch]]:
+        for start in range(0, len(values), ROWS_AT_ONCE):
+            rows = slice(start, start + ROWS_AT_ONCE)
+            yield rows, Batch.of(self.features, values[rows])
+
+    def logits(self, values: Array) -> Array:
+        """From encoded rows `[row, feature]` to `[row, output]`. Two classes, like a quantity, have one output."""
+        logits = np.empty((len(values), len(self.intercept)))
+        for rows, batch in self.batches(values):
+            logits[rows] = self.total(batch)
+        return logits
 
 
 def side_by_side(sums: Sequence[Sum]) -> Sum:

@@ -22,30 +22,25 @@ from sklearn.utils.validation import (
     validate_data,
 )
 
+from voten.additive.links import check_threshold
 from voten.api.explaining import Explaining
 from voten.api.frames import WARNINGS, as_pandas, fit_frame, frame_config
 from voten.api.parameters import as_list, chosen_columns, each_once, one_of, one_pair, plain, seed_of, special_values
-from voten.config.schema import Config, ReadingConfig, parse
+from voten.config.schema import Config, ReadingConfig
 from voten.data.dataset import Rows
-from voten.data.encoding import Encoding
 from voten.data.files.inputs import check_exposed, encoded_chunks
 from voten.data.files.tables import FrameTable
+from voten.editing.options import Edit
 from voten.errors import VotenError
-from voten.explaining.histograms import Histograms
 from voten.fitting.calibrating import run_intervals
 from voten.judging.thresholds import decided
 from voten.metrics import Array
 from voten.runs.folder import PRUNED, new_run
 from voten.runs.kinds import VOTING
-from voten.runs.migrations.config import migrated_config, stored_fields
-from voten.runs.migrations.encoding import migrated_encoding
+from voten.runs.migrations.pickles import pickled_run
 from voten.runs.opening import open_run, open_stored
 from voten.runs.rows import with_other_rows, with_rows
-from voten.runs.stored import StoredRun
 from voten.runs.voting_run import VotingRun
-from voten.scorer.answers import check_threshold
-from voten.training.tensors import as_arrays
-from voten.voting.edit.options import Edit
 from voten.voting.prune.options import PruneOptions
 from voten.workflows import edit as editing
 from voten.workflows import prune as pruning
@@ -196,18 +191,8 @@ class _Estimator(Explaining, BaseEstimator):  # type: ignore[misc]
         return copied
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        run = state.get("run_")
-        if isinstance(run, VotingRun):  # format 1 pickled the objects themselves, with tensors
-            pickled: dict[str, Any] = run.sample
-            state["run_"] = replace(
-                run,
-                config=migrated_config(stored_fields(run.config), format_version=1),
-                encoding=parse(Encoding, migrated_encoding(stored_fields(run.encoding), format_version=1)),
-                sample={split: Rows(**as_arrays(rows.arrays())) for split, rows in pickled.items()},
-                histograms=[Histograms(**as_arrays(vars(nodes))) for nodes in run.histograms],
-            )
-        elif run:
-            state["run_"] = open_stored(StoredRun(Path(run["folder"]), run["files"]), VOTING)
+        if "run_" in state:
+            state["run_"] = open_stored(pickled_run(state["run_"]), VOTING)
         super().__setstate__(type(self)().get_params() | state)  # an older release had fewer options
 
     def _keep(self, run: VotingRun, folder: Path | None = None) -> None:
@@ -297,7 +282,7 @@ class _Estimator(Explaining, BaseEstimator):  # type: ignore[misc]
 
     def _logits(self, rows: Rows) -> Array:
         check_exposed(self.run_.encoding, rows.exposures, WARNINGS)
-        return rows.logits_of(self.run_.in_double)  # so that rounding does not depend on the batch
+        return rows.logits_of(self.run_.in_double)
 
 
 class VotenClassifier(ClassifierMixin, _Estimator):  # type: ignore[misc]

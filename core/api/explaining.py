@@ -15,15 +15,13 @@ from voten.api.frames import WARNINGS
 from voten.api.parameters import one_pair
 from voten.data.dataset import Rows
 from voten.errors import VotenError
-from voten.explaining.attribution import Explainer, attribute, gathered
+from voten.explaining.attribution import PERMUTATIONS, Explainer, Rule, attribute, gathered
 from voten.explaining.reasons import reason_class
 from voten.figures.paths import draw_paths
 from voten.figures.relevance import draw_beeswarm, draw_waterfall
 from voten.metrics import Array
 from voten.runs.rows import with_rows_if_found
 from voten.runs.voting_run import VotingRun
-from voten.voting.explain.explainer import choose_explainer
-from voten.voting.explain.shapley import PERMUTATIONS
 from voten.voting.explain.trace import Trace
 from voten.workflows import report as reporting
 from voten.workflows.effects import chosen_effects, draw_page, output_for
@@ -86,7 +84,7 @@ class Explaining:
         """For the class `label`, or each row's predicted class; or for the quantity, in its units."""
         rows, run = self._rows(X), self.run_
         against = None if background is None else self._rows(background)
-        explainer = choose_explainer(run, rule, against, permutations, progress=WARNINGS)
+        explainer = run.explainer(Rule(rule, against, permutations), WARNINGS)
         index = X.index if isinstance(X, pd.DataFrame) else None
         explain = partial(_relevance, explainer, run, self._subjects(), rows, index)
         if label is not None or not run.encoding.classes:
@@ -142,7 +140,7 @@ class Explaining:
         """A waterfall for one row, or a beeswarm for several. Both are for one class, by default the second of two."""
         rows, run, encoding = self._rows(X), self._run(), self.run_.encoding
         subject = reason_class(encoding, _text(label))
-        parts = attribute(run, choose_explainer(run), [rows], encoding.classes[subject] if encoding.classes else None)
+        parts = attribute(run, run.explainer(), [rows], encoding.classes[subject] if encoding.classes else None)
         found, values = gathered(parts).relevance, rows.values
         title = f"What raises {encoding.outcome_level(subject)}"
         unit, factors = encoding.drawn_unit(of_totals=len(rows) == 1), encoding.objective.has_factors
@@ -160,7 +158,7 @@ class Explaining:
         return self.run_
 
     def _trace(self, row: Any, label: Any, theta_s: float, theta_r: float) -> Trace:
-        run = with_rows_if_found(self._run(), WARNINGS)
+        run = with_rows_if_found(self._run(), WARNINGS).as_layered()
         if row is None:
             return Trace(run, None, _text(label), theta_s, theta_r)
         values = self._rows(row.to_frame().T if isinstance(row, pd.Series) else row).values

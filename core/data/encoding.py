@@ -251,6 +251,11 @@ class Encoding:
     def names(self) -> list[str]:
         return [feature.name for feature in self.features]
 
+    def feature_number(self, name: str) -> int:
+        if name not in self.names:
+            raise unknown("feature", name, self.names)
+        return self.names.index(name)
+
     @property
     def level_counts(self) -> list[int | None]:
         """None for a numeric feature."""

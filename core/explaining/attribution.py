@@ -5,7 +5,7 @@ A class's score is its logit less the mean of all logits. With one output, it is
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from typing import Any, Protocol, TypeVar
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -16,7 +16,7 @@ from voten.model import Model
 from voten.objectives import Classes
 from voten.progress import SILENT, Progress
 
-Logits = TypeVar("Logits", bound=Any)  # an array or a tensor
+PERMUTATIONS = 32
 
 
 @dataclass(frozen=True)
@@ -26,6 +26,15 @@ class Attribution:
     score: Array  # [row]
     error: Array | None = None  # [row, feature]: the standard error of sampled values
     near_zero: Array | None = None  # [row]: whether one of the paper's divisors was near zero
+
+
+class Rule(NamedTuple):
+    """How a score is shared out."""
+
+    name: str | None = None  # by default the model's best
+    background: Rows | None = None  # for exact and shapley: the rows that each row is compared with
+    permutations: int = PERMUTATIONS  # for shapley
+    halfway: bool = True  # for stable
 
 
 class Explainer(Protocol):
@@ -40,20 +49,9 @@ class Predictor(Protocol):
     """A run on a table, of any kind."""
 
     @property
-    def network(self) -> Model: ...
+    def model(self) -> Model: ...
     @property
     def encoding(self) -> Encoding: ...
-
-
-def class_weights(classes: Array, outputs: int) -> Array:
-    """`[row, output]`: a row's score is the sum of these times its logits."""
-    return 2.0 * classes[:, None] - 1 if outputs == 1 else (classes[:, None] == np.arange(outputs)) - 1 / outputs
-
-
-def across_classes(logits: Logits) -> Logits:
-    """Each output's score: its logit less the mean of all, if there are several."""
-    scores: Logits = logits - logits.mean(1)[:, None] if logits.shape[1] > 1 else logits
-    return scores
 
 
 @dataclass(frozen=True)
@@ -68,7 +66,7 @@ def classes_to_explain(run: Predictor, rows: Rows, label: str | None) -> Array:
     if label is not None:
         return np.full(len(rows), run.encoding.class_number(label))
     if isinstance(objective := run.encoding.objective, Classes):
-        return objective.decisions(run.network.logits(rows.values))
+        return objective.decisions(run.model.logits(rows.values))
     return np.ones(len(rows), np.int64)
 
 

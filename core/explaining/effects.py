@@ -9,9 +9,9 @@ from typing import Protocol
 import numpy as np
 import pandas as pd
 
+from voten.additive.model import across_classes
 from voten.data.dataset import Rows
 from voten.data.encoding import Encoding
-from voten.explaining.attribution import across_classes
 from voten.explaining.curves import Curve, joined, sample_curve
 from voten.explaining.histograms import Histograms
 from voten.explaining.maps import Slice, maps_of
@@ -156,7 +156,11 @@ def model_effects(
         """A feature's effect, and the margin of its band."""
         feature, margin = encoding.features[number], margins.get(number)
         about = feature.name, outputs, feature, histograms, number, bends.get(number), unweighted[:, number]
-        band = sample_curve(lambda values: margin(values, effect(values)), *about, encoding.rarest) if margin else None
+        band = (
+            sample_curve(lambda values: margin(values[:, 0], effect(values)), *about, encoding.rarest)
+            if margin
+            else None
+        )
         return sample_curve(effect, *about, encoding.rarest), band
 
     scores = across_classes(model.logits(terms.rows))

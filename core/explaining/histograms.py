@@ -41,6 +41,12 @@ class Histograms:
                 counts[node] = np.bincount(pooled(bins, rarest), weights[known], BINS).round()
         return cls(edges, counts)
 
+    def quantiles(self, node: int, count: int) -> Array:
+        """So many values that are spread as the node's are, each in the middle of its bin."""
+        edges, reached = self.edges[node], self.counts[node].cumsum()
+        bins = np.searchsorted(reached, (np.arange(count) + 0.5) / count * reached[-1])
+        return np.asarray((edges[bins] + edges[bins + 1]) / 2, np.float32)
+
 
 def _range(values: Array, rarest: int) -> tuple[float, float]:
     skipped = min(max(int(TAIL * len(values)), rarest - 1), (len(values) - 1) // 2)

@@ -1,18 +1,20 @@
 """A model as an ONNX graph of standard operators. Each input and output has one value a row, and sums are doubles."""
 
 import math
+from collections.abc import Sequence
 from functools import partial, reduce
 
 import numpy as np
 
+from voten.additive.axes import FIRST, MEAN, MISSING, Axis, Concept, Levels
+from voten.additive.links import LARGEST_LOG, Classes, Quantity
+from voten.additive.terms import Sum, Term, side_by_side
 from voten.columns.readers import DatePart, Level, Number, Reader, Time
 from voten.errors import VotenError
 from voten.export.inputs import expectations, input_names, inputs
 from voten.export.onnx_graph import DOUBLE, INT64, STRING, Graph, Value
 from voten.export.onnx_reading import Reading
-from voten.scorer.answers import LARGEST_LOG, Classes, Quantity
-from voten.scorer.loading import Model
-from voten.scorer.network import FIRST, MEAN, MISSING, Layer, Voter
+from voten.runs.portable import Portable
 
 VOTES_AT_ONCE = 512  # for each row, which bounds the memory of a large batch
 
@@ -25,12 +27,12 @@ KINDS: dict[type[Reader], str] = {
 HEADING = "A voting network, exported by voten. A row with a value that cannot be read gets NaN, and an empty class."
 
 
-def expected(model: Model) -> list[str]:
+def expected(model: Portable) -> list[str]:
     renamed = [f"{column!r} is the input {name!r}" for column, name in input_names(model).items() if name != column]
     return [*expectations(model, KINDS), *renamed]
 
 
-def graph_of(model: Model, title: str) -> bytes:
+def graph_of(model: Portable, title: str) -> bytes:
     if not model.readers:
         raise VotenError("This network reads no feature, so an ONNX graph could not tell how many rows there are.")
     names = input_names(model)
@@ -39,65 +41,69 @@ def graph_of(model: Model, title: str) -> bytes:
     reading = Reading(graph, {column: graph.input(names[column], kind) for column, kind in kinds.items()})
     values = graph.columns([reading.feature(reader) for reader in model.readers])
     zeros = graph("Expand", 0.0, graph("Concat", graph("Shape", values, end=1), [1], axis=0))
-    for layer in model.layers:
-        values = _totals(graph, layer, values, zeros)
+    for stage in model.stages:
+        if stage.centre is not None:
+            standard = graph("Div", graph("Sub", values, stage.centre), stage.scale)
+            values = graph("Mul", graph("Sigmoid", standard), stage.tops)
+        values = _totals(graph, stage.total, stage.total.features, values, zeros)
 
-    if isinstance(model.answers, Classes):
-        _classes(graph, model.answers, values, reading)
+    if isinstance(model.link, Classes):
+        _classes(graph, model.link, values, reading)
     else:
-        _quantities(graph, model.answers, graph("Gather", values, 0, axis=1), reading)
+        _quantities(graph, model.link, graph("Gather", values, 0, axis=1), reading)
     return graph.serialised("\n".join([HEADING, repr(title), *expected(model)]))
 
 
-def _totals(graph: Graph, layer: Layer, values: Value, zeros: Value) -> Value:
-    """From `[row, voter]` to `[row, target]`. `zeros` is `[row, 1]`."""
-    if layer.centre is not None:
-        values = graph(
-            "Mul", graph("Sigmoid", graph("Div", graph("Sub", values, layer.centre), layer.scale)), layer.tops
-        )
-    totals = graph("Add", zeros, layer.constant)
-    heard = [number for number, voter in enumerate(layer.voters) if voter.targets]
-    size = max(1, VOTES_AT_ONCE // max(1, len(layer.targets)))
-    for group in (heard[start : start + size] for start in range(0, len(heard), size)):
-        voters = [layer.voters[number] for number in group]
-        totals = graph("Add", totals, _votes(graph, voters, graph("Gather", values, group, axis=1)))
+def _totals(graph: Graph, total: Sum, features: Sequence[str], values: Value, zeros: Value) -> Value:
+    """From `[row, feature]` to `[row, output]`. `zeros` is `[row, 1]`."""
+    if concepts := [axis for axis in total.axes if isinstance(axis, Concept)]:
+        sums = _totals(graph, side_by_side([x.inputs for x in concepts]), features, values, zeros)
+        values = graph("Concat", values, sums, axis=1)
+    columns = {key: column for column, key in enumerate([*features, *concepts])}
+    totals, live = graph("Add", zeros, total.intercept), [term for term in total.terms if term.outputs]
+    size = max(1, VOTES_AT_ONCE // len(total.intercept))
+    for terms in (live[start : start + size] for start in range(0, len(live), size)):
+        own = [columns[term.concept or term.features[0]] for term in terms]
+        totals = graph("Add", totals, _votes(graph, terms, graph("Gather", values, own, axis=1)))
     return totals
 
 
-def _votes(graph: Graph, voters: list[Voter], values: Value) -> Value:
-    """The sum of these voters' votes: `[row, target]`."""
-    starts = np.cumsum([0, *(len(voter.votes) for voter in voters)])[:-1]
-    slots, shares = _on_curves(graph, voters, values)
+def _votes(graph: Graph, terms: list[Term], values: Value) -> Value:
+    """The sum of these terms' votes: `[row, output]`."""
+    axes = [term.axes[0] for term in terms]
+    starts, special = np.cumsum([0, *(axis.size for axis in axes)])[:-1], [x.points[FIRST : x.first] for x in axes]
+    slots, shares = _on_curves(graph, axes, values)
     cases = [(graph("IsNaN", values), MISSING)]
-    for place in range(max(len(voter.special) for voter in voters)):
-        codes = [voter.special[place] if place < len(voter.special) else math.nan for voter in voters]
+    for place in range(max(map(len, special))):
+        codes = [float(own[place]) if place < len(own) else math.nan for own in special]
         cases.append((graph("Equal", values, codes), FIRST + place))
     for test, slot in cases:
         slots, shares = graph("Where", test, slot, slots), graph("Where", test, 0.0, shares)
     slots = graph("Add", slots, starts)
-    votes = np.concatenate([*(voter.votes for voter in voters), voters[-1].votes[-1:]])
+    votes = np.concatenate([*(term.table for term in terms), terms[-1].table[-1:]])
     table = graph("Cast", votes.astype(np.float32), to=DOUBLE)
     both = graph("Gather", table, graph("Concat", slots, graph("Add", slots, 1), axis=1))
     weights = graph("Unsqueeze", graph("Concat", graph("Sub", 1.0, shares), shares, axis=1), [2])
     return graph("ReduceSum", graph("Mul", both, weights), [1], keepdims=0)
 
 
-def _on_curves(graph: Graph, voters: list[Voter], values: Value) -> tuple[Value, Value]:
+def _on_curves(graph: Graph, axes: list[Axis], values: Value) -> tuple[Value, Value]:
     """By bisection: each value's slot, and its share of the way to the next. Levels are knots, from -1 for unseen."""
-    own = [voter.knots or list(range(-1, len(voter.votes) - FIRST)) for voter in voters]
+    firsts = [MEAN if isinstance(axis, Levels) else axis.first for axis in axes]
+    own = [axis.points[first:] for axis, first in zip(axes, firsts, strict=True)]
     width = 2 ** max(map(len, own)).bit_length()
-    knots, steepness = np.full((len(voters), width), math.inf), np.zeros((len(voters), width))
+    knots, steepness = np.full((len(axes), width), math.inf), np.zeros((len(axes), width))
     for number, places in enumerate(own):
         knots[number, : len(places)], steepness[number, : len(places) - 1] = places, 1 / np.diff(places)
     lows, highs = knots[:, 0], [float(places[-1]) for places in own]
     inside = graph("Min", graph("Max", graph("Where", graph("IsNaN", values), lows, values), lows), highs)
-    flat, bases = graph.constant(knots.ravel()), np.arange(len(voters)) * width
+    flat, bases = graph.constant(knots.ravel()), np.arange(len(axes)) * width
     below = graph.constant(bases)
     while width := width // 2:
         further = graph("Add", below, width)
         below = graph("Where", graph("Less", inside, graph("Gather", flat, further)), below, further)
     shares = graph("Mul", graph("Sub", inside, graph("Gather", flat, below)), graph("Gather", steepness.ravel(), below))
-    return graph("Add", below, [voter.first if voter.knots else MEAN for voter in voters] - bases), shares
+    return graph("Add", below, firsts - bases), shares
 
 
 def _unless_faulty(reading: Reading, blank: float | str, value: Value) -> Value:

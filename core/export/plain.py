@@ -16,8 +16,9 @@ def single(numbers: Sequence[float]) -> Sequence[float]:
 
 @dataclass
 class Levels:
-    """A voter with a vote for each of its `targets` at each level."""
+    """A vote for each of the `targets` at each level of the feature `of`."""
 
+    of: str
     targets: list[str]
     missing: Votes
     unseen: Votes
@@ -34,11 +35,13 @@ class Levels:
 
 @dataclass
 class Curves:
-    """A voter with a vote for each of its `targets` at each knot. Votes go straight between knots, and flat beyond.
+    """A vote for each of the `targets` at each knot. Votes go straight between knots, and flat beyond.
 
-    With `squash`, a value is first standardised by that centre and scale, and a sigmoid takes it among the knots.
+    The value is that of the node `of`, or a sum of curves. With `squash`, it is first standardised by that centre and
+    scale, and a sigmoid takes it among the knots.
     """
 
+    of: "str | Sum"
     targets: list[str]
     knots: dict[float, Votes]
     missing: Votes = ()
@@ -65,15 +68,16 @@ class Curves:
 
 
 @dataclass
-class Layer:
-    """Each target's value is its constant plus the votes that it hears."""
+class Sum:
+    """Each target's value is its constant plus the votes that it gets."""
 
     constants: dict[str, float]
-    voters: dict[str, Levels | Curves]
+    terms: list[Levels | Curves]
 
     def __call__(self, values: dict[str, float]) -> dict[str, float]:
-        totals = dict(zip(self.constants, single(list(self.constants.values())), strict=True))
-        for name, voter in self.voters.items():
-            for target, vote in zip(voter.targets, voter(values[name]), strict=True):
+        totals = dict(self.constants)
+        for term in self.terms:
+            [value] = [values[term.of]] if isinstance(term.of, str) else term.of(values).values()
+            for target, vote in zip(term.targets, term(value), strict=True):
                 totals[target] += vote
         return totals

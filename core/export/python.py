@@ -12,14 +12,15 @@ from typing import Any
 import numpy as np
 
 from voten import errors
+from voten.additive import links
+from voten.additive.axes import FIRST, MEAN, MISSING, Concept, Levels
+from voten.additive.terms import Term
 from voten.columns import readers, spellings
 from voten.export import plain
 from voten.export.inputs import expectations
-from voten.scorer import answers
-from voten.scorer.loading import Model
-from voten.scorer.network import FIRST, MEAN, MISSING, Layer, Voter
+from voten.runs.portable import Portable, Stage
 
-CARRIED = [errors, spellings, readers, plain, answers]
+CARRIED = [errors, spellings, readers, plain, links]
 KINDS: dict[type[readers.Reader], str] = {
     readers.Number: "Numbers, or their text",
     readers.Level: "Levels, as text or numbers",
@@ -40,16 +41,16 @@ PREDICT = """def predict(row: Row) -> dict[str, Any]:
 """
 
 
-def expected(model: Model) -> list[str]:
+def expected(model: Portable) -> list[str]:
     return expectations(model, KINDS)
 
 
-def source(model: Model, title: str) -> bytes:
-    features = zip(model.layers[0].voters, model.readers, strict=True)
+def source(model: Portable, title: str) -> bytes:
+    features = zip(model.stages[0].total.features, model.readers, strict=True)
     levels = {feature["name"]: feature["levels"] for feature in model.encoding["features"]}
-    lines = ["FEATURES = {", *(f"    {voter.name!r}: {_call(reader)}," for voter, reader in features), "}", ""]
-    lines += ["LAYERS = [", *(f"    {line}" for layer in model.layers for line in _layer(layer, levels)), "]", ""]
-    lines += [f"ANSWERS = {_call(model.answers)}", "", "", PREDICT]
+    lines = ["FEATURES = {", *(f"    {name!r}: {_call(reader)}," for name, reader in features), "}", ""]
+    lines += ["LAYERS = [", *(f"    {line}" for stage in model.stages for line in _sum(stage, levels)), "]", ""]
+    lines += [f"ANSWERS = {_call(model.link)}", "", "", PREDICT]
     own = "\n".join(lines)
     comments = [f"# {line}" for text in [repr(title), *expected(model)] for line in textwrap.wrap(text, 116)]
     return "\n".join([HEADING, *comments, "", _needed_by(own), "", "", own]).encode()
@@ -71,35 +72,36 @@ def _call(value: Any) -> str:
     return f"{type(value).__name__}({', '.join(arguments)})"
 
 
-def _layer(layer: Layer, levels: dict[str, list[str]]) -> Iterator[str]:
-    constants = ", ".join(f"{name!r}: {_short(x)}" for name, x in zip(layer.targets, layer.constant, strict=True))
-    yield from ["Layer(", f"    constants={{{constants}}},", "    voters={"]
-    for number, voter in enumerate(layer.voters):
-        if voter.targets:
-            yield f"        {voter.name!r}: {'Curves' if voter.knots else 'Levels'}("
-            yield from (f"            {line}" for line in _arguments(layer, number, voter, levels))
+def _sum(stage: Stage, levels: dict[str, list[str]]) -> Iterator[str]:
+    constants = dict(zip(stage.outputs, stage.total.intercept.tolist(), strict=True))
+    yield from ["Sum(", f"    constants={constants},", "    terms=["]
+    for number, term in enumerate(stage.total.terms):
+        if term.outputs:
+            yield f"        {'Levels' if isinstance(term.axes[0], Levels) else 'Curves'}("
+            yield from (f"            {line}" for line in _arguments(stage, number, term, levels))
             yield "        ),"
-    yield from ["    },", "),"]
+    yield from ["    ],", "),"]
 
 
-def _arguments(layer: Layer, number: int, voter: Voter, levels: dict[str, list[str]]) -> Iterator[str]:
-    votes = [f"[{', '.join(map(_short, row))}]" for row in voter.votes[:, voter.targets]]
+def _arguments(stage: Stage, number: int, term: Term, levels: dict[str, list[str]]) -> Iterator[str]:
+    [axis], votes = term.axes, [f"[{', '.join(map(_short, row))}]" for row in term.table[:, term.outputs]]
 
     def table(name: str, keys: Iterable[str], first: int) -> list[str]:
         return [f"{name}={{", *(f"    {key}: {votes[slot]}," for slot, key in enumerate(keys, first)), "},"]
 
-    yield f"targets={[layer.targets[target] for target in voter.targets]},"
-    if layer.centre is not None and layer.scale is not None:
-        yield f"squash=[{_short(layer.centre[number])}, {_short(layer.scale[number])}],"
-    elif voter.votes[MISSING].any() or voter.name in levels:
+    yield from _sum(Stage(axis.inputs, [term.name]), levels) if isinstance(axis, Concept) else [f"{term.name!r},"]
+    yield f"targets={[stage.outputs[output] for output in term.outputs]},"
+    if stage.centre is not None and stage.scale is not None:
+        yield f"squash=[{_short(stage.centre[number])}, {_short(stage.scale[number])}],"
+    elif not term.concept:
         yield f"missing={votes[MISSING]},"
-    if voter.special:
-        yield from table("special", map(_short, voter.special), FIRST)
-    if voter.knots:
-        yield from table("knots", map(_short, voter.knots), voter.first)
-    else:
+    if isinstance(axis, Levels):
         yield f"unseen={votes[MEAN]},"
-        yield from table("levels", map(repr, levels[voter.name]), FIRST)
+        yield from table("levels", map(repr, levels[term.name]), FIRST)
+        return
+    if axis.special:
+        yield from table("special", map(_short, axis.special), FIRST)
+    yield from table("knots", map(_short, axis.knots), axis.first)
 
 
 def _short(number: float) -> str:

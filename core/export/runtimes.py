@@ -16,13 +16,13 @@ from voten.columns.readers import Number, is_blank
 from voten.errors import VotenError
 from voten.export.inputs import input_names, inputs, output_names
 from voten.export.sql_text import identifier
-from voten.scorer.loading import Model
+from voten.runs.portable import Portable
 
 Results = dict[str, pd.DataFrame]
 CHECKED_TABLE = "input"
 
 
-def in_python(content: bytes, model: Model, cells: pd.DataFrame) -> Results:
+def in_python(content: bytes, model: Portable, cells: pd.DataFrame) -> Results:
     namespace: dict[str, Any] = {}
     exec(content, namespace)
 
@@ -36,7 +36,7 @@ def in_python(content: bytes, model: Model, cells: pd.DataFrame) -> Results:
     return {"Python": pd.DataFrame(map(answer, rows), columns=output_names(model))}
 
 
-def in_onnxruntime(content: bytes, model: Model, cells: pd.DataFrame) -> Results:
+def in_onnxruntime(content: bytes, model: Portable, cells: pd.DataFrame) -> Results:
     """The graph takes numbers as doubles, so a row with a cell that is no number never reaches it."""
     if not find_spec("onnxruntime"):
         return {}
@@ -58,7 +58,7 @@ def in_onnxruntime(content: bytes, model: Model, cells: pd.DataFrame) -> Results
     return {"onnxruntime": found[reaches].reindex(found.index)}
 
 
-def in_sqlite(content: bytes, model: Model, cells: pd.DataFrame) -> Results:
+def in_sqlite(content: bytes, model: Portable, cells: pd.DataFrame) -> Results:
     """`cells` has the query's own names, and last the column that it keeps, which numbers the rows."""
     with closing(sqlite3.connect(":memory:")) as database:
         try:

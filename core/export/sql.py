@@ -5,6 +5,9 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from voten.additive.axes import FIRST, MEAN, MISSING, Axis, Concept, Formula, Levels
+from voten.additive.links import LARGEST_LOG, Classes, Quantity
+from voten.additive.terms import Sum, Term
 from voten.columns.readers import DatePart, Level, Number, Reader, Time
 from voten.errors import VotenError
 from voten.export.inputs import expectations, inputs
@@ -12,9 +15,7 @@ from voten.export.sql_names import SYSTEM_COLUMNS, names_in_sql
 from voten.export.sql_reading import read_features
 from voten.export.sql_steps import Steps
 from voten.export.sql_text import double, identifier, joined, literal, number, plus, search
-from voten.scorer.answers import LARGEST_LOG, Classes, Quantity
-from voten.scorer.loading import Model
-from voten.scorer.network import FIRST, MEAN, MISSING, Layer, Voter
+from voten.runs.portable import Portable, Stage
 
 MOST_VOTES = 100_000  # beyond this, a database takes minutes to plan the query
 MOST_COLUMNS = 1_600  # in a step. PostgreSQL takes no more, and SQLite 2,000
@@ -32,24 +33,27 @@ HEADING = [
 ]
 
 
-def expected(model: Model, renamed: Mapping[str, str]) -> list[str]:
+def expected(model: Portable, renamed: Mapping[str, str]) -> list[str]:
     return [*expectations(model, KINDS), *(f"{name!r} is called {new!r}" for name, new in renamed.items())]
 
 
-def query(model: Model, title: str, table: str, keep: Sequence[str], renamed: Mapping[str, str] | None = None) -> bytes:
+def query(
+    model: Portable, title: str, table: str, keep: Sequence[str], renamed: Mapping[str, str] | None = None
+) -> bytes:
     """`keep` names columns to copy. A dot in `table` follows a schema. `renamed` has the model's columns' new names."""
-    votes = sum(len(voter.votes) * len(voter.targets) for layer in model.layers for voter in layer.voters)
+    votes = sum(_votes_in(stage.total) for stage in model.stages)
     _check_size(votes, MOST_VOTES, "votes in its tables", "SQLite, DuckDB and PostgreSQL plan")
     columns, outputs = names_in_sql(model, keep, renamed or {})
     # SQLite would take a quoted name for text if there were no such column, unless it has its table's name.
     cells, let = {column: f"source.{identifier(columns[column])}" for column in inputs(model)}, Steps()
     values, readable, exposure = read_features(let, model, cells)
-    for layer in model.layers:
-        values = _totals(let, layer, _squashed(let, layer, values))
-    if isinstance(model.answers, Classes):
-        answers = _classes(let, model.answers, values, readable)
+    for stage in model.stages:
+        named = dict(zip(stage.total.features, _squashed(let, stage, values), strict=True))
+        values = _totals(let, stage.total, stage.outputs, named)
+    if isinstance(model.link, Classes):
+        answers = _classes(let, model.link, values, readable)
     else:
-        answers = _quantities(model.answers, values[0], readable, exposure)
+        answers = _quantities(model.link, values[0], readable, exposure)
     results = {identifier(name): own for name, own in zip(outputs.values(), answers, strict=True)}
     results |= {identifier(name): let("kept", f"source.{identifier(name)}") for name in keep}
 
@@ -70,6 +74,11 @@ def _every_row(cells: list[str]) -> str:
     return f"\n-- {reason}\nWHERE " + "\n  AND ".join(tests) if tests else ""
 
 
+def _votes_in(total: Sum) -> int:
+    own = sum(term.table[..., 0].size * len(term.outputs) for term in total.terms)
+    return own + sum(_votes_in(term.concept.inputs) for term in total.terms if term.concept)
+
+
 def _check_size(size: int, most: int, what: str, who: str) -> None:
     if size > most:
         raise VotenError(
@@ -78,40 +87,45 @@ def _check_size(size: int, most: int, what: str, who: str) -> None:
         )
 
 
-def _squashed(let: Steps, layer: Layer, values: list[str]) -> list[str]:
-    if layer.centre is None or layer.scale is None:
+def _squashed(let: Steps, stage: Stage, values: list[str]) -> list[str]:
+    if stage.centre is None or stage.scale is None:
         return values
     return [
         let("squashed", f"{number(top)} / (1 + EXP({_clamped(f'({number(centre)} - {value}) / {number(scale)}')}))")
-        for value, centre, scale, top in zip(values, layer.centre, layer.scale, layer.tops, strict=True)
+        for value, centre, scale, top in zip(values, stage.centre, stage.scale, stage.tops, strict=True)
     ]
 
 
-def _totals(let: Steps, layer: Layer, values: list[str]) -> list[str]:
-    totals = []
-    for target, (name, constant) in enumerate(zip(layer.targets, layer.constant, strict=True)):
-        terms = [f"-- {name!r}\n  {double(constant)}"]
-        for value, voter in zip(values, layer.voters, strict=True):
-            if target in voter.targets:
-                terms.append(f"-- from {voter.name!r}\n    {_vote(voter, target, value)}")
-        totals.append(let("total", joined(terms, "\n  + ")))
+def _totals(let: Steps, total: Sum, outputs: list[str], values: Mapping[str, str]) -> list[str]:
+    on_axes, totals = {term: _value(let, term, values) for term in total.terms}, []
+    for output, (name, constant) in enumerate(zip(outputs, total.intercept, strict=True)):
+        parts = [f"-- {name!r}\n  {double(constant)}"]
+        for term in total.terms:
+            if output in term.outputs:
+                vote = _vote(term.axes[0], term.table[:, output].tolist(), on_axes[term])
+                parts.append(f"-- from {term.name!r}\n    {vote}")
+        totals.append(let("total", joined(parts, "\n  + ")))
     return totals
 
 
-def _vote(voter: Voter, target: int, value: str) -> str:
-    votes: list[float] = voter.votes[:, target].tolist()
-    if not voter.knots:
+def _value(let: Steps, term: Term, values: Mapping[str, str]) -> str:
+    """On the term's axis."""
+    [axis] = term.axes
+    assert not isinstance(axis, Formula)
+    return _totals(let, axis.inputs, [term.name], values)[0] if isinstance(axis, Concept) else values[axis.feature]
+
+
+def _vote(axis: Axis, votes: list[float], value: str) -> str:
+    if isinstance(axis, Levels):
         cases = "".join(f" WHEN {level} THEN {number(vote)}" for level, vote in enumerate(votes[MEAN:], -1))
         return f"CASE {value}{cases} ELSE {double(votes[MISSING])} END"
     # Intercepts and slopes are searched apart: SQLite's planning grows with the square of the constants in arithmetic.
-    knots, curve = np.array(voter.knots), np.array(votes[voter.first :])
+    knots, curve = np.array(axis.knots), np.array(votes[axis.first :])
     slopes = np.diff(curve) / np.diff(knots)
     intercepts = [curve[0], *(curve[:-1] - slopes * knots[:-1]), curve[-1]]
-    codes = [f" WHEN {value} = {number(code)} THEN " for code in voter.special]
-    intercept = search(
-        value, voter.knots, intercepts, "".join(x + number(votes[n]) for n, x in enumerate(codes, FIRST))
-    )
-    slope = search(value, voter.knots, [0, *slopes, 0], "".join(f"{x}0" for x in codes))
+    codes = [f" WHEN {value} = {number(code)} THEN " for code in axis.special]
+    intercept = search(value, axis.knots, intercepts, "".join(x + number(votes[n]) for n, x in enumerate(codes, FIRST)))
+    slope = search(value, axis.knots, [0, *slopes, 0], "".join(f"{x}0" for x in codes))
     return f"COALESCE({intercept}\n    + {value} * {slope}, {number(votes[MISSING])})"
 
 

@@ -4,14 +4,14 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from voten.errors import VotenError, unknown
 from voten.export.inputs import inputs, output_names
-from voten.scorer.loading import Model
+from voten.runs.portable import Portable
 
 LONGEST = 63  # bytes. PostgreSQL cuts a name there
 SYSTEM_COLUMNS = {"cmax", "cmin", "ctid", "oid", "rowid", "tableoid", "xmax", "xmin"}  # would stand in for absent ones
 
 
 def names_in_sql(
-    model: Model, keep: Sequence[str], renamed: Mapping[str, str]
+    model: Portable, keep: Sequence[str], renamed: Mapping[str, str]
 ) -> tuple[dict[str, str], dict[str, str]]:
     """Of the columns that are read, and of the predictions. A name that both have is renamed in the predictions."""
     outputs = {name: renamed.get(name, name) for name in output_names(model)}

@@ -26,7 +26,7 @@ from voten.export.sql_text import (
     whole,
 )
 from voten.export.sql_times import duration
-from voten.scorer.loading import Model
+from voten.runs.portable import Portable
 
 # A text file may lose a raw one. SQLite reads this as the column e, and the others as an escape.
 CARRIAGE_RETURN = r"(SELECT e'\r' FROM (SELECT CAST(x'0d' AS TEXT) AS e) AS t)"
@@ -34,7 +34,7 @@ SPLITTER = 2**29 + 1  # by Veltkamp's method, it rounds a double to the 24 bits 
 SINGLE_RANGE = 2.0**-150, 2.0**128 - 2.0**103  # outside it, single precision has 0 and infinity
 
 
-def read_features(let: Steps, model: Model, sources: Mapping[str, str]) -> tuple[list[str], str, str | None]:
+def read_features(let: Steps, model: Portable, sources: Mapping[str, str]) -> tuple[list[str], str, str | None]:
     """The features; what is 1 for a row that can be read, and otherwise NULL; and the exposure."""
     readers = inputs(model)
     folds = {column: folding(reader) for column, reader in readers.items() if isinstance(reader, Level)}

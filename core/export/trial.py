@@ -11,8 +11,8 @@ import pandas as pd
 
 from voten.columns.readers import DatePart, Level, Number, OneHot, Reader, Time
 from voten.columns.spellings import OTHER, SECONDS
-from voten.export.inputs import currency_of, exposure_of, inputs
-from voten.scorer.loading import Model
+from voten.export.inputs import currency_of, exposure_of, feature_knots, inputs
+from voten.runs.portable import Portable
 
 USUAL_ROWS = 300
 ODD_CELLS = 30_000  # of the rows with an odd cell, in all, which bounds the time for a wide table
@@ -25,10 +25,10 @@ class Spellings(NamedTuple):
     odd: Sequence[Any]  # for which it may give no prediction, but never another
 
 
-def trial_rows(model: Model) -> tuple[pd.DataFrame, int]:
+def trial_rows(model: Portable) -> tuple[pd.DataFrame, int]:
     """The rows, and how many at the start have only usual cells. Each other has one odd cell, which nothing hides."""
     random, readers = np.random.default_rng(0), inputs(model)
-    knots = {reader.column: voter.knots for reader, voter in zip(model.readers, model.layers[0].voters, strict=True)}
+    knots = {reader.column: own for reader, own in feature_knots(model)}
     spellings = {column: _spellings(model, reader, knots.get(column, [])) for column, reader in readers.items()}
     odd = [(column, cell) for column, own in spellings.items() for cell in own.odd]
     odd = [odd[x] for x in random.permutation(len(odd))[: min(MOST_ODD_ROWS, ODD_CELLS // (len(readers) + 1))]]
@@ -42,7 +42,7 @@ def trial_rows(model: Model) -> tuple[pd.DataFrame, int]:
     return pd.DataFrame(cells, range(rows), dtype=object), USUAL_ROWS
 
 
-def _spellings(model: Model, reader: Reader, knots: list[float]) -> Spellings:
+def _spellings(model: Portable, reader: Reader, knots: list[float]) -> Spellings:
     if isinstance(reader, Level):
         return _levels(reader)
     if isinstance(reader, DatePart):
@@ -79,11 +79,9 @@ def _levels(reader: Level) -> Spellings:
     )
 
 
-def _dates(reader: DatePart, model: Model) -> Spellings:
-    pairs = zip(model.readers, model.layers[0].voters, strict=True)
-    knots = [
-        x.knots for own, x in pairs if isinstance(own, DatePart) and (own.column, own.part) == (reader.column, "year")
-    ]
+def _dates(reader: DatePart, model: Portable) -> Spellings:
+    year = reader.column, "year"
+    knots = [x for own, x in feature_knots(model) if isinstance(own, DatePart) and (own.column, own.part) == year]
     years = [min(max(round(x), 1902), 2097) for x in (knots or [[2000.0, 2024.0]])[0]]
     moments = [datetime(years[x % len(years)], 1, 1) + timedelta(minutes=8747 * x) for x in range(60)]
     day = {"day_first": "%d/%m/", "month_first": "%m/%d/", None: "%d.%m."}[reader.order]

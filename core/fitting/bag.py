@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
+from voten.additive.model import across_classes
 from voten.config.distilling import BagConfig
-from voten.explaining.attribution import across_classes
 from voten.fitting.ensemble import Ensemble, member_rows
 from voten.fitting.side_by_side import Job, side_by_side
 from voten.fitting.training_set import BAG, SHUFFLES, TrainingSet, place

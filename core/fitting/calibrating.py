@@ -9,6 +9,7 @@ from voten.judging.intervals import Intervals
 from voten.notices.repeats import copies_in_input
 from voten.progress import Progress
 from voten.runs.base import BaseRun, TableRun
+from voten.runs.rows import all_rows
 
 FEW_ROWS = 200
 REMEDY = "Give labelled rows that it has not seen, with --calibration, or in Python with calibration=(X, y)."
@@ -18,7 +19,7 @@ def asked_intervals(run: BaseRun, level: float | None, file: InputFile | None, p
     """Those of a command's `--interval` and `--calibration`."""
     if level is None:
         return None
-    unseen = Rows.joined(*(rows for rows, _ in run.read_input(file, progress, labelled=True))) if file else None
+    unseen = all_rows(run, file, progress, labelled=True) if file else None
     return run_intervals(run, level, unseen, progress)
 
 
@@ -34,7 +35,7 @@ def run_intervals(run: BaseRun, level: float, unseen: Rows | None, progress: Pro
             progress.warning(
                 f"Many calibration rows repeat a training row, so the intervals may be too narrow. {REMEDY}"
             )
-        intervals = intervals.recalibrated(run.encoding, unseen, unseen.logits_of(run.network))
+        intervals = intervals.recalibrated(run.encoding, unseen, unseen.logits_of(run.model))
     elif not intervals.rows:
         raise VotenError(f"This model was refitted on its validation rows, so they cannot set an interval. {REMEDY}")
     elif "pruning" in run.metrics:

@@ -1,11 +1,12 @@
 """One teacher, and the networks that learn from it or are compared with it."""
 
+from dataclasses import replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
-import torch
 
+from voten.additive.effects import REACH
+from voten.additive.terms import Sum
 from voten.columns.spellings import name_key
 from voten.config.schema import Config, ModelConfig
 from voten.data.dataset import Dataset
@@ -21,9 +22,11 @@ from voten.fitting.student import TransferSet, dense_student
 from voten.fitting.teacher import TeacherOutputs, fit_teacher
 from voten.fitting.trained import Trained
 from voten.fitting.training_set import TrainingSet
+from voten.runs.networks import as_additive
+from voten.runs.portable import curve_of
 from voten.training.devices import choose_device
-from voten.voting.explain.bands import Bands
-from voten.voting.glass import heard_features, straighten
+from voten.training.tensors import as_arrays
+from voten.voting.glass import straighten
 from voten.voting.learn.fused.curves import Array
 from voten.voting.learn.fused.freezing import freeze
 from voten.voting.learn.fused.learner import Learner
@@ -91,13 +94,19 @@ class Distillation:
     def _in_units(self, logits: Array) -> Array:
         return np.asarray(logits.astype(float) * self.training.scale + self.training.centre)
 
-    def bands(self) -> Bands | None:
-        """None if the bag has a single member."""
-        effects, encoding = torch.from_numpy(self.teacher.effects) * self.training.scale, self.training.encoding
+    def bands(self) -> Sum | None:
+        """The bag's mean effects with their bands, unless it has a single member.
+
+        Members share most of their rows, so they differ less than models of fresh rows would: hence the jackknife.
+        """
+        effects, folds = self.teacher.effects * self.training.scale, int(self.folds.max()) + 1
         if len(effects) < 2:
             return None
-        basis, folds = self.training.basis(member_hyperparameters(self.settings.bag))[0], int(self.folds.max()) + 1
-        return Bands.of(effects, folds, basis, encoding.names, encoding.outputs)
+        basis = as_arrays(self.training.basis(member_hyperparameters(self.settings.bag))[0].state_dict())
+        both = np.stack([effects.mean(0), REACH * effects.std(0, ddof=1) * (folds - 1) / folds**0.5], 1)
+        blocks = enumerate(zip(self.training.encoding.names, np.split(both, basis["sizes"].cumsum()), strict=False))
+        curves = [(curve_of(name, x[:, 0], basis, n), curve_of(name, x[:, 1], basis, n)) for n, (name, x) in blocks]
+        return Sum(np.zeros(effects.shape[2]), tuple(replace(mean, band=band.table) for mean, band in curves))
 
     def train(self, name: str) -> Trained:
         if name == "layered":
@@ -105,10 +114,8 @@ class Distillation:
             self.earlier_seconds = fitting.state.seconds
             return fit_layered(self.data, self.config, fitting)
         network, parameters = self.stages.network(name, self._glass if name == "glass" else self._dense)
-        facts: dict[str, Any] = {"best_epoch": None}  # a student has no epochs
-        if name == "glass":
-            facts["concepts"] = [{"concept": x, "features": inputs} for x, inputs in heard_features(network).items()]
-        return Trained(network, parameters, None, facts=facts)
+        model = as_additive(network, self.data.encoding.keep(network.features)) if name == "glass" else network
+        return Trained(model, parameters, None, facts={"best_epoch": None})  # a student has no epochs
 
     def _glass(self) -> tuple[VotingNetwork, int]:
         assert self.glass

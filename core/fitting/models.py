@@ -1,5 +1,6 @@
 """From a table and a config to a trained model, of whatever kind."""
 
+from voten.additive.links import check_threshold
 from voten.config.ignored import ignored_settings
 from voten.config.schema import Config
 from voten.config.sizing import sized
@@ -12,7 +13,6 @@ from voten.fitting.refitting import fit_twice
 from voten.fitting.selection import fit_voting
 from voten.fitting.trained import Trained
 from voten.progress import Progress
-from voten.scorer.answers import check_threshold
 from voten.training.loop import Fitting
 
 FITTERS = {"voting": fit_voting, "mlp": fit_mlp, "trees": fit_tree_model, "lightgbm": fit_tree_model}

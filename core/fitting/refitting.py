@@ -26,13 +26,13 @@ def fit_twice(fit: Fitter, data: Dataset, config: Config, fitting: Fitting) -> T
     def first_fit() -> dict[str, Any]:
         trained = fit(data, config, stages.fitting("first", "Training"))
         own, objective = trained.own_data(data), data.encoding.objective
-        scores = {x: scored(objective, own.splits[x], own.splits[x].logits_of(trained.network)) for x in learned[1:]}
-        logits = {} if data.encoding.classes else Intervals.logits(trained.network, _held_out(own, learned))
+        scores = {x: scored(objective, own.splits[x], own.splits[x].logits_of(trained.model)) for x in learned[1:]}
+        logits = {} if data.encoding.classes else Intervals.logits(trained.model, _held_out(own, learned))
         return {
             "facts": scores | {name: trained.facts[name] for name in SCORED_FACTS if name in trained.facts},
             "network": trained.facts.get("network"),
             "epochs": trained.best_epoch,
-            "trees": len(trained.network.leaves) if isinstance(trained.network, Boosted) else None,
+            "trees": len(trained.model.leaves) if isinstance(trained.model, Boosted) else None,
             "seconds": trained.seconds,
             "logits": {split: x.tolist() for split, x in logits.items()},
         }

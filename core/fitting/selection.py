@@ -55,7 +55,7 @@ def fit_voting(data: Dataset, config: Config, fitting: Fitting) -> Trained:
         if name == "dense" and name != first and not validation.is_behind(logits[first], teacher):
             continue  # at best it would be as good as the teacher
         trained[name] = distillation.train(name)
-        logits[name] = trained[name].own_data(data).splits["valid"].logits_of(trained[name].network)
+        logits[name] = trained[name].own_data(data).splits["valid"].logits_of(trained[name].model)
 
     kept = first
     if any(validation.is_behind(logits[first], rival) for rival in (teacher, *logits.values())):
@@ -68,7 +68,6 @@ def fit_voting(data: Dataset, config: Config, fitting: Fitting) -> Trained:
         )
     facts = trained[kept].facts | {
         "network": kept,
-        "glass": kept == "glass",
         "teacher": validation.scores(teacher),
         "guessing": validation.scores(valid.exposed(distillation.guessing_logits())),
         "passed_over": {name: validation.scores(own) for name, own in logits.items() if name != kept},

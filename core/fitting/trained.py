@@ -4,33 +4,34 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from voten.additive.model import Additive
+from voten.additive.terms import Sum
 from voten.baselines.boosting import Boosted
 from voten.baselines.trees import Trees
 from voten.config.schema import Config
 from voten.data.dataset import Dataset
 from voten.data.images.dataset import ImageDataset
 from voten.judging.intervals import Intervals
-from voten.runs.kinds import KINDS
+from voten.runs.kinds import run_class
 from voten.runs.manifest import Manifest
 from voten.structured.network import ImageNetwork
-from voten.voting.explain.bands import Bands
 from voten.voting.network import VotingNetwork
 
 
 @dataclass(frozen=True)
 class Trained:
-    network: VotingNetwork | ImageNetwork | Trees | Boosted
+    model: Additive | VotingNetwork | ImageNetwork | Trees | Boosted
     parameters: int  # that learned it; of trees, nodes and leaves
     seconds: float | None  # None for a model that was trained elsewhere
     history: list[dict[str, float]] = field(default_factory=list)
     best_epoch: int | None = None
     facts: dict[str, Any] = field(default_factory=dict)  # further metrics
-    bands: Bands | None = None  # for its effects
+    bands: Sum | None = None  # other estimates of its effects, with their bands
     intervals: Intervals | None = None  # if they rest on an earlier fit
 
     def own_data(self, data: Dataset) -> Dataset:
-        """Without the features that the network leaves out."""
-        return data.narrowed(self.network.features) if isinstance(self.network, VotingNetwork) else data
+        """Without the features that the model leaves out."""
+        return data.narrowed(list(self.model.features)) if isinstance(self.model, Additive | VotingNetwork) else data
 
     def as_run(self, folder: Path, manifest: Manifest, config: Config, data: Dataset | ImageDataset) -> Any:
         """A run of the manifest's kind, not yet written."""
@@ -40,12 +41,11 @@ class Trained:
         metrics["seconds"] = {} if self.seconds is None else {"fit": self.seconds}
         if isinstance(data, Dataset):
             data = self.own_data(replace(data, encoding=replace(data.encoding, threshold=config.threshold)))
-        parts: dict[str, Any] = {"encoding": data.encoding, "network": self.network, "history": self.history}
+        parts: dict[str, Any] = {"encoding": data.encoding, "model": self.model, "history": self.history}
         if self.bands:
             parts["bands"] = self.bands
         if self.intervals:
             parts["calibration"] = self.intervals
-        run_class = KINDS[manifest.kind].run_class
-        return run_class.assemble(
+        return run_class(manifest.kind, readable=isinstance(self.model, Additive)).assemble(
             data.splits, metrics | self.facts, path=folder, manifest=manifest, config=config, **parts
         )

@@ -4,9 +4,9 @@ from math import nan
 
 import numpy as np
 
+from voten.additive.links import check_threshold
 from voten.metrics import Array, weights_by_value
 from voten.objectives import Classes
-from voten.scorer.answers import check_threshold
 
 THRESHOLDS = [0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.98, 0.99]
 LEAST_CHANGE = 0.02  # of the rows or of the events: a threshold that moves fewer of both is not listed

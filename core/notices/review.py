@@ -54,7 +54,7 @@ def with_notices(run: Run, of_data: list[Notice], splits: Mapping[str, Rows], pr
     """The run with these notices and with those of its scores, and with the guess that later scores must beat."""
     split, rows = run.held_out, splits[run.held_out]
     run = replace(run, metrics={"guess": guess_from(run, splits["train"])} | run.metrics)
-    logits, threshold = rows.logits_of(run.network), getattr(run.encoding, "threshold", None)
+    logits, threshold = rows.logits_of(run.model), getattr(run.encoding, "threshold", None)
     found = score_notices(Trial(run, ROW_NAMES[split], rows, logits, run.metrics[split], threshold))
     if split == "valid":  # an estimator shows no score
         found = [notice for notice in found if notice["kind"] != "few_test_rows"]
@@ -94,7 +94,7 @@ def _repeated_rows(data: Dataset | ImageDataset, run: BaseRun | None) -> Iterato
     fresh = (_as_used(data, run) if isinstance(data, Dataset) else data).splits["test"][~repeated]
     if run and len(fresh) >= FEW_ROWS and not learned_from(run, "test"):
         objective = run.encoding.objective
-        metric, logits = objective.main_metric, fresh.logits_of(run.network)
+        metric, logits = objective.main_metric, fresh.logits_of(run.model)
         without, score = scored(objective, fresh, logits)[metric], run.metrics["test"][metric]
         others = (
             f" Without them, the trained model's {METRIC_NAMES[metric]} is {score_text(metric, without)}, "

@@ -86,7 +86,7 @@ def guess_from(run: BaseRun, train: Rows) -> list[float]:
 
 
 def guessed_logits(run: BaseRun, rows: Rows) -> Array:
-    """Runs of formats 1 and 2 hold training rows in place of the guess."""
+    """From the saved guess, or else from the training rows that the run holds."""
     guess = run.metrics.get("guess") or guess_from(run, run.sample.get("train", rows))
     return rows.exposed(np.tile(np.array(guess, float), (len(rows), 1)))
 

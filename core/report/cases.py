@@ -17,7 +17,7 @@ from voten.runs.base import TableRun
 def offered_rows(run: TableRun, data: Dataset, split: str, count: int) -> list[dict[str, Any]]:
     """So many held-out rows, of each kind that a reader asks about in its turn."""
     encoding, rows = run.encoding, data.splits[split]
-    kinds = (_by_class if encoding.classes else _by_error)(encoding, rows.logits_of(run.network), rows.labels)
+    kinds = (_by_class if encoding.classes else _by_error)(encoding, rows.logits_of(run.model), rows.labels)
     kind_of: dict[int, str] = {}
     turns = zip_longest(*([(n, kind) for n in chosen[:count].tolist()] for kind, chosen in kinds.items()))
     for n, kind in filter(None, chain(*turns)):

@@ -13,7 +13,6 @@ from voten.metrics import Array
 from voten.progress import Progress
 from voten.report.page import packed
 from voten.runs.voting_run import VotingRun
-from voten.voting.explain.relevance import global_relevance
 
 SAMPLED_FEATURES = 200  # at most, where each effect takes many passes through the network
 MAP_POINTS, MAP_CELLS = 24, 300_000  # along a map's side; and in all maps, for all classes
@@ -23,7 +22,7 @@ Record = dict[str, Any]
 
 def effects_data(run: VotingRun, least_rows: int, progress: Progress) -> Record:
     """With `least_rows`, no point stands for fewer training rows than that."""
-    ranked = global_relevance(run.network)[0].argsort(descending=True, stable=True)
+    ranked = np.argsort(-run.importances, kind="stable")
     found = run.effects(ranked[:SAMPLED_FEATURES].tolist(), progress)
     interactions, cells = [], 0
     for interaction in found.interactions:

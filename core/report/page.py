@@ -13,7 +13,7 @@ from voten.names import visible
 
 # Each after those that it imports. They are joined into one module, so their top-level names must differ.
 SCRIPTS = [
-    *["text", "parts", "charts", "model", "explain", "relevance", "outcome", "curves"],
+    *["text", "parts", "charts", "model", "additive", "explain", "relevance", "outcome", "curves"],
     *["scores", "errors", "interactions", "effects", "graph", "details", "paths", "fields", "decision"],
     *["checks", "training", "record", "gallery", "main"],
 ]

@@ -45,7 +45,7 @@ def measured_quality(run: TableRun, rows: Rows, evaluation: Record, coarsen: int
     """`evaluation` is that of the `rows`. No point stands for one of them, and no group for fewer than `coarsen`."""
     encoding, least = run.encoding, max(LEAST_ROWS, run.encoding.rarest, coarsen)
     rows = rows if rows.own_weights is None else rows[rows.own_weights > 0]
-    predicted = encoding.objective.link(rows.logits_of(run.network))
+    predicted = encoding.objective.link(rows.logits_of(run.model))
     weights = weights_of(rows)
     found = {name: evaluation[name] for name in ("rows", "scores", "threshold", "thresholds", "ranges")}
     found |= {

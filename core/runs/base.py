@@ -5,30 +5,33 @@ import shutil
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from voten.config.schema import Config
+from voten.additive.links import check_threshold
+from voten.config.schema import Config, parse
 from voten.data.dataset import Rows
 from voten.data.encoding import Encoding
 from voten.data.files.inputs import InputFile, encoded_chunks, kept_columns, open_for
 from voten.data.images.dataset import ImageEncoding
 from voten.data.published.new_rows import built_table
+from voten.errors import VotenError
+from voten.explaining.attribution import Explainer, Rule
 from voten.integrity import checksum
 from voten.judging.answers import scored
 from voten.judging.intervals import Intervals
 from voten.model import Model
-from voten.progress import Progress
+from voten.progress import SILENT, Progress
 from voten.runs.arrays import from_bytes, to_bytes
+from voten.runs.files import ENCODING, SAMPLE, Files
 from voten.runs.folder import CHECKPOINT, PRETRAINING, STAGES, write_files
 from voten.runs.manifest import Manifest, now
-from voten.runs.stored import Files, StoredRun, heading_files, json_file
-from voten.scorer.answers import check_threshold
+from voten.runs.stored import StoredRun, heading_files, json_file
 
-SAMPLE, INTERVALS = "sample.safetensors", "intervals.safetensors"
+INTERVALS = "intervals.safetensors"
 SAMPLE_ROWS, SAMPLE_CELLS = 10_000, 1_000_000  # at most, for each split
 
 Chunks = Iterator[tuple[Rows, dict[str, Any]]]  # rows, with the columns by which a user knows them
@@ -43,7 +46,7 @@ class BaseRun(ABC):
     metrics: dict[str, Any]
     history: list[dict[str, float]]
     encoding: Encoding | ImageEncoding
-    network: Model
+    model: Model
 
     encoding_class: ClassVar[type[Any]]
     rows_class: ClassVar[type[Rows]]
@@ -51,13 +54,13 @@ class BaseRun(ABC):
     @classmethod
     def assemble(cls, splits: Mapping[str, Rows], metrics: dict[str, Any], **parts: Any) -> Self:
         """Score a trained model and gather all that its run holds, without writing. `parts` are the other fields."""
-        objective, network = parts["encoding"].objective, parts["network"]
-        scores = {x: scored(objective, splits[x], splits[x].logits_of(network)) for x in ("valid", "test")}
+        objective, model = parts["encoding"].objective, parts["model"]
+        scores = {x: scored(objective, splits[x], splits[x].logits_of(model)) for x in ("valid", "test")}
         return cls(sample={x: take_sample(rows) for x, rows in splits.items()}, metrics=scores | metrics, **parts)
 
     @classmethod
     def read(cls, stored: StoredRun) -> Self:
-        encoding = stored.encoding(cls.encoding_class)
+        encoding = stored.read_encoding(partial(parse, cls.encoding_class))
         held = stored.read(SAMPLE, from_bytes) if SAMPLE in stored.manifest.checksums else {}
         sample = {name: cls.rows_class(**arrays) for name, arrays in held.items()}
         records = stored.json("metrics.json"), stored.json("history.json")
@@ -66,7 +69,7 @@ class BaseRun(ABC):
 
     def sealed(self) -> tuple[Self, Files]:
         """The run marked as finished, and its files. The manifest comes last, so a folder is whole or unfinished."""
-        checked = {"encoding.json": json_file(asdict(self.encoding)), **self.model_files(), **self.calibration_files()}
+        checked = {ENCODING: json_file(asdict(self.encoding)), **self.model_files(), **self.calibration_files()}
         if self.config.dataset.public:
             checked[SAMPLE] = to_bytes({split: take_sample(rows).arrays() for split, rows in self.sample.items()})
         checksums = {name: checksum(name, content) for name, content in checked.items()}
@@ -86,7 +89,7 @@ class BaseRun(ABC):
     @classmethod
     @abstractmethod
     def read_model(cls, stored: StoredRun, encoding: Any) -> dict[str, Any]:
-        """`network`, and any fields of the subclass's own."""
+        """`model`, and any fields of the subclass's own."""
 
     @abstractmethod
     def model_files(self) -> Files: ...
@@ -128,9 +131,7 @@ class TableRun(BaseRun):
     @classmethod
     def assemble(cls, splits: Mapping[str, Rows], metrics: dict[str, Any], **parts: Any) -> Self:
         if not parts.get("calibration"):
-            parts["calibration"] = Intervals.of(
-                parts["network"], parts["encoding"], splits, refitted="refit" in metrics
-            )
+            parts["calibration"] = Intervals.of(parts["model"], parts["encoding"], splits, refitted="refit" in metrics)
         return super().assemble(splits, metrics, **parts)
 
     @classmethod
@@ -145,9 +146,12 @@ class TableRun(BaseRun):
 
     @cached_property
     def intervals(self) -> Intervals | None:
-        """Of a quantity. A run of format 1 or 2 has its rows instead."""
+        """Of a quantity: as saved, or else from the rows that the run holds."""
         refitted = "refit" in self.metrics
-        return self.calibration or Intervals.of(self.network, self.encoding, self.sample, refitted=refitted)
+        return self.calibration or Intervals.of(self.model, self.encoding, self.sample, refitted=refitted)
+
+    def explainer(self, rule: Rule = Rule(), progress: Progress = SILENT) -> Explainer:
+        raise VotenError(f"{self.path} holds a model that gives its features no relevance.")
 
     def with_threshold(self, threshold: float | None) -> Self:
         """Of the scores, only the accuracy depends on it. Without held-out rows to measure that on, it is unknown."""
@@ -156,7 +160,7 @@ class TableRun(BaseRun):
         for split in ("valid", "test"):
             rows, accuracy = self.sample.get(split), math.nan
             if rows and not learned_from(self, split):
-                accuracy = scored(encoding.objective, rows, rows.logits_of(self.network))["accuracy"]
+                accuracy = scored(encoding.objective, rows, rows.logits_of(self.model))["accuracy"]
             metrics[split] = metrics[split] | {"accuracy": accuracy}
         return replace(self, config=replace(self.config, threshold=threshold), encoding=encoding, metrics=metrics)
 

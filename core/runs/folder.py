@@ -13,8 +13,9 @@ from voten.config.schema import Config
 from voten.errors import VotenError
 from voten.files import PARTIAL, write_bytes
 from voten.integrity import MANIFEST
+from voten.runs.files import Files
 from voten.runs.manifest import Manifest, run_name
-from voten.runs.stored import CONFIG, OUTPUTS, Files, StoredRun, heading_files
+from voten.runs.stored import CONFIG, OUTPUTS, StoredRun, heading_files
 
 CHECKPOINT = "checkpoint.safetensors"
 PRETRAINING = "pretraining.safetensors"  # a checkpoint too

@@ -13,7 +13,8 @@ from voten.errors import VotenError
 from voten.progress import Progress
 from voten.runs.arrays import from_bytes, to_bytes
 from voten.runs.base import BaseRun, Chunks
-from voten.runs.stored import Files, StoredRun
+from voten.runs.files import Files
+from voten.runs.stored import StoredRun
 from voten.structured.building import build_image_network
 from voten.structured.network import ImageNetwork
 from voten.training.loop import seeded
@@ -23,9 +24,13 @@ from voten.training.tensors import as_arrays, as_tensors
 @dataclass(frozen=True)
 class ImageRun(BaseRun):
     encoding: ImageEncoding
-    network: ImageNetwork
+    model: ImageNetwork
 
     encoding_class, rows_class = ImageEncoding, Images
+
+    @property
+    def network(self) -> ImageNetwork:
+        return self.model
 
     @classmethod
     def read_model(cls, stored: StoredRun, encoding: ImageEncoding) -> dict[str, Any]:
@@ -38,7 +43,7 @@ class ImageRun(BaseRun):
             network.load_state_dict(as_tensors(from_bytes(content)["network"]))
             return network.eval().requires_grad_(False)
 
-        return {"network": stored.read("weights.safetensors", decode)}
+        return {"model": stored.read("weights.safetensors", decode)}
 
     def model_files(self) -> Files:
         return {"weights.safetensors": to_bytes({"network": as_arrays(self.network.state_dict())})}

@@ -15,14 +15,10 @@ class Kind:
     example: str  # of a command that makes one
     commands: str  # that are its own
 
-    @property
-    def run_class(self) -> Any:
-        return resolve_name(f"voten.runs.{self.class_path}")
-
 
 KINDS = {
     "voting": Kind(
-        "voting network", "voting_run:VotingRun", "voten train", "`voten paths`, `voten relevance` or `voten prune`"
+        "voting network", "layered_run:LayeredRun", "voten train", "`voten paths`, `voten relevance` or `voten prune`"
     ),
     "cnn": Kind(
         "CNN", "image_run:ImageRun", "voten train dataset=digits structure=l1", "`voten ecd` or `voten explain`"
@@ -37,6 +33,10 @@ KINDS = {
 }
 ANY, VOTING, IMAGES = tuple(KINDS), ("voting",), ("cnn", "rnn")
 BY_FEATURE = ("voting", "lightgbm")  # have a relevance for each feature
+
+
+def run_class(kind: str, *, readable: bool) -> Any:
+    return resolve_name(f"voten.runs.{'additive_run:AdditiveRun' if readable else KINDS[kind].class_path}")
 
 
 def kind_of(config: "Config") -> str:

@@ -29,6 +29,7 @@ class Manifest:
     fingerprint: str
     rows: dict[str, int]
     kind: str = "voting"
+    readable: bool = False  # whether the model is an `Additive` one
     parent: str | None = None
     format_version: int = FORMAT_VERSION
     package_version: str = field(default_factory=lambda: version("voten"))

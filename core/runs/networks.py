@@ -1,11 +1,15 @@
 """A frozen voting network as arrays and plain values. Only live channels are stored."""
 
+from dataclasses import asdict
 from typing import Any
 
 import torch
 from torch import Tensor
 
-from voten.runs.arrays import Arrays
+from voten.additive.model import Additive
+from voten.data.encoding import Encoding
+from voten.runs.arrays import Arrays, flat
+from voten.runs.portable import additive_of, stages_of
 from voten.training.optimiser import Tensors
 from voten.training.tensors import as_arrays, as_tensors
 from voten.voting.basis import Basis
@@ -38,6 +42,12 @@ def pack_network(network: VotingNetwork) -> tuple[dict[str, Arrays], list[dict[s
             }
         )
     return {name: as_arrays(tensors) for name, tensors in groups.items()}, layers
+
+
+def as_additive(network: VotingNetwork, encoding: Encoding) -> Additive:
+    """A glass network, exactly. The `encoding` has only its features."""
+    groups, layers = pack_network(network)
+    return additive_of(stages_of(flat(groups), layers), asdict(encoding))
 
 
 def unpack_network(groups: dict[str, Arrays], layers: list[dict[str, Any]]) -> VotingNetwork:

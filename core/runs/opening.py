@@ -8,29 +8,25 @@ from typing import Any
 from voten.errors import VotenError
 from voten.progress import SILENT, Progress
 from voten.runs.folder import resume_command
-from voten.runs.kinds import ANY, KINDS
+from voten.runs.kinds import ANY, KINDS, run_class
+from voten.runs.migrations.networks import migrated_network
 from voten.runs.stored import OUTPUTS, StoredRun, run_folders
 
 
 def open_run(folder: Path | str | None, kinds: Sequence[str] = ANY, progress: Progress = SILENT) -> Any:
     """A finished run of one of these kinds, as its kind's class. By default it is the newest under `outputs/`."""
-    return open_stored(find_run(folder, kinds, progress), kinds)
-
-
-def find_run(folder: Path | str | None, kinds: Sequence[str], progress: Progress) -> StoredRun:
-    """As `open_run`, without reading the model."""
     if folder is None:
         folder = newest_run(kinds)
         progress.notice(f"Using the newest run, {folder}")
-    _check_kind(stored := StoredRun(Path(folder)), kinds)
-    return stored
+    return open_stored(StoredRun(Path(folder)), kinds)
 
 
 def open_stored(stored: StoredRun, kinds: Sequence[str]) -> Any:
     _check_kind(stored, kinds)
     manifest = stored.manifest
     if manifest.finished:
-        return KINDS[manifest.kind].run_class.read(stored)
+        stored = migrated_network(stored)
+        return run_class(manifest.kind, readable=stored.manifest.readable).read(stored)
     if manifest.command in ("import", "edit"):
         raise VotenError(f"{stored.folder} is unfinished. {manifest.command.capitalize()} it again.")
     raise VotenError(

@@ -39,8 +39,11 @@ def with_rows(run: Run, progress: Progress, file: InputFile | None = None, *, la
         with suppress(VotenError):
             splits = _rebuilt(run, moved, progress)
             return replace(run, config=replace(run.config, dataset=moved), sample=splits)
-    given = Rows.joined(*(rows for rows, _ in run.read_input(file, progress, labelled=labelled)))
-    return with_other_rows(run, given, progress, labelled=labelled)
+    return with_other_rows(run, all_rows(run, file, progress, labelled=labelled), progress, labelled=labelled)
+
+
+def all_rows(run: BaseRun, file: InputFile, progress: Progress, *, labelled: bool = False) -> Rows:
+    return Rows.joined(*(rows for rows, _ in run.read_input(file, progress, labelled=labelled)))
 
 
 def with_other_rows(run: Run, rows: Rows, progress: Progress, *, labelled: bool = True) -> Run:

@@ -1,64 +1,39 @@
-"""A run's files, one at a time. This module is light: listing runs does not import torch."""
+"""A run's manifest and config, and where runs are. This module is light, so that listing runs is quick."""
 
-import json
-from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import yaml
 
 from voten.config.schema import Config, parse
 from voten.errors import VotenError, unknown
 from voten.files import to_json
-from voten.integrity import FORMAT_VERSION, MANIFEST, check_format, reading, unchanged
+from voten.integrity import FORMAT_VERSION, MANIFEST, reading
+from voten.runs.files import Files, RunFiles
 from voten.runs.kinds import KINDS
 from voten.runs.manifest import Manifest
 from voten.runs.migrations.config import migrated_config
-from voten.runs.migrations.encoding import migrated_encoding
 
 OUTPUTS = Path("outputs")
 CONFIG = "config.yaml"
 
-Files = dict[str, bytes]  # by name
-Content = TypeVar("Content")
-
 
 @dataclass(frozen=True)
-class StoredRun:
-    """Nothing that is read is executed, instantiated or interpolated."""
-
-    folder: Path
-    files: Files | None = None  # in place of the folder's, as in a pickle
-
-    def read(self, name: str, decode: Callable[[bytes], Content]) -> Content:
-        expected = None if name == MANIFEST else self.manifest.checksums.get(name)
-        with reading(self.folder / name):
-            content = self.files[name] if self.files else (self.folder / name).read_bytes()
-            return decode(unchanged(name, content, expected))
-
-    def json(self, name: str) -> Any:
-        return self.read(name, json.loads)
-
-    def encoding(self, kind: type[Content]) -> Content:
-        version = self.manifest.format_version
-        return self.read("encoding.json", lambda content: parse(kind, migrated_encoding(json.loads(content), version)))
+class StoredRun(RunFiles):
+    def not_a_run(self) -> VotenError:
+        if self.folder.exists():
+            return VotenError(f"{super().not_a_run()} `voten runs` lists the runs.")
+        return unknown("run", str(self.folder), map(str, run_folders()))
 
     @cached_property
     def manifest(self) -> Manifest:
-        if not (self.files or (self.folder / MANIFEST).is_file()):
-            if self.folder.exists():
-                raise VotenError(f"{self.folder} is not a run: it has no {MANIFEST}. `voten runs` lists the runs.")
-            raise unknown("run", str(self.folder), map(str, run_folders()))
-        values = self.json(MANIFEST)
+        record = self.record
         with reading(self.folder / MANIFEST):
-            version = int(values["format_version"])
-        check_format(self.folder, version)
-        with reading(self.folder / MANIFEST):
-            if values.get("kind", "voting") not in KINDS:
-                raise unknown("kind", str(values["kind"]), KINDS)
-            return parse(Manifest, values)
+            if record["kind"] not in KINDS:
+                raise unknown("kind", str(record["kind"]), KINDS)
+            return parse(Manifest, record)
 
     @cached_property
     def config(self) -> Config:

@@ -11,9 +11,8 @@ from voten.explaining.effects import Effect, Effects, Interaction
 from voten.explaining.maps import Slice
 from voten.explaining.profiles import Profile
 from voten.metrics import Array
-from voten.runs.stored import Files, StoredRun, json_file
-from voten.scorer import background
-from voten.scorer.background import Background
+from voten.runs.files import Files
+from voten.runs.stored import StoredRun, json_file
 
 RECORD, ARRAYS = "summaries.json", "summaries.safetensors"
 TYPES = {kind.__name__: kind for kind in (Curve, Effect, Effects, Interaction, Profile, Slice)}  # that may be read
@@ -21,31 +20,22 @@ TYPES = {kind.__name__: kind for kind in (Curve, Effect, Effects, Interaction, P
 
 @dataclass(frozen=True)
 class Summaries:
-    background: Background | None  # of a glass network
     effects: Effects
     importances: Array
-    signs: list[Array]
     profiles: list[Profile]
 
     def files(self) -> Files:
         arrays: dict[str, Array] = {}
-        record = {name: _packed(x, arrays) for name, x in vars(self).items() if name != "background"}
-        files = {RECORD: json_file(record), ARRAYS: _to_bytes(arrays)}
-        return files | ({background.FILE: _to_bytes(self.background.arrays())} if self.background else {})
+        record = {name: _packed(x, arrays) for name, x in vars(self).items()}
+        return {RECORD: json_file(record), ARRAYS: safetensors.numpy.save(arrays)}
 
     @classmethod
     def read(cls, stored: StoredRun) -> Self | None:
         """None if the run holds its rows instead."""
         if RECORD not in stored.manifest.checksums:
             return None
-        arrays, against = stored.read(ARRAYS, safetensors.numpy.load), None
-        if background.FILE in stored.manifest.checksums:
-            against = Background.from_arrays(stored.read(background.FILE, safetensors.numpy.load))
-        return cls(against, **{name: _unpacked(x, arrays) for name, x in stored.json(RECORD).items()})
-
-
-def _to_bytes(arrays: dict[str, Array]) -> bytes:
-    return safetensors.numpy.save({name: np.ascontiguousarray(array) for name, array in arrays.items()})
+        arrays = stored.read(ARRAYS, safetensors.numpy.load)
+        return cls(**{name: _unpacked(x, arrays) for name, x in stored.json(RECORD).items()})
 
 
 def _packed(value: Any, arrays: dict[str, Array]) -> Any:
@@ -53,7 +43,7 @@ def _packed(value: Any, arrays: dict[str, Array]) -> Any:
     if isinstance(value, np.ndarray) and value.dtype == object:
         return {"texts": value.tolist()}
     if isinstance(value, np.ndarray):
-        arrays[key := str(len(arrays))] = value
+        arrays[key := str(len(arrays))] = np.ascontiguousarray(value)
         return {"array": key}
     if is_dataclass(value):
         return {"type": type(value).__name__, "fields": {name: _packed(x, arrays) for name, x in vars(value).items()}}

@@ -14,7 +14,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from voten.scorer.network import FIRST, MEAN, MISSING
+from voten.additive.axes import FIRST, MEAN, MISSING
 
 
 class Basis(nn.Module, ABC):

@@ -6,8 +6,8 @@ from typing import Any
 import torch
 from torch import nn
 
+from voten.additive.axes import FIRST
 from voten.errors import VotenError
-from voten.scorer.network import FIRST
 from voten.voting.direct import DirectBasis
 from voten.voting.network import Layer, Table, VotingNetwork, concept_names, output_names
 

@@ -8,7 +8,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from voten.scorer.network import FIRST
+from voten.additive.axes import FIRST
 from voten.voting.basis import Basis, feature_slots, maybe_any
 from voten.voting.kernels import lookup
 from voten.voting.voter_networks import initial_layers, run_layers

@@ -4,13 +4,17 @@ They have two layers, and both have `FeatureKnots`. In the second, each node's o
 votes can make, so that its curve goes on straight. The curve of a node in `direct_nodes` is a line of slope 1.
 """
 
+from collections.abc import Sequence
+
+import numpy as np
 import torch
 from torch import Tensor
 
-from voten.scorer.network import FIRST
-from voten.scorer.shapley import MOST_HEARD
+from voten.additive.axes import FIRST, MEAN, MISSING, Array, Axis, Knots
+from voten.additive.model import Additive
+from voten.additive.terms import Term
 from voten.voting.knots import FeatureKnots
-from voten.voting.network import Layer, VotingNetwork
+from voten.voting.network import Layer, Table, VotingNetwork, direct_names, output_names
 
 
 def has_straight_ends(network: VotingNetwork) -> bool:
@@ -18,18 +22,52 @@ def has_straight_ends(network: VotingNetwork) -> bool:
     return len(network.layers) == 2 and isinstance(network.layers[1].basis, FeatureKnots)
 
 
-def is_glass(network: VotingNetwork) -> bool:
-    """Whether its concepts also hear few enough features to be explained exactly."""
-    return has_straight_ends(network) and all(len(x) <= MOST_HEARD for x in heard_features(network).values())
+def as_network(model: Additive, classes: list[str]) -> VotingNetwork:
+    """A model of curves and concepts as such a network, with the votes' means and variances that it has measured."""
+    outputs = output_names(classes, len(model.intercept))
+    if not model.terms:
+        return VotingNetwork([_layer({}, outputs, model.intercept, [])]).eval()
+    concepts = {term: term.concept for term in model.interactions if term.concept}
+    direct = sorted({output for curve in model.curves for output in curve.outputs}) or [0] * (not concepts)
+    nodes = [direct_names(outputs)[output] for output in direct] + [term.name for term in concepts]
+
+    inputs = [(curve, output, node) for node, output in enumerate(direct) for curve in model.curves]
+    inputs += [(curve, 0, node) for node, x in enumerate(concepts.values(), len(direct)) for curve in x.inputs.terms]
+    constants = np.array([0.0] * len(direct) + [x.inputs.intercept[0] for x in concepts.values()])
+    first = _layer({curve.name: curve.axes[0] for curve in model.curves}, nodes, constants, inputs)
+    first.mean = first.table.values[first.basis.offsets[:-1] + MEAN]
+
+    lines = []
+    for node, name in enumerate(nodes[: len(direct)]):
+        mean, variance = (x[:, [node]].sum(0).numpy() for x in (first.mean, first.var))
+        lines.append(Term(name, (Knots(name, (0.0, 1.0)),), np.eye(FIRST + 2)[:, -1:], mean=mean, variance=variance))
+    votes = [(line, 0, output) for line, output in zip(lines, direct, strict=True)]
+    votes += [(term, output, output) for term in concepts for output in term.outputs]
+    second = _layer({term.name: term.axes[0] for term in [*lines, *concepts]}, outputs, model.intercept, votes)
+    straighten(network := VotingNetwork([first, second]).eval())
+    return network
 
 
-def heard_features(network: VotingNetwork) -> dict[str, list[str]]:
-    """By concept of the first hidden layer: the features that it hears, loudest first."""
-    first, heard = network.layers[0], {}
-    for node in network.concepts(1) if len(network.layers) > 1 else []:
-        order = first.var[:, node].argsort(descending=True, stable=True).tolist()
-        heard[first.targets[node]] = [first.voters[feature] for feature in order if first.live[feature, node]]
-    return heard
+def _layer(
+    axes: dict[str, Axis], targets: list[str], constant: Array, channels: Sequence[tuple[Term, int, int]]
+) -> Layer:
+    """Each channel is a term that is named after its voter, the term's output that it carries, and its target."""
+    voters, basis = list(axes), FeatureKnots.of(list(axes.values()))
+    layer = Layer(
+        basis, Table(torch.zeros(len(basis.owner), len(targets)), torch.zeros(0)), voters=voters, targets=targets
+    )
+    layer.constant, layer.live = torch.tensor(constant).float(), torch.zeros_like(layer.live)
+    for term, output, target in channels:
+        if output in term.outputs:
+            voter, votes = voters.index(term.name), torch.tensor(term.table[:, output]).float()
+            layer.table.values[basis.offsets[voter] : basis.offsets[voter + 1], target] = votes
+            layer.live[voter, target] = True
+            layer.mean[voter, target], layer.var[voter, target] = (
+                float(np.asarray(x)[output]) for x in (term.mean, term.variance)
+            )
+            basis.has_missing[voter] |= bool(votes[MISSING] != votes[MEAN])
+    layer.table = Table(layer.table.values, layer.live / layer.live.sum(0).clamp(min=1))
+    return layer
 
 
 def vote_ranges(layer: Layer) -> tuple[Tensor, Tensor]:

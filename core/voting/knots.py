@@ -8,8 +8,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from voten.additive.axes import FIRST, Axis, Levels
 from voten.columns.quantiles import choose_knots
-from voten.scorer.network import FIRST
 from voten.training.distributed import mean_over_processes, processes
 from voten.voting.basis import Basis, feature_slots
 from voten.voting.kernels import lookup, placing
@@ -96,6 +96,23 @@ class FeatureKnots(KnotBasis):
             knots=knots,
             categorical=torch.tensor([count is not None for count in levels]),
             has_missing=values.isnan().any(0),
+            **({"special": special} if special.numel() else {}),
+        )
+
+    @classmethod
+    def of(cls, axes: Sequence[Axis]) -> Self:
+        """In single precision, and with no voter that has a vote for a missing value."""
+
+        def padded(parts: list[tuple[float, ...]], filler: float, least: int) -> Tensor:
+            width = max([least, *map(len, parts)])
+            return torch.tensor([[*part, *[filler] * (width - len(part))] for part in parts]).view(len(parts), width)
+
+        special = padded([() if isinstance(x, Levels) else x.special for x in axes], torch.nan, 0)
+        return cls(
+            sizes=torch.tensor([axis.size for axis in axes], dtype=torch.int64),
+            knots=padded([() if isinstance(x, Levels) else x.knots for x in axes], torch.inf, 1),
+            categorical=torch.tensor([isinstance(axis, Levels) for axis in axes], dtype=torch.bool),
+            has_missing=torch.zeros(len(axes), dtype=torch.bool),
             **({"special": special} if special.numel() else {}),
         )
 

@@ -9,8 +9,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from voten.additive.axes import MEAN
 from voten.metrics import Array
-from voten.scorer.network import MEAN
 from voten.voting.basis import Basis
 
 ROWS_AT_ONCE = 4096  # so that a pass over any number of rows stays in the cache

@@ -26,7 +26,7 @@ def concepts(
 ) -> Findings:
     """What the named concepts, or the `top` most relevant ones, respond to."""
     run = with_rows(run, progress, file, labelled=False)
-    describer = Concepts(run.network, run.encoding, run.sample["train"])
+    describer = Concepts(run.as_layered().network, run.encoding, run.sample["train"])
     features, rows = run.encoding.features, describer.rows
     saver = Saver(run, destination, progress, "concepts", *names[:2], input=file.path if file else None)
     found = describer.chosen(names, top)

@@ -1,22 +1,22 @@
 """`voten edit`: from a run to a new one, with another threshold or another effect of one feature."""
 
 import math
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
+from voten.additive.effects import dependence
+from voten.additive.measuring import with_background
+from voten.additive.model import Additive
 from voten.data.files.inputs import InputFile
 from voten.data.files.writing import write_table
+from voten.editing.editing import edited
+from voten.editing.options import Edit, check_reason
 from voten.errors import VotenError, listed
-from voten.explaining.attribution import across_classes
 from voten.explaining.curves import Curve, sample_curve
 from voten.explaining.weighting import mean_over_rows
 from voten.figures.edit import draw_edit
-from voten.metrics import Array
 from voten.names import METRIC_NAMES, score_text
 from voten.notices.review import saved_data_notices, with_notices
 from voten.progress import SILENT, Progress
@@ -26,14 +26,6 @@ from voten.runs.folder import check_free, new_run
 from voten.runs.manifest import now
 from voten.runs.rows import check_held_out, own_rows, with_rows
 from voten.runs.voting_run import VotingRun
-from voten.voting.edit.editing import edited
-from voten.voting.edit.options import Edit, check_reason
-from voten.voting.edit.surgery import knots_of
-from voten.voting.explain.dependence import partial_dependence
-from voten.voting.explain.nodes import find_node
-from voten.voting.glass import heard_features
-from voten.voting.network import VotingNetwork
-from voten.voting.statistics import measure_votes
 
 FIGURE, CURVES = Path("figures", "edit.png"), Path("results", "edit.csv")
 SCORED = ("valid", "test")
@@ -74,39 +66,37 @@ def edit(
     parent: VotingRun, change: Edit, out: Path | None = None, progress: Progress = SILENT, file: InputFile | None = None
 ) -> VotingRun:
     check_free(out)
-    if not parent.glass:
-        raise VotenError("Only a glass network can be edited, and this is none. Train with model=voten_glass.")
+    before = parent.as_additive()
     if change.feature in parent.encoding.unused:
         raise VotenError(f"The model does not use '{change.feature}', so there is nothing to edit.")
     if parts := [x.name for x in parent.encoding.features if x.date and x.date.column == change.feature]:
         raise VotenError(f"The model reads the date '{change.feature}' in parts. Edit each: {listed(parts)}.")
-    find_node(parent.network, change.feature, range(1))
+    parent.encoding.feature_number(change.feature)
     parent = with_rows(parent, progress, file)
-    network, encoding = edited(parent.network, parent.encoding, take_sample(parent.sample["train"]), change)
+    model, encoding = edited(before, parent.encoding, take_sample(parent.sample["train"]), change)
     check_held_out(parent, parent.held_out, progress)
 
     splits = own_rows(parent, progress)
     narrowed = {name: rows.narrowed(parent.encoding.names, encoding.names) for name, rows in splits.items()}
-    measure_votes(network, narrowed["train"].values, narrowed["train"].own_weights)
     manifest = derived_manifest(parent, "edit", "_edited")
     run = derived_run(
-        parent, network, encoding, narrowed, {"before": scores_before(parent, splits), "seconds": {}}, Path(), manifest
+        parent, model, encoding, narrowed, {"before": scores_before(parent, splits), "seconds": {}}, Path(), manifest
     )
     run.metrics["edits"] = _recorded(parent, {"edit": str(change), **asdict(change)}, run.metrics)
     if change.action != "remove":
-        _tell_side_effects(parent, network, change, progress)
+        _tell_side_effects(parent, model, change, progress)
 
     with new_run(out, manifest, parent.config) as folder:
         run = replace(run, path=folder)
-        before, after = effect_before_and_after(parent, run, change.feature)
-        table = before.frame("class", "before").assign(after=after.frame("class", "after")["after"].to_numpy())
+        old, new = effect_before_and_after(parent, run, change.feature)
+        table = old.frame("class", "before").assign(after=new.frame("class", "after")["after"].to_numpy())
         write_table(run.path / CURVES, [table.assign(feature=change.feature)[["feature", *table.columns]]], progress)
-        draw_edit(before, after, encoding, _title(run, change), run.path / FIGURE)
+        draw_edit(old, new, encoding, _title(run, change), run.path / FIGURE)
         return with_notices(run, saved_data_notices(parent), narrowed, progress).finish()
 
 
-def _tell_side_effects(parent: VotingRun, network: VotingNetwork, change: Edit, progress: Progress) -> None:
-    if left := _left(parent.network, network, change.feature):
+def _tell_side_effects(parent: VotingRun, model: Additive, change: Edit, progress: Progress) -> None:
+    if left := _left(parent.as_additive(), model, change.feature):
         progress.notice(
             f"'{change.feature}' no longer interacts through {listed(left)}, where its direction could turn. "
             f"Training with --{change.action} keeps interactions."
@@ -116,35 +106,28 @@ def _tell_side_effects(parent: VotingRun, network: VotingNetwork, change: Edit, 
             progress.warning(f"This overlaps edit {number}, which may no longer hold: {earlier}.")
 
 
-def _left(before: VotingNetwork, after: VotingNetwork, feature: str) -> list[str]:
-    """The concepts that have stopped hearing it."""
-    still = heard_features(after)
-    return [
-        name
-        for name, heard in heard_features(before).items()
-        if feature in heard and feature not in still.get(name, [])
-    ]
+def _left(before: Additive, after: Additive, feature: str) -> list[str]:
+    """The interactions that have stopped reading it."""
+    still = {term.name for term in after.interactions if feature in term.features}
+    return [term.name for term in before.interactions if feature in term.features and term.name not in still]
 
 
 def effect_before_and_after(parent: VotingRun, run: VotingRun, name: str) -> tuple[Curve, Curve]:
     """Both from the parent's base, so that their gap is the mean change of the score."""
-    number, sample = parent.encoding.names.index(name), take_sample(parent.sample["train"])
-    before, removed = partial_dependence(parent.network, sample, number), name not in run.encoding.names
-    base, narrowed = (
-        mean_over_rows(before(sample.values[:, [number]]), sample.own_weights),
-        sample.narrowed(parent.encoding.names, run.encoding.names),
+    encoding, sample, after = parent.encoding, take_sample(parent.sample["train"]), run.as_additive()
+    before, number = (
+        with_background(parent.as_additive(), sample.values, sample.own_weights),
+        encoding.names.index(name),
     )
-    bends = knots_of((parent if removed else run).network.layers[0], number).numpy()
+    base = mean_over_rows(dependence(before, name, sample.values[:, number]), sample.own_weights)
+    bends = (after if name in after.features else before).curve(name).axes[0].points
 
-    def sampled(dependence: Callable[[Array], Array]) -> Curve:
-        about = name, parent.encoding.outputs, parent.encoding.features[number], parent.histograms[0], number, bends
-        curve = sample_curve(lambda column: dependence(column) - base, *about, sample.values[:, number])
-        return replace(curve, counts=curve.counts * (curve.counts >= parent.encoding.rarest))
+    def sampled(model: Additive) -> Curve:
+        about = name, encoding.outputs, encoding.features[number], parent.histograms[0], number, bends
+        curve = sample_curve(lambda x: dependence(model, name, x[:, 0]) - base, *about, sample.values[:, number])
+        return replace(curve, counts=curve.counts * (curve.counts >= encoding.rarest))
 
-    if removed:
-        level = mean_over_rows(across_classes(run.network.logits(narrowed.values)).astype(float), sample.own_weights)
-        return sampled(before), sampled(lambda column: np.tile(level, (len(column), 1)))
-    return sampled(before), sampled(partial_dependence(run.network, narrowed, number))
+    return sampled(before), sampled(after)
 
 
 def _title(run: VotingRun, change: Edit) -> str:

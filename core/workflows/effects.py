@@ -13,7 +13,6 @@ from voten.progress import SILENT, Progress
 from voten.runs.results import Destination, Findings, Saver
 from voten.runs.rows import with_rows
 from voten.runs.voting_run import VotingRun
-from voten.voting.explain.nodes import find_node
 
 MOST_PAGES = 12  # one for each class
 
@@ -55,10 +54,10 @@ def output_for(encoding: Encoding, label: str) -> int:
 def chosen_effects(run: VotingRun, features: list[str], concepts: list[str], progress: Progress = SILENT) -> Effects:
     if unused := [name for name in features if name in run.encoding.unused]:
         raise VotenError(f"The model does not use {listed(unused)}, so that has no effect.")
-    if concepts and not run.glass:
-        raise VotenError("--concept needs a glass network: only there is each concept an interaction of its own.")
-    numbers = [find_node(run.network, name, range(1))[1] for name in features]
+    numbers = [run.encoding.feature_number(name) for name in features]
     found = (with_rows(run, progress) if run.lacks_effects(numbers) else run).effects(numbers, progress)
+    if concepts and not found.exact:
+        raise VotenError("--concept needs a glass model: only there is each concept an interaction of its own.")
     for name in set(concepts) - {x.name for x in found.interactions}:
         raise unknown("interaction", name, [x.name for x in found.interactions])
     if not (features or concepts):

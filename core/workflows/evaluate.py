@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from voten.additive.links import check_threshold
 from voten.columns.spellings import name_key
 from voten.config.schema import TableConfig
 from voten.data.dataset import Rows
@@ -32,7 +33,6 @@ from voten.objectives import Classes
 from voten.progress import SILENT, Progress
 from voten.runs.base import BaseRun, TableRun
 from voten.runs.rows import check_held_out, rows_with_columns
-from voten.scorer.answers import check_threshold
 
 Record = dict[str, Any]
 
@@ -133,7 +133,7 @@ def evaluate_rows(
     for rows, columns in chunks:
         if not (own or parts):
             notices += repeated_input(run, rows)
-        logit_parts.append(rows.logits_of(run.network))
+        logit_parts.append(rows.logits_of(run.model))
         parts.append(replace(rows, values=np.empty((len(rows), 0))) if own or rows.own_weights is None else rows)
         notes.append(
             pd.DataFrame({number: columns[name] for number, name in enumerate(questions.by)}, range(len(rows)))

@@ -12,7 +12,7 @@ from voten.data.dataset import Rows
 from voten.data.images.dataset import Images
 from voten.data.images.files import find_images, read_images
 from voten.errors import VotenError
-from voten.explaining.attribution import gathered
+from voten.explaining.attribution import Rule, gathered
 from voten.figures.canvas import NO_FEATURES, draw_note
 from voten.figures.heatmaps import Line, draw_heatmaps, drawn_heatmaps
 from voten.figures.relevance import draw_heatmap
@@ -24,7 +24,6 @@ from voten.runs.results import Destination, Saver
 from voten.runs.rows import Selection, attribute_selection, picked, selected_rows
 from voten.runs.voting_run import VotingRun
 from voten.structured.explaining import ClassHeatmaps, class_heatmaps
-from voten.voting.explain.explainer import RuleExplainer, choose_explainer
 from voten.workflows.relevance import DRAWN_ROWS
 
 DRAWN_LINES = 20
@@ -50,7 +49,7 @@ def explain_table(
             "Guided backprop clips gradients at ReLU units, and a voting network's nodes are sums of curves with "
             "no such unit. Use --method sa or --method dtd."
         )
-    explainer = RuleExplainer(run.network, method) if method == "sa" else choose_explainer(run)
+    explainer = run.explainer(Rule("sa" if method == "sa" else None))
     if explainer.rule != method:
         progress.notice(f"{method}: this network's score is shared out by the `{explainer.rule}` rule, so that runs.")
         method = explainer.rule

@@ -19,9 +19,11 @@ from voten.export.trial import trial_rows
 from voten.files import write_bytes
 from voten.metrics import Array
 from voten.progress import SILENT, Progress
+from voten.runs.files import RunFiles
 from voten.runs.folder import check_output
+from voten.runs.migrations.networks import migrated_network
+from voten.runs.portable import Portable, read_portable
 from voten.runs.voting_run import VotingRun
-from voten.scorer.loading import Folder, Model
 
 OWN_ROWS = 300
 TOLERANCE = 1e-5  # for a quantity above 1, as a share of the largest prediction
@@ -49,7 +51,7 @@ def export(
 ) -> Exported:
     """Write the model as `onnx`, `sql` or `python`, unless it fails its check. The last three options are for SQL."""
     check_output(output, *run.config.dataset.own_files)
-    model, renamed = Folder(run.path).model(threshold), renamed or {}
+    model, renamed = read_portable(migrated_network(RunFiles(run.path)), threshold), renamed or {}
     progress.update(task := "Exporting and checking", 0, None)
     (made, usual), (own, own_answers) = trial_rows(model), _own_rows(run, model)
     cells = pd.concat([made, own], ignore_index=True)
@@ -84,7 +86,7 @@ def export(
     return exported
 
 
-def _own_rows(run: VotingRun, model: Model) -> tuple[pd.DataFrame, Array]:
+def _own_rows(run: VotingRun, model: Portable) -> tuple[pd.DataFrame, Array]:
     """Some raw rows of the user's table and their predictions. None if it is gone, or no longer fits the model."""
     dataset, encoding, columns = run.config.dataset, run.encoding, list(inputs(model))
     if dataset.table and dataset.path:

@@ -39,9 +39,8 @@ def faithfulness(
 ) -> Faithfulness:
     saver = Saver(run, destination, progress, "faithfulness", *selection.name_parts(), input=selection.path)
     if isinstance(run, VotingRun):
-        falls = falls_by_rule(
-            run.network, attribute_selection(run, selection, RuleExplainer(run.network, "shapley"), progress)
-        )
+        network = run.as_layered().network
+        falls = falls_by_rule(network, attribute_selection(run, selection, RuleExplainer(network, "shapley"), progress))
         return _save(falls, None, "most relevant features silenced", run, selection, saver)
 
     def tell(done: int) -> None:

@@ -22,7 +22,7 @@ def functions(
 ) -> Findings:
     saver = Saver(run, destination, progress, "functions", *voters[:2], *targets[:2])
     records, panels, frames = [], [], []
-    for function in voting_functions(with_rows_if_found(run, progress), voters, targets, top):
+    for function in voting_functions(with_rows_if_found(run, progress).as_layered(), voters, targets, top):
         curve, voter, target = function.curve, function.curve.node, function.curve.series[0]
         records.append({"from": voter, "to": target, "score": function.share, "relevance": function.relevance})
         note = f"\n{textwrap.fill(function.description, 52, max_lines=3)}" if function.description else ""

@@ -38,7 +38,7 @@ def paths(
     )
     run = with_rows_if_found(run, progress)
     row = next(selected_rows(run, selection, progress)).values[0] if selection.rows else None
-    trace = Trace(run, row, selection.label, theta_s, theta_r)
+    trace = Trace(run.as_layered(), row, selection.label, theta_s, theta_r)
 
     scope, names = "all training rows" if row is None else selection.describe(), list(trace.found)
     drawn = names[:MOST_CLASSES]

@@ -8,11 +8,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from voten.additive.links import check_threshold
 from voten.data.dataset import Rows
 from voten.data.encoding import Encoding
 from voten.data.files.inputs import InputFile, check_exposed
 from voten.data.files.writing import write_table
 from voten.data.precision import with_offset
+from voten.errors import VotenError
 from voten.explaining.reasons import reason_class, reasons
 from voten.fitting.calibrating import asked_intervals
 from voten.judging.intervals import Intervals
@@ -21,11 +23,6 @@ from voten.metrics import Array
 from voten.progress import SILENT, Progress
 from voten.runs.base import BaseRun, TableRun
 from voten.runs.folder import check_output
-from voten.runs.tree_runs import BoostedRun
-from voten.runs.voting_run import VotingRun
-from voten.scorer.answers import check_threshold
-from voten.workflows import quick_predict
-from voten.workflows.relevance import explainer_for
 
 
 def predict(
@@ -53,13 +50,13 @@ def predict(
     check_threshold(threshold, classes)
     intervals = asked_intervals(run, level, calibration, progress)
     if reason_count:
-        assert isinstance(run, VotingRun | BoostedRun)
+        assert isinstance(run, TableRun)
         subject = reason_class(run.encoding, label)
-        reasons_of = partial(reasons, explainer_for(run, progress=progress), run.encoding)
+        reasons_of = partial(reasons, run.explainer(progress=progress), run.encoding)
         progress.notice(f"The reasons are the features that raise {run.encoding.outcome_level(subject)} most.")
 
     def lines(rows: Rows, extra: dict[str, Any]) -> pd.DataFrame:
-        logits = rows.logits_of(run.network)
+        logits = rows.logits_of(run.model)
         own: dict[str, Any] = {}
         if classes:
             chances = run.encoding.objective.link(logits)
@@ -72,7 +69,9 @@ def predict(
                 check_exposed(run.encoding, rows.exposures, progress)
         if reasons_of:
             own |= {name: pd.array(x, "str") for name, x in reasons_of(rows, subject, reason_count).items()}
-        return quick_predict.lines(own, extra)
+        if taken := set(own) & set(extra):
+            raise VotenError(f"Cannot keep the column '{taken.pop()}': the predictions use that name.")
+        return pd.DataFrame(own | extra)
 
     frames = (lines(rows, extra) for rows, extra in run.read_input(file, progress, keep=keep))
     return write_table(output, frames, progress, verbatim=verbatim)

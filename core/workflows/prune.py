@@ -13,6 +13,7 @@ from voten.config.schema import parse
 from voten.data.dataset import Rows, row_counts
 from voten.data.files.inputs import InputFile
 from voten.data.files.writing import write_table
+from voten.editing.options import Edit
 from voten.errors import VotenError
 from voten.figures.pruning import draw_pruning
 from voten.fitting.layered import finetune
@@ -30,12 +31,11 @@ from voten.runs.rows import check_held_out, own_rows, with_rows
 from voten.runs.voting_run import VotingRun
 from voten.training.devices import on_present_device
 from voten.training.loop import Fitting, State
-from voten.voting.edit.editing import edited_channels
-from voten.voting.edit.options import Edit
 from voten.voting.glass import straighten
 from voten.voting.network import VotingNetwork
 from voten.voting.prune.candidates import Candidates, Guard, Merit
 from voten.voting.prune.compaction import compact, silence
+from voten.voting.prune.edits import edited_channels
 from voten.voting.prune.options import PruneOptions
 from voten.voting.prune.search import Goal, Search, greedy, lazy
 from voten.voting.statistics import measure_votes
@@ -59,7 +59,8 @@ def prune(
     if options.absent == "average" and any(x.action == "set" for x in Edit.recorded(parent.metrics).values()):
         raise VotenError("--absent average rescales votes, and would change an effect that an edit set. Leave it out.")
     parent = with_rows(parent, progress, file)
-    pruner = Pruner(parent, Pruning(str(parent.path.resolve()), asdict(options), parent.network), progress, started)
+    pruning = Pruning(str(parent.path.resolve()), asdict(options), parent.as_layered().network)
+    pruner = Pruner(parent, pruning, progress, started)
     manifest = derived_manifest(parent, "prune", "_pruned")
     with new_run(out, manifest, parent.config) as folder:
         return pruner.run_in(folder, manifest, baseline)
@@ -85,20 +86,20 @@ class Pruner:
 
     def __init__(self, parent: VotingRun, pruning: Pruning, progress: Progress, started: float) -> None:
         self.parent, self.pruning, self.progress, self.started = parent, pruning, progress, started
-        self.options = parse(PruneOptions, pruning.options)
+        self.options, self.whole = parse(PruneOptions, pruning.options), parent.as_layered().network
         self.splits = own_rows(parent, progress)
         self.valid = self.splits["valid"].spread(self.options.max_rows)
         self.objective, self.edits = parent.encoding.objective, list(Edit.recorded(parent.metrics).values())
         self.merit = Merit(self.objective, self.options.metric, self.valid)
-        self.first_score, self.saved_at = self._score(parent.network), 0.0
+        self.first_score, self.saved_at = self._score(self.whole), 0.0
         if math.isnan(self.first_score):
             raise VotenError(
                 f"The validation rows all have one label, so {self.options.metric} is undefined. "
                 "Use --metric log_loss, or rmse for a quantity."
             )
-        self.judge: Callable[[Array], float] = self.merit
+        self.criterion: Callable[[Array], float] = self.merit
         if self.options.bare:
-            self.judge = Guard(self.merit, self.objective, parent.network.logits(self.valid.values), self.valid)
+            self.criterion = Guard(self.merit, self.objective, self.whole.logits(self.valid.values), self.valid)
         check_held_out(parent, parent.held_out, progress)
         if len(self.valid) < FEW_ROWS:
             progress.notice(f"Only {len(self.valid)} validation rows guide this prune. Check the test scores after it.")
@@ -139,7 +140,7 @@ class Pruner:
 
     def _better(self, pruned: VotingNetwork, tuned: VotingNetwork) -> VotingNetwork:
         """The cuts were chosen for the score, which flatters them. So if only a size is asked, loss counts too."""
-        if self.judge(tuned.logits(self._columns(self.valid, tuned).values)) > self._score(pruned):
+        if self.criterion(tuned.logits(self._columns(self.valid, tuned).values)) > self._score(pruned):
             return tuned
         if self.options.keep is None or self.options.max_drop is not None or self.options.theta0 is not None:
             return pruned
@@ -152,7 +153,7 @@ class Pruner:
 
     def _search(self, network: VotingNetwork) -> None:
         options, search, score = self.options, self.pruning.search, self._score(self.pruning.network)
-        goal = options.goal(self.pruning.stage, self.first_score, score, self.parent.network.channels)
+        goal = options.goal(self.pruning.stage, self.first_score, score, self.whole.channels)
         if self._out_of_reach(goal, score):
             return
         total, task = self.pruning.network.channels, self._task("Pruning")
@@ -172,7 +173,9 @@ class Pruner:
             if time.perf_counter() > self.saved_at + SAVE_SECONDS:
                 self._save()
 
-        candidates = Candidates(network, self._columns(self.valid, network).values, self.judge, options.absent, uncut)
+        candidates = Candidates(
+            network, self._columns(self.valid, network).values, self.criterion, options.absent, uncut
+        )
         {"lazy": lazy, "greedy": greedy}[options.method](candidates, goal, search, pause)
         self.progress.update(task, 1, 1, f"{search.cuts[-1].left if search.cuts else total:,} channels")
 
@@ -190,17 +193,19 @@ class Pruner:
         parent, network = self.parent, self.pruning.network
         pruning = {**self.pruning.options, "scored_rows": row_counts(self.splits)}
         metrics = {"before": scores_before(parent, self.splits), "pruning": pruning}
-        if network.channels == parent.network.channels:  # a mere copy must not pass for a smaller model
+        if network.channels == self.whole.channels:  # a mere copy must not pass for a smaller model
             manifest = replace(manifest, model=parent.manifest.model)
         encoding = replace(parent.encoding.keep(network.features), offered=parent.encoding.offered)
         splits = {name: self._columns(rows, network) for name, rows in self.splits.items()}
-        run = derived_run(parent, network, encoding, splits, metrics, self.folder, manifest)
+        run = derived_run(
+            parent, parent.model_like(network, encoding), encoding, splits, metrics, self.folder, manifest
+        )
         self._draw(run, baseline)
         run.metrics["seconds"] = {"prune": time.perf_counter() - self.started}
         return with_notices(run, saved_data_notices(parent), splits, self.progress).finish()
 
     def _draw(self, run: VotingRun, baseline: BaseRun | None) -> None:
-        metric, channels = self.options.metric, self.parent.network.channels
+        metric, channels = self.options.metric, self.whole.channels
         lines = {"unpruned": merit(metric, self.first_score)}
         if baseline:
             if baseline.manifest.fingerprint != run.manifest.fingerprint:
@@ -234,4 +239,4 @@ class Pruner:
 
     def _columns(self, rows: Rows, network: VotingNetwork) -> Rows:
         """The parent's rows, with only the features that `network` still has."""
-        return rows.narrowed(self.parent.network.features, network.features)
+        return rows.narrowed(self.whole.features, network.features)

@@ -6,12 +6,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from voten.baselines.boosting import Boosted
-from voten.data.dataset import Rows
-from voten.data.files.inputs import InputFile
 from voten.data.files.writing import write_table
 from voten.errors import VotenError
-from voten.explaining.attribution import AttributedRows, Attribution, Explainer, class_weights, gathered
+from voten.explaining.attribution import AttributedRows, Explainer, gathered
 from voten.figures.canvas import NO_FEATURES, draw_note
 from voten.figures.relevance import draw_beeswarm, draw_heatmap, draw_ranking, draw_waterfall
 from voten.metrics import Array
@@ -19,45 +16,10 @@ from voten.progress import SILENT, Progress
 from voten.runs.base import TableRun
 from voten.runs.results import Destination, Saver
 from voten.runs.rows import Selection, attribute_selection
-from voten.runs.tree_runs import BoostedRun
 from voten.runs.voting_run import VotingRun
-from voten.voting.explain.explainer import choose_explainer
-from voten.voting.explain.relevance import global_relevance
-from voten.voting.explain.shapley import PERMUTATIONS
 
 DRAWN_ROWS = 1000
 OWN_COLUMNS = ["_row", "_class", "_base", "_score"]
-
-
-class TreeShap:
-    """LightGBM's own Shapley values, of the same score."""
-
-    rule, batch_rows = "treeshap", 64
-
-    def __init__(self, model: Boosted) -> None:
-        self.model = model
-
-    def __call__(self, values: Array, classes: Array) -> Attribution:
-        parts = self.model.contributions(values)
-        parts = np.einsum("ro,rof->rf", class_weights(classes, parts.shape[1]), parts)
-        return Attribution(parts[:, :-1], parts[:, -1], parts.sum(1))
-
-
-def explainer_for(
-    run: VotingRun | BoostedRun,
-    rule: str | None = None,
-    background: InputFile | None = None,
-    permutations: int = PERMUTATIONS,
-    halfway: bool = True,
-    progress: Progress = SILENT,
-) -> Explainer:
-    if isinstance(run, VotingRun):
-        rows = Rows.joined(*(rows for rows, _ in run.read_input(background, progress))) if background else None
-        return choose_explainer(run, rule, rows, permutations, halfway, progress)
-    if rule in ("paper", "exact") or background:
-        raise VotenError("That needs a voting network. For LightGBM, leave out --rule and --background.")
-    progress.notice("For LightGBM, relevance is its TreeSHAP values.")
-    return TreeShap(run.network)
 
 
 class Summary:
@@ -119,8 +81,9 @@ def relevance(
     overall, outputs = summary.sizes / summary.rows, len(run.encoding.outputs)
     if rule == "paper":
         assert isinstance(run, VotingRun)
-        chosen = np.eye(outputs)[summary.first[0].classes[0]] if selection.label and outputs > 1 else None
-        overall = global_relevance(run.network, chosen)[0].numpy()
+        overall = run.as_layered().global_relevance(
+            summary.first[0].classes[0] if selection.label and outputs > 1 else None
+        )
     figures = _draw(run, selection, rule, summary, overall, saver)
     return RelevanceResult(summary, run.encoding.by_name(overall), figures, saver.output)
 

@@ -15,14 +15,12 @@ from voten.notices.review import saved_data_notices
 from voten.progress import SILENT, Progress
 from voten.report.cases import offered_rows
 from voten.report.effects import effects_data
-from voten.report.images import image_data
+from voten.report.model import model_data
 from voten.report.page import render
 from voten.report.quality import given_quality, measured_quality, saved_quality
 from voten.report.record import record
-from voten.report.voting import network_data
-from voten.runs.base import TableRun, run_names, take_sample
+from voten.runs.base import BaseRun, TableRun, run_names, take_sample
 from voten.runs.folder import check_output
-from voten.runs.image_run import ImageRun
 from voten.runs.results import default_place, rows_folder
 from voten.runs.rows import ASK, own_table, rows_with_columns, with_other_rows, with_rows, with_rows_if_found
 from voten.runs.voting_run import VotingRun
@@ -41,7 +39,7 @@ class Written:
 
 
 def report(
-    runs: Sequence[TableRun | ImageRun],
+    runs: Sequence[BaseRun],
     output: Path | None,
     *,
     rows: int | None = None,
@@ -55,7 +53,7 @@ def report(
     With `coarsen`, it holds neither those nor the model, and shows no value or level of fewer rows than that. What is
     `given` is the run's data in another place, or other labelled rows to score it on.
     """
-    first, images = runs[0], [run for run in runs if isinstance(run, ImageRun)]
+    first, images = runs[0], [run for run in runs if not isinstance(run, TableRun)]
     public, file = all(run.config.dataset.public for run in runs), given if isinstance(given, InputFile) else None
     rows = 0 if coarsen or (rows is None and not public) else rows
     name = "report-compared.html" if len(runs) > 1 else "report.html"
@@ -71,8 +69,12 @@ def report(
     if not (rows is None or (isinstance(rows, Integral) and rows >= 0)):
         raise VotenError(f"--rows is how many rows the report holds: 0 or more, not {rows!r}.")
     check_output(output, file.path if file else None, *first.config.dataset.own_files)
-    if isinstance(first, ImageRun):
-        found = [with_rows(x, progress, file) if file or rows else with_rows_if_found(x, progress) for x in images]
+    if not isinstance(first, TableRun):
+        from voten.report.images import image_data  # which needs torch
+
+        found: list[Any] = [
+            with_rows(x, progress, file) if file or rows else with_rows_if_found(x, progress) for x in images
+        ]
         shown = image_data(found, rows, progress)
         data: Record = {"images": shown, "notices": _image_notices(images)}
         held, measured = len(shown["examples"]), all(run.sample for run in found)
@@ -84,7 +86,7 @@ def report(
     return Written(output, held, measured)
 
 
-def _image_notices(runs: list[ImageRun]) -> list[str]:
+def _image_notices(runs: list[BaseRun]) -> list[str]:
     return [
         notice["message"] if len(runs) == 1 else f"{name}: {notice['message']}"
         for run, name in zip(runs, run_names(runs), strict=True)
@@ -129,11 +131,12 @@ def _table(
     if not (isinstance(run, VotingRun) and run.encoding.features):
         return data
     sizes = list(zip(run.encoding.names, run.importances.tolist(), strict=True))
-    data |= {"effects": effects_data(run, coarsen, progress), "relevance": {"sizes": sizes, "exact": run.glass}}
+    effects = effects_data(run, coarsen, progress)
+    data |= {"effects": effects, "relevance": {"sizes": sizes, "exact": effects["exact"]}}
     if coarsen:
         return data
     cases = offered_rows(run, table, found.held_out, rows) if table and rows else []
-    return data | {"network": network_data(run, progress), "rows": cases}
+    return data | {"network": model_data(run, progress), "rows": cases}
 
 
 def _own_table(run: TableRun, by: Sequence[str], progress: Progress, *, needed: bool) -> tuple[Dataset | None, Record]:
@@ -161,7 +164,7 @@ def _aim(run: TableRun) -> Record:
 
 
 def _is_unrounded(run: TableRun) -> bool:
-    """Whether the model itself holds people's values: it is of format 1 or 2, or was trained with --rarest 1."""
+    """Whether the model itself holds people's values: it kept every level and value."""
     return run.encoding.rarest == 1 and not run.config.dataset.public
 
 

@@ -31,7 +31,7 @@ def single_sighted_prediction(
     file: InputFile | None = None,
 ) -> Findings:
     """Every node's strength on test rows, and the functions of the named or the strongest nodes."""
-    run = with_rows(run, progress, file)
+    run = with_rows(run, progress, file).as_layered()
     network, encoding, rows = run.network, run.encoding, take_sample(run.sample[run.held_out])
     saver = Saver(run, destination, progress, "single-sighted", *names[:2], input=file.path if file else None)
     nodes = [find_node(network, name, range(len(network.layers))) for name in names]

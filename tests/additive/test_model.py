@@ -13,6 +13,7 @@ from voten.additive.constraints import unproved
 from voten.additive.edits import detached, levelled, with_curve, with_knots
 from voten.additive.measuring import with_background, with_mean_votes, with_weights
 from voten.additive.model import across_classes, class_weights
+from voten.additive.one_row import OneRow
 from voten.additive.saving import pack, unpack
 from voten.additive.shapley import Shapley, mean_logits
 from voten.additive.terms import Term
@@ -26,7 +27,7 @@ def test_many_rows_and_one_row_get_the_sum_that_is_worked_out_by_hand(rows, outp
     model = random_model(outputs, seed)
     expected = [by_hand(model, dict(zip("abcd", row, strict=True))) for row in rows]
     np.testing.assert_allclose(model.logits(np.array(rows)), expected, atol=1e-9)
-    np.testing.assert_allclose([model.one_row(list(row)) for row in rows], expected, atol=1e-9)
+    np.testing.assert_allclose([OneRow(model, list("abcd"))(list(row)) for row in rows], expected, atol=1e-9)
 
 
 def test_a_model_cannot_be_changed_in_place():

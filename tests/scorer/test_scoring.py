@@ -165,7 +165,7 @@ def test_wrong_calls_name_their_cause(awkward):
         (lambda: layered.predict_many(row), "single row"),
         (lambda: layered.predict_many([row]), "dict of columns"),
         (lambda: layered.predict_many(pd.concat([rows, rows.age], axis=1)), "there once"),
-        (lambda: layered.predict(row, reasons=1), "explains glass networks"),
+        (lambda: layered.predict(row, reasons=1), "explains glass models"),
         (lambda: glass.predict(row, reasons=1), "label="),
         (lambda: glass.relevance(row, label="unsure"), "Did you mean 'ünsure'"),
         (lambda: load(awkward("multiclass glass"), threshold=0.5), "for two classes"),

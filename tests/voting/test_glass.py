@@ -1,7 +1,9 @@
 """Networks with direct votes, as the explanations and pruning see them."""
 
+from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 import torch
@@ -9,12 +11,17 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from builders import LEVELS, TASKS, frame_for, glass_run, random_glass, random_rows
+from random_models import FEATURES, encoding_for
+from voten.additive.measuring import with_background
+from voten.additive.model import across_classes
+from voten.runs.networks import as_additive
 from voten.runs.opening import open_run
 from voten.voting.explain.paths import decision_paths
 from voten.voting.explain.relevance import global_influence
-from voten.voting.glass import heard_features, straighten
+from voten.voting.glass import as_network, straighten
 from voten.voting.network import output_names
-from voten.voting.statistics import rescale_outputs
+from voten.voting.prune.compaction import compact, live_channels, silence
+from voten.voting.statistics import measure_votes, rescale_outputs
 
 
 def glass(outputs, seed=0):
@@ -67,14 +74,14 @@ def test_direct_votes_compete_with_the_concepts_for_the_output(outputs):
 @pytest.mark.parametrize("task", TASKS)
 def test_no_command_shows_the_node_that_gathers_direct_votes(voten, task):
     run = glass_run(frame_for(task), Path("run"))
-    output = run.network.outputs[0]
+    output = run.as_layered().network.outputs[0]
     paths = voten.json("paths", "run", "--theta-s", 1, "--theta-r", 0)["channels"]
     assert {x["from"] for x in paths if x["to"] == output} == {*run.encoding.names, "L1H1", "L1H2", "L1H3"}
     [function] = voten.json("functions", "run", "--from", "noise", "--to", output)["channels"]
     [drawn] = [x for x in paths if (x["from"], x["to"]) == ("noise", output)]
     assert function["score"] == pytest.approx(drawn["score"])
     concepts = {x["concept"]: {y["feature"] for y in x["features"]} for x in voten.json("concepts", "run")["concepts"]}
-    assert concepts == {name: set(heard) for name, heard in heard_features(run.network).items()}
+    assert concepts == {term.name: set(term.features) for term in run.model.interactions}
     assert concepts["L1H1"] == set(run.encoding.names[:2])
     for command in ("paths", "functions", "single-sighted"):
         assert "direct" not in Path(voten.json(command, "run")["output"]).read_text()
@@ -86,8 +93,21 @@ def test_a_pruned_glass_network_is_still_one(voten, task, how):
     parent = glass_run(frame_for(task), Path("run"))
     done = voten.json("prune", "run", "--keep", 0.8, *how)
     run, cuts = open_run(done["run"]), pd.read_csv(done["output"])
-    assert run.glass
-    assert run.network.direct_nodes
-    assert run.network.channels < parent.network.channels
-    assert_direct_votes_are_added_as_they_are(run.network, torch.from_numpy(run.sample["test"].values))
+    assert run.manifest.readable
+    assert run.metrics["channels"] == cuts.channels.iloc[-1] < parent.metrics["channels"]
     assert run.metrics["valid"][run.encoding.objective.main_metric] == pytest.approx(cuts.score.iloc[-1], abs=0.01)
+
+
+@given(outputs=st.sampled_from([1, 3]), seed=st.integers(0, 99), keep=st.sampled_from([1.0, 0.6, 0.0]))
+def test_a_glass_network_and_its_additive_form_are_one_function(outputs, seed, keep):
+    network, rows = glass(outputs, seed)
+    for channel in live_channels(network):
+        if torch.rand(()) >= keep:
+            silence(network, channel, "mean")
+    measure_votes(network := compact(network), rows := rows[:, [ord(x) - ord("a") for x in network.features]])
+    encoding = replace(encoding_for(outputs), features=[x for x in FEATURES if x.name in network.features])
+    model, odd = with_background(as_additive(network, encoding), rows.numpy()), (3 * rows).round().numpy()
+    np.testing.assert_allclose(model.logits(odd), network.logits(odd), atol=1e-9)
+    again = as_network(model, encoding.classes)
+    np.testing.assert_allclose(*(across_classes(x.logits(odd)) for x in (again, network)), atol=1e-4)
+    assert again.channels == network.channels

@@ -13,7 +13,7 @@ from torch import nn
 
 from builders import KINDS, LEVELS, SMALL_MODEL, random_network, random_rows
 from voten import VotenError, convert_mlp
-from voten.scorer.network import FIRST, MEAN
+from voten.additive.axes import FIRST, MEAN
 from voten.voting.knots import FeatureKnots, choose_knots
 from voten.voting.learn.legibility import crowding, hardest_rows, loudness, penalty
 from voten.voting.learn.tables import build_network

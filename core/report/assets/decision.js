@@ -6,7 +6,6 @@ import { probabilities, run, unpacked } from "./model.js";
 import { Outcome } from "./outcome.js";
 import { block, button, card, chooser, emptied, note, section } from "./parts.js";
 import { Explorer } from "./paths.js";
-import { relevanceRule } from "./relevance.js";
 import { thresholdText } from "./scores.js";
 import { amount, chance, count, factor, listed, SPLITS, sentences, shownValue, signed } from "./text.js";
 
@@ -17,7 +16,7 @@ export class Decision {
   everyStep = false;
 
   constructor(network, { aim, effects, relevance, rows, quality }) {
-    Object.assign(this, { network, aim, base: effects.base, rule: relevanceRule(network) });
+    Object.assign(this, { network, aim, base: effects.base, exact: relevance.exact });
     this.split = SPLITS[quality.split];
     this.rows = [...rows, { kind: "Made up", values: network.typical }];
     const start = rows.length ? `Pick one of the ${this.split} rows` : "Start from a made-up row of typical values";
@@ -38,7 +37,8 @@ export class Decision {
     button(form, "Undo my changes", () => this.load(this.row));
     this.result = block(cards, "card waterfall");
     const words = "The votes that lie furthest from their means, for this row. Choose a box or a line.";
-    this.explorer = new Explorer(card(cards, "The paths of this decision", words).classed("wide", true), network);
+    const paths = network.layers && card(cards, "The paths of this decision", words).classed("wide", true);
+    this.explorer = paths && new Explorer(paths, network);
     this.load(this.rows[0]);
   }
 
@@ -76,16 +76,17 @@ export class Decision {
   }
 
   draw() {
-    const pass = run(this.network.layers, this.values);
-    const chances = probabilities(pass.outputs);
+    const { model, layers } = this.network;
+    const outputs = model.outputs(this.values);
+    const chances = probabilities(outputs);
     const { classes, threshold } = this.aim;
     const predicted = threshold !== null ? Number(chances[1] >= threshold) : classes.length ? d3.maxIndex(chances) : 1;
     const outcome = new Outcome(this.aim, this.base, this.subject ?? predicted);
-    const relevance = this.rule(this.values, outcome.weights);
-    this.shown = { outputs: [...pass.outputs], chances, relevance };
-    this.drawVerdict(new Outcome(this.aim, this.base, predicted), pass.outputs);
+    const relevance = model.relevance(this.values, outcome.weights);
+    this.shown = { outputs: [...outputs], chances, relevance };
+    this.drawVerdict(new Outcome(this.aim, this.base, predicted), outputs);
     this.drawWaterfall(outcome, relevance, chances[outcome.subject]);
-    this.explorer.show(outcome, pass);
+    this.explorer?.show(outcome, run(layers, this.values));
   }
 
   drawVerdict(outcome, outputs) {
@@ -98,7 +99,7 @@ export class Decision {
       .attr("class", "verdict")
       .text(`${subject} ${answer(outputs)}`);
     const changed = values.some((value, place) => !Object.is(value, this.original[place]));
-    const before = changed && `Before your changes: ${answer(run(network.layers, this.original).outputs)}.`;
+    const before = changed && `Before your changes: ${answer(network.model.outputs(this.original))}.`;
     const odd = network.features.filter((feature, place) => oddity(feature, values[place])).map(({ name }) => name);
     const named = odd.length > NAMED_ODDITIES ? `${odd.length} values` : listed(odd);
     const rule = aim.threshold !== null && `It says ${aim.classes[1]} from a probability of ${thresholdText(aim)} on.`;
@@ -117,7 +118,7 @@ export class Decision {
   }
 
   drawWaterfall(outcome, { values, base, score }, probability) {
-    const [{ features, shapley }, { classes, factors, unit }] = [this.network, this.aim];
+    const [{ features }, { classes, factors, unit }] = [this.network, this.aim];
     const holder = emptied(this.result);
     const subject = classes.length ? `${outcome.name} (${chance(probability)})` : `a high ${outcome.name}`;
     holder.append("h3").text(`What speaks for and against ${subject}`);
@@ -126,7 +127,7 @@ export class Decision {
       sentences(
         factors ? "Each feature multiplies the prediction." : "Each feature adds (orange) or takes away (blue).",
         classes.length && `The unit is: ${unit}.`,
-        shapley ? "These are Shapley values, against the training rows." : "The parts are those of the stable rule.",
+        this.exact ? "These are Shapley values, against the training rows." : "The parts are those of the stable rule.",
       ),
     );
     const order = d3.sort(d3.range(values.length), (n) => -Math.abs(values[n]));
@@ -144,7 +145,7 @@ export class Decision {
       text: factors ? factor(Math.exp(size)) : signed(size),
     }));
     const noun = classes.length ? "score" : "prediction";
-    const start = shapley && !factors ? `the average ${noun}` : `the starting ${noun}`;
+    const start = this.exact && !factors ? `the average ${noun}` : `the starting ${noun}`;
     bars(holder, [mark(start, base), ...moves, mark(`this row's ${noun}`, score)]);
     if (!rest.length) return;
     button(holder, `Show all ${count(values.length)}`, () => {

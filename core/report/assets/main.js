@@ -1,14 +1,16 @@
 // The page follows the reader's questions: how good is it, what does it do, why this case, and can I trust it?
 
+import { Additive } from "./additive.js";
 import { Decision } from "./decision.js";
 import { drawRelevance, Effects } from "./effects.js";
 import { drawErrors } from "./errors.js";
 import { drawImageRuns } from "./gallery.js";
-import { Layer } from "./model.js";
+import { Layer, run } from "./model.js";
 import { Outcome } from "./outcome.js";
 import { block, card, chooser, note, section, warn } from "./parts.js";
 import { Explorer, howVotesFlow } from "./paths.js";
 import { drawRecord } from "./record.js";
+import { stableRelevance } from "./relevance.js";
 import { drawExplainedScores, drawHeadline, thresholdText } from "./scores.js";
 import { counted, sentences } from "./text.js";
 
@@ -62,7 +64,7 @@ function drawBehaviour(report, network) {
   const views = { effects: new Effects(holder.append("div"), report) };
   const cards = block(holder, "cards");
   drawRelevance(cards, report);
-  if (network) {
+  if (network?.layers) {
     const paths = card(cards, "Decision paths", howVotesFlow(network)).attr("id", "paths").classed("wide", true);
     views.paths = new Explorer(paths, network);
   }
@@ -70,11 +72,17 @@ function drawBehaviour(report, network) {
   return views;
 }
 
+// Either kind of `model` gives a row's `outputs` and its `relevance`.
+function runnable({ network: described, effects }) {
+  if (described.additive) return { ...described, model: new Additive(described.additive) };
+  const network = { ...described, layers: described.layers.map((layer) => new Layer(layer)), effects: effects.effects };
+  const outputs = (row) => run(network.layers, row).outputs;
+  return { ...network, model: { outputs, relevance: (row, weights) => stableRelevance(network, row, weights) } };
+}
+
 // Returns the views, whose state the tests compare with Python's.
 function drawTableRun(report) {
-  const { network: described, effects } = report;
-  const layers = described?.layers.map((layer) => new Layer(layer));
-  const network = described && { ...described, layers, effects: effects.effects };
+  const network = report.network && runnable(report);
   drawQuality(report);
   const views = drawBehaviour(report, network);
   const decision = network && new Decision(network, report);

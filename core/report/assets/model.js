@@ -1,6 +1,6 @@
-// The voting network, as `core/voting/` computes it. A layer's table has a row for each slot of each voter.
+// A layered network, as `core/voting/` computes it. A layer's table has a row for each slot of each voter.
 
-const [MISSING, MEAN, FIRST] = [0, 1, 2];
+export const [MISSING, MEAN, FIRST] = [0, 1, 2];
 const FARTHEST = 1e12;
 
 const clamp = (value, low, high) => Math.min(Math.max(value, low), high);

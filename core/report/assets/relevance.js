@@ -1,6 +1,6 @@
 // Each feature's part in one row's score, as `voten relevance` gives it. The score weighs the outputs by `weights`.
 
-import { run, unpacked } from "./model.js";
+import { run } from "./model.js";
 
 const TINY = 1e-7;
 const NUDGE = 1e-6;
@@ -9,11 +9,6 @@ function dot(left, right) {
   let sum = 0;
   for (let place = 0; place < left.length; place++) sum += left[place] * right[place];
   return sum;
-}
-
-// Returns a function of a row and the weights. Its result's base plus its values is its score.
-export function relevanceRule(network) {
-  return network.shapley ? shapleyRule(network) : (row, weights) => stableRelevance(network, row, weights);
 }
 
 // For each layer's voters, and last for the outputs: the score's change for each unit of theirs, between two passes.
@@ -38,7 +33,8 @@ export function voteSlopes([first, ...later], { steps }, weights) {
   return secantSlopes(later, start, { steps: steps.slice(1) }, weights);
 }
 
-function stableRelevance({ layers: [first, ...later], halves }, row, weights) {
+// Its base plus its values is its score.
+export function stableRelevance({ layers: [first, ...later], halves }, row, weights) {
   const votes = first.voters.map((_, feature) => first.votes(feature, row[feature]));
   const passWith = (present) =>
     run(later, first.totals(votes.map((own, n) => (present.has(n) ? own : first.meanVotes(n)))));
@@ -51,34 +47,4 @@ function stableRelevance({ layers: [first, ...later], halves }, row, weights) {
     for (const feature of half) values[feature] = dot(slopes, votes[feature]) - dot(slopes, first.meanVotes(feature));
   });
   return { values, base: dot(weights, start.outputs), score: dot(weights, end.outputs) };
-}
-
-// A glass network's Shapley values: the formula for each concept alone, plus each direct vote's distance from its mean.
-function shapleyRule({ layers: [first, second], direct, shapley }) {
-  const concepts = shapley.concepts.map((concept) => ({ ...concept, shifts: concept.shifts.map(unpacked) }));
-  return (row, weights) => {
-    const votes = first.voters.map((_, feature) => first.votes(feature, row[feature]));
-    const values = votes.map((own, feature) =>
-      d3.sum(
-        Object.entries(direct),
-        ([output, node]) => weights[output] * (own[node] - shapley.directMeans[output][feature]),
-      ),
-    );
-    for (const { node, features, mean, shares, shifts } of concepts) {
-      const knots = [...second.knotsOf(node)];
-      const heights = knots.map((knot) => dot(weights, second.votes(node, knot)));
-      const vote = d3.scaleLinear(knots, heights).clamp(true);
-      const known = (share) => first.constant[node] + d3.sum(features, (x, n) => (share[n] > 0) * votes[x][node]);
-      const whole = vote(known(features.map(() => 1))) - dot(weights, mean);
-      for (const feature of features) values[feature] += whole / features.length;
-      shares.forEach((share, subset) => {
-        const [sum, pooled] = [known(share), shifts[subset]];
-        let expected = 0;
-        for (let bin = 0; bin < pooled.length; bin += 2) expected += vote(sum + pooled[bin]) * pooled[bin + 1];
-        for (const [place, feature] of features.entries()) values[feature] += share[place] * expected;
-      });
-    }
-    const score = dot(weights, run([second], first.totals(votes)).outputs);
-    return { values, base: dot(weights, shapley.base), score };
-  };
 }

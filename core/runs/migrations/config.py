@@ -1,7 +1,6 @@
 """An older run's `config.yaml`, in today's terms."""
 
 from copy import deepcopy
-from dataclasses import is_dataclass
 from typing import Any
 
 from voten.config.schema import Config, parse
@@ -70,12 +69,3 @@ def config_to_repeat(values: dict[str, Any]) -> Config:
 def _drop(section: dict[str, Any] | None, keys: list[str]) -> None:
     for key in keys:
         (section or {}).pop(key, None)
-
-
-def stored_fields(value: Any) -> Any:
-    """As `asdict`, for unpickled objects, which lack the fields that their classes have gained since."""
-    if is_dataclass(value):
-        return stored_fields(vars(value))
-    if isinstance(value, dict):
-        return {key: stored_fields(item) for key, item in value.items()}
-    return [stored_fields(item) for item in value] if isinstance(value, list) else value

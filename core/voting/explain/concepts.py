@@ -8,9 +8,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from voten.additive.model import across_classes
 from voten.data.dataset import Rows
 from voten.data.encoding import Encoding, Feature
-from voten.explaining.attribution import across_classes
 from voten.explaining.weighting import spread_by_weight
 from voten.metrics import Array
 from voten.voting.explain.descriptions import Describer, combination

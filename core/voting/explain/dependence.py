@@ -1,6 +1,6 @@
 """A network's score as effects of single features and interactions of a few. Nothing here is centred yet."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 from itertools import combinations
 
@@ -8,13 +8,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from voten.additive.effects import margin_around
 from voten.data.dataset import Rows
-from voten.explaining.attribution import across_classes
 from voten.explaining.effects import Effects, model_effects
-from voten.explaining.weighting import mean_over_rows, spread_by_weight
+from voten.explaining.weighting import spread_by_weight
 from voten.metrics import Array
 from voten.progress import SILENT, Progress
-from voten.voting.explain.expectations import Expectations, measure_background
 from voten.voting.explain.nodes import Fitted
 from voten.voting.explain.relevance import global_relevance
 from voten.voting.knots import FeatureKnots
@@ -24,46 +23,8 @@ SAMPLED_ROWS = 256  # of the background, where every point must be tried with ea
 SAMPLED_FEATURES, PAIRED_FEATURES = 40, 6  # the most relevant
 
 
-class GlassTerms:
-    """Every feature's effect and every concept's interaction. Together they are the whole score."""
-
-    exact = True
-
-    def __init__(self, network: VotingNetwork, background: Rows) -> None:
-        network, self.rows, self.weights = network.in_double(), background.values.astype(float), background.own_weights
-        self.parts = Expectations(network, measure_background(network, self.rows, self.weights))
-        self.features = list(range(len(network.features)))
-        self.nodes = {network.layers[1].voters[node]: node for node, x in self.parts.heard.items() if len(x) > 1}
-        self.groups = {name: self.parts.heard[node] for name, node in self.nodes.items()}
-
-    def effect(self, feature: int, columns: Array) -> Array:
-        parts = self.parts
-        votes = parts.first.one_voter(feature).forward(torch.from_numpy(columns))
-        effect = votes.new_zeros(len(columns), len(parts.second.targets))
-        effect[:, list(parts.direct)] = votes[:, list(parts.direct.values())]
-        for node, heard in parts.heard.items():
-            if feature in heard:
-                effect += parts.expected(node, (feature,), votes[:, node])
-        return effect.numpy()
-
-    def interaction(self, name: str, columns: Array) -> Array:
-        node, heard = self.nodes[name], self.groups[name]
-        votes = self.parts.votes(node, torch.from_numpy(columns))
-        alone = [self.parts.expected(node, (feature,), votes[:, place]) for place, feature in enumerate(heard)]
-        return (self.parts.expected(node, heard, votes.sum(1)) - torch.stack(alone).sum(0)).numpy()
-
-
-def partial_dependence(network: VotingNetwork, background: Rows, feature: int) -> Callable[[Array], Array]:
-    """A glass network's mean score over the background, as a function of one feature's value."""
-    terms = GlassTerms(network, background)
-    rows = terms.rows.copy()
-    rows[:, feature] = terms.rows[0, feature]
-    level = mean_over_rows(network.in_double().logits(rows), terms.weights) - terms.effect(feature, rows[:1, [feature]])
-    return lambda column: across_classes(level + terms.effect(feature, column.astype(float)))
-
-
 class SampledTerms:
-    """For any network: the partial dependence on its most relevant features, and on pairs of the first few."""
+    """The partial dependence on its most relevant features, and on pairs of the first few."""
 
     exact = False
 
@@ -100,16 +61,10 @@ class SampledTerms:
         return self.known[key][back].numpy()
 
 
-def network_terms(run: Fitted, also: Sequence[int] = ()) -> GlassTerms | SampledTerms:
-    """`also` are features whose effects are wanted, however little they matter."""
-    sample = run.sample["train"]
-    return GlassTerms(run.network, sample) if run.glass else SampledTerms(run.network, sample, list(also))
-
-
 def network_effects(run: Fitted, also: Sequence[int] = (), progress: Progress = SILENT) -> Effects:
-    basis, bands = run.network.layers[0].basis, run.bands
+    """`also` are features whose effects are wanted, however little they matter."""
+    basis, bands = run.network.layers[0].basis, {curve.name: curve for curve in run.bands.terms} if run.bands else {}
     bends = dict(enumerate(basis.knots.numpy())) if isinstance(basis, FeatureKnots) else {}
-    names = enumerate(run.encoding.names)
-    margins = {number: partial(bands.margin, name) for number, name in names if bands and bands.covers(name)}
+    margins = {n: partial(margin_around, bands[name]) for n, name in enumerate(run.encoding.names) if name in bands}
     about = run.network.in_double(), run.encoding, run.sample["train"], run.histograms[0]
-    return model_effects(network_terms(run, also), *about, bends, margins, progress)
+    return model_effects(SampledTerms(run.network, run.sample["train"], list(also)), *about, bends, margins, progress)

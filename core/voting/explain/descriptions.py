@@ -7,9 +7,9 @@ from functools import cache, cached_property
 import torch
 from torch import Tensor
 
+from voten.additive.model import across_classes
 from voten.data.encoding import Encoding, Feature
 from voten.errors import listed
-from voten.explaining.attribution import across_classes
 from voten.voting.network import VotingNetwork
 
 CANDIDATE_FEATURES, COMMON_LEVELS = 4, 12

@@ -1,22 +1,15 @@
 """A voting network's relevance rules, and the choice among them."""
 
-import numpy as np
 import torch
 from torch import Tensor
 
-from voten.data.dataset import Rows
 from voten.errors import VotenError, unknown
-from voten.explaining.attribution import Attribution, Explainer, attribute, gathered
-from voten.explaining.weighting import mean_over_rows, spread_by_weight
+from voten.explaining.attribution import PERMUTATIONS, Attribution, Rule
 from voten.memory import reuse_freed_memory
 from voten.metrics import Array
 from voten.progress import SILENT, Progress
-from voten.scorer.shapley import MOST_HEARD
-from voten.voting.explain.exact import ExactShapley
-from voten.voting.explain.expectations import measure_background
-from voten.voting.explain.nodes import Fitted
 from voten.voting.explain.relevance import paper, sensitivity
-from voten.voting.explain.shapley import PERMUTATIONS, shapley, shapley_against
+from voten.voting.explain.shapley import shapley, shapley_against
 from voten.voting.explain.stable import stable
 from voten.voting.network import VotingNetwork
 
@@ -24,7 +17,6 @@ from voten.voting.network import VotingNetwork
 BATCH_ROWS = {"stable": 4096, "sa": 4096, "paper": 256, "shapley": 256}
 RULES = ("exact", "stable", "paper", "shapley")
 SHAPLEY_BACKGROUND_ROWS = 100  # at most: the work grows with them
-IMPORTANCE_ROWS = 2000
 
 
 class RuleExplainer:
@@ -59,42 +51,21 @@ class RuleExplainer:
         return {"paper": paper, "sa": sensitivity}[self.rule](self.network, values, classes)
 
 
-def choose_explainer(
-    run: Fitted,
-    rule: str | None = None,
-    background: Rows | None = None,
-    permutations: int = PERMUTATIONS,
-    halfway: bool = True,
-    progress: Progress = SILENT,
-) -> Explainer:
-    """By default `exact` for a glass network, against the training rows; and `stable` for any other."""
-    rule = rule or ("exact" if run.glass else "stable")
-    if rule not in RULES:
-        raise unknown("rule", rule, RULES)
-    if rule == "exact" and not run.glass:
+def network_explainer(network: VotingNetwork, rule: Rule, progress: Progress = SILENT) -> RuleExplainer:
+    name, background = rule.name or "stable", rule.background
+    if name == "exact":
         raise VotenError(
-            f"The rule `exact` needs a glass network, whose concepts hear at most {MOST_HEARD} features. This is none. "
+            "The rule `exact` needs a glass model, and this is none. "
             "Use --rule shapley, or train with model=voten_glass."
         )
-    if background and rule not in ("exact", "shapley"):
-        raise VotenError(f"The rule `{rule}` starts from the mean votes, and takes no background. Use --rule shapley.")
-    if rule == "exact":
-        given = measure_background(run.network, background.values) if background else None
-        return ExactShapley(run.network, given or run.background)
+    if name not in BATCH_ROWS:
+        raise unknown("rule", name, RULES)
     if not background:
-        return RuleExplainer(run.network, rule, permutations, halfway=halfway)
+        return RuleExplainer(network, name, rule.permutations, halfway=rule.halfway)
+    if name != "shapley":
+        raise VotenError(f"The rule `{name}` starts from the mean votes, and takes no background. Use --rule shapley.")
     if len(background) > SHAPLEY_BACKGROUND_ROWS:
         progress.notice(
             f"shapley takes {SHAPLEY_BACKGROUND_ROWS} evenly spaced rows of the background's {len(background):,}."
         )
-    return RuleExplainer(run.network, rule, permutations, background=background.spread(SHAPLEY_BACKGROUND_ROWS).values)
-
-
-def importances(run: Fitted) -> Array:
-    """`[feature]`: the mean size of its relevance over the training rows."""
-    values = spread_by_weight(
-        run.sample["train"], IMPORTANCE_ROWS if run.glass else run.network.affordable(IMPORTANCE_ROWS)
-    )
-    rows = Rows(values, np.full(len(values), -1), np.arange(len(values)))
-    found = gathered(attribute(run, choose_explainer(run), [rows], None))
-    return mean_over_rows(np.abs(found.relevance.values), None)
+    return RuleExplainer(network, name, rule.permutations, background=background.spread(SHAPLEY_BACKGROUND_ROWS).values)

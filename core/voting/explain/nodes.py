@@ -6,14 +6,13 @@ from typing import Protocol, TypeVar
 import torch
 from torch import Tensor
 
+from voten.additive.terms import Sum
 from voten.data.dataset import Rows
 from voten.errors import unknown
 from voten.explaining.attribution import Predictor
 from voten.explaining.curves import Curve, sample_curve
 from voten.explaining.histograms import Histograms
 from voten.metrics import Array
-from voten.scorer.background import Background
-from voten.voting.explain.bands import Bands
 from voten.voting.network import VotingNetwork
 
 Node = tuple[int, int]  # depth, number
@@ -28,13 +27,9 @@ class Fitted(Predictor, Protocol):
     @property
     def sample(self) -> dict[str, Rows]: ...
     @property
-    def glass(self) -> bool: ...
-    @property
     def histograms(self) -> list[Histograms]: ...
     @property
-    def bands(self) -> Bands | None: ...
-    @property
-    def background(self) -> Background: ...
+    def bands(self) -> Sum | None: ...
     @property
     def importances(self) -> Array: ...
     @property

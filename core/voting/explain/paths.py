@@ -5,14 +5,13 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from voten.data.dataset import Rows
-from voten.explaining.weighting import spread_by_weight
+from voten.explaining.histograms import Histograms
 from voten.metrics import Array
 from voten.voting.explain.relevance import influence_of
 from voten.voting.network import VotingNetwork
 
 CLEAR_TREND = 0.3  # correlation
-TREND_ROWS = 2000
+TREND_POINTS = 1000
 
 
 class Channel(NamedTuple):
@@ -70,23 +69,23 @@ def true_target(network: VotingNetwork, channel: Channel) -> tuple[int, int]:
 
 
 @torch.no_grad()
-def trends(network: VotingNetwork, rows: Array) -> list[Tensor]:
-    """For each layer, `[voter, target]`: the correlation of a vote with its voter's value over these rows."""
+def trends(network: VotingNetwork, histograms: list[Histograms]) -> list[Tensor]:
+    """For each layer, `[voter, target]`: the correlation of a vote with its voter's value, over its histogram."""
     result = []
-    for layer, values in zip(network.layers, network.nodes(rows), strict=False):
+    for layer, nodes in zip(network.layers, histograms, strict=False):
         trend = torch.zeros_like(layer.var)
-        for voter, column in enumerate(layer.basis.on_curves(values).T):
-            column, targets = column[column.isfinite()][:, None], layer.live[voter].nonzero()[:, 0]
-            if len(column) > 1 and len(targets):
+        for voter, live in enumerate(layer.live):
+            if len(targets := live.nonzero()[:, 0]):
+                column = torch.from_numpy(nodes.quantiles(voter, TREND_POINTS)).to(trend)[:, None]
                 votes = layer.select(torch.tensor([voter]), targets)
                 trend[voter, targets] = correlation(column, votes(column)).to(trend)
         result.append(trend)
     return result
 
 
-def trend_signs(network: VotingNetwork, rows: Rows, categorical: list[bool]) -> list[Array]:
+def trend_signs(network: VotingNetwork, histograms: list[Histograms], categorical: list[bool]) -> list[Array]:
     """1 where a vote clearly rises with its voter, −1 where it falls, and otherwise 0. Levels have no order."""
-    found = trends(network, spread_by_weight(rows, network.affordable(TREND_ROWS)))
+    found = trends(network, histograms)
     signs = [(trend.sign() * (trend.abs() >= CLEAR_TREND)).to(torch.int8).numpy() for trend in found]
     signs[0][categorical] = 0
     return signs

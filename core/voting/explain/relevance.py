@@ -8,7 +8,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from voten.explaining.attribution import Attribution, class_weights
+from voten.additive.model import class_weights
+from voten.explaining.attribution import Attribution
 from voten.metrics import Array
 from voten.training.tensors import as_arrays
 from voten.voting.network import Layer, VotingNetwork

@@ -1,15 +1,16 @@
 """Shapley values of a class's score, where an absent feature casts its mean votes, or those of a background row."""
 
+from math import comb
+
 import numpy as np
 import torch
 from torch import Tensor
 
-from voten.explaining.attribution import Attribution
-from voten.scorer.shapley import shapley_weights
+from voten.explaining.attribution import PERMUTATIONS, Attribution
+from voten.metrics import Array
 from voten.voting.explain.relevance import attribution, score_weights
 from voten.voting.network import ROWS_AT_ONCE, VotingNetwork
 
-PERMUTATIONS = 32
 FEW_FEATURES = 8
 
 
@@ -74,3 +75,10 @@ def shapley(
         pairs.append(((joining - leaving) / 2)[:, order.argsort()])
     samples = torch.stack(pairs)
     return attribution(samples.mean(0), base, score, error=samples.std(0) / len(pairs) ** 0.5)
+
+
+def shapley_weights(members: Array) -> Array:
+    """What each feature gets of each coalition's score. Both are `[coalition, feature]`."""
+    features, size = members.shape[1], members.sum(1, keepdims=True)
+    by_size = np.array([1 / (features * comb(features - 1, k)) for k in range(features)] + [0])
+    return np.asarray(np.where(members, by_size[size - 1], -by_size[size]))

@@ -6,8 +6,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from voten.additive.model import across_classes
 from voten.data.dataset import Rows
-from voten.explaining.attribution import across_classes
 from voten.metrics import auc
 from voten.progress import SILENT, Progress
 from voten.voting.explain.nodes import Fitted, Node

@@ -14,7 +14,7 @@ from voten.explaining.weighting import spread_by_weight
 from voten.metrics import Array
 from voten.voting.explain.concepts import descriptions
 from voten.voting.explain.coverage import coverage, unseen_features
-from voten.voting.explain.explainer import choose_explainer
+from voten.voting.explain.explainer import RuleExplainer
 from voten.voting.explain.nodes import Fitted, Node
 from voten.voting.explain.paths import Channel, decision_paths, local_influence, true_target
 from voten.voting.explain.relevance import global_influence
@@ -99,7 +99,7 @@ class Trace:
 
     @cached_property
     def _explainer(self) -> Explainer:
-        return choose_explainer(self.run)
+        return RuleExplainer(self.network, "stable")
 
     def _sign(self, channel: Channel) -> int:
         return int(self.signs[channel.layer][channel.voter, channel.target])

@@ -4,9 +4,9 @@ from functools import partial
 
 import numpy as np
 
+from voten.additive.axes import FIRST, MEAN, MISSING
 from voten.compiled.jit import helper, kernel, share_of, threaded
 from voten.compiled.vectors import larger, load_first, store_first, where_positive, zeros
-from voten.scorer.network import FIRST, MEAN, MISSING
 from voten.voting.kernels.tiles import TILE, Array
 
 BLOCK = 512

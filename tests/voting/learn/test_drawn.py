@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from builders import LEVELS, SMALL_MODEL, random_network, random_rows
-from voten.explaining.attribution import across_classes
+from voten.additive.model import across_classes
 from voten.voting.explain.coverage import with_only
 from voten.voting.explain.paths import decision_paths
 from voten.voting.explain.relevance import global_influence

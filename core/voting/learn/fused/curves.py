@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from voten.scorer.network import MEAN
+from voten.additive.axes import MEAN
 from voten.voting.knots import FeatureKnots
 
 Array = NDArray[Any]

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from voten.scorer.network import FIRST
+from voten.additive.axes import FIRST
 from voten.voting.knots import FeatureKnots
 from voten.voting.learn.fused.curves import REACH, Array, concept_knots
 from voten.voting.learn.fused.learner import Learner, Snapshot

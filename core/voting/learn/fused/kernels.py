@@ -12,9 +12,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from voten.additive.axes import MEAN
 from voten.compiled.jit import helper, kernel
 from voten.compiled.vectors import load, store, zeros
-from voten.scorer.network import MEAN
 from voten.voting.learn.fused.curves import REACH, SLOPE, Array, ConceptCurves, FeatureCurves
 from voten.voting.learn.links import Examples, to_errors
 

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 import torch
 
-from voten.scorer.network import FIRST
+from voten.additive.axes import FIRST
 from voten.voting.learn.fused import kernels, reference
 from voten.voting.learn.fused.curves import (
     REACH,

@@ -4,7 +4,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from voten.scorer.network import MEAN
+from voten.additive.axes import MEAN
 from voten.training.devices import sent
 from voten.training.losses import row_losses
 from voten.voting.kernels import lookup

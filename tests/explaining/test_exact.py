@@ -13,11 +13,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from builders import LEVELS, TASKS, frame_for, glass_run, random_glass, random_network, random_rows, train_frame
-from voten.explaining.attribution import across_classes
+from random_models import encoding_for
+from voten.additive.measuring import with_background
+from voten.additive.model import across_classes
 from voten.explaining.effects import CentredTerms
-from voten.voting.explain.dependence import network_effects, network_terms
-from voten.voting.explain.exact import ExactShapley
-from voten.voting.explain.expectations import measure_background
+from voten.explaining.exact import ExactShapley, ExactTerms
+from voten.runs.networks import as_additive
+from voten.voting.explain.dependence import SampledTerms
 from voten.voting.explain.shapley import shapley_against
 from voten.voting.network import output_names
 
@@ -42,6 +44,11 @@ def by_definition(network, row, subject, background):
     return values
 
 
+def exact(network, background, rows, subjects):
+    model = with_background(as_additive(network, encoding_for(len(network.outputs))), background.numpy())
+    return ExactShapley(model)(rows.numpy(), subjects.numpy())
+
+
 HEARINGS = [((0, 1), (1, 2, 3), (0, 1, 2, 3)), ((2,), (0, 3)), ((1,),), ()]
 
 
@@ -57,7 +64,7 @@ def test_exact_is_shapleys_definition(outputs, hearing, rows, seed):
     )
     background, explained = random_rows(rows, seed + 1), 2 * random_rows(3, seed + 2)  # with missing and unseen values
     subjects = torch.tensor([0, 1, 1])
-    found = ExactShapley(network, measure_background(network, background))(explained, subjects)
+    found = exact(network, background, explained, subjects)
     spread = float(scores(network, random_rows(150, seed), 1).std())
     for number, (row, subject) in enumerate(zip(explained, subjects, strict=True)):
         expected = by_definition(network, row, subject, background)
@@ -76,7 +83,7 @@ def test_exact_is_what_the_shap_package_computes(outputs):
     peer = shap.explainers.Exact(lambda x: scores(network, torch.tensor(x), 1).numpy(), background.numpy())
     expected, found = (
         peer(explained.numpy(), silent=True),
-        ExactShapley(network, measure_background(network, background))(explained, torch.ones(5).long()),
+        exact(network, background, explained, torch.ones(5).long()),
     )
     np.testing.assert_allclose(found.values, expected.values, atol=2e-3)
     np.testing.assert_allclose(found.base, expected.base_values)
@@ -92,10 +99,10 @@ def test_shapley_takes_a_background_on_any_network():
 @pytest.mark.parametrize("task", TASKS)
 def test_the_base_the_effects_and_the_interactions_add_up_to_every_score(task):
     run = glass_run(frame_for(task), Path("run"))
-    terms, rows = CentredTerms(network_terms(run)), run.sample["test"].values.astype(float)
+    terms, rows = CentredTerms(ExactTerms(run.model, run.sample["train"])), run.sample["test"].values.astype(float)
     total = sum(terms.centred(key)[0](rows[:, features]) for key, features in terms.features_of.items())
-    found = network_effects(run)
-    torch.testing.assert_close(total + found.base, across_classes(run.network.in_double().logits(rows)))
+    found = run.effects()
+    torch.testing.assert_close(total + found.base, across_classes(run.model.logits(rows)))
     assert (found.exact, found.unexplained) == (True, pytest.approx(0, abs=1e-12))
     assert sum(x.share for x in found.effects + found.interactions) == pytest.approx(1)
 
@@ -103,7 +110,8 @@ def test_the_base_the_effects_and_the_interactions_add_up_to_every_score(task):
 @pytest.mark.parametrize("glass", [True, False])
 def test_an_effect_is_the_centred_partial_dependence(glass, mixed_run):
     run = glass_run(frame_for("multiclass"), Path("run")) if glass else mixed_run
-    terms, network = CentredTerms(network_terms(run)), run.network.in_double()
+    sample, network = run.sample["train"], run.as_layered().in_double
+    terms = CentredTerms(ExactTerms(run.model, sample) if glass else SampledTerms(run.model, sample, []))
     rows = torch.from_numpy(terms.terms.rows).double()
     for feature in (1, 2):
         dependence = []
@@ -131,7 +139,7 @@ def test_exact_is_the_default_for_a_glass_network_and_refused_for_others(voten, 
     found = voten.json("relevance", "run", "--row", 0, "--class", "True")
     assert (found["rule"], found["base"]) == (
         "exact",
-        pytest.approx(run.network.logits(run.sample["train"].values).mean()),
+        pytest.approx(run.model.logits(run.sample["train"].values).mean()),
     )
     frame[:30].to_csv("background.csv")
     exact, sampled = (
@@ -141,7 +149,7 @@ def test_exact_is_the_default_for_a_glass_network_and_refused_for_others(voten, 
     assert exact["relevance"] == pytest.approx(sampled["relevance"], abs=2e-3)
     assert exact["base"] == pytest.approx(sampled["base"], abs=1e-4)
     assert abs(exact["base"]) != pytest.approx(abs(found["base"]))
-    assert "needs a glass network" in voten.refuses("relevance", mixed_run.path, "--rule", "exact")
+    assert "needs a glass model" in voten.refuses("relevance", mixed_run.path, "--rule", "exact")
     assert "takes no background" in voten.refuses("relevance", mixed_run.path, "--background", "background.csv")
 
 

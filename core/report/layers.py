@@ -1,24 +1,20 @@
-"""A voting network in the form in which `assets/model.js` runs it, and `assets/relevance.js` explains it."""
+"""A layered network in the form in which `assets/model.js` runs it, and `assets/relevance.js` explains it."""
 
-from dataclasses import asdict
 from typing import Any
 
-import numpy as np
 import torch
 
 from voten.errors import listed
 from voten.metrics import Array
 from voten.progress import Progress
 from voten.report.page import packed
-from voten.runs.voting_run import VotingRun
-from voten.scorer.background import subsets_of
-from voten.scorer.shapley import shapley_weights
+from voten.runs.layered_run import LayeredRun
 from voten.training.tensors import as_arrays
 from voten.voting.explain.concepts import CLEAR, Concepts, loud_features
 from voten.voting.explain.coverage import coverage
 from voten.voting.explain.descriptions import combination
 from voten.voting.explain.nodes import concept_nodes
-from voten.voting.explain.paths import CLEAR_TREND, correlation, decision_paths
+from voten.voting.explain.paths import CLEAR_TREND, TREND_POINTS, correlation, decision_paths
 from voten.voting.explain.relevance import global_influence
 from voten.voting.explain.single_sighted import single_sighted
 from voten.voting.explain.stable import feature_halves
@@ -26,21 +22,13 @@ from voten.voting.explain.trace import coverage_rows
 from voten.voting.network import Layer
 
 THETA_R, THETA_STEPS, COVERED_CLASSES = 0.1, 10, 30  # the global paths whose coverage is measured
-TREND_POINTS = 1000
-SHIFTS, FEWEST_SHIFTS, ALL_SHIFTS = 256, 32, 100_000  # for one subset of a concept's features, and for all
 
 
-def network_data(run: VotingRun, progress: Progress) -> dict[str, Any]:
+def layers_data(run: LayeredRun, progress: Progress) -> dict[str, Any]:
     network = run.network
     return {
-        "features": [
-            asdict(feature) | {"whole": profile.whole, "codes": feature.codes.tolist()}
-            for feature, profile in zip(run.encoding.features, run.profiles, strict=True)
-        ],
-        "typical": packed(np.array([profile.typical for profile in run.profiles])),
         "layers": [_layer(layer, sign) for layer, sign in zip(network.layers, run.signs, strict=True)],
         "halves": [half.tolist() for half in feature_halves(run.in_double.layers[0])],
-        "shapley": _shapley(run) if run.glass else None,
         "concepts": _concepts(run, progress),
         "coverage": _coverage(run, progress),
         "direct": network.direct_nodes,
@@ -68,7 +56,7 @@ def _layer(layer: Layer, signs: Array) -> dict[str, Any]:
     }
 
 
-def _concepts(run: VotingRun, progress: Progress) -> dict[str, Any]:
+def _concepts(run: LayeredRun, progress: Progress) -> dict[str, Any]:
     """With no rows to check a claim on, their words only name their features."""
     encoding, nodes, influence, described = run.encoding, concept_nodes(run.network), global_influence(run.network), {}
     describer = Concepts(run.network, encoding, run.sample["train"]) if run.sample else None
@@ -88,16 +76,14 @@ def _concepts(run: VotingRun, progress: Progress) -> dict[str, Any]:
     return described
 
 
-def _trends(run: VotingRun, depth: int, node: int) -> Any:
+def _trends(run: LayeredRun, depth: int, node: int) -> Any:
     """`[output]`: 1 if the concept raises that score over its histogram, -1 if it lowers it, and else 0."""
-    edges, reached = run.histograms[depth].edges[node], run.histograms[depth].counts[node].cumsum()
-    bins = np.searchsorted(reached, (np.arange(TREND_POINTS) + 0.5) / TREND_POINTS * reached[-1])
-    values = torch.from_numpy((edges[bins] + edges[bins + 1]) / 2).float()[:, None]
+    values = torch.from_numpy(run.histograms[depth].quantiles(node, TREND_POINTS))[:, None]
     trends = correlation(values, single_sighted(run.network, depth, node)(values))
     return (trends.sign() * (trends.abs() >= CLEAR_TREND)).tolist()
 
 
-def _coverage(run: VotingRun, progress: Progress) -> dict[str, Any]:
+def _coverage(run: LayeredRun, progress: Progress) -> dict[str, Any]:
     """`shares` is `[output][step of θs]`. It takes training rows, which the page does not have."""
     network, rows = run.network, coverage_rows(run) if run.sample else None
     if rows is None:
@@ -109,34 +95,3 @@ def _coverage(run: VotingRun, progress: Progress) -> dict[str, Any]:
         shares.append([coverage(network, channels, [output], rows) for channels in paths])
         progress.update("Measuring the paths", len(shares), outputs)
     return {"thetaR": THETA_R, "steps": THETA_STEPS, "shares": shares}
-
-
-def _shapley(run: VotingRun) -> dict[str, Any]:
-    """What the background rows add to a concept's value, for each subset of its features that is known."""
-    (first, second), background = run.network.layers, run.background
-    bins = int(np.clip(ALL_SHIFTS // max(1, sum(map(len, background.shifts.values()))), FEWEST_SHIFTS, SHIFTS))
-    concepts = []
-    for node, shifts in background.shifts.items():
-        features = first.live[:, node].nonzero()[:, 0].tolist()
-        concepts.append(
-            {
-                "node": node,
-                "features": features,
-                "mean": background.second[node].tolist(),
-                "shares": shapley_weights(subsets_of(len(features))).tolist(),
-                "shifts": [packed(_thinned(groups.astype(float), bins)) for groups in shifts],
-            }
-        )
-    return {
-        "concepts": concepts,
-        "directMeans": {x: background.first[:, node].tolist() for x, node in run.network.direct_nodes.items()},
-        "base": (second.constant.detach().numpy() + background.second.sum(0)).tolist(),
-    }
-
-
-def _thinned(groups: Array, bins: int) -> Array:
-    """`[group, 2]`: a mean and a share. Neighbours join, so that the page stays small and quick."""
-    means, shares = groups.T
-    places = ((means - means[0]) / (np.ptp(means) or 1) * (bins - 1)).astype(int)
-    joined, totals = np.bincount(places, shares), np.bincount(places, means * shares)
-    return np.column_stack([totals[joined > 0] / joined[joined > 0], joined[joined > 0]])

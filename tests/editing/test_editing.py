@@ -13,15 +13,17 @@ from scipy.special import expit
 
 from builders import frame_for, glass_run, loans, random_glass, worst_turn
 from voten import VotenClassifier, VotenError, load
-from voten.explaining.attribution import across_classes
+from voten.additive.axes import FIRST
+from voten.additive.constraints import unproved
+from voten.additive.model import across_classes
+from voten.editing.editing import edited
+from voten.editing.options import Edit
 from voten.fitting.trained import Trained
+from voten.runs.networks import as_additive
 from voten.runs.opening import open_run
-from voten.voting.edit.editing import edited
-from voten.voting.edit.options import Edit
-from voten.voting.edit.surgery import knots_of, slots_of
 from voten.voting.explain.paths import Channel
 from voten.voting.glass import straighten
-from voten.voting.monotone import curve_slots, hold, unproved
+from voten.voting.monotone import curve_slots, hold
 from voten.voting.prune.compaction import compact, silence
 from voten.voting.statistics import measure_votes
 
@@ -34,6 +36,10 @@ PRICE = "price, $_$"
 
 def log_odds(model, rows):
     return -np.diff(np.log(model.predict_proba(rows)))[:, 0]
+
+
+def knots_of(layer, voter):
+    return layer.basis.knots[voter, : layer.basis.knot_counts()[voter]]
 
 
 def planted(data, config, fitting):
@@ -51,14 +57,14 @@ def planted(data, config, fitting):
     for voter, curves in enumerate(votes):
         for node, curve in enumerate(curves):
             first.table.values[curve_slots(first, voter), node] = torch.as_tensor(curve).float()
-    first.table.values[slots_of(first, 2, torch.tensor([-7.0])), 0] = 2.0
+    first.table.values[first.basis.offsets[2] + FIRST, 0] = 2.0
     for node in range(3):
         sums = knots_of(second, node)
         second.table.values[curve_slots(second, node), 0] = sums + sums.relu() if node else sums
     straighten(network)
     hold(network, encoding.directions)
     measure_votes(network, rows.values, rows.own_weights)
-    return Trained(network, 0, 0.0, facts={"glass": True, "concepts": []})
+    return Trained(as_additive(network, encoding), 0, 0.0)
 
 
 def planted_model(frame=LOANS, weights=None):
@@ -108,14 +114,14 @@ def dependence(network, sample, price):
 def test_an_effect_that_is_set_has_that_value_by_brute_force(random_runs, task, low, value):
     run, label = random_runs[task], "top" if task == "multiclass" else None
     sample = run.sample["train"][:60]
-    network, _ = edited(run.network, run.encoding, sample, Edit(PRICE, "set", "why", value, low=low, label=label))
-    base = np.mean([dependence(run.network, sample, price) for price in sample.values[:, 1].tolist()])
+    network, _ = edited(run.model, run.encoding, sample, Edit(PRICE, "set", "why", value, low=low, label=label))
+    base = np.mean([dependence(run.model, sample, price) for price in sample.values[:, 1].tolist()])
     assert [dependence(network, sample, low + beyond) - base for beyond in (0, 777)] == pytest.approx(
         [value] * 2, abs=5e-3
     )
     for untouched in (low - 0.01, np.nan):
         assert dependence(network, sample, untouched) == pytest.approx(
-            dependence(run.network, sample, untouched), abs=1e-4
+            dependence(run.model, sample, untouched), abs=1e-4
         )
 
 
@@ -143,11 +149,11 @@ def test_a_feature_made_monotone_is_so_for_every_row_and_stays_so(credit_model):
 @pytest.mark.parametrize("action", ["increasing", "decreasing"])
 def test_any_glass_network_can_be_made_monotone_and_a_missing_value_keeps_its_effect(random_runs, action):
     run = random_runs["binary"]
-    network, encoding = edited(run.network, run.encoding, run.sample["train"], Edit(PRICE, action, "why"))
-    assert list(unproved(run.network, encoding.directions)) == [PRICE]
+    network, encoding = edited(run.model, run.encoding, run.sample["train"], Edit(PRICE, action, "why"))
+    assert list(unproved(run.model, encoding.directions)) == [PRICE]
     assert not list(unproved(network, encoding.directions))
     absent = at_price(run.sample["train"].values, np.nan)
-    assert abs((network.logits(absent) - run.network.logits(absent)).mean()) < 1e-4
+    assert abs((network.logits(absent) - run.model.logits(absent)).mean()) < 1e-4
 
 
 def test_a_removed_feature_is_not_needed_and_the_mean_probability_stays(credit_model):
@@ -190,16 +196,20 @@ def test_each_edit_is_a_new_run_that_names_its_parent_and_all_reasons(credit_run
 @pytest.mark.parametrize(("task", "cut"), [("binary", [0]), ("multiclass", [1]), ("multiclass", [0, 1, 2])])
 def test_an_effect_can_be_set_after_pruning_took_the_direct_votes(random_runs, task, cut):
     run, label = random_runs[task], "top" if task == "multiclass" else None
-    network, sample = run.network.frozen(), run.sample["train"][:60]
+    network, sample = run.as_layered().network, run.sample["train"][:60]
     for node in cut:
         silence(network, Channel(1, node, node), "mean")
     measure_votes(pruned := compact(network), sample.values)
     assert len(pruned.direct_nodes) == len(pruned.outputs) - len(cut)
-    network, _ = edited(pruned, run.encoding, sample, Edit(PRICE, "set", "why", 1.5, low=2200, label=label))
+    network, _ = edited(
+        as_additive(pruned, run.encoding), run.encoding, sample, Edit(PRICE, "set", "why", 1.5, low=2200, label=label)
+    )
     base = np.mean([dependence(pruned, sample, price) for price in sample.values[:, 1].tolist()])
     assert dependence(network, sample, 2500) - base == pytest.approx(1.5, abs=5e-3)
     others = sample.values[sample.values[:, 1] < 2200]
-    torch.testing.assert_close(*(across_classes(x.logits(others)) for x in (network, pruned)), atol=1e-4, rtol=0)
+    torch.testing.assert_close(
+        *(across_classes(x.logits(others)).astype(float) for x in (network, pruned)), atol=1e-4, rtol=0
+    )
 
 
 @pytest.mark.parametrize("options", [{}, {"method": "greedy"}, {"finetune": True, "cycles": 1, "epochs": 3}])
@@ -209,7 +219,7 @@ def test_pruning_cuts_all_else_and_leaves_an_effect_that_was_set(credit_model, o
 
     parent = credit_model.edit("income", "set", value=-2.5, low=7, why="Policy")
     pruned = parent.prune(keep=0.1, **options)
-    assert pruned.run_.network.features == ["debt", "income"]
+    assert pruned.run_.model.features == ("debt", "income")
     np.testing.assert_allclose(steps(pruned), steps(parent), atol=1e-4)
     with pytest.raises(VotenError, match="Leave it out"):
         parent.prune(absent="average")
@@ -219,7 +229,7 @@ def test_fine_tuning_trains_all_else_and_leaves_a_flat_range_flat(credit_model):
     flat = credit_model.edit("debt", "flatten", low=3.1, high=7.3, why="The dip is an artefact")
     pruned, tuned = (flat.prune(keep=0.9, **options) for options in ({}, {"finetune": True, "cycles": 1, "epochs": 9}))
     assert tuned.run_.metrics["valid"]["log_loss"] < pruned.run_.metrics["valid"]["log_loss"]
-    assert "debt" in tuned.run_.network.features
+    assert "debt" in tuned.run_.model.features
     inside = [log_odds(tuned, X[:100].assign(debt=debt)) for debt in (3.1, 5, 7.3)]
     np.testing.assert_allclose(np.ptp(inside, axis=0), 0, atol=1e-9)
 
@@ -229,9 +239,9 @@ def test_the_means_of_an_edit_are_weighted():
     model = planted_model(weights=weights)
     without, flat = model.edit("debt", "remove", why="x"), model.edit("debt", "flatten", low=4, why="x")
     rows = model.run_.sample["train"]
-    logits, flattened = (x.run_.network.logits(rows.values)[:, 0] for x in (model, flat))
+    logits, flattened = (x.run_.model.logits(rows.values)[:, 0] for x in (model, flat))
     assert np.average(flattened - logits, weights=rows.own_weights) == pytest.approx(0, abs=0.01)
-    removed = without.run_.network.logits(rows.values[:, 1:])[:, 0]
+    removed = without.run_.model.logits(rows.values[:, 1:])[:, 0]
     assert np.average(expit(removed) - expit(logits), weights=rows.own_weights) == pytest.approx(0, abs=1e-5)
 
 
@@ -241,8 +251,8 @@ def test_a_range_with_one_row_in_it_does_not_take_that_rows_vote(credit_model):
     tables = []
     for debt in (6.5, 7.5):
         others.values[0, 0] = debt
-        tables.append(edited(run.network, run.encoding, others, edit)[0].layers[0].table.values)
-    assert torch.equal(*tables)
+        tables.append(edited(run.model, run.encoding, others, edit)[0].curve("debt").table)
+    assert np.array_equal(*tables)
 
 
 def test_a_threshold_is_an_edit_that_later_runs_keep(credit_run, voten):

@@ -1,0 +1,1 @@
+"""Changing by hand what a readable model does with a feature."""

@@ -1,1 +1,0 @@
-"""Changing by hand what a glass network does with a feature."""
