@@ -48,7 +48,7 @@ def speed():
         batches = [(x, np.ones(len(x), int)) for x in np.split(rows, range(0, len(rows), explainer.batch_rows)[1:])]
         speeds = {
             "exact": TIMED_ROWS / timed(lambda: [explainer(*batch) for batch in batches], repeats=5)[1],
-            "predict": TIMED_ROWS / timed(lambda: run.network.logits(rows), repeats=5)[1],
+            "predict": TIMED_ROWS / timed(lambda: run.model.logits(rows), repeats=5)[1],
         }
 
         coded = pd.concat([train, test]).drop(columns=target)

@@ -23,7 +23,7 @@ def speed():
 
     def plain():
         return roc_auc_score(
-            valid.labels, run.encoding.objective.link(run.network.logits(valid.values)), multi_class="ovr"
+            valid.labels, run.encoding.objective.link(run.model.logits(valid.values)), multi_class="ovr"
         )
 
     _, plain_seconds = timed(plain, repeats=41)

@@ -56,7 +56,7 @@ def engines():
 
 def _fitted(*settings):
     data, config = load(*settings)
-    network, seconds = timed(lambda: fit_model(data, config).network)
+    network, seconds = timed(lambda: fit_model(data, config).model)
     return data.encoding.objective.scores(network.logits(data.splits["test"].values), data.splits["test"].labels) | {
         "fit_seconds": seconds
     }

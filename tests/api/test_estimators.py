@@ -70,8 +70,8 @@ def test_a_run_from_the_command_line_loads(mixed_run):
 @pytest.mark.filterwarnings("ignore:Only .* validation rows")
 def test_pruning_returns_a_smaller_estimator_and_leaves_this_one(fitted):
     model, X, y = fitted
-    channels, smaller = model.run_.network.channels, model.prune(keep=0.5)
-    assert smaller.run_.network.channels <= channels / 2 < model.run_.network.channels
+    channels, smaller = model.run_.metrics["channels"], model.prune(keep=0.5)
+    assert smaller.run_.metrics["channels"] <= channels / 2 < model.run_.metrics["channels"]
     assert smaller.score(X, y) > 0.6
     assert (smaller.save() / "pruned.csv").is_file()
 

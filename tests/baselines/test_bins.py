@@ -27,7 +27,7 @@ def test_a_model_holds_no_income_and_still_finds_a_step_a_level_and_the_missing(
     frame = pd.DataFrame({"income": income, "job": random.choice(list("abc"), 1500)})
     frame["label"] = (income > 40_000) + 2.0 * np.isnan(income) + 4 * (frame.job == "b")
     data, config = frame_config(frame, f"model={model}")
-    trees = fit_model(replace(data, encoding=replace(data.encoding, rarest=3)), config).network
+    trees = fit_model(replace(data, encoding=replace(data.encoding, rarest=3)), config).model
     if model == "tree":
         saved = trees.thresholds
     else:

@@ -75,7 +75,7 @@ def test_explain_saves_relevance_that_adds_up_to_the_logit(runs, voten, name):
     [result] = done["results"]
     values, test = np.load(result["values"]), runs[name].sample["test"][[7, 2]]
     assert (result["method"], values["relevance"].shape) == ("dtd", test.values.shape)
-    assert values["score"] == pytest.approx(runs[name].network.logits(test.values)[[0, 1], test.labels])
+    assert values["score"] == pytest.approx(runs[name].model.logits(test.values)[[0, 1], test.labels])
     assert values["relevance"].sum((1, 2, 3)) == pytest.approx(values["score"].clip(0), rel=1e-4)
     assert Path(done["figure"]).stat().st_size
 
@@ -98,7 +98,7 @@ def test_lrp_against_a_class_adds_up_to_the_difference_of_the_logits(runs, mixed
     run = runs["unrestricted"]
     values = explained(voten, run.path, "--method", "lrp", "--against", 8, "--max-rows", 12)
     logits, own, other = (
-        run.network.logits(run.sample["test"].values[:12]),
+        run.model.logits(run.sample["test"].values[:12]),
         values["classes"],
         values["runner_up_classes"],
     )

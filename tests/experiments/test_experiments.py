@@ -167,5 +167,5 @@ def test_two_processes_write_one_run_with_the_weights_of_one_process(voten):
     assert [run["run"] for run in voten.json("runs")["runs"]] == [json.loads(done.stdout)["run"]]
     shared, alone = open_run(json.loads(done.stdout)["run"]), open_run(voten.json(*words)["run"])
     rows = alone.sample["test"].values
-    torch.testing.assert_close(shared.network.logits(rows), alone.network.logits(rows), atol=1e-3, rtol=1e-3)
+    torch.testing.assert_close(shared.model.logits(rows), alone.model.logits(rows), atol=1e-3, rtol=1e-3)
     assert shared.history[-1]["train_loss"] == pytest.approx(alone.history[-1]["train_loss"], rel=1e-4)

@@ -133,9 +133,9 @@ def test_many_classes_with_missing_values_repeat_exactly_on_any_number_of_thread
     finally:
         torch.set_num_threads(threads)
     assert results[0].facts["network"] == {"voten_glass": "glass", "voten_tuned": "dense"}[model]
-    torch.testing.assert_close(*(result.network.state_dict() for result in results), rtol=0, atol=0)
+    torch.testing.assert_close(*(result.model.state_dict() for result in results), rtol=0, atol=0)
     test = results[0].own_data(data).splits["test"]
-    assert data.encoding.objective.score("auc", results[0].network.logits(test.values), test.labels) > 0.9
+    assert data.encoding.objective.score("auc", results[0].model.logits(test.values), test.labels) > 0.9
 
 
 def test_no_validation_or_test_row_teaches():
@@ -145,7 +145,7 @@ def test_no_validation_or_test_row_teaches():
     }
     changed = replace(data, splits=others | {"train": data.splits["train"]})
     first, second = fit_model(data, config), fit_model(changed, config)
-    torch.testing.assert_close(first.network.state_dict(), second.network.state_dict(), rtol=0, atol=0)
+    torch.testing.assert_close(first.model.state_dict(), second.model.state_dict(), rtol=0, atol=0)
     assert first.facts["teacher"] != second.facts["teacher"]
 
 
@@ -206,7 +206,7 @@ def test_a_wide_table_keeps_the_features_that_matter():
     frame = known_rule(600)
     frame = pd.concat([pd.DataFrame(np.random.default_rng(1).normal(size=(600, 40))).add_prefix("x"), frame], axis=1)
     settings = {"model.distilling.most_features": 8, "model.distilling.weak_evidence": []}
-    features = fit_model(*prepared(frame, **settings)).network.features
+    features = fit_model(*prepared(frame, **settings)).model.features
     assert {"c", "colour"} <= set(features)
     assert len(features) <= 8
 

@@ -110,7 +110,7 @@ def test_a_network_learns_from_its_teacher_without_the_test_rows(task):
         frame, "model=voten_tuned", "train.learning_rate=0.1", "train.weight_decay=0", *settings
     )
     test = data.splits.pop("test")
-    found = data.encoding.objective.scores(fit_model(data, config).network.logits(test.values), test.labels)
+    found = data.encoding.objective.scores(fit_model(data, config).model.logits(test.values), test.labels)
     assert found["auc" if task == "classes" else "r2"] > 0.9
 
 
@@ -139,7 +139,7 @@ def test_a_sized_model_still_trains_on_the_direct_engine():
     data, config = frame_config(mixed_frame(4000), "model=voten_auto", "model.engine=direct", "train.epochs=3")
     config, test = settled(config, data, SILENT), data.splits["test"]
     assert config.model.noise
-    assert data.encoding.objective.scores(fit_model(data, config).network.logits(test.values), test.labels)["auc"] > 0.9
+    assert data.encoding.objective.scores(fit_model(data, config).model.logits(test.values), test.labels)["auc"] > 0.9
 
 
 def test_a_sweep_tells_sized_models_apart_by_what_the_user_set():

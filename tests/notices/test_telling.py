@@ -31,7 +31,7 @@ def notices_of(run, logits, labels, weights=None):
 
 def test_scores_that_mislead_get_a_notice_and_good_ones_none(mixed_run):
     rows = mixed_run.sample["test"]
-    logits, labels = mixed_run.network.logits(rows.values), rows.labels
+    logits, labels = mixed_run.model.logits(rows.values), rows.labels
     assert not notices_of(mixed_run, logits, labels)
     assert "only 20 test rows" in notices_of(mixed_run, logits[:20], labels[:20])["few_test_rows"]
     assert "model is worse than guessing" in notices_of(mixed_run, -logits, labels)["guessing"]

@@ -63,7 +63,7 @@ def test_residuals_and_guessing_are_weighted_and_no_band_ends_at_a_row(bonus_mod
     guess = np.full(len(rows), np.average(train.labels, weights=train.own_weights))
     assert quality["guessing"]["mae"] == pytest.approx(metrics.mean_absolute_error(true, guess, sample_weight=weights))
 
-    predicted = bonus_model.run_.network.logits(rows.values)[:, 0].astype(float)
+    predicted = bonus_model.run_.model.logits(rows.values)[:, 0].astype(float)
     order = predicted.argsort()
     for found in quality["residuals"]:
         means = np.cumsum((predicted * weights)[order]) / np.cumsum(weights[order])
@@ -81,7 +81,7 @@ def test_the_roc_curve_and_the_errors_are_weighted_and_no_step_is_one_row(page):
     high = np.where(bonus + np.random.default_rng(1).normal(0, 9000, len(X)) > 22_000, "yes", "no")
     model = VotenClassifier(hidden=[], epochs=10, learning_rate=0.05).fit(X, high, sample_weight=weights)
     quality, rows = data_of(page.report(model.run_).path)["quality"], model.run_.sample["valid"]
-    scores, weights = model.run_.network.logits(rows.values)[:, 0], rows.own_weights
+    scores, weights = model.run_.model.logits(rows.values)[:, 0], rows.own_weights
     *rates, cuts = metrics.roc_curve(rows.labels, scores, sample_weight=weights, drop_intermediate=False)
     distances = np.abs(np.array(quality["roc"][0]["points"])[:, None] - np.transpose(rates)).sum(2)
     assert distances.min(1).max() < 1e-4

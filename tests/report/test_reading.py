@@ -112,7 +112,7 @@ def test_a_vote_is_shown_by_its_direction_on_the_outcome(page, people_run):
             numbers.data.neg_()
         second.table.values.data = second.table.values.view(3, -1, 1).flip(1).flatten(0, 1)
         rows = run.sample["test"].values
-        assert np.allclose(turned.logits(rows), run.network.logits(rows), atol=1e-4)
+        assert np.allclose(turned.logits(rows), run.model.logits(rows), atol=1e-4)
         run = replace(run, network=turned, histograms=histograms(turned, run.sample["train"].values))
     assert sorted(seen) == [False, True]
 
@@ -182,7 +182,7 @@ def test_the_stored_threshold_decides_every_case(page, credit_model):
     edited = set_threshold(credit_model.run_, 0.125, "A miss costs seven false alarms", Path("edited"))
     page.report(edited, rows=40)
     rows = edited.sample["valid"]
-    chances, labels = expit(edited.network.logits(rows.values).astype(float))[:, 0], rows.labels
+    chances, labels = expit(edited.model.logits(rows.values).astype(float))[:, 0], rows.labels
     cells = page.lines("Where it errs")
     assert [cells[x] for x in ("good", "bad")] == confusion_matrix(labels, chances >= 0.125).astype(str).tolist()
     assert float(page.lines("Scores and their intervals")["accuracy"][0]) == pytest.approx(
@@ -241,12 +241,12 @@ def test_what_if_follows_typed_missing_and_new_values(page, mixed_run, mixed_rep
     picker.select_by_visible_text(next(x.text for x in picker.options if x.text.startswith("Wrong")))
     number = int(picker.first_selected_option.text.split("row ")[1])
     row, before = mixed_run.sample["test"].values[number].copy(), page.text(".verdict")
-    assert mixed_run.network.logits(row[None]).argmax() != mixed_run.sample["test"].labels[number]
+    assert mixed_run.model.logits(row[None]).argmax() != mixed_run.sample["test"].labels[number]
     page.type(0, "173.5")
     page.type(1, Keys.BACKSPACE)
     page.find("[name=feature2]").send_keys(Keys.END)
     row[:3] = 173.5, np.nan, -1
-    [chances] = mixed_run.encoding.objective.link(mixed_run.network.logits(row[None]))
+    [chances] = mixed_run.encoding.objective.link(mixed_run.model.logits(row[None]))
     chance, label = chances.max(), chances.argmax()
     assert page.text(".verdict") == f"label = {mixed_run.encoding.classes[label]}, with probability {chance:.1%}"
     assert "colour = (a new level)" in page.text(".waterfall")
@@ -283,7 +283,7 @@ def test_many_classes_show_their_commonest_mistakes(page):
         "train.epochs=1",
     )
     rows = run.sample["test"]
-    pairs = pd.Series(zip(rows.labels.tolist(), run.network.logits(rows.values).argmax(1).tolist(), strict=True))
+    pairs = pd.Series(zip(rows.labels.tolist(), run.model.logits(rows.values).argmax(1).tolist(), strict=True))
     wrong = pairs[[own != said for own, said in pairs]].value_counts()
     page.report(run)
     assert f"It is wrong about {wrong.sum()} of the {len(rows)} test rows" in page.card("Where it errs").text

@@ -127,7 +127,7 @@ def test_a_pickle_is_pruned_on_rows_that_it_is_given_and_a_copy_on_its_own(estim
     with pytest.warns(UserWarning, match="500 rows stand in"):
         smaller = opened.prune(keep=0.5, data=(frame[["job", "salary", "age"]], frame.loan))
     for pruned in (smaller, copy.deepcopy(estimator).prune(keep=0.5)):
-        assert pruned.run_.network.channels < estimator.run_.network.channels
+        assert pruned.run_.metrics["channels"] < estimator.run_.metrics["channels"]
 
 
 @pytest.mark.parametrize("kind", ["glass", "layered"])

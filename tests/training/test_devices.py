@@ -74,7 +74,7 @@ def test_no_step_waits_for_the_device(device, settings):
             patch.setattr(sys.modules[f"voten.fitting.{name}"], "choose_device", devices.choose_device)
         on_cpu = fit_model(data, config)
     rows = data.splits["test"].values
-    torch.testing.assert_close(trained.network.logits(rows), on_cpu.network.logits(rows), atol=0.02, rtol=0)
+    torch.testing.assert_close(trained.model.logits(rows), on_cpu.model.logits(rows), atol=0.02, rtol=0)
 
 
 def test_fine_tuning_takes_the_runs_own_device(monkeypatch, mixed_run):

@@ -132,7 +132,7 @@ def test_every_kind_of_network_learns(settings, device):
     if device == "cuda" and not torch.cuda.is_available():
         pytest.skip("no GPU")
     data, config = frame_config(mixed_frame(), *settings, "train.epochs=20", f"device={device}")
-    network = fit_model(data, config).network
+    network = fit_model(data, config).model
     test = data.splits["test"]
     assert data.encoding.objective.scores(network.logits(test.values), test.labels)["auc"] > 0.9
 
@@ -141,7 +141,7 @@ def test_test_rows_have_no_influence_on_the_model():
     data, config = frame_config(mixed_frame(), "train.epochs=2")
     blind = replace(data, splits={name: data.splits[name] for name in ("train", "valid")})
     torch.testing.assert_close(
-        fit_model(data, config).network.state_dict(), fit_model(blind, config).network.state_dict()
+        fit_model(data, config).model.state_dict(), fit_model(blind, config).model.state_dict()
     )
 
 

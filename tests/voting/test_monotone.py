@@ -34,7 +34,7 @@ def test_no_row_turns_anywhere_though_the_truth_does_and_features_interact(held,
 @pytest.mark.parametrize("options", [{"absent": "average"}, {"finetune": True, "cycles": 2, "epochs": 3}])
 def test_constraints_hold_after_pruning_and_fine_tuning(held, options):
     smaller = held.prune(keep=0.8, metric="log_loss", **options)
-    assert smaller.run_.network.channels < held.run_.network.channels
+    assert smaller.run_.metrics["channels"] < held.run_.metrics["channels"]
     assert "debt" in smaller.run_.metrics["constraints"]["increasing"]
     assert max(worst_turn(smaller, X, "debt", 1), worst_turn(smaller, X, "income", -1)) < 1e-12
 

@@ -19,7 +19,7 @@ def trained(voten, name):
     config = compose_config([f"dataset={name}", "dataset.synthetic=true", "dataset.synthetic_rows=1500"]).dataset
     shutil.copytree(synthetic_folder(config, SILENT), f"data/{name}")
     run = open_run(voten.json("train", f"dataset={name}", "train.epochs=2", "model.voter_network=[4]")["run"])
-    return run, run.encoding.objective.link(run.network.logits(run.sample["test"].values))
+    return run, run.encoding.objective.link(run.model.logits(run.sample["test"].values))
 
 
 def predicted(voten, path, key):

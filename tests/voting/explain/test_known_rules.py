@@ -28,7 +28,7 @@ SETTINGS = ["model.hidden=[6]", "train.epochs=15", "train.batch_size=128", "trai
 def trained(rule, *settings):
     frame = pd.DataFrame(np.random.default_rng(0).uniform(-1, 1, (3000, 6)), columns=list("uavbwx"))
     data, config = frame_config(frame.assign(label=rule(frame.a, frame.b).astype(str)), *SETTINGS, *settings)
-    return fit_model(data, config).network, data
+    return fit_model(data, config).model, data
 
 
 @pytest.mark.parametrize("model", ["voten", "voten_legible"])
@@ -92,7 +92,7 @@ def test_a_description_names_both_parts_of_an_interaction():
     frame = pd.DataFrame({"smoker": random.choice(["no", "no", "yes"], 1500), "bmi": random.uniform(20, 40, 1500)})
     frame["label"] = 1.0 * ((frame.smoker == "yes") & (frame.bmi > 30))
     data, config = frame_config(frame, "model.hidden=[1]", "train.epochs=20")
-    concepts = Concepts(fit_model(data, config).network, data.encoding, data.splits["train"])
+    concepts = Concepts(fit_model(data, config).model, data.encoding, data.splits["train"])
     conditions, _, effect = concepts.describe(1, 0).description.partition(": ")
     assert (set(conditions.split(" and ")), effect) == ({"smoker = yes", "high bmi"}, "raises label")
 
@@ -100,5 +100,5 @@ def test_a_description_names_both_parts_of_an_interaction():
 def test_a_description_names_levels():
     frame = pd.DataFrame({"soil": ["clay", "sand", "peat", "loam"] * 150, "x": np.random.default_rng(0).random(600)})
     data, config = frame_config(frame.assign(label=(frame.soil == "peat").astype(str)), "model.hidden=[1]")
-    concepts = Concepts(fit_model(data, config).network, data.encoding, data.splits["train"])
+    concepts = Concepts(fit_model(data, config).model, data.encoding, data.splits["train"])
     assert concepts.describe(1, 0).description == "soil = peat: raises the odds of label = True"

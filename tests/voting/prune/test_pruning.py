@@ -39,9 +39,9 @@ def mixed_run(tmp_path_factory):
 
     def with_idle_noise(data, *more):
         trained = fit_model(data, *more)
-        first, noise = trained.network.layers[0], data.encoding.names.index("noise")
+        first, noise = trained.model.layers[0], data.encoding.names.index("noise")
         first.table.values[first.basis.owner == noise] = first.mean[noise]
-        measure_votes(trained.network, data.splits["train"].values)
+        measure_votes(trained.model, data.splits["train"].values)
         return trained
 
     with pytest.MonkeyPatch.context() as patch:
