@@ -85,7 +85,10 @@ class Terminal(Progress):
         """The named run, or the newest of these kinds. A wrong one is refused before torch loads."""
         from voten.runs.opening import open_run
 
-        return open_run(folder, kinds, self)
+        run = open_run(folder, kinds, self)
+        if run.fell_back:
+            self.notice("This model cannot be read in full. model=voten_glass trains one that can.")
+        return run
 
     def open_all(self, folders: Sequence[Path] | None, kinds: Sequence[str] = ANY) -> list[Any]:
         return [self.open(folder, kinds) for folder in folders] if folders else [self.open(None, kinds)]

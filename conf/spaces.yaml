@@ -5,14 +5,23 @@ validation:
   - dataset.valid_needs.per_root=30
   - dataset.valid_needs.most_share=0.2
 
-# The teacher and the student. The prices that keep a glass network small stay as they are.
-distilled:
-  - model.distilling.bag.learning_rate=tag(log,interval(0.004,0.025))
-  - model.distilling.bag.step_penalty=tag(log,interval(0.001,0.1))
-  - model.distilling.bag.channel_penalty=tag(log,interval(0.0005,0.03))
-  - model.distilling.bag.concept_dropout=interval(0,0.3)
-  - model.distilling.boosters.row_share=interval(0.5,1)
-  - model.distilling.lessons.swap=interval(0.05,0.5)
+# The teacher, and how much an interaction must gain.
+glass:
+  - &bag_rate model.distilling.bag.learning_rate=tag(log,interval(0.004,0.025))
+  - &steps model.distilling.bag.step_penalty=tag(log,interval(0.001,0.1))
+  - &channels model.distilling.bag.channel_penalty=tag(log,interval(0.0005,0.03))
+  - &dropout model.distilling.bag.concept_dropout=interval(0,0.3)
+  - &rows model.distilling.boosters.row_share=interval(0.5,1)
+  - &swap model.distilling.lessons.swap=interval(0.05,0.7)
+  - model.glass.concept_price=tag(log,interval(0.001,0.02))
+
+dense:
+  - *bag_rate
+  - *steps
+  - *channels
+  - *dropout
+  - *rows
+  - *swap
   - model.distilling.student.learning_rate=tag(log,interval(0.008,0.04))
 
 grids:

@@ -13,6 +13,7 @@ import numpy as np
 
 from voten.errors import VotenError, listed
 from voten.metrics import Array, auc, average_precision
+from voten.names import METRIC_NAMES
 
 Scorer = Callable[[Array], float]  # of logits
 
@@ -76,6 +77,15 @@ class Objective(ABC):
     def error(self, logits: Array, labels: Array, weights: Array | None = None) -> float:
         """One figure by which to compare models as a ratio. It is 0 for a perfect one."""
         return self.mean_loss(logits, labels, weights)
+
+    @property
+    def plain(self) -> "Objective":
+        """Without a link that training chose."""
+        return self
+
+    @property
+    def error_name(self) -> str:
+        return METRIC_NAMES[self.loss_metric]
 
     def scores(self, logits: Array, labels: Array, weights: Array | None = None) -> dict[str, float]:
         return {metric: self.score(metric, logits, labels, weights) for metric in self.metrics}
@@ -149,6 +159,10 @@ class Classes(Objective):
         if self.count == 2 and len(np.unique(labels)) == 2:
             return 1 - self.score("auc", logits, labels, weights)
         return super().error(logits, labels, weights)
+
+    @property
+    def error_name(self) -> str:
+        return "1 − AUC" if self.count == 2 else super().error_name
 
     def confusion(self, decisions: Array, labels: Array, weights: Array | None = None) -> Array:
         """The rows, or their weight, by `[true class, predicted class]`."""
@@ -316,6 +330,40 @@ class Quantile(Quantity):
 
     def scores(self, logits: Array, labels: Array, weights: Array | None = None) -> dict[str, float]:
         return {x: self.score(x, logits, labels, weights) for x in (*self.metrics, "share_below")}
+
+
+class Logged(Quantity):
+    """Another objective's loss and scores, for a model whose logit is the logarithm of its prediction."""
+
+    has_factors = True
+
+    def __init__(self, plain: Quantity) -> None:
+        self._plain, self.subject, self.metrics = plain, plain.subject, plain.metrics
+        self.main_metric, self.loss_metric = plain.main_metric, plain.loss_metric
+
+    @property
+    def plain(self) -> Objective:
+        return self._plain
+
+    def link(self, logits: Array) -> Array:
+        with np.errstate(over="ignore"):
+            return np.asarray(np.exp(logits.astype(float)))
+
+    def losses(self, logits: Array, labels: Array) -> Array:
+        return self.plain.losses(self.link(logits), labels)
+
+    def imitation_losses(self, logits: Array, taught: Array) -> Array:
+        return self.plain.imitation_losses(self.link(logits), self.link(taught))
+
+    def standardisation(self, labels: Array, weights: Array | None = None) -> tuple[float, float]:
+        return 0.0, 1.0
+
+    def scorer(self, metric: str, labels: Array, weights: Array | None = None) -> Scorer:
+        score = self.plain.scorer(metric, labels, weights)
+        return lambda logits: score(self.link(logits))
+
+    def scores(self, logits: Array, labels: Array, weights: Array | None = None) -> dict[str, float]:
+        return self.plain.scores(self.link(logits), labels, weights)
 
 
 def mean(values: Array, weights: Array | None) -> float:

@@ -6,14 +6,19 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from voten.errors import VotenError, listed
+from voten.names import rounded
 from voten.progress import SILENT
 
 from ..column_options import Columns, Configs, config_for, split_path
 from ..options import JsonFlag, OutOption, Reading, RefitFlag, TrackOption, about, proof
-from ..terminal import Terminal, score_table
+from ..terminal import Terminal, score_table, table
 
 if TYPE_CHECKING:
+    from rich.table import Table
+
     from voten.runs.base import BaseRun
+
+MODELS = {"glass": "the readable model", "dense": "a dense network", "layered": "a layered network"}
 
 
 def train(
@@ -31,6 +36,12 @@ def train(
     threshold: Annotated[
         float | None,
         typer.Option(metavar="X", help="Of two classes, predict the event from this probability on, wherever it runs."),
+    ] = None,
+    interactions: Annotated[
+        int | None, typer.Option(metavar="N", min=0, help="The most that a readable model may have. Default: 10.")
+    ] = None,
+    teacher: Annotated[
+        str | None, typer.Option(metavar="MODULE:CLASS", help="A scikit-learn estimator for the model to learn from.")
     ] = None,
     refit: RefitFlag = False,
     dry_run: Annotated[
@@ -55,11 +66,11 @@ def train(
     Mosaics:      dataset=digits_mosaic (built in), mnist_mosaic, fashion_mosaic
                   structure=rlstm (the default), shallow, deep, conv_deep, conv_rlstm
     """
-    if threshold is not None:
-        words = [*(words or []), f"threshold={threshold}"]
+    chosen = {"threshold": threshold, "model.glass.concepts": interactions, "model.distilling.teacher": teacher}
+    words = [*(words or []), *(f"{key}={value}" for key, value in chosen.items() if value is not None)]
     if resume and (words or out or refit or dry_run or columns.given(reading) or configs != Configs()):
         raise VotenError("--resume goes on with the run's own settings, in its own folder. Give nothing else.")
-    path, settings = split_path(words or [], columns)
+    path, settings = split_path(words, columns)
     if refit:
         settings = [*settings, "refit=true"]
     config = config_for(path, settings, columns, reading, configs)
@@ -86,6 +97,7 @@ def train(
     terminal.show(
         {**about(run), "rows": run.manifest.rows, **run.metrics, "columns": _decisions(run)},
         score_table(run.title, _scores(run)),
+        _ladder(run),
         _readability(run),
         proof(run, run.metrics.get("constraints")),
         f"{run.size}.",
@@ -99,20 +111,32 @@ def _scores(run: "BaseRun") -> dict[str, dict[str, float]]:
     metrics, rows = run.metrics, run.manifest.rows
     scores = {f"validation ({rows['valid']:,} rows)": metrics["valid"]}
     if "teacher" in metrics:
-        scores |= {f"  a {name} network": other["valid"] for name, other in metrics["passed_over"].items()}
+        scores |= {f"  {MODELS[name]}": other["valid"] for name, other in metrics["passed_over"].items()}
         scores |= {"  the teacher": metrics["teacher"]["valid"], "  guessing": metrics["guessing"]["valid"]}
     return scores | {f"test ({rows['test']:,} rows)": metrics["test"]}
 
 
-def _readability(run: "BaseRun") -> str | None:
-    if not run.metrics.get("glass"):
+def _ladder(run: "BaseRun") -> "Table | None":
+    """What each interaction buys, and what is left to the teacher."""
+    if not (ladder := run.metrics.get("ladder")):
         return None
-    concepts = run.metrics["concepts"]
-    lines = [f"  {concept['concept']}: {', '.join(concept['features'])}" for concept in concepts]
-    heading = f"A glass network: direct votes, and {len(concepts)} {'concept' if len(concepts) == 1 else 'concepts'}."
+    rungs = [(str(x["interactions"]), x["added"] or "curves alone", x["error"]) for x in ladder]
+    rungs.append(("", "the teacher", run.metrics["teacher"]["error"]))
+    heading = ["interactions", "", run.encoding.objective.error_name]
+    lines = ([count, name, rounded(error, 4)] for count, name, error in rungs)
+    return table("The readable model's error on validation rows", heading, lines, words=2)
+
+
+def _readability(run: "BaseRun") -> str | None:
+    if not run.metrics["readable"]:
+        return None
+    curves, interactions = len(getattr(run.encoding, "features", [])), len(run.metrics["concepts"])
+    lines = [f"A readable model. Curves: {curves:,}. Interactions: {interactions}. `voten effects` draws them all."]
+    if getattr(run.encoding, "log_link", False):
+        lines.append("Its effects are factors, since they fit better multiplied than added.")
     if unused := getattr(run.encoding, "unused", []):
-        lines.append(f"Left out, as they gain next to nothing: {listed(unused)}.")
-    return "\n".join([heading, *lines])
+        lines.append(f"Left out, as they gain nothing on held-out rows: {listed(unused)}.")
+    return "\n".join(lines)
 
 
 def _effort(run: "BaseRun") -> str:

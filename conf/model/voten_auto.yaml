@@ -1,4 +1,4 @@
-# The default for a user's own table: a glass network, unless it is clearly less accurate than the best.
+# The default for a user's own table: the readable model, unless it is clearly less accurate than the best.
 # ../sizes.yaml adjusts it once the rows are counted.
 name: voten_auto
 kind: voting
@@ -8,27 +8,25 @@ margin: 0.1
 certainty: 2.5
 
 glass:
-  concepts: 24
-  fan_in: 4
-  thinning: [0.06, 0.5]
-  thinning_penalty: 0.01
-  concept_price: 0.00022
-  channel_price: 0.00008
-  feature_price: 0.00003
-  few_rows: 6000
-  twins: 0.95
-  mending_steps: 200
-  polishing_steps: 1200
-  mending_pace: 0.3
+  concepts: 10
+  fan_in: 3
+  knots: 64
+  link: auto
+  concept_price: 0.003
+  channel_price: 0.001
+  feature_price: 0.0
 
 distilling:
+  teacher: null
   most_rows: 200000
   most_features: 200
   weak_evidence: [2.5, 1.5]
   bag:
     members: 8
     most_steps: 16000
+    batch_size: 128
     learning_rate: 0.01
+    weight_decay: 0.005
     step_penalty: 0.01
     channel_penalty: 0.005
     concept_dropout: 0.1
@@ -42,7 +40,7 @@ distilling:
     per_row: 10
     least: 40000
     most: 120000
-    swap: 0.25
+    swap: 0.5
     real_share: 0.1
   student:
     concepts: 47

@@ -1,4 +1,4 @@
-# Direct votes, and a few concepts of a few features each, whatever that costs in accuracy.
+# A curve for each feature and a few named interactions, whatever that costs in accuracy.
 defaults:
   - voten_auto
   - _self_

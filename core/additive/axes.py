@@ -30,6 +30,8 @@ OPERATIONS: dict[str, Callable[[Any, Any], Any]] = {
     "-": operator.sub,
     "+": operator.add,
 }
+SIGNS = {"/": "/", "*": "·", "-": "−", "+": "+"}  # as they are shown
+INVERSES = {"/": "*", "*": "/", "-": "+", "+": "-"}
 
 
 class Batch:
@@ -167,6 +169,14 @@ class Formula(Numeric):
     def features(self) -> tuple[str, ...]:
         return self.left.feature, self.right.feature
 
+    @property
+    def name(self) -> str:
+        return f" {SIGNS[self.operation]} ".join(self.features)
+
+    def left_for(self, result: float, right: Array) -> Array:
+        """The encoded values of the left feature that give this result with these operands."""
+        return np.asarray(OPERATIONS[INVERSES[self.operation]](result, right) - self.offsets[0])
+
     def operand(self, side: int, values: Array) -> Array:
         """From encoded values of the left (0) or the right (1) feature."""
         usable = np.isfinite(values) & ~np.isin(values, (self.left, self.right)[side].special)
@@ -207,10 +217,23 @@ class Concept(Numeric):
 Axis = Levels | Knots | Formula | Concept
 
 
+def name_of(axes: Sequence[Axis]) -> str:
+    def named(axis: Axis) -> str:
+        if not isinstance(axis, Formula):
+            return axis.features[0]
+        return f"({axis.name})" if len(axes) > 1 else axis.name
+
+    return " × ".join(map(named, axes))
+
+
 def hat_weights(axis: Axis, batch: Batch) -> Array:
     """`[row, slot]`: how much of each slot a row takes."""
-    (slots, fractions), rows = batch.places(axis), np.arange(batch.rows)
-    weights = np.zeros((batch.rows, axis.size + 1))
+    return hats(axis, batch.places(axis))
+
+
+def hats(axis: Axis, places: Places) -> Array:
+    (slots, fractions), rows = places, np.arange(len(places[0]))
+    weights = np.zeros((len(rows), axis.size + 1))
     weights[rows, slots + 1] = 0 if fractions is None else fractions
     weights[rows, slots] = 1 - weights[rows, slots + 1]
     return weights[:, :-1]

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from voten.additive.axes import MEAN, Array, Axis, Batch, Concept, Formula, Knots, Levels, hat_weights
+from voten.additive.axes import MEAN, Array, Axis, Batch, Concept, Formula, Knots, Levels, hat_weights, hats, name_of
 from voten.additive.measuring import shares_of, with_each_term
 from voten.additive.model import Additive
 from voten.additive.partials import partial_table, partial_term, subsets
@@ -60,7 +60,7 @@ def with_curve(model: Additive, feature: str, table: Array) -> Additive:
 def detached(model: Additive, feature: str, names: Collection[str], values: Array, weights: Array | None) -> Additive:
     """These terms no longer read the feature. Each casts its mean vote over the feature's values in the rows."""
     batch, shares = Batch.of(model.features, values), shares_of(values, weights)
-    intercept, terms, singles = model.intercept, list[Term](), list[Term]()
+    intercept, terms, rests = model.intercept, list[Term](), list[Term]()
     for term in model.terms:
         if term.name not in names or feature not in term.features:
             terms.append(term)
@@ -69,11 +69,10 @@ def detached(model: Additive, feature: str, names: Collection[str], values: Arra
         elif term.concept:
             terms.append(_without_input(term, term.concept, feature, batch, shares))
         else:
-            rest = _mean_over(term, feature, batch, shares)
-            (singles if rest.is_curve else terms).append(rest)
+            rests.append(_mean_over(term, feature, batch, shares))
     model = replace(model.with_terms(terms), intercept=intercept)
-    for single in singles:
-        model = _added_to_curve(model, single)
+    for rest in rests:
+        model = _merged(model, rest)
     return model
 
 
@@ -96,11 +95,19 @@ def _mean_over(term: Term, feature: str, batch: Batch, shares: Array) -> Term:
     return partial_term(replace(term, partials=partials), known)
 
 
-def _added_to_curve(model: Additive, single: Term) -> Additive:
-    """At the knots of the feature's own curve."""
-    curve = model.curve(single.features[0])
-    points = curve.axes[0].points
-    return with_curve(model, curve.name, curve.table + single.votes(Batch({curve.name: points}, len(points))))
+def _merged(model: Additive, rest: Term) -> Additive:
+    """Into the term of the same features and kind, at that term's knots. If there is none, it becomes one."""
+    names = {name_of(axes): axes for axes in (rest.axes, rest.axes[::-1])}
+    term = next((x for x in model.terms if x.name in names), None)
+    if term is None:
+        own = [model.curve(x.feature).axes[0] if isinstance(x, Knots) else x for x in rest.axes[:1]]
+        axes = (*own, *rest.axes[1:])  # a partial's grid is far finer than its feature's own
+        term = Term(name_of(axes), axes, np.zeros((*(axis.size for axis in axes), len(model.intercept))))
+        model = model.with_terms([*model.terms, term])
+    table = rest.table if names[term.name] == rest.axes else rest.table.swapaxes(0, 1)
+    for number, (old, new) in enumerate(zip(names[term.name], term.axes, strict=True)):
+        table = np.moveaxis(np.tensordot(hats(old, old.places(new.points)), table, (1, number)), 0, number)
+    return model.with_terms([replace(x, table=x.table + table) if x is term else x for x in model.terms])
 
 
 def _along(model: Additive, feature: str, change: Change) -> Additive:

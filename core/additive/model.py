@@ -61,7 +61,8 @@ def link_of(encoding: Record) -> Classes | Quantity:
     check_threshold(threshold, encoding["classes"])
     if encoding["classes"]:
         return Classes(encoding["classes"], None if threshold is None else float(threshold))
-    return Quantity(encoding["target_offset"], encoding["loss"] in LOG_LINKS, exposure_reader(encoding))
+    log_link = encoding["log_link"] or encoding["loss"] in LOG_LINKS
+    return Quantity(encoding["target_offset"], log_link, exposure_reader(encoding))
 
 
 def across_classes(logits: Logits) -> Logits:

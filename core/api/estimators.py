@@ -25,7 +25,17 @@ from sklearn.utils.validation import (
 from voten.additive.links import check_threshold
 from voten.api.explaining import Explaining
 from voten.api.frames import WARNINGS, as_pandas, fit_frame, frame_config
-from voten.api.parameters import as_list, chosen_columns, each_once, one_of, one_pair, plain, seed_of, special_values
+from voten.api.parameters import (
+    as_list,
+    chosen_columns,
+    each_once,
+    one_of,
+    one_pair,
+    plain,
+    seed_of,
+    special_values,
+    teacher_name,
+)
 from voten.config.schema import Config, ReadingConfig
 from voten.data.dataset import Rows
 from voten.data.files.inputs import check_exposed, encoded_chunks
@@ -69,11 +79,14 @@ class _Estimator(Explaining, BaseEstimator):  # type: ignore[misc]
         increasing: Any = None,
         decreasing: Any = None,
         special: Mapping[Any, Any] | None = None,
+        interactions: int | None = None,
+        teacher: Any = None,
     ) -> None:
         self.hidden, self.legibility, self.epochs, self.batch_size = hidden, legibility, epochs, batch_size
         self.learning_rate, self.weight_decay, self.categorical = learning_rate, weight_decay, categorical
         self.settings, self.device, self.random_state = settings, device, random_state
         self.refit, self.increasing, self.decreasing, self.special = refit, increasing, decreasing, special
+        self.interactions, self.teacher = interactions, teacher
 
     def set_params(self, **params: Any) -> Self:
         """`settings__model.glass.concepts`, or `settings__model__glass__concepts`, reaches that one setting."""
@@ -105,9 +118,9 @@ class _Estimator(Explaining, BaseEstimator):  # type: ignore[misc]
             X, y = validate_data(self, X, y, dtype=None, ensure_all_finite=False, ensure_min_samples=2)
         self._note_labels(y := column_or_1d(y, warn=True))
         frame, valid = self._frame(X), None if eval_set is None else self._labelled(*one_pair(eval_set, "eval_set"))
-        config = self._config(frame, own_names)
+        config, teacher = self._config(frame, own_names), None if isinstance(self.teacher, str) else self.teacher
         with torch.inference_mode(False):  # which also ends the caller's no_grad
-            self._keep(fit_frame(frame, self._labels(y).rename(name), config, sample_weight, groups, valid))
+            self._keep(fit_frame(frame, self._labels(y).rename(name), config, sample_weight, groups, valid, teacher))
         return self
 
     def evaluate(self, X: Any, y: Any, sample_weight: Any = None, *, by: Any = None) -> dict[str, Any]:
@@ -235,6 +248,8 @@ class _Estimator(Explaining, BaseEstimator):  # type: ignore[misc]
         chosen = {
             "model.hidden": as_list(self.hidden),
             "model.legibility": self.legibility,
+            "model.glass.concepts": self.interactions,
+            "model.distilling.teacher": teacher_name(self.teacher),
             **{f"train.{key}": getattr(self, key) for key in ("epochs", "batch_size", "learning_rate", "weight_decay")},
             "dataset.categorical": categorical,
             "dataset.classes": {str(name): str(name) for name in getattr(self, "classes_", [])},
@@ -288,8 +303,9 @@ class _Estimator(Explaining, BaseEstimator):  # type: ignore[misc]
 class VotenClassifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
     """A voting network for classes. It takes a DataFrame of mixed columns with missing values, or an array.
 
-    It is a glass network, unless that is clearly less accurate. `hidden` selects a layered one. The options from
-    `legibility` to `weight_decay` act on either. `categorical` names, numbers or masks the
+    It is a readable model with at most so many `interactions`, unless that is clearly less accurate. `teacher` is any
+    scikit-learn estimator to learn from. `hidden` selects a layered network. The options from `legibility` to
+    `weight_decay` act on that, or else on the default teacher. `categorical` names, numbers or masks the
     columns of levels that look like numbers. `settings` holds any key of the configuration, such as `model`.
     `increasing` and `decreasing` choose columns as `categorical` does, and `special` maps columns to their codes.
     """
@@ -313,6 +329,8 @@ class VotenClassifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
         increasing: Any = None,
         decreasing: Any = None,
         special: Mapping[Any, Any] | None = None,
+        interactions: int | None = None,
+        teacher: Any = None,
         class_weight: str | Mapping[Any, float] | None = None,
         positive: Any = None,
         threshold: float | None = None,
@@ -365,7 +383,7 @@ class VotenClassifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
 
 
 class VotenRegressor(RegressorMixin, _Estimator):  # type: ignore[misc]
-    """A voting network for a quantity. Up to `special`, the options are `VotenClassifier`'s.
+    """A voting network for a quantity. Up to `teacher`, the options are `VotenClassifier`'s.
 
     The others are those of `voten train`. `exposure` names or numbers a column of X.
     """
@@ -389,6 +407,8 @@ class VotenRegressor(RegressorMixin, _Estimator):  # type: ignore[misc]
         increasing: Any = None,
         decreasing: Any = None,
         special: Mapping[Any, Any] | None = None,
+        interactions: int | None = None,
+        teacher: Any = None,
         objective: str | None = None,
         exposure: str | int | None = None,
         tweedie_power: float | None = None,

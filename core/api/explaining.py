@@ -1,6 +1,6 @@
 """The estimators' explanations: the commands' values, as frames and as figures."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
@@ -16,6 +16,7 @@ from voten.api.parameters import one_pair
 from voten.data.dataset import Rows
 from voten.errors import VotenError
 from voten.explaining.attribution import PERMUTATIONS, Explainer, Rule, attribute, gathered
+from voten.explaining.effects import Effect, Interaction
 from voten.explaining.reasons import reason_class
 from voten.figures.paths import draw_paths
 from voten.figures.relevance import draw_beeswarm, draw_waterfall
@@ -103,16 +104,16 @@ class Explaining:
         return (sizes / (sizes.sum() or 1)).to_numpy()
 
     def effects(self, *features: str) -> pd.DataFrame:
-        """The points of these features' effects, or of all, as `voten effects` writes them, and each one's `share`."""
+        """The points of these features' effects, or of all, as in `voten effects`, with `share` and `sentence`."""
         found = chosen_effects(self._run(), list(features), [])
         frame = found.effect_frame().reset_index(drop=True)
-        return frame.assign(share=frame.feature.map({x.curve.node: x.share for x in found.effects}))
+        return _described(frame, frame.feature, {x.curve.node: x for x in found.effects}, self.run_.encoding.outputs)
 
     def interactions(self) -> pd.DataFrame:
-        """The points of each interaction's maps, as `voten effects` writes them, and its `share`."""
+        """The points of each interaction's maps, as `voten effects` writes them, with `share` and `sentence`."""
         found = (run := self._run()).effects()
         frame = found.interaction_frame(run.encoding)
-        return frame.assign(share=frame.concept.map({x.name: x.share for x in found.interactions}))
+        return _described(frame, frame.concept, {x.name: x for x in found.interactions}, run.encoding.outputs)
 
     def paths(self, row: Any = None, *, label: Any = None, theta_s: float = 0.8, theta_r: float = 0.1) -> pd.DataFrame:
         """The channels that decide each class, or with `row`, a table of one row, those that decide that row."""
@@ -165,6 +166,13 @@ class Explaining:
         if len(values) != 1:
             raise VotenError(f"paths traces one row at a time, not {len(values):,}.")
         return Trace(run, values[0], _text(label), theta_s, theta_r)
+
+
+def _described(
+    points: pd.DataFrame, names: "pd.Series[str]", terms: Mapping[str, Effect | Interaction], outputs: list[str]
+) -> pd.DataFrame:
+    sentences = [terms[name].sentences[outputs.index(x)] for name, x in zip(names, points["class"], strict=True)]
+    return points.assign(share=[terms[name].share for name in names], sentence=sentences)
 
 
 def _text(label: Any) -> str | None:

@@ -79,6 +79,7 @@ def fit_frame(
     weights: Any = None,
     groups: Any = None,
     valid: tuple[pd.DataFrame, "pd.Series[Any]"] | None = None,
+    teacher: Any = None,
 ) -> VotingRun:
     """As scikit-learn has it, the rows' order does not matter, and copies of a row are one row with their weight."""
     assert config.dataset.table
@@ -105,7 +106,8 @@ def fit_frame(
     data = _with_given_validation(source, config) if valid else prepare(source, config.dataset)
     config = settled(config, data, WARNINGS)
     manifest = new_manifest(config, data.encoding.task, data.fingerprint, row_counts(data.splits))
-    run: VotingRun = fit_model(data, config, Fitting(progress=WARNINGS)).as_run(Path(), manifest, config, data)
+    trained = fit_model(data, config, Fitting(progress=WARNINGS, teacher=teacher))
+    run: VotingRun = trained.as_run(Path(), manifest, config, data)
     return reviewed(run, data, WARNINGS)
 
 

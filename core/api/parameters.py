@@ -82,3 +82,12 @@ def special_values(special: Any, columns: Callable[[Any, str], list[str]]) -> di
     if not isinstance(special, Mapping | None):
         raise VotenError('special maps columns to their codes, as in {"age": [-7, -8]}, or {"*": [-9]} for all.')
     return {name: as_list(codes) for key, codes in (special or {}).items() for name in columns(key, "special")}
+
+
+def teacher_name(teacher: Any) -> str | None:
+    """As `--teacher` takes it."""
+    if teacher is None or isinstance(teacher, str):
+        return teacher
+    if isinstance(teacher, type):
+        raise VotenError(f"teacher is an estimator, not its class. Write {teacher.__name__}().")
+    return f"{type(teacher).__module__}:{type(teacher).__qualname__}"

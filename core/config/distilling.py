@@ -1,6 +1,6 @@
-"""The settings of distilling: a bag of networks and some boosted trees teach one student."""
+"""The settings of distilling: a bag of networks and some boosted trees teach the readable model or the dense one."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 from pydantic.dataclasses import dataclass
@@ -16,7 +16,9 @@ Part = Annotated[float, Field(gt=0, le=1)]
 class BagConfig:
     members: PositiveInt
     most_steps: PositiveInt
+    batch_size: PositiveInt
     learning_rate: PositiveFloat
+    weight_decay: NonNegativeFloat
     step_penalty: NonNegativeFloat  # draws each step of a number's curve towards 0
     channel_penalty: NonNegativeFloat  # draws each channel's standard deviation towards 0
     concept_dropout: Chance
@@ -47,9 +49,11 @@ class TransferConfig:
 
 @dataclass(frozen=True, config=STRICT)
 class StudentConfig:
+    """The dense network."""
+
     concepts: NonNegativeInt
     steps: PositiveInt
-    # The keys of `ignored.OF_THE_STUDENT` set these too:
+    # The keys of `ignored.ALSO_SET` set these too:
     feature_knots: Annotated[int, Field(ge=2, le=4096)]
     concept_knots: Annotated[int, Field(ge=3, le=255)]
     batch_size: PositiveInt
@@ -71,24 +75,19 @@ class DistillingConfig:
     boosters: BoostersConfig
     lessons: TransferConfig
     student: StudentConfig
+    teacher: str | None = None  # MODULE:CLASS: a scikit-learn estimator, in place of the bag and the boosters
 
 
 @dataclass(frozen=True, config=STRICT)
 class GlassConfig:
-    concepts: NonNegativeInt  # at most
-    fan_in: Annotated[int, Field(ge=2)]  # the most features to a concept
-    thinning: tuple[Chance, Part]  # between these shares of its steps, the student is thinned to the two limits
-    thinning_penalty: NonNegativeFloat  # the channel penalty meanwhile
-    # What a part must gain to stay: a share of the teacher's loss, times 1 + few_rows / rows.
+    """The readable model."""
+
+    concepts: NonNegativeInt  # interactions, at most
+    fan_in: Annotated[int, Field(ge=2)]  # columns in an interaction, at most. No kind has over three
+    knots: Annotated[int, Field(ge=2, le=4096)]  # of a curve, at most
+    link: Literal["auto", "identity", "log"]  # of a quantity whose objective has none of its own
+    # What must be gained on held-out rows, as shares of the loss: by an interaction, by each of its columns, and by a
+    # feature's curve.
     concept_price: NonNegativeFloat
     channel_price: NonNegativeFloat
     feature_price: NonNegativeFloat
-    few_rows: NonNegativeInt
-    twins: Part  # two concepts that correlate so much become one
-    mending_steps: PositiveInt  # after each cut below the limits
-    polishing_steps: PositiveInt  # at the end
-    mending_pace: Part  # the share of the student's rate, for both
-
-    def __post_init__(self) -> None:
-        if self.thinning[0] >= self.thinning[1]:
-            raise VotenError(f"model.glass.thinning must start before it ends, unlike {list(self.thinning)}.")

@@ -28,15 +28,15 @@ FOR_LAYERED = [
     "model.members",
     *FOR_TABLES,
 ]
-# These also set the student, which becomes the glass or the dense network.
-OF_THE_STUDENT = {
-    "train.epochs": "steps",
-    "train.batch_size": "batch_size",
-    "train.learning_rate": "learning_rate",
-    "train.weight_decay": "weight_decay",
-    "model.feature_knots": "feature_knots",
-    "model.concept_knots": "concept_knots",
-    "model.legibility": "channel_penalty",
+# These also set the teacher's networks, the dense network, or the readable model: the keys under `model`.
+ALSO_SET = {
+    "train.epochs": ["distilling.student.steps", "distilling.bag.most_steps"],
+    "train.batch_size": ["distilling.student.batch_size", "distilling.bag.batch_size"],
+    "train.learning_rate": ["distilling.student.learning_rate", "distilling.bag.learning_rate"],
+    "train.weight_decay": ["distilling.student.weight_decay", "distilling.bag.weight_decay"],
+    "model.feature_knots": ["distilling.student.feature_knots", "glass.knots"],
+    "model.concept_knots": ["distilling.student.concept_knots"],
+    "model.legibility": ["distilling.student.channel_penalty", "distilling.bag.channel_penalty"],
 }
 
 
@@ -77,14 +77,18 @@ def _rules(config: Config) -> Iterator[tuple[str, list[str]]]:
 
 def _voting_rules(model: ModelConfig, overrides: list[str]) -> Iterator[tuple[str, list[str]]]:
     if "layered" not in model.networks:
-        others = [key for key in overrides if key not in OF_THE_STUDENT]
+        others = [key for key in overrides if key not in ALSO_SET]
         yield "the network is not layered", [key for key in others if is_among(key, FOR_LAYERED)]
     if model.networks == ["layered"]:
         yield "the network is layered", ["model.distilling", "model.glass", "model.margin", "model.certainty"]
-    for key in OF_THE_STUDENT.keys() & overrides:
-        yield f"{key} is set", [f"model.distilling.student.{OF_THE_STUDENT[key]}"]
+    for key in ALSO_SET.keys() & overrides:
+        yield f"{key} is set", [f"model.{other}" for other in ALSO_SET[key]]
     if "glass" not in model.networks:
-        yield "the network is not a glass one", ["model.glass"]
+        yield "the model is not the readable one", ["model.glass"]
+    if model.networks == ["glass"]:
+        yield "the model is the readable one", ["model.distilling.student", "model.concept_knots"]
+    if model.distilling and model.distilling.teacher:
+        yield "the teacher is your own", ["model.distilling.bag", "model.distilling.weak_evidence"]
     if model.engine == "direct":
         yield "the engine is direct", FOR_TABLES
     elif model.curves == "grids":

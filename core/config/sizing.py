@@ -2,10 +2,12 @@
 
 import math
 from dataclasses import asdict, replace
+from functools import reduce
+from operator import getitem
 from typing import Any
 
 from voten.config.distilling import TransferConfig
-from voten.config.ignored import FOR_LAYERED, OF_THE_STUDENT, is_among
+from voten.config.ignored import ALSO_SET, FOR_LAYERED, is_among
 from voten.config.presets import read_conf
 from voten.config.schema import Config, MlpConfig, ModelConfig, TableConfig, TreesConfig, parse
 from voten.errors import VotenError, listed, unknown
@@ -26,7 +28,7 @@ def sized(config: Config, rows: int, outputs: int) -> Config:
     elif _is_constrained(config) and "model.networks" not in config.overrides and _networks(values)[:1] == ["glass"]:
         values["model"]["networks"] = ["glass"]
     if set(_networks(values)) - {"layered"}:
-        _set_student(values, rows)
+        _set_others(values, rows)
     config = parse(Config, values)
     _check_demands(config, _networks(values))
     return config
@@ -46,7 +48,7 @@ def _check_demands(config: Config, networks: list[str]) -> None:
     table, model, name = config.dataset.table or TableConfig(), config.model, config.model_name
     if _is_constrained(config) and networks != ["glass"]:
         other = f"{name} with these settings is a {networks[-1]} network" if networks else f"{name} is none"
-        raise VotenError(f"Only a glass network can keep constraints, and {other}. Use model=voten_glass.")
+        raise VotenError(f"Only the readable model can keep constraints, and {other}. Use model=voten_glass.")
     if table.special and not (
         isinstance(model, ModelConfig) and (model.engine == "table" or "layered" not in networks)
     ):
@@ -60,7 +62,7 @@ def asking_for_layers(config: Config) -> list[str]:
     model = config.model
     if not isinstance(model, ModelConfig) or "model.networks" in config.overrides or model.networks == ["glass"]:
         return []
-    keys = [key for key in config.overrides if key.startswith("model.") and key not in OF_THE_STUDENT]
+    keys = [key for key in config.overrides if key.startswith("model.") and key not in ALSO_SET]
     return [key for key in keys if is_among(key, FOR_LAYERED)]
 
 
@@ -70,7 +72,7 @@ def tell_of_layers(configs: list[Config], progress: Progress) -> None:
     if keys := list(dict.fromkeys(key for config in changed for key in asking_for_layers(config))):
         progress.notice(
             f"Only a layered network has {listed(keys)}, so that is what is trained, and it cannot be read in full. "
-            "For a glass network, see model.glass.concepts and model.glass.fan_in."
+            "For the readable model, see --interactions."
         )
 
 
@@ -82,16 +84,17 @@ def glass_alone(config: Config) -> Config:
     return replace(config, model=replace(model, networks=["glass"]), overrides=[*config.overrides, "model.networks"])
 
 
-def _set_student(values: dict[str, Any], rows: int) -> None:
-    """A student's epoch is a pass over the made-up rows."""
-    distilling = values["model"]["distilling"]
-    student = distilling["student"]
-    for key in OF_THE_STUDENT.keys() & values["overrides"]:
+def _set_others(values: dict[str, Any], rows: int) -> None:
+    """An epoch is a pass over the training rows, or for the dense network over the made-up rows."""
+    for key in ALSO_SET.keys() & values["overrides"]:
         section, name = key.split(".")
-        student[OF_THE_STUDENT[key]] = values[section][name]
+        for *path, last in (other.split(".") for other in ALSO_SET[key]):
+            (reduce(getitem, path, values["model"]) or {})[last] = values[section][name]
     if "train.epochs" in values["overrides"]:
-        made_up = TransferConfig(**distilling["lessons"]).count(min(rows, distilling["most_rows"]))
-        student["steps"] = values["train"]["epochs"] * math.ceil(made_up / student["batch_size"])
+        distilling = values["model"]["distilling"]
+        bag, student, rows = distilling["bag"], distilling["student"], min(rows, distilling["most_rows"])
+        bag["most_steps"] *= math.ceil(rows / bag["batch_size"])
+        student["steps"] *= math.ceil(TransferConfig(**distilling["lessons"]).count(rows) / student["batch_size"])
 
 
 def apply_tuning(values: dict[str, Any], tuning: dict[str, Any]) -> None:

@@ -21,7 +21,7 @@ from voten.config.strict import STRICT
 from voten.data.precision import single_precision, with_offset
 from voten.errors import VotenError, listed, unknown
 from voten.names import ObjectiveName, rounded
-from voten.objectives import Classes, Huber, Objective, Quantile, Quantity, Tweedie
+from voten.objectives import Classes, Huber, Logged, Objective, Quantile, Quantity, Tweedie
 
 MOST_LEVELS, POOLED_BELOW = 256, 5  # beyond so many levels, those with fewer rows than this are pooled
 RARE = "(rare)"
@@ -190,15 +190,19 @@ class Encoding:
     formats: dict[str, ColumnFormat] = field(default_factory=dict)  # of the numeric columns of a user's table
     loss: ObjectiveName | None = None  # of a quantity, unless it is the squared error
     loss_shape: float = 0.0  # its power, delta or level
+    log_link: bool = False  # whether training chose one for a loss that has none of its own
     exposure: str | None = None  # the column that multiplies the prediction
     threshold: float | None = None  # of two classes: the probability from which the event is predicted
     rarest: int = 1  # rows: a level or a value that fewer have is not held here, nor in the model
 
     @property
     def objective(self) -> Objective:
-        if self.loss:
-            return {"huber": Huber, "quantile": Quantile}.get(self.loss, Tweedie)(self.loss_shape)
-        return Quantity() if self.task == "regression" else Classes(len(self.classes), self.threshold)
+        if self.task != "regression":
+            return Classes(len(self.classes), self.threshold)
+        own = (
+            {"huber": Huber, "quantile": Quantile}.get(self.loss, Tweedie)(self.loss_shape) if self.loss else Quantity()
+        )
+        return Logged(own) if self.log_link else own
 
     @property
     def directions(self) -> dict[str, int]:

@@ -47,7 +47,7 @@ class Editor:
     def flattened(self, edit: Edit) -> Additive:
         """With a value, the flat part then moves to it."""
         formulas = [term.name for term in self.model.interactions if isinstance(term.axes[0], Formula)]
-        model = detached(self.model, self.name, formulas, *self.rows)
+        model = self._without(formulas)
         if edit.levels or self.feature.kind != "numeric":
             chosen = self._levels(edit)
         else:
@@ -68,7 +68,7 @@ class Editor:
         return model
 
     def made_monotone(self, direction: int) -> Additive:
-        """Interactions that could turn the feature's direction stop reading it. Its curve takes over their part."""
+        """Interactions that could turn the feature's direction stop reading it."""
         feature, name, axis = self.feature, self.name, self.model.curve(self.name).axes[0]
         if not isinstance(axis, Knots) or len(self.model.intercept) > 1:
             hint = " For two levels, use --flatten or --set, or train with the constraint." * (len(feature.levels) == 2)
@@ -79,9 +79,8 @@ class Editor:
             raise VotenError(f"'{name}' is {'increasing' if feature.direction > 0 else 'decreasing'} already.")
         reading = [term for term in self.model.interactions if name in term.features]
         turning = [term.name for term in reading if not keeps_direction(term, name, direction)]
-        model = detached(self.model, name, turning, *self.rows)
-        lost = self._dependence(self.model, axis.points) - self._dependence(model, axis.points)
-        table = model.curve(name).table + lost
+        model = self._without(turning)
+        table = model.curve(name).table.copy()
 
         slots, fractions = Batch.of([name], self.column[:, None]).places(axis)
         weights = None if self.sample.own_weights is None else self.sample.own_weights / self.sample.own_weights.mean()
@@ -104,6 +103,17 @@ class Editor:
             step = np.log(wanted / found) if self.encoding.classes or objective.has_factors else wanted - found
             shift += np.diff(step) if self.encoding.task == "binary" else step
         return replace(model, intercept=model.intercept + shift)
+
+    def _without(self, interactions: list[str]) -> Additive:
+        """These no longer read the feature. Its curve takes over what it did in them on average."""
+        if not any(self.name in term.features for term in self.model.interactions if term.name in interactions):
+            return self.model
+        model, points = (
+            detached(self.model, self.name, interactions, *self.rows),
+            self.model.curve(self.name).axes[0].points,
+        )
+        lost = self._dependence(self.model, points) - self._dependence(model, points)
+        return with_curve(model, self.name, model.curve(self.name).table + lost)
 
     def _dependence(self, model: Additive, values: Array) -> Array:
         return dependence(with_background(model, *self.rows), self.name, values)

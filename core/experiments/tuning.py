@@ -95,7 +95,7 @@ def way_of_learning(config: Config) -> str:
     if not isinstance(model, ModelConfig):
         return model.kind if model else "images"
     if model.networks != ["layered"]:
-        return "distilled"
+        return "glass" if model.networks[0] == "glass" else "dense"
     return "direct" if model.engine == "direct" else model.curves
 
 

@@ -10,11 +10,13 @@ import numpy as np
 import pandas as pd
 
 from voten.additive.model import across_classes
+from voten.additive.terms import Term
 from voten.data.dataset import Rows
 from voten.data.encoding import Encoding
 from voten.explaining.curves import Curve, joined, sample_curve
 from voten.explaining.histograms import Histograms
-from voten.explaining.maps import Slice, maps_of
+from voten.explaining.maps import Side, Slice, maps_of, term_maps
+from voten.explaining.sentences import Sentences
 from voten.explaining.weighting import mean_over_rows, spread_by_weight
 from voten.metrics import Array
 from voten.model import Model
@@ -34,6 +36,11 @@ class Effect:
     margin: Curve | None  # half the band's width, at the same points
     shares: Array  # [output]: of the variances of all terms
     share: float  # the same, over all outputs
+    sentences: list[str]  # by output
+
+    @property
+    def sentence(self) -> str:
+        return self.sentences[self.shares.argmax()]
 
     def frame(self) -> pd.DataFrame:
         frame = self.curve.frame("class", "effect")
@@ -44,12 +51,19 @@ class Effect:
 @dataclass(frozen=True)
 class Interaction:
     name: str
-    features: list[int]  # those that it depends on most come first
     shares: Array
     share: float
-    points: list[Array]  # of the first two features
+    sentences: list[str]
+    features: list[int]  # this and the rest are as in `Maps`
+    sides: list[Side]
     slices: list[Slice]
     supported: Array  # [first's point, second's point]: whether training rows are near
+    margins: Array | None
+
+    @property
+    def sentence(self) -> str:
+        """For the output in which it has the largest share."""
+        return self.sentences[self.shares.argmax()]
 
 
 @dataclass(frozen=True)
@@ -62,6 +76,10 @@ class Effects:
     rows: int  # that they were measured on
     factors: bool  # whether they are logarithms of factors
 
+    @property
+    def explained(self) -> float:
+        return max(0.0, 1 - self.unexplained)
+
     def effect_frame(self) -> pd.DataFrame:
         return self._with_factors(joined([x.frame() for x in self.effects], EFFECT_COLUMNS), "effect")
 
@@ -73,9 +91,8 @@ class Effects:
         lines = []
         for interaction, part in ((x, part) for x in self.interactions for part in x.slices):
             where = ", ".join(encoding.features[feature].statement(value) for feature, value in part.held.items())
-            first, second = (encoding.features[feature] for feature in interaction.features[:2])
-            sides = [map(first.show, interaction.points[0]), map(second.show, interaction.points[1]), encoding.outputs]
-            for (x, y, name), value in zip(product(*sides), part.values.flatten(), strict=True):
+            (first, second), values = interaction.sides, part.values.flatten()
+            for (x, y, name), value in zip(product(first.labels, second.labels, encoding.outputs), values, strict=True):
                 lines.append((interaction.name, name, first.name, x, second.name, y, where, value))
         return self._with_factors(pd.DataFrame(lines, columns=INTERACTION_COLUMNS), "interaction")
 
@@ -105,6 +122,13 @@ class Terms(Protocol):
     @property
     def groups(self) -> Mapping[str, tuple[int, ...]]:
         """By its name, each interaction's features."""
+
+    @property
+    def tables(self) -> Mapping[str, Term]:
+        """By its name, each interaction that is a pair or a formula."""
+
+    def dependence(self, feature: int, columns: Array) -> Array:
+        """The mean score if every row had these values, but for a constant."""
 
     def effect(self, feature: int, columns: Array) -> Array: ...
     def interaction(self, name: str, columns: Array) -> Array: ...
@@ -165,21 +189,33 @@ def model_effects(
 
     scores = across_classes(model.logits(terms.rows))
     base = mean_over_rows(scores, terms.weights)
-    rest, functions, variances = scores - base, {}, {}
+    rest, functions, variances, votes = scores - base, {}, {}, {}
     for key in centring.features_of:
         functions[key], on_rows = centring.centred(key)
         rest, variances[key] = rest - on_rows, variance(on_rows)
+        votes[key] = on_rows if isinstance(key, str) else None
         progress.update("Measuring effects", len(functions), len(centring.features_of))
     total = sum(variances.values(), np.zeros(len(outputs))).clip(min=1e-300)
 
-    effects, interactions = [], []
+    def curve_sentences(number: int) -> list[str]:
+        def mean_scores(values: Array) -> Array:
+            return across_classes(terms.dependence(number, values[:, None].astype(terms.rows.dtype)))
+
+        alone = terms.exact and not any(number in group for group in terms.groups.values())
+        return sentences.of_feature(number, mean_scores, alone=alone)
+
+    effects, interactions, sentences = [], [], Sentences(model, encoding, terms.rows, terms.weights)
     for key in sorted(variances, key=lambda key: -float(variances[key].sum())):
         shares, share = variances[key] / total, float(variances[key].sum() / total.sum())
         if isinstance(key, int):
-            effects.append(Effect(*curves(key, functions[key]), shares, share))
+            effects.append(Effect(*curves(key, functions[key]), shares, share, curve_sentences(key)))
         else:
-            maps = maps_of(functions[key], centring.features_of[key], encoding, sample.values, points)
-            interactions.append(Interaction(key, maps.features, shares, share, *maps[1:]))
+            if term := terms.tables.get(key):
+                maps = term_maps(term, encoding)
+            else:
+                maps = maps_of(functions[key], centring.features_of[key], encoding, sample.values, points)
+            told = sentences.of_interaction(term, maps.features, np.asarray(votes[key]))
+            interactions.append(Interaction(key, shares, share, told, *maps))
         progress.update("Tracing effects", len(effects) + len(interactions), len(variances))
     unexplained = float(variance(rest).sum()) / max(float(variance(scores - base).sum()), 1e-300)
     shown, factors = base + encoding.target_offset, encoding.objective.has_factors

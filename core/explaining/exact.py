@@ -39,6 +39,10 @@ class ExactTerms:
         self.features = range(len(model.features))
         self.terms = {term.name: term for term in model.interactions if len(term.features) > 1}
         self.groups = {name: tuple(map(model.features.index, term.features)) for name, term in self.terms.items()}
+        self.tables = {name: term for name, term in self.terms.items() if not term.concept}
+
+    def dependence(self, feature: int, columns: Array) -> Array:
+        return effects.dependence(self.model, self.model.features[feature], columns[:, 0])
 
     def effect(self, feature: int, columns: Array) -> Array:
         return effects.effect(self.model, self.model.features[feature], columns[:, 0])

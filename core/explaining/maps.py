@@ -3,10 +3,13 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import product
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
+from voten.additive.axes import FIRST, MISSING, Formula
+from voten.additive.model import across_classes
+from voten.additive.terms import Term
 from voten.columns.rounding import on_grid, round_step
 from voten.data.encoding import Encoding, Feature
 from voten.metrics import Array
@@ -24,11 +27,48 @@ class Slice:
     values: Array  # [first's point, second's point, output]
 
 
+@dataclass(frozen=True)
+class Side:
+    """The points along one side of a picture: any numbers, and then levels, special values and the missing one."""
+
+    name: str
+    numbers: Array  # in the user's units
+    labels: list[str]  # of all points
+
+    @classmethod
+    def of(cls, feature: Feature, points: Array) -> Self:
+        """From encoded values, in that order."""
+        numbers = points[np.isfinite(feature.on_curve(points))] if feature.kind == "numeric" else points[:0]
+        return cls(feature.name, numbers.astype(float) + feature.offset, list(map(feature.show, points)))
+
+
 class Maps(NamedTuple):
-    features: list[int]  # by how much the interaction changes with each
-    points: list[Array]  # of the first two
+    features: list[int]  # those of the sides first
+    sides: list[Side]  # two. A formula's curve has a second with one point and no name
     slices: list[Slice]
     supported: Array
+    margins: Array | None = None  # as a slice's values: half the width of their band
+
+
+def term_maps(term: Term, encoding: Encoding) -> Maps:
+    """The table of a pair or a formula, at all its knots."""
+    assert term.weights is not None
+    sides, slots = [], []
+    for number, axis in enumerate(term.axes):
+        own = encoding.features[encoding.names.index(axis.features[0])]
+        feature = Feature(axis.name, "numeric") if isinstance(axis, Formula) else own
+        missing = term.weights.take(MISSING, number).any() or (feature is own and own.missing)
+        slots.append([*range(axis.first, axis.size), *range(FIRST, axis.first), *[MISSING] * bool(missing)])
+        sides.append(Side.of(feature, axis.points[slots[-1]]))
+    sides += [Side("", np.zeros(0), [""])] * (2 - len(sides))
+
+    def at_points(table: Array) -> Array:
+        return table[np.ix_(*slots)].reshape(*(len(side.labels) for side in sides), -1).astype(np.float32)
+
+    values, margins = at_points(across_classes(term.table - term.mean)), term.band
+    features = [encoding.names.index(name) for name in term.features]
+    supported = at_points(term.weights)[..., 0] > 0
+    return Maps(features, sides, [Slice({}, values)], supported, None if margins is None else at_points(margins))
 
 
 def maps_of(
@@ -54,7 +94,8 @@ def maps_of(
         every = np.hstack([grid, np.tile(values, (len(grid), 1))])
         found = function(every[:, [order.index(feature) for feature in group]]).astype(np.float32)
         slices.append(Slice(dict(zip(order[2:], values, strict=True)), found.reshape(*map(len, points), -1)))
-    return Maps(order, points, slices, near[0] @ near[1].T >= encoding.rarest)
+    sides = [Side.of(features[number], own) for number, own in zip(order, points, strict=False)]
+    return Maps(order, sides, slices, near[0] @ near[1].T >= encoding.rarest)
 
 
 def on_curve(feature: Feature, column: Array) -> Array:

@@ -6,7 +6,7 @@ from functools import partial, reduce
 
 import numpy as np
 
-from voten.additive.axes import FIRST, MEAN, MISSING, Axis, Concept, Levels
+from voten.additive.axes import FIRST, MEAN, MISSING, Axis, Concept, Formula, Levels
 from voten.additive.links import LARGEST_LOG, Classes, Quantity
 from voten.additive.terms import Sum, Term, side_by_side
 from voten.columns.readers import DatePart, Level, Number, Reader, Time
@@ -59,36 +59,70 @@ def _totals(graph: Graph, total: Sum, features: Sequence[str], values: Value, ze
     if concepts := [axis for axis in total.axes if isinstance(axis, Concept)]:
         sums = _totals(graph, side_by_side([x.inputs for x in concepts]), features, values, zeros)
         values = graph("Concat", values, sums, axis=1)
-    columns = {key: column for column, key in enumerate([*features, *concepts])}
-    totals, live = graph("Add", zeros, total.intercept), [term for term in total.terms if term.outputs]
-    size = max(1, VOTES_AT_ONCE // len(total.intercept))
-    for terms in (live[start : start + size] for start in range(0, len(live), size)):
-        own = [columns[term.concept or term.features[0]] for term in terms]
-        totals = graph("Add", totals, _votes(graph, terms, graph("Gather", values, own, axis=1)))
+    columns: dict[str | Axis, int] = {key: column for column, key in enumerate([*features, *concepts])}
+    for formula in (axis for axis in total.axes if isinstance(axis, Formula)):
+        operands = [graph("Gather", values, [columns[name]], axis=1) for name in formula.features]
+        values, columns[formula] = graph("Concat", values, _result(graph, formula, operands), axis=1), len(columns)
+
+    def places(axes: list[Axis]) -> tuple[Value, Value]:
+        own = [columns[axis if isinstance(axis, Concept | Formula) else axis.feature] for axis in axes]
+        return _places(graph, axes, graph("Gather", values, own, axis=1))
+
+    totals, size = graph("Add", zeros, total.intercept), max(1, VOTES_AT_ONCE // len(total.intercept))
+    for count in (1, 2):
+        live = [term for term in total.terms if term.outputs and len(term.axes) == count]
+        for terms in (live[start : start + size] for start in range(0, len(live), size)):
+            on_axes = [places([term.axes[number] for term in terms]) for number in range(count)]
+            totals = graph("Add", totals, _votes(graph, terms, on_axes))
     return totals
 
 
-def _votes(graph: Graph, terms: list[Term], values: Value) -> Value:
-    """The sum of these terms' votes: `[row, output]`."""
-    axes = [term.axes[0] for term in terms]
-    starts, special = np.cumsum([0, *(axis.size for axis in axes)])[:-1], [x.points[FIRST : x.first] for x in axes]
-    slots, shares = _on_curves(graph, axes, values)
+def _result(graph: Graph, formula: Formula, encoded: list[Value]) -> Value:
+    def finite(value: Value) -> Value:
+        return graph("Where", graph("IsInf", value), math.nan, value)
+
+    operands = []
+    for value, axis, offset in zip(encoded, (formula.left, formula.right), formula.offsets, strict=True):
+        for code in axis.special:
+            value = graph("Where", graph("Equal", value, code), math.nan, value)
+        operands.append(graph("Add", finite(value), float(offset)))
+    return finite(graph.compute(f"{{left}} {formula.operation} {{right}}", left=operands[0], right=operands[1]))
+
+
+def _votes(graph: Graph, terms: list[Term], places: list[tuple[Value, Value]]) -> Value:
+    """The sum of these terms' votes, `[row, output]`, from the rows' places on each of their axes."""
+    tables = [term.table.reshape(-1, term.table.shape[-1]) for term in terms]
+    corners = [(graph.constant(np.cumsum([0, *map(len, tables)])[:-1]), graph.constant(1.0))]
+    for number, (slots, shares) in enumerate(places):
+        strides = [math.prod(term.table.shape[number + 1 : -1]) for term in terms]
+        ends = [(slots, graph("Sub", 1.0, shares)), (graph("Add", slots, 1), shares)]
+        corners = [
+            (graph("Add", start, graph("Mul", slot, strides)), graph("Mul", weight, share))
+            for start, weight in corners
+            for slot, share in ends
+        ]
+    votes = np.concatenate([*tables, 0 * tables[-1], tables[-1][:1]])  # a corner beyond the end has no weight
+    table = graph("Cast", votes.astype(np.float32), to=DOUBLE)
+    slots, weights = (graph("Concat", *parts, axis=1) for parts in zip(*corners, strict=True))
+    return graph(
+        "ReduceSum", graph("Mul", graph("Gather", table, slots), graph("Unsqueeze", weights, [2])), [1], keepdims=0
+    )
+
+
+def _places(graph: Graph, axes: list[Axis], values: Value) -> tuple[Value, Value]:
+    """Each value's slot, and its share of the way to the next."""
+    special, (slots, shares) = [x.points[FIRST : x.first] for x in axes], _on_curves(graph, axes, values)
     cases = [(graph("IsNaN", values), MISSING)]
     for place in range(max(map(len, special))):
         codes = [float(own[place]) if place < len(own) else math.nan for own in special]
         cases.append((graph("Equal", values, codes), FIRST + place))
     for test, slot in cases:
         slots, shares = graph("Where", test, slot, slots), graph("Where", test, 0.0, shares)
-    slots = graph("Add", slots, starts)
-    votes = np.concatenate([*(term.table for term in terms), terms[-1].table[-1:]])
-    table = graph("Cast", votes.astype(np.float32), to=DOUBLE)
-    both = graph("Gather", table, graph("Concat", slots, graph("Add", slots, 1), axis=1))
-    weights = graph("Unsqueeze", graph("Concat", graph("Sub", 1.0, shares), shares, axis=1), [2])
-    return graph("ReduceSum", graph("Mul", both, weights), [1], keepdims=0)
+    return slots, shares
 
 
 def _on_curves(graph: Graph, axes: list[Axis], values: Value) -> tuple[Value, Value]:
-    """By bisection: each value's slot, and its share of the way to the next. Levels are knots, from -1 for unseen."""
+    """The same among the knots, by bisection. Levels are knots, from -1 for unseen."""
     firsts = [MEAN if isinstance(axis, Levels) else axis.first for axis in axes]
     own = [axis.points[first:] for axis, first in zip(axes, firsts, strict=True)]
     width = 2 ** max(map(len, own)).bit_length()

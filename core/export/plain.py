@@ -27,8 +27,8 @@ class Levels:
     def __post_init__(self) -> None:
         self.rows = [single(votes) for votes in self.levels.values()]
 
-    def __call__(self, number: float) -> Votes:
-        if math.isnan(number):
+    def __call__(self, values: dict[str, float]) -> Votes:
+        if math.isnan(number := values[self.of]):
             return single(self.missing)
         return single(self.unseen) if number < 0 else self.rows[int(number)]
 
@@ -37,11 +37,11 @@ class Levels:
 class Curves:
     """A vote for each of the `targets` at each knot. Votes go straight between knots, and flat beyond.
 
-    The value is that of the node `of`, or a sum of curves. With `squash`, it is first standardised by that centre and
-    scale, and a sigmoid takes it among the knots.
+    The value is that of the node `of`, a formula, or a sum of curves. With `squash`, it is first standardised by that
+    centre and scale, and a sigmoid takes it among the knots.
     """
 
-    of: "str | Sum"
+    of: "str | Formula | Sum"
     targets: list[str]
     knots: dict[float, Votes]
     missing: Votes = ()
@@ -52,7 +52,8 @@ class Curves:
         self.places, self.rows = single(list(self.knots)), [single(votes) for votes in self.knots.values()]
         self.codes = dict(zip(single(list(self.special)), map(single, self.special.values()), strict=True))
 
-    def __call__(self, value: float) -> Votes:
+    def __call__(self, values: dict[str, float]) -> Votes:
+        [value] = [values[self.of]] if isinstance(self.of, str) else self.of(values).values()
         if math.isnan(value):
             return single(self.missing)
         if value in self.codes:
@@ -72,12 +73,56 @@ class Sum:
     """Each target's value is its constant plus the votes that it gets."""
 
     constants: dict[str, float]
-    terms: list[Levels | Curves]
+    terms: "list[Levels | Curves | Pair]"
 
     def __call__(self, values: dict[str, float]) -> dict[str, float]:
         totals = dict(self.constants)
         for term in self.terms:
-            [value] = [values[term.of]] if isinstance(term.of, str) else term.of(values).values()
-            for target, vote in zip(term.targets, term(value), strict=True):
+            for target, vote in zip(term.targets, term(values), strict=True):
                 totals[target] += vote
         return totals
+
+
+@dataclass
+class Formula:
+    """Two features in the data's own units. It is missing where one of them is missing or `special`."""
+
+    left: str
+    operation: str
+    right: str
+    offsets: Sequence[float]
+    special: Sequence[Sequence[float]]
+
+    def __call__(self, values: dict[str, float]) -> dict[str, float]:
+        left, right = (
+            values[name] + offset if math.isfinite(values[name]) and values[name] not in codes else math.nan
+            for name, offset, codes in zip((self.left, self.right), self.offsets, self.special, strict=True)
+        )
+        results = {"/": left / right if right else math.nan, "*": left * right, "-": left - right, "+": left + right}
+        return {"result": results[self.operation]}
+
+
+@dataclass
+class Pair:
+    """A table of votes for the `targets`. `down` gives a row's line in it, and `across` its column.
+
+    Between two lines or columns, the votes go straight.
+    """
+
+    down: Levels | Curves
+    across: Levels | Curves
+    targets: list[str]
+    table: list[list[Votes]]
+
+    def __call__(self, values: dict[str, float]) -> Votes:
+        totals = [0.0] * len(self.targets)
+        for line, share in _neighbours(self.down(values)[0]):
+            for column, part in _neighbours(self.across(values)[0]):
+                votes = single(self.table[line][column])
+                totals = [total + share * part * vote for total, vote in zip(totals, votes, strict=True)]
+        return totals
+
+
+def _neighbours(position: float) -> list[tuple[int, float]]:
+    share = position % 1
+    return [(int(position), 1 - share), (int(position) + 1, share)][: 2 if share else 1]

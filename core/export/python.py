@@ -4,7 +4,7 @@ import ast
 import inspect
 import re
 import textwrap
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import MISSING as NO_DEFAULT
 from dataclasses import fields, is_dataclass
 from typing import Any
@@ -13,7 +13,7 @@ import numpy as np
 
 from voten import errors
 from voten.additive import links
-from voten.additive.axes import FIRST, MEAN, MISSING, Concept, Levels
+from voten.additive.axes import FIRST, MEAN, MISSING, Array, Axis, Concept, Formula, Levels
 from voten.additive.terms import Term
 from voten.columns import readers, spellings
 from voten.export import plain
@@ -77,31 +77,52 @@ def _sum(stage: Stage, levels: dict[str, list[str]]) -> Iterator[str]:
     yield from ["Sum(", f"    constants={constants},", "    terms=["]
     for number, term in enumerate(stage.total.terms):
         if term.outputs:
-            yield f"        {'Levels' if isinstance(term.axes[0], Levels) else 'Curves'}("
-            yield from (f"            {line}" for line in _arguments(stage, number, term, levels))
-            yield "        ),"
+            squash = () if stage.centre is None or stage.scale is None else (stage.centre[number], stage.scale[number])
+            targets = [stage.outputs[output] for output in term.outputs]
+            yield from _indented(_indented(_term(term, targets, squash, levels)))
     yield from ["    ],", "),"]
 
 
-def _arguments(stage: Stage, number: int, term: Term, levels: dict[str, list[str]]) -> Iterator[str]:
-    [axis], votes = term.axes, [f"[{', '.join(map(_short, row))}]" for row in term.table[:, term.outputs]]
-
-    def table(name: str, keys: Iterable[str], first: int) -> list[str]:
-        return [f"{name}={{", *(f"    {key}: {votes[slot]}," for slot, key in enumerate(keys, first)), "},"]
-
-    yield from _sum(Stage(axis.inputs, [term.name]), levels) if isinstance(axis, Concept) else [f"{term.name!r},"]
-    yield f"targets={[stage.outputs[output] for output in term.outputs]},"
-    if stage.centre is not None and stage.scale is not None:
-        yield f"squash=[{_short(stage.centre[number])}, {_short(stage.scale[number])}],"
-    elif not term.concept:
-        yield f"missing={votes[MISSING]},"
-    if isinstance(axis, Levels):
-        yield f"unseen={votes[MEAN]},"
-        yield from table("levels", map(repr, levels[term.name]), FIRST)
+def _term(term: Term, targets: list[str], squash: Sequence[float], levels: dict[str, list[str]]) -> Iterator[str]:
+    table = term.table[..., term.outputs]
+    if len(term.axes) == 1:
+        yield from _along(term.axes[0], table, targets, squash, levels)
         return
-    if axis.special:
-        yield from table("special", map(_short, axis.special), FIRST)
-    yield from table("knots", map(_short, axis.knots), axis.first)
+    yield f"Pair(  # {term.name!r}"
+    for axis, name in zip(term.axes, ("line", "column"), strict=True):
+        yield from _indented(_along(axis, np.arange(axis.size)[:, None], [name], (), levels))
+    yield from [f"    targets={targets},", "    table=["]
+    yield from (f"        [{', '.join(map(_listed, line))}]," for line in table)
+    yield from ["    ],", "),"]
+
+
+def _along(
+    axis: Axis, votes: Array, targets: list[str], squash: Sequence[float], levels: dict[str, list[str]]
+) -> list[str]:
+    def table(name: str, keys: Iterable[str], first: int) -> list[str]:
+        return [f"{name}={{", *(f"    {key}: {_listed(votes[slot])}," for slot, key in enumerate(keys, first)), "},"]
+
+    if isinstance(axis, Concept):
+        lines = list(_sum(Stage(axis.inputs, ["concept"]), levels))
+    elif isinstance(axis, Formula):
+        operands = axis.left.feature, axis.operation, axis.right.feature
+        lines = [f"Formula{(*operands, axis.offsets, (axis.left.special, axis.right.special))!r},"]
+    else:
+        lines = [f"{axis.feature!r},"]
+    lines += [f"targets={targets},", f"squash={_listed(squash)}," if squash else f"missing={_listed(votes[MISSING])},"]
+    if isinstance(axis, Levels):
+        lines += [f"unseen={_listed(votes[MEAN])},", *table("levels", map(repr, levels[axis.feature]), FIRST)]
+        return ["Levels(", *_indented(lines), "),"]
+    lines += table("special", map(_short, axis.special), FIRST) if axis.special else []
+    return ["Curves(", *_indented([*lines, *table("knots", map(_short, axis.knots), axis.first)]), "),"]
+
+
+def _indented(lines: Iterable[str]) -> list[str]:
+    return [f"    {line}" for line in lines]
+
+
+def _listed(numbers: Iterable[float]) -> str:
+    return f"[{', '.join(map(_short, numbers))}]"
 
 
 def _short(number: float) -> str:

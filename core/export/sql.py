@@ -19,6 +19,7 @@ from voten.runs.portable import Portable, Stage
 
 MOST_VOTES = 100_000  # beyond this, a database takes minutes to plan the query
 MOST_COLUMNS = 1_600  # in a step. PostgreSQL takes no more, and SQLite 2,000
+LARGEST_OPERAND = 1e39  # beyond single precision, where a value stands for infinity or for one that cannot be read
 LARGEST_LOGIT = 300.0  # PostgreSQL refuses an exp or a quotient that comes too near 0 or infinity
 
 KINDS: dict[type[Reader], str] = {
@@ -75,7 +76,7 @@ def _every_row(cells: list[str]) -> str:
 
 
 def _votes_in(total: Sum) -> int:
-    own = sum(term.table[..., 0].size * len(term.outputs) for term in total.terms)
+    own = sum(term.table[..., 0].size * len(term.outputs) * len(term.axes) ** 2 for term in total.terms)
     return own + sum(_votes_in(term.concept.inputs) for term in total.terms if term.concept)
 
 
@@ -97,25 +98,56 @@ def _squashed(let: Steps, stage: Stage, values: list[str]) -> list[str]:
 
 
 def _totals(let: Steps, total: Sum, outputs: list[str], values: Mapping[str, str]) -> list[str]:
-    on_axes, totals = {term: _value(let, term, values) for term in total.terms}, []
+    on_axes = {axis: _value(let, axis, values) for axis in total.axes}
+    corners = {term: _corners(let, term, on_axes) for term in total.terms if len(term.axes) > 1}
+    totals = []
     for output, (name, constant) in enumerate(zip(outputs, total.intercept, strict=True)):
         parts = [f"-- {name!r}\n  {double(constant)}"]
-        for term in total.terms:
-            if output in term.outputs:
-                vote = _vote(term.axes[0], term.table[:, output].tolist(), on_axes[term])
-                parts.append(f"-- from {term.name!r}\n    {vote}")
+        for term in (term for term in total.terms if output in term.outputs):
+            votes = term.table[..., output].ravel().tolist()
+            if term in corners:
+                vote = _pair_vote(let, votes, *corners[term])
+            else:
+                vote = _vote(term.axes[0], votes, on_axes[term.axes[0]])
+            parts.append(f"-- from {term.name!r}\n    {vote}")
         totals.append(let("total", joined(parts, "\n  + ")))
     return totals
 
 
-def _value(let: Steps, term: Term, values: Mapping[str, str]) -> str:
-    """On the term's axis."""
-    [axis] = term.axes
-    assert not isinstance(axis, Formula)
-    return _totals(let, axis.inputs, [term.name], values)[0] if isinstance(axis, Concept) else values[axis.feature]
+def _value(let: Steps, axis: Axis, values: Mapping[str, str]) -> str:
+    if isinstance(axis, Concept):
+        return _totals(let, axis.inputs, ["a concept"], values)[0]
+    if not isinstance(axis, Formula):
+        return values[axis.feature]
+    operands = []
+    for own, offset in zip((axis.left, axis.right), axis.offsets, strict=True):
+        value = values[own.feature]
+        usable = [f"ABS({value}) < {number(LARGEST_OPERAND)}", *(f"{value} <> {number(x)}" for x in own.special)]
+        operands.append(f"CASE WHEN {' AND '.join(usable)} THEN {value} + {double(offset)} END")
+    left, right = operands
+    return let("formula", f"{left} {axis.operation} {f'NULLIF({right}, 0)' if axis.operation == '/' else right}")
 
 
-def _vote(axis: Axis, votes: list[float], value: str) -> str:
+def _corners(let: Steps, term: Term, on_axes: Mapping[Axis, str]) -> tuple[str, list[tuple[int, str]]]:
+    """A row's cell in the flat table; and for each corner of that, how much further on it lies, and its weight."""
+    cell, corners = [], [(0, "1")]
+    for axis, stride in zip(term.axes, (term.axes[1].size, 1), strict=True):
+        position = let("position", _vote(axis, list(range(axis.size)), on_axes[axis]))
+        cell.append(f"FLOOR({position}) * {stride}")
+        if not isinstance(axis, Levels):
+            share = let("share", f"{position} - FLOOR({position})")
+            corners = [
+                x for at, own in corners for x in ((at, f"{own} * (1 - {share})"), (at + stride, f"{own} * {share}"))
+            ]
+    return let("cell", " + ".join(cell)), corners
+
+
+def _pair_vote(let: Steps, votes: list[float], cell: str, corners: list[tuple[int, str]]) -> str:
+    found = (let("vote", search(cell, range(1, len(votes) - at + 1), [*votes[at:], 0])) for at, _ in corners)
+    return " + ".join(f"{weight} * {vote}" for (_, weight), vote in zip(corners, found, strict=True))
+
+
+def _vote(axis: Axis, votes: Sequence[float], value: str) -> str:
     if isinstance(axis, Levels):
         cases = "".join(f" WHEN {level} THEN {number(vote)}" for level, vote in enumerate(votes[MEAN:], -1))
         return f"CASE {value}{cases} ELSE {double(votes[MISSING])} END"

@@ -17,6 +17,11 @@ def factor_text(logit: float) -> str:
     return f"×{factor:.3f}" if abs(logit) < 0.1 else f"×{factor:,.0f}" if factor >= 1000 else f"×{factor:.3g}"
 
 
+def effect_text(effect: float, factors: bool) -> str:
+    """In few digits."""
+    return f"×{np.exp(float(effect)):.3g}" if factors else f"{float(f'{effect:.2g}'):+,.12g}"
+
+
 def label_as_factors(axis: Axis, prefix: str = "×") -> None:
     """Call it once the axis has its limits."""
     low, high = sorted(axis.get_view_interval())

@@ -90,9 +90,9 @@ def member_hyperparameters(config: BagConfig) -> Hyperparameters:
         concepts=31,  # with one output, they fill the kernel's vectors
         feature_knots=48,
         concept_knots=17,
-        batch_size=128,
+        batch_size=config.batch_size,
         learning_rate=config.learning_rate,
-        weight_decay=0.005,
+        weight_decay=config.weight_decay,
         channel_penalty=config.channel_penalty,
         averaging=0.003,  # the rate never falls, so an average over some 300 steps takes out its noise
         step_penalty=config.step_penalty,

@@ -1,37 +1,37 @@
-"""One teacher, and the networks that learn from it or are compared with it."""
+"""One teacher, and the models that learn from it or are compared with it."""
 
-from dataclasses import replace
+from dataclasses import asdict, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
+from voten.additive.axes import Batch
 from voten.additive.effects import REACH
+from voten.additive.model import Additive
+from voten.additive.saving import pack, unpack
 from voten.additive.terms import Sum
 from voten.columns.spellings import name_key
 from voten.config.schema import Config, ModelConfig
 from voten.data.dataset import Dataset
-from voten.errors import VotenError
 from voten.fitting.bag import fit_bag, member_hyperparameters
 from voten.fitting.boosters import feature_gains
 from voten.fitting.evidence import clusters
-from voten.fitting.glass import glass_student
 from voten.fitting.layered import fit_layered
-from voten.fitting.side_by_side import Job, side_by_side
-from voten.fitting.stages import Stages
+from voten.fitting.own_teacher import ask_estimator, named_teacher
+from voten.fitting.side_by_side import side_by_side
+from voten.fitting.stages import Stages, Stored
 from voten.fitting.student import TransferSet, dense_student
 from voten.fitting.teacher import TeacherOutputs, fit_teacher
+from voten.fitting.terms.learning import learn_terms
 from voten.fitting.trained import Trained
 from voten.fitting.training_set import TrainingSet
-from voten.runs.networks import as_additive
 from voten.runs.portable import curve_of
 from voten.training.devices import choose_device
 from voten.training.tensors import as_arrays
 from voten.voting.glass import straighten
 from voten.voting.learn.fused.curves import Array
 from voten.voting.learn.fused.freezing import freeze
-from voten.voting.learn.fused.learner import Learner
-from voten.voting.learn.fused.thinning import arranged
-from voten.voting.monotone import hold
 from voten.voting.network import VotingNetwork, output_names
 from voten.voting.statistics import measure_votes, rescale_outputs
 
@@ -40,11 +40,13 @@ LEAST_SPELLS = 16  # of time. Fewer cannot tell an effect from luck
 
 
 class Distillation:
-    def __init__(self, data: Dataset, config: Config, stages: Stages) -> None:
+    def __init__(self, data: Dataset, config: Config, stages: Stages, estimator: Any = None) -> None:
+        """A user's `estimator` teaches in place of the one that the config names, or of the bag and the boosters."""
         assert isinstance(config.model, ModelConfig)
         assert config.model.distilling
         self.data, self.config, self.stages, self.progress = data, config, stages, stages.progress
         self.settings, self.glass = config.model.distilling, config.model.glass
+        self.estimator = named_teacher(name) if estimator is None and (name := self.settings.teacher) else estimator
         self.earlier_seconds = 0.0  # that an interrupted process gave the layered network
 
         self.progress.update("Training the bag", 0, None, "starting (the first run compiles its kernels)")
@@ -82,26 +84,25 @@ class Distillation:
     @cached_property
     def teacher(self) -> TeacherOutputs:
         valid = self.data.narrowed(self.training.encoding.names).splits["valid"].values
+        if self.estimator is not None:
+            return ask_estimator(self.estimator, self.training, valid, self.settings, self.stages)
         return fit_teacher(self.training, self.folds, valid, self.settings, self.stages, self.progress)
 
     def teacher_logits(self) -> Array:
         """For the validation rows, as are `guessing_logits`."""
-        return self._in_units(self.teacher.valid_logits)
+        return self.training.in_units(self.teacher.valid_logits)
 
     def guessing_logits(self) -> Array:
-        return self._in_units(np.tile(self.training.prior, (len(self.data.splits["valid"]), 1)))
-
-    def _in_units(self, logits: Array) -> Array:
-        return np.asarray(logits.astype(float) * self.training.scale + self.training.centre)
+        return self.training.in_units(np.tile(self.training.prior, (len(self.data.splits["valid"]), 1)))
 
     def bands(self) -> Sum | None:
         """The bag's mean effects with their bands, unless it has a single member.
 
         Members share most of their rows, so they differ less than models of fresh rows would: hence the jackknife.
         """
-        effects, folds = self.teacher.effects * self.training.scale, int(self.folds.max()) + 1
-        if len(effects) < 2:
+        if self.teacher.effects is None or len(self.teacher.effects) < 2:
             return None
+        effects, folds = self.teacher.effects * self.training.scale, int(self.folds.max()) + 1
         basis = as_arrays(self.training.basis(member_hyperparameters(self.settings.bag))[0].state_dict())
         both = np.stack([effects.mean(0), REACH * effects.std(0, ddof=1) * (folds - 1) / folds**0.5], 1)
         blocks = enumerate(zip(self.training.encoding.names, np.split(both, basis["sizes"].cumsum()), strict=False))
@@ -113,32 +114,45 @@ class Distillation:
             fitting = self.stages.fitting(name, "Training the layered network")
             self.earlier_seconds = fitting.state.seconds
             return fit_layered(self.data, self.config, fitting)
-        network, parameters = self.stages.network(name, self._glass if name == "glass" else self._dense)
-        model = as_additive(network, self.data.encoding.keep(network.features)) if name == "glass" else network
-        return Trained(model, parameters, None, facts={"best_epoch": None})  # a student has no epochs
+        if name == "glass":
+            return self._readable()
+        network, parameters = self.stages.network(name, self._dense)
+        return Trained(network, parameters, None, facts={"best_epoch": None})  # a student has no epochs
 
-    def _glass(self) -> tuple[VotingNetwork, int]:
-        assert self.glass
-        transfer = TransferSet.of(self.training, self.teacher, self.settings)
-        job = glass_student(transfer, self.settings.student, self.glass, self.teacher.loss)
-        return self._finished(job, transfer, "Training the glass network")
+    def _readable(self) -> Trained:
+        def learned() -> Stored:
+            assert self.glass
+            ladder, logged = learn_terms(self.training, self.folds, self.teacher, self.glass, self.progress)
+            encoding, valid = replace(self.data.encoding, log_link=logged), self.data.splits["valid"]
+            batch = Batch.of(encoding.names, valid.values)
+            errors = [
+                encoding.objective.error(valid.exposed(x.total(batch)), valid.labels, valid.weights) for x in ladder
+            ]
+            described, arrays = pack(ladder[-1])
+            return {"terms": arrays}, [described, logged, errors]
+
+        arrays, (described, logged, errors) = self.stages.stored("terms", learned)
+        total = unpack(described, arrays["terms"])
+        encoding = replace(self.data.encoding.keep(list(total.features)), log_link=logged)
+        model = Additive.of(asdict(encoding), total.intercept, total.terms)
+        added = [None, *(term.name for term in model.interactions)]
+        ladder = [{"interactions": count, "error": x, "added": added[count]} for count, x in enumerate(errors)]
+        parameters = sum(term.table.size for term in model.terms)
+        return Trained(model, parameters, None, facts={"best_epoch": None, "ladder": ladder})
 
     def _dense(self) -> tuple[VotingNetwork, int]:
-        transfer = TransferSet.of(self.training, self.teacher, self.settings)
-        return self._finished(dense_student(transfer, self.settings.student), transfer, "Training the dense network")
-
-    def _finished(self, job: Job[Learner], transfer: TransferSet, task: str) -> tuple[VotingNetwork, int]:
         """The frozen network in the labels' own units, and how many parameters learned it."""
-        [learner] = side_by_side([job], task, self.progress)
-        if not np.isfinite(transfer.loss(learner)):
-            raise VotenError("Training stopped: the loss is not finite. Try a lower learning_rate in model.distilling.")
-        learner, encoding = arranged(transfer.activations(learner)), transfer.training.encoding
+        transfer = TransferSet.of(self.training, self.teacher, self.settings)
+        job = dense_student(transfer, self.settings.student)
+        [learner], encoding = (
+            side_by_side([job], "Training the dense network", self.progress),
+            transfer.training.encoding,
+        )
         network = freeze(learner, transfer.basis, encoding.names, output_names(encoding.classes, len(encoding.outputs)))
         rescale_outputs(
             network, self.training.scale, self.training.centre + self.training.scale * transfer.shift(learner)
         )
         straighten(network)
-        hold(network, encoding.directions)
         rows = self.data.narrowed(network.features).splits["train"]
         measure_votes(network, rows.values, rows.own_weights)
         return network, learner.parameters

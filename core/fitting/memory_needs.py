@@ -12,7 +12,7 @@ from voten.data.images.dataset import TILES, ImageDataset
 from voten.fitting.bag import member_hyperparameters
 from voten.fitting.ensemble import HELD_OUT_ROWS
 from voten.fitting.made_up import MOST_CELLS
-from voten.fitting.student import ACTIVATION_ROWS, STEPS_AT_ONCE, student_hyperparameters
+from voten.fitting.student import ARRANGING_ROWS, STEPS_AT_ONCE, student_hyperparameters
 from voten.fitting.training_set import FOLD_COUNT
 from voten.memory import check_memory
 from voten.runs.voting_run import HISTOGRAM_ROWS
@@ -136,7 +136,7 @@ def _distilled(config: DistillingConfig, levels: list[int | None], outputs: int,
         + 4 * members * votes(bag)
         + 28 * outputs * bag.concepts * min(rows // FOLD_COUNT, HELD_OUT_ROWS)
     )
-    activations = ACTIVATION_ROWS * student.concepts * (16 + 16 * outputs)
+    activations = ARRANGING_ROWS * student.concepts * (16 + 16 * outputs)
     for_student = 2 * learning(student, student.batch_size) + activations
     return (
         2 * VALUE * (made_up + rows) * (features + outputs) + VALUE * rows * len(levels) + max(for_teacher, for_student)

@@ -16,21 +16,25 @@ from voten.judging.intervals import Intervals
 from voten.training.loop import Fitting
 
 Fitter = Callable[[Dataset, Config, Fitting], Trained]
-SCORED_FACTS = ("teacher", "guessing", "passed_over")
+SCORED_FACTS = ("teacher", "guessing", "passed_over", "ladder")
 
 
 def fit_twice(fit: Fitter, data: Dataset, config: Config, fitting: Fitting) -> Trained:
     """The second fit repeats the first one's choices. The scores and the intervals rest on the first's errors."""
     stages, learned = Stages(fitting), _own_splits(config)
 
+    def own_fitting(name: str, task: str) -> Fitting:
+        return replace(stages.fitting(name, task), teacher=fitting.teacher)
+
     def first_fit() -> dict[str, Any]:
-        trained = fit(data, config, stages.fitting("first", "Training"))
-        own, objective = trained.own_data(data), data.encoding.objective
+        trained = fit(data, config, own_fitting("first", "Training"))
+        objective = (own := trained.own_data(data)).encoding.objective
         scores = {x: scored(objective, own.splits[x], own.splits[x].logits_of(trained.model)) for x in learned[1:]}
         logits = {} if data.encoding.classes else Intervals.logits(trained.model, _held_out(own, learned))
         return {
             "facts": scores | {name: trained.facts[name] for name in SCORED_FACTS if name in trained.facts},
             "network": trained.facts.get("network"),
+            "log_link": own.encoding.log_link,
             "epochs": trained.best_epoch,
             "trees": len(trained.model.leaves) if isinstance(trained.model, Boosted) else None,
             "seconds": trained.seconds,
@@ -39,7 +43,7 @@ def fit_twice(fit: Fitter, data: Dataset, config: Config, fitting: Fitting) -> T
 
     first = stages.note("scores", first_fit)
     everything, again = _with_every_row(data, learned), _repeating(config, first, len(data.encoding.outputs))
-    trained = fit(everything, again, stages.fitting("second", "Refitting"))
+    trained = fit(everything, again, own_fitting("second", "Refitting"))
     facts = trained.facts | first["facts"] | {"refit": {"rows": len(everything.splits["train"]), "splits": learned}}
     if logits := {split: np.array(x, np.float32) for split, x in first.get("logits", {}).items()}:
         own = trained.own_data(data)
@@ -69,7 +73,8 @@ def _repeating(config: Config, first: dict[str, Any], outputs: int) -> Config:
     """Nothing is left to stop on, so the fit is as long as the first one's best."""
     model = config.model
     if isinstance(model, ModelConfig):
-        model = replace(model, networks=[first["network"]])
+        glass = model.glass and replace(model.glass, link="log" if first["log_link"] else "identity")
+        model = replace(model, networks=[first["network"]], glass=glass)
     if isinstance(model, BoostingConfig):
         rounds = first["trees"] // outputs
         model = replace(model, rounds=rounds, patience=rounds)

@@ -45,7 +45,7 @@ def fit_voting(data: Dataset, config: Config, fitting: Fitting) -> Trained:
     if model.networks == ["layered"]:
         return replace(fit_layered(data, config, fitting), facts={"network": "layered"})
 
-    distillation = Distillation(data, config, Stages(fitting))
+    distillation = Distillation(data, config, Stages(fitting), fitting.teacher)
     valid = data.splits["valid"]
     validation = Validation(data.encoding.objective, valid, model, clusters(data, "valid"))
     teacher, first = valid.exposed(distillation.teacher_logits()), str(model.networks[0])
@@ -55,7 +55,10 @@ def fit_voting(data: Dataset, config: Config, fitting: Fitting) -> Trained:
         if name == "dense" and name != first and not validation.is_behind(logits[first], teacher):
             continue  # at best it would be as good as the teacher
         trained[name] = distillation.train(name)
-        logits[name] = trained[name].own_data(data).splits["valid"].logits_of(trained[name].model)
+        own_data = trained[name].own_data(data)
+        logits[name] = own_data.splits["valid"].logits_of(trained[name].model)
+        if own_data.encoding.log_link:  # the others' logits are the quantity itself
+            logits[name] = own_data.encoding.objective.link(logits[name])
 
     kept = first
     if any(validation.is_behind(logits[first], rival) for rival in (teacher, *logits.values())):
@@ -63,14 +66,17 @@ def fit_voting(data: Dataset, config: Config, fitting: Fitting) -> Trained:
     if first == "glass" and kept != first:
         own, best = validation.error(logits[first]), min(validation.error(teacher), validation.error(logits[kept]))
         fitting.progress.notice(
-            f"On validation rows the glass network has an error of {own:.4g}, and the best has "
-            f"{best:.4g}. So this is a {kept} network, which cannot be read in full. model=voten_glass keeps to glass."
+            f"This model cannot be read in full. On validation rows the readable one has an error of {own:.4g}, and "
+            f"the best has {best:.4g}. So this is a {kept} network. model=voten_glass keeps the readable one."
         )
     facts = trained[kept].facts | {
         "network": kept,
-        "teacher": validation.scores(teacher),
+        "teacher": validation.scores(teacher) | {"error": validation.error(teacher)},
         "guessing": validation.scores(valid.exposed(distillation.guessing_logits())),
         "passed_over": {name: validation.scores(own) for name, own in logits.items() if name != kept},
     }
+    if "glass" in trained:
+        facts["ladder"] = trained["glass"].facts["ladder"]
+    bands = None if kept == "glass" else distillation.bands()  # terms have their own
     seconds = distillation.stages.seconds + distillation.earlier_seconds
-    return replace(trained[kept], seconds=seconds, facts=facts, bands=distillation.bands())
+    return replace(trained[kept], seconds=seconds, facts=facts, bands=bands)

@@ -35,10 +35,10 @@ class Stages:
         return checkpointed(self.folder / name / CHECKPOINT, self.progress, task)
 
     def note(self, name: str, work: Callable[[], Any]) -> Any:
-        return self._stored(name, lambda: ({}, work()))[1]
+        return self.stored(name, lambda: ({}, work()))[1]
 
     def arrays(self, name: str, work: Callable[[], dict[str, Array]]) -> dict[str, Array]:
-        return self._stored(name, lambda: ({name: work()}, None))[0][name]
+        return self.stored(name, lambda: ({name: work()}, None))[0][name]
 
     def network(self, name: str, work: Callable[[], tuple[VotingNetwork, Any]]) -> tuple[VotingNetwork, Any]:
         """`work` gives a frozen network and a note."""
@@ -48,10 +48,10 @@ class Stages:
             arrays, layers = pack_network(network)
             return arrays, [layers, note]
 
-        arrays, (layers, note) = self._stored(name, packed)
+        arrays, (layers, note) = self.stored(name, packed)
         return unpack_network(arrays, layers), note
 
-    def _stored(self, name: str, work: Callable[[], Stored]) -> Stored:
+    def stored(self, name: str, work: Callable[[], Stored]) -> Stored:
         path: Path | None = self.folder and self.folder / f"{name}.safetensors"
         if path and path.exists():
             arrays, (seconds, note) = read_checkpoint(path)

@@ -1,4 +1,4 @@
-"""A student imitates the teacher on made-up rows."""
+"""The dense network, which imitates the teacher on made-up rows."""
 
 import math
 from dataclasses import dataclass
@@ -7,18 +7,19 @@ from typing import Self
 import numpy as np
 
 from voten.config.distilling import DistillingConfig, StudentConfig
+from voten.errors import VotenError
 from voten.fitting.side_by_side import Job
 from voten.fitting.teacher import TeacherOutputs
 from voten.fitting.training_set import STUDENT, TrainingSet, place
 from voten.voting.knots import FeatureKnots
+from voten.voting.learn.fused.arranging import arranged
 from voten.voting.learn.fused.curves import Array, FeatureCurves
 from voten.voting.learn.fused.learner import Hyperparameters, Learner
-from voten.voting.learn.fused.thinning import Activations
 from voten.voting.learn.links import IDENTITY, PINBALL, Examples, expected
 
 DECAY_SHARE = 0.45  # of the steps, at the end, over which the rate falls to 0
 STEPS_AT_ONCE = 100
-ACTIVATION_ROWS, SCORED_ROWS = 2048, 16_384
+ARRANGING_ROWS, SCORED_ROWS = 2048, 16_384
 
 
 @dataclass(frozen=True)
@@ -35,14 +36,15 @@ class TransferSet:
     @classmethod
     def of(cls, training: TrainingSet, teacher: TeacherOutputs, config: DistillingConfig) -> Self:
         """With the useful features alone."""
-        training = training.with_features(teacher.useful)
+        useful = np.ones(training.values.shape[1], bool) if teacher.useful is None else teacher.useful
+        training = training.with_features(useful)
         basis, curves, real = training.basis(student_hyperparameters(config.student))
         # A teacher's answer is the quantile already, and the pinball loss would take a quantile of those.
         link, real_share = (IDENTITY, 0.0) if training.link == PINBALL else (training.link, config.lessons.real_share)
         # The made-up rows were drawn by the rows' own weights, which must not count twice.
         left = training.weights if training.own_weights is None else training.weights / training.own_weights
         examples = Examples(
-            placed=np.vstack([place(basis, teacher.made_up.compress(teacher.useful, axis=1)), real.placed]),
+            placed=np.vstack([place(basis, teacher.made_up.compress(useful, axis=1)), real.placed]),
             targets=np.vstack([expected(training.link, teacher.logits), real.targets]),
             weights=np.concatenate([left[teacher.sources], real.weights]),
             link=link,
@@ -50,16 +52,12 @@ class TransferSet:
         )
         return cls(training, basis, curves, examples, len(teacher.made_up), real_share)
 
-    def new_student(self, config: StudentConfig) -> Learner:
-        training, hyperparameters = self.training, student_hyperparameters(config)
-        return Learner.fresh(hyperparameters, self.curves, training.prior, training.random(STUDENT), training.device)
-
-    def train(self, learner: Learner, rate_factors: Array, channel_penalty: float | None = None) -> None:
+    def train(self, learner: Learner, rate_factors: Array) -> None:
         """Take a step at each of these shares of the full rate."""
         shape, random = (len(rate_factors), learner.config.batch_size), learner.random
         real = random.integers(self.made_up, len(self.examples.placed), shape)
         rows = np.where(random.random(shape) < self.real_share, real, random.integers(self.made_up, size=shape))
-        learner.train(self.examples, rows, rate_factors, channel_penalty)
+        learner.train(self.examples, rows, rate_factors)
 
     def loss(self, learner: Learner) -> float:
         return learner.snapshot().loss(self.examples.select(slice(min(SCORED_ROWS, self.made_up))))
@@ -71,9 +69,6 @@ class TransferSet:
         real = self.examples.select(slice(self.made_up, None))
         arrays = learner.snapshot().logits(real.placed), real.targets[:, 0], real.weights
         return self.training.objective.balancing_shift(*(x.astype(float) for x in arrays))
-
-    def activations(self, learner: Learner) -> Activations:
-        return Activations.of(learner, self.examples.select(slice(min(ACTIVATION_ROWS, self.made_up))))
 
 
 def student_hyperparameters(config: StudentConfig) -> Hyperparameters:
@@ -91,20 +86,14 @@ def student_hyperparameters(config: StudentConfig) -> Hyperparameters:
     )
 
 
-def linear_decay(steps: int, share: float) -> Array:
-    """Each step's share of the full rate, which falls to 0 over the last `share` of the steps."""
-    return np.minimum(1, (1 - np.arange(steps) / steps) / share)
-
-
-def schedule(config: StudentConfig) -> list[Array]:
-    """The learning-rate schedule, in short runs of steps."""
-    return np.array_split(linear_decay(config.steps, DECAY_SHARE), math.ceil(config.steps / STEPS_AT_ONCE))
-
-
 def dense_student(transfer: TransferSet, config: StudentConfig) -> Job[Learner]:
     """Every feature is an input of every concept."""
-    learner = transfer.new_student(config)
-    for run in schedule(config):
+    training, hyperparameters = transfer.training, student_hyperparameters(config)
+    learner = Learner.fresh(hyperparameters, transfer.curves, training.prior, training.random(STUDENT), training.device)
+    rate_factors = np.minimum(1, (1 - np.arange(config.steps) / config.steps) / DECAY_SHARE)
+    for run in np.array_split(rate_factors, math.ceil(config.steps / STEPS_AT_ONCE)):
         transfer.train(learner, run)
         yield learner.age / config.steps
-    return learner
+    if not np.isfinite(transfer.loss(learner)):
+        raise VotenError("Training stopped: the loss is not finite. Try a lower learning_rate in model.distilling.")
+    return arranged(learner, transfer.examples.select(slice(min(ARRANGING_ROWS, transfer.made_up))))

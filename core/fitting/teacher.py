@@ -27,9 +27,8 @@ class TeacherOutputs:
     sources: Array  # [row]: the training row that each made-up row came from
     logits: Array  # [row, output]: for the made-up rows
     valid_logits: Array  # for the validation rows, which no part of the teacher has learned from or stopped on
-    loss: float  # of a single network and a single booster together, on training rows that both held out
-    useful: Array  # [feature]: which of them a student should use
-    effects: Array  # [member, slot, output]: of the bag
+    useful: Array | None  # [feature]: which of them the teacher needs, if that was measured
+    effects: Array | None  # [member, slot, output]: of the bag
 
 
 def fit_teacher(
@@ -74,10 +73,7 @@ def fit_teacher(
         standard_error = float(training.standard_error(rises, both))
         if rises.mean() <= min(GROUP_EVIDENCE * standard_error, GROUP_GAIN * loss):
             useful &= ~group
-    noise = training.noise(blend("held_out", share)[both], both)
-    return TeacherOutputs(
-        made_up, sources, blend("made_up", share), blend("valid", share), noise, useful, bag["effects"]
-    )
+    return TeacherOutputs(made_up, sources, blend("made_up", share), blend("valid", share), useful, bag["effects"])
 
 
 def _weak_groups(evidence: Array, thresholds: list[float]) -> Array:

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from voten.additive.links import Quantity
 from voten.additive.model import Additive
 from voten.additive.terms import Sum
 from voten.baselines.boosting import Boosted
@@ -30,12 +31,15 @@ class Trained:
     intervals: Intervals | None = None  # if they rest on an earlier fit
 
     def own_data(self, data: Dataset) -> Dataset:
-        """Without the features that the model leaves out."""
+        """Without the features that the model leaves out, and with the link that it chose."""
+        link = self.model.link if isinstance(self.model, Additive) else None
+        if isinstance(link, Quantity) and link.log_link and not data.encoding.objective.has_factors:
+            data = replace(data, encoding=replace(data.encoding, log_link=True))
         return data.narrowed(list(self.model.features)) if isinstance(self.model, Additive | VotingNetwork) else data
 
     def as_run(self, folder: Path, manifest: Manifest, config: Config, data: Dataset | ImageDataset) -> Any:
         """A run of the manifest's kind, not yet written."""
-        metrics: dict[str, Any] = {"parameters": self.parameters, "glass": False}
+        metrics: dict[str, Any] = {"parameters": self.parameters, "glass": False, "readable": False}
         if self.best_epoch:
             metrics["best_epoch"] = self.best_epoch
         metrics["seconds"] = {} if self.seconds is None else {"fit": self.seconds}

@@ -9,7 +9,7 @@ from torch import Tensor
 
 from voten.data.dataset import Rows
 from voten.fitting.batches import Batches, Target
-from voten.objectives import Quantile
+from voten.objectives import Logged, Quantile
 from voten.training.distributed import processes
 from voten.training.loop import Trainer
 from voten.voting.learn.drawn import drawn_logits
@@ -40,7 +40,8 @@ class VotingTrainer(Trainer):
         self.passes: Passes | None = None
         # The fused step has one loss for all rows, and a quantile's transfer set has another.
         one_loss = not (self.batches.transfer and isinstance(self.target.objective, Quantile))
-        self.fused = suits_passes(self.model) and one_loss and processes() == 1 and not self.paths_weight
+        known_loss = one_loss and not isinstance(self.target.objective, Logged)
+        self.fused = suits_passes(self.model) and known_loss and processes() == 1 and not self.paths_weight
 
     def step(self, numbers: Tensor, done: float, share: float) -> Tensor:
         placed, chosen = self.batches.take(numbers, done)

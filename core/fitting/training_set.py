@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass, replace
-from statistics import NormalDist
 from typing import Self
 
 import numpy as np
@@ -14,16 +13,14 @@ from voten.data.encoding import Encoding
 from voten.data.splitting import blocks_of_time, folds, repeats
 from voten.data.weights import are_copies, row_keys
 from voten.fitting.evidence import standard_error
-from voten.metrics import effective_rows
-from voten.objectives import Objective, robust_spread
+from voten.objectives import Objective
 from voten.voting.knots import FeatureKnots
 from voten.voting.learn.fused.curves import Array, FeatureCurves, feature_curves
 from voten.voting.learn.fused.learner import Hyperparameters
-from voten.voting.learn.links import HUBER, PINBALL, Examples, link_of, losses
+from voten.voting.learn.links import Examples, link_of, losses
 
 FOLDS, BAG, BOOSTERS, MADE_UP, STUDENT, SHUFFLES = range(6)  # streams of random numbers
 FOLD_COUNT = 8  # each member of the teacher stops on one, and still learns from seven eighths of the rows
-WILD = 3  # times the errors' robust spread
 LEAST_STRETCHES = 3  # of time. With fewer, a member would learn from too few rows
 
 
@@ -69,10 +66,6 @@ class TrainingSet:
         return len(self.labels)
 
     @property
-    def effective_rows(self) -> float:
-        return len(self) if self.own_weights is None else effective_rows(self.own_weights)
-
-    @property
     def link(self) -> int:
         return link_of(self.objective)[0]
 
@@ -83,6 +76,15 @@ class TrainingSet:
     @property
     def objective(self) -> Objective:
         return self.encoding.objective.rescaled(self.scale)
+
+    @property
+    def quantities(self) -> Array:
+        """`[row]`: a quantity's labels in their own units, for one unit of exposure."""
+        return self.labels * math.exp(self.centre) if self.objective.has_factors else self.in_units(self.labels)
+
+    def in_units(self, logits: Array) -> Array:
+        """The model's own logits."""
+        return np.asarray(logits.astype(float) * self.scale + self.centre)
 
     def with_features(self, kept: Array) -> Self:
         """`kept` is a mask."""
@@ -107,19 +109,6 @@ class TrainingSet:
     def losses(self, logits: Array, rows: Array) -> Array:
         """The weighted losses of `logits`, which are for the training rows of these numbers."""
         return np.asarray(losses(self.link, logits, self.targets[rows], self.shape) * self.weights[rows])
-
-    def noise(self, logits: Array, rows: Array) -> float:
-        """Their mean loss, in the terms of a student's. Where wild labels are to be expected, those do not count."""
-        loss = float(self.losses(logits, rows).mean())
-        if self.link not in (HUBER, PINBALL):
-            return loss
-        if self.link == PINBALL:  # a student has the squared error, so: that of normal noise with this pinball loss
-            loss = (loss / NormalDist().pdf(NormalDist().inv_cdf(self.shape))) ** 2 / 2
-        weights = None if self.own_weights is None else self.own_weights[rows]
-        return min(loss, (WILD * robust_spread((self.targets[rows] - logits)[:, 0], weights)) ** 2 / 2)
-
-    def guessing_loss(self) -> float:
-        return self.noise(np.tile(self.prior, (len(self), 1)), np.arange(len(self)))
 
     def folds(self, *, in_time: bool = False) -> Array:
         """Each row's fold. A group stays whole, and so do the copies of a row if most rows have some.

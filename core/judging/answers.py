@@ -107,8 +107,8 @@ class Answers:
         """The mean prediction, and what the labels show in its place."""
         (claims, happened), weights = self._claims(), self._weights
         predicted = np.average(claims, weights=weights)
-        if isinstance(self.objective, Quantile):
-            above = np.quantile(happened - claims, self.objective.level, weights=weights, method="inverted_cdf")
+        if isinstance(objective := self.objective.plain, Quantile):
+            above = np.quantile(happened - claims, objective.level, weights=weights, method="inverted_cdf")
             observed = predicted + above
         else:
             observed = np.average(happened, weights=weights)

@@ -12,6 +12,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from voten.additive.model import LOG_LINKS
 from voten.columns.rounding import on_grid, round_step
 from voten.data.dataset import Rows
 from voten.data.encoding import Encoding
@@ -61,7 +62,7 @@ class Intervals:
         else:
             step = math.ceil(len(training.sizes) / max(FEWEST_ROWS, MOST_CELLS / (1 + len(encoding.features))))
             some = Errors(*(part[::step] for part in training))
-            growth = encoding.loss_shape / 2 if encoding.objective.has_factors else 0.0
+            growth = encoding.loss_shape / 2 if encoding.loss in LOG_LINKS else 0.0
             spread = Factors.fit(some, encoding.level_counts, growth, max(LEAST_ROWS, encoding.rarest))
         return cls._set_by(unseen, spread, encoding)
 

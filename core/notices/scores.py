@@ -77,12 +77,13 @@ def never_predicted(trial: Trial) -> Iterator[Notice]:
 
 def guess_from(run: BaseRun, train: Rows) -> list[float]:
     """Guessing's logits for a unit of exposure. It predicts the training rows' mean, or their shares of the classes."""
-    objective = run.encoding.objective
+    objective = run.encoding.objective.plain
     centre, scale = objective.standardisation(train.labels, train.own_weights)
     if isinstance(objective, Huber | Quantile):  # their centre is somebody's label
         centre = on_grid(round(centre / (step := round_step(scale / 20))), step)
     rates = replace(train, weights=train.own_weights).per_unit(objective)
-    return [centre + scale * x for x in objective.prior(rates.labels, rates.weights).tolist()]
+    guess = centre + scale * objective.prior(rates.labels, rates.weights).astype(float)
+    return list((np.log(guess.clip(1e-30)) if run.encoding.log_link else guess).tolist())
 
 
 def guessed_logits(run: BaseRun, rows: Rows) -> Array:

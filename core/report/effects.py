@@ -16,6 +16,7 @@ from voten.runs.voting_run import VotingRun
 
 SAMPLED_FEATURES = 200  # at most, where each effect takes many passes through the network
 MAP_POINTS, MAP_CELLS = 24, 300_000  # along a map's side; and in all maps, for all classes
+TABLE_CELLS = 2200  # a map with no more is not thinned, so a pair keeps all its knots
 
 Record = dict[str, Any]
 
@@ -26,12 +27,14 @@ def effects_data(run: VotingRun, least_rows: int, progress: Progress) -> Record:
     found = run.effects(ranked[:SAMPLED_FEATURES].tolist(), progress)
     interactions, cells = [], 0
     for interaction in found.interactions:
-        kept = [_thinned(len(points)) for points in interaction.points]
+        whole = interaction.supported.size <= TABLE_CELLS
+        kept = [np.arange(len(x.labels)) if whole else _thinned(len(x.labels)) for x in interaction.sides]
         cells += len(interaction.slices) * len(kept[0]) * len(kept[1]) * len(found.base)
         names = [run.encoding.names[feature] for feature in interaction.features]
         interactions.append({"name": interaction.name, "features": names, "shares": interaction.shares.tolist()})
-        if cells <= MAP_CELLS and not least_rows:
-            interactions[-1] |= _maps(run, interaction, kept)
+        if not least_rows:
+            interactions[-1] |= {"sentences": interaction.sentences}
+            interactions[-1] |= _maps(run, interaction, kept) if cells <= MAP_CELLS else {}
     return {
         "exact": found.exact,
         "base": (found.base - run.encoding.target_offset).tolist(),
@@ -62,6 +65,7 @@ def _effect(run: VotingRun, effect: Effect, least_rows: int) -> Record:
         "feature": number,
         **{name: getattr(feature, name) for name in ("name", "offset", "direction")},
         "shares": effect.shares.tolist(),
+        "sentences": None if least_rows else effect.sentences,
         "whole": profile.whole,
         "ordered": feature.kind == "numeric" or feature.ordered or bool(feature.date),
         "linearTo": curve.linear_to,
@@ -104,11 +108,10 @@ def _thinned(points: int) -> Array:
 
 def _maps(run: VotingRun, interaction: Interaction, kept: list[Array]) -> Record:
     features, grid, sides = run.encoding.features, np.ix_(*kept), []
-    for number, every, places in zip(interaction.features, interaction.points, kept, strict=False):
-        feature, points = features[number], every[places]
-        side = {"name": feature.name, "labels": list(map(feature.show, points)), "offset": feature.offset}
-        numbers = points.tolist() if feature.kind == "numeric" else None
-        sides.append(side | {"numbers": numbers, "whole": run.profiles[number].whole})
+    for side, places in zip(interaction.sides, kept, strict=True):
+        numbers = side.numbers[places[places < len(side.numbers)]]
+        labels, whole = [side.labels[place] for place in places], bool((numbers % 1 == 0).all())
+        sides.append({"name": side.name, "labels": labels, "numbers": numbers.tolist(), "whole": whole})
     slices = [
         {
             "where": " and ".join(features[x].statement(y) for x, y in part.held.items()),

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, fields, replace
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -20,6 +21,7 @@ from voten.explaining.attribution import Explainer, Rule
 from voten.explaining.effects import Effects
 from voten.explaining.exact import ExactShapley, exact_effects
 from voten.explaining.histograms import Histograms
+from voten.explaining.unfolding import Unfolded
 from voten.metrics import Array
 from voten.progress import SILENT, Progress
 from voten.runs.base import take_sample
@@ -48,7 +50,7 @@ class AdditiveRun(VotingRun):
         parts["manifest"] = replace(parts["manifest"], readable=True)
         parts["histograms"] = _histograms(model, encoding, rows)
         concepts = [{"concept": term.name, "features": _largest_first(term)} for term in model.interactions]
-        return super().assemble(splits, metrics | {"glass": True, "concepts": concepts}, **parts)
+        return super().assemble(splits, metrics | {"glass": True, "readable": True, "concepts": concepts}, **parts)
 
     @classmethod
     def read_model(cls, stored: StoredRun, encoding: Encoding) -> dict[str, Any]:
@@ -69,17 +71,27 @@ class AdditiveRun(VotingRun):
         from voten.runs.layered_run import LayeredRun
         from voten.voting.glass import as_network
 
-        network, (features, concepts) = as_network(self.model, self.encoding.classes), self.histograms
-        parts = {field.name: getattr(self, field.name) for field in fields(self)}
+        unfolded, (features, concepts, *further) = self._unfolded, self.histograms
+        network = as_network(unfolded.model, self.encoding.classes)
         direct = [(len(network.direct_nodes), 0), (0, 0)]
         nodes = Histograms(np.pad(concepts.edges, direct), np.pad(concepts.counts, direct))
-        parts.update(model=network, histograms=[features, nodes])
+        voters = Histograms(*(np.vstack([getattr(x, y) for x in (features, *further)]) for y in ("edges", "counts")))
+        parts = {field.name: getattr(self, field.name) for field in fields(self)}
+        parts.update(model=network, histograms=[voters, nodes], encoding=unfolded.encoding, unfolded=unfolded)
+        parts["sample"] = {name: replace(x, values=unfolded.rows(x.values)) for name, x in self.sample.items()}
+        if self.summaries:
+            sizes = [np.sqrt(np.asarray(term.variance)[output]) for term, output in unfolded.further.values()]
+            parts["summaries"] = replace(self.summaries, importances=np.append(self.summaries.importances, sizes))
         return LayeredRun(**parts)
 
-    def model_like(self, network: "VotingNetwork", encoding: Encoding) -> Additive:
+    @cached_property
+    def _unfolded(self) -> Unfolded:
+        return Unfolded(self.model, self.encoding)
+
+    def model_like(self, network: "VotingNetwork") -> Additive:
         from voten.runs.networks import as_additive
 
-        return as_additive(network, encoding)
+        return self._unfolded.folded(as_additive(network, self._unfolded.encoding.keep(network.features)))
 
     def estimates(self) -> Sum:
         return as_estimates(self.model)
@@ -91,7 +103,7 @@ class AdditiveRun(VotingRun):
         return exact_effects(self.model, self.encoding, self.sample["train"], self.histograms[0], progress)
 
     def explainer(self, rule: Rule = Rule(), progress: Progress = SILENT) -> Explainer:
-        if rule.name not in (None, "exact"):
+        if rule.name not in (None, "exact", "shapley" if self._unfolded.further else None):
             return self.as_layered().explainer(rule, progress)
         return ExactShapley(with_background(self.model, rule.background.values) if rule.background else self.model)
 
@@ -104,20 +116,20 @@ class AdditiveRun(VotingRun):
 
     @property
     def size(self) -> str:
-        nodes = f"Features: {len(self.model.curves):,}. Concepts: {len(self.model.interactions):,}"
+        nodes = f"Features: {len(self.model.curves):,}. Interactions: {len(self.model.interactions):,}"
         return f"{nodes}. {len(self.channel_sizes):,} channels, {super().size}"
 
 
 def _histograms(model: Additive, encoding: Encoding, rows: Rows) -> list[Histograms]:
-    """Of the features, and of each interaction's first axis."""
-    batch = Batch.of(model.features, rows.values)
+    """Of the features, of the concepts, and of the votes of any other interactions."""
+    batch, votes = Batch.of(model.features, rows.values), Unfolded(model, encoding).votes(rows.values)
     features = [feature.on_curve(column) for feature, column in zip(encoding.features, rows.values.T, strict=True)]
-    concepts = [term.axes[0].values(batch) for term in model.interactions]
+    concepts = [term.concept.values(batch) for term in model.interactions if term.concept]
 
     def counted(columns: list[Array]) -> Histograms:
         return Histograms.of(np.reshape(columns, (len(columns), len(rows))).T, rows.own_weights, encoding.rarest)
 
-    return [counted(features), counted(concepts)]
+    return [counted(features), counted(concepts), *([counted(votes)] if votes else [])]
 
 
 def _largest_first(term: Term) -> list[str]:

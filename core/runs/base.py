@@ -117,8 +117,13 @@ class BaseRun(ABC):
         return "test" if self.manifest.rows["test"] else "valid"
 
     @property
+    def fell_back(self) -> bool:
+        """Whether a readable model was the first choice, and another was kept."""
+        return getattr(self.config.model, "networks", [""])[0] == "glass" and not self.manifest.readable
+
+    @property
     def title(self) -> str:
-        return self.manifest.title
+        return self.manifest.title + ", which cannot be read in full" * self.fell_back
 
 
 @dataclass(frozen=True)

@@ -16,6 +16,7 @@ from voten.data.encoding import Encoding
 from voten.errors import VotenError
 from voten.explaining.attribution import Explainer, Rule
 from voten.explaining.effects import Effects
+from voten.explaining.unfolding import FoldedExplainer, Unfolded
 from voten.metrics import Array
 from voten.progress import SILENT, Progress
 from voten.runs.arrays import from_bytes, to_bytes
@@ -36,10 +37,20 @@ from voten.voting.statistics import histograms
 class LayeredRun(VotingRun):
     model: VotingNetwork
     bands: Sum | None = None  # the effects of a bag, if one was trained
+    unfolded: Unfolded | None = None  # if it stands for a readable model
 
     @property
     def network(self) -> VotingNetwork:
         return self.model
+
+    @property
+    def interactions(self) -> dict[str, tuple[str, ...]]:
+        """The network's features that are votes of pairs or of formulas, each with its columns."""
+        return {name: term.features for name, (term, _) in self.unfolded.further.items()} if self.unfolded else {}
+
+    def inputs(self, values: Array) -> Array:
+        """From encoded rows to the network's."""
+        return self.unfolded.rows(values) if self.unfolded else values
 
     @classmethod
     def assemble(cls, splits: Mapping[str, Rows], metrics: dict[str, Any], **parts: Any) -> Self:
@@ -64,12 +75,12 @@ class LayeredRun(VotingRun):
         return files | {NETWORK: json_file(described), WEIGHTS: to_bytes(arrays)}
 
     def as_additive(self) -> Additive:
-        raise VotenError("Only a glass model can be edited, and this is none. Train with model=voten_glass.")
+        raise VotenError("Only a readable model can be edited, and this is none. Train with model=voten_glass.")
 
     def as_layered(self) -> Self:
         return self
 
-    def model_like(self, network: VotingNetwork, encoding: Encoding) -> VotingNetwork:
+    def model_like(self, network: VotingNetwork) -> VotingNetwork:
         return network
 
     def estimates(self) -> Sum | None:
@@ -82,16 +93,19 @@ class LayeredRun(VotingRun):
         return network_effects(self, also, progress)
 
     def explainer(self, rule: Rule = Rule(), progress: Progress = SILENT) -> Explainer:
-        return network_explainer(self.network, rule, progress)
+        explainer = network_explainer(self.network, rule, progress, self.inputs)
+        return FoldedExplainer(explainer, self.unfolded) if self.unfolded and self.interactions else explainer
 
     def global_relevance(self, output: int | None) -> Array:
         """`[feature]`, by the paper's rule, for one output or for all alike."""
         chosen = None if output is None else np.eye(len(self.network.outputs))[output]
-        return global_relevance(self.network, chosen)[0].numpy()
+        found = global_relevance(self.network, chosen)[0].numpy()
+        return found @ self.unfolded.shares if self.unfolded and self.interactions else found
 
     @cached_property
     def signs(self) -> list[Array]:
-        return trend_signs(self.network, self.histograms, [x.kind == "categorical" for x in self.encoding.features])
+        unordered = [x.kind == "categorical" or x.name in self.interactions for x in self.encoding.features]
+        return trend_signs(self.network, self.histograms, unordered)
 
     @cached_property
     def in_double(self) -> VotingNetwork:

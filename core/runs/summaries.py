@@ -8,14 +8,14 @@ import safetensors.numpy
 
 from voten.explaining.curves import Curve
 from voten.explaining.effects import Effect, Effects, Interaction
-from voten.explaining.maps import Slice
+from voten.explaining.maps import Side, Slice
 from voten.explaining.profiles import Profile
 from voten.metrics import Array
 from voten.runs.files import Files
 from voten.runs.stored import StoredRun, json_file
 
 RECORD, ARRAYS = "summaries.json", "summaries.safetensors"
-TYPES = {kind.__name__: kind for kind in (Curve, Effect, Effects, Interaction, Profile, Slice)}  # that may be read
+TYPES = {kind.__name__: kind for kind in (Curve, Effect, Effects, Interaction, Profile, Side, Slice)}
 
 
 @dataclass(frozen=True)

@@ -49,7 +49,7 @@ class VotingRun(TableRun):
         """For the paper's analyses of nodes and channels."""
 
     @abstractmethod
-    def model_like(self, network: "VotingNetwork", encoding: Encoding) -> Model:
+    def model_like(self, network: "VotingNetwork") -> "Additive | VotingNetwork":
         """The way back, for a network that was made from that of `as_layered`."""
 
     @abstractmethod

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -52,6 +53,7 @@ class Fitting:
     progress: Progress = SILENT
     task: str = "Training"
     stages: Path | None = None  # a folder in which a fit of several stages keeps the finished ones
+    teacher: Any = None  # a user's estimator, from Python
 
 
 class Trainer(ABC):

@@ -4,12 +4,14 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from voten.objectives import Classes, Huber, Objective, Quantile, Tweedie
+from voten.objectives import Classes, Huber, Logged, Objective, Quantile, Tweedie
 
 
 def row_losses(objective: Objective, logits: Tensor, labels: Tensor) -> Tensor:
     """As `objective.losses`."""
     match objective:
+        case Logged():
+            return row_losses(objective.plain, logits.exp(), labels)
         case Classes():
             return F.cross_entropy(_class_logits(logits), labels, reduction="none")
         case Tweedie():

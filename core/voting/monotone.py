@@ -1,4 +1,4 @@
-"""Monotone constraints on a glass network's tables.
+"""Monotone constraints on the tables of a readable model's network.
 
 The score never falls as a feature rises if none of the feature's own curves falls, and nor does the curve of any node
 that hears it. For a decreasing feature, its own curves never rise. Missing and special values lie off the curves.

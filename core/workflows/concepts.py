@@ -1,6 +1,6 @@
 """`voten concepts`."""
 
-from dataclasses import fields
+from dataclasses import fields, replace
 
 import pandas as pd
 
@@ -12,6 +12,7 @@ from voten.runs.results import Destination, Findings, Saver
 from voten.runs.rows import with_rows
 from voten.runs.voting_run import VotingRun
 from voten.voting.explain.concepts import Concepts, Contrast
+from voten.workflows.effects import chosen_effects, draw_page
 
 NO_CONCEPTS = "This model has no concepts: each feature votes by itself."
 
@@ -25,6 +26,8 @@ def concepts(
     file: InputFile | None = None,
 ) -> Findings:
     """What the named concepts, or the `top` most relevant ones, respond to."""
+    if run.as_layered().interactions:
+        return _interactions(run, names, top, Saver(run, destination, progress, "concepts", *names[:2]), progress)
     run = with_rows(run, progress, file, labelled=False)
     describer = Concepts(run.as_layered().network, run.encoding, run.sample["train"])
     features, rows = run.encoding.features, describer.rows
@@ -45,3 +48,15 @@ def concepts(
         draw_note(NO_CONCEPTS, title, saver.figure)
     columns = ["concept", "description", "relevance", *(field.name for field in fields(Contrast))]
     return Findings(records, {"concepts": saver.figure}, {"concepts": saver.save(pd.DataFrame(lines, columns=columns))})
+
+
+def _interactions(run: VotingRun, names: list[str], top: int, saver: Saver, progress: Progress) -> Findings:
+    """Pairs and formulas stand in the place of concepts. Each has its picture and its sentence."""
+    found = chosen_effects(run, [], names, progress)
+    found = replace(found, effects=[], interactions=found.interactions[: None if names else top])
+    records = [{"concept": x.name, "description": x.sentence, "relevance": x.share} for x in found.interactions]
+    output = saver.save(pd.DataFrame(records))
+    for record, interaction in zip(records, found.interactions, strict=True):
+        record["features"] = [{"feature": run.encoding.names[number]} for number in interaction.features]
+    draw_page(run, found, int(sum(x.shares for x in found.interactions).argmax()), saver.figure, whole=False)
+    return Findings(records, {"concepts": saver.figure}, {"concepts": output})

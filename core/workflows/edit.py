@@ -97,9 +97,9 @@ def edit(
 
 def _tell_side_effects(parent: VotingRun, model: Additive, change: Edit, progress: Progress) -> None:
     if left := _left(parent.as_additive(), model, change.feature):
+        hint = f" Training with --{change.action} keeps interactions." * change.action.endswith("creasing")
         progress.notice(
-            f"'{change.feature}' no longer interacts through {listed(left)}, where its direction could turn. "
-            f"Training with --{change.action} keeps interactions."
+            f"'{change.feature}' no longer interacts through {listed(left)}, which could undo this edit.{hint}"
         )
     for number, earlier in Edit.recorded(parent.metrics).items():
         if earlier.action in ("flatten", "set") and change.overlaps(earlier):

@@ -1,5 +1,6 @@
 """`voten effects`."""
 
+import math
 from dataclasses import replace
 from pathlib import Path
 
@@ -14,7 +15,7 @@ from voten.runs.results import Destination, Findings, Saver
 from voten.runs.rows import with_rows
 from voten.runs.voting_run import VotingRun
 
-MOST_PAGES = 12  # one for each class
+MOST_PAGES = 12  # one for each class, where they cannot be the whole model anyway
 
 
 def effects(
@@ -29,15 +30,16 @@ def effects(
     saver, encoding = Saver(run, destination, progress, "effects", *features[:2], *concepts[:2], label), run.encoding
     outputs = list(range(len(encoding.outputs))) if label is None else [output_for(encoding, label)]
     found = chosen_effects(run, features, concepts, progress)
-    if len(outputs) > MOST_PAGES:
+    drawn = outputs if found.exact else outputs[:MOST_PAGES]
+    if drawn != outputs:
         progress.notice(f"Only the first {MOST_PAGES} classes are drawn. Name another with --class.")
 
     figures: dict[str, Path] = {}
-    for output in outputs[:MOST_PAGES]:
+    for output in drawn:
         name = encoding.outputs[output]
         figures[name] = saver.further_figure(f"{output + 1}-{name}") if figures else saver.figure
         draw_page(run, found, output, figures[name], whole=not (features or concepts))
-        progress.update("Drawing", len(figures), min(len(outputs), MOST_PAGES))
+        progress.update("Drawing", len(figures), len(drawn))
     table = found.effect_frame()
     files = {"effects": saver.save(table[table["class"].isin([encoding.outputs[output] for output in outputs])])}
     files["interactions"] = saver.save(found.interaction_frame(encoding), "interactions")
@@ -57,7 +59,7 @@ def chosen_effects(run: VotingRun, features: list[str], concepts: list[str], pro
     numbers = [run.encoding.feature_number(name) for name in features]
     found = (with_rows(run, progress) if run.lacks_effects(numbers) else run).effects(numbers, progress)
     if concepts and not found.exact:
-        raise VotenError("--concept needs a glass model: only there is each concept an interaction of its own.")
+        raise VotenError("--concept names an interaction of a readable model, and this is none.")
     for name in set(concepts) - {x.name for x in found.interactions}:
         raise unknown("interaction", name, [x.name for x in found.interactions])
     if not (features or concepts):
@@ -68,19 +70,21 @@ def chosen_effects(run: VotingRun, features: list[str], concepts: list[str], pro
 
 def draw_page(run: VotingRun, found: Effects, output: int, path: Path | None, *, whole: bool = True) -> Figure:
     verb = "multiplies" if found.factors else "adds to"
-    title = f"{run.title}: what {verb} the {run.encoding.output_meaning(output)}\n{completeness(found, whole=whole)}"
-    return draw_effects(found, run.encoding, output, title, path)
+    subject = f"{run.manifest.title}: what {verb} the {run.encoding.output_meaning(output)}"
+    lines = [subject, completeness(found, whole=whole)]
+    return draw_effects(found, run.encoding, output, "\n".join(lines if found.exact else lines[::-1]), path)
 
 
 def completeness(found: Effects, *, whole: bool = True) -> str:
     """What a reader may conclude from the page."""
+    if not found.exact:
+        share = f"{math.floor(100 * found.explained)}% of the variance of its score"
+        return f"This model cannot be read in full. Its pictures are averages, and all together they explain {share}."
     if not whole:
         return "These are the chosen parts of the model."
-    if not found.exact:
-        return f"Partial dependence and the strongest pairs: they miss {found.unexplained:.0%} of the score's variance."
     sliced = (
         "\nAn interaction of over two features is drawn at a few values of the others."
-        if any(len(x.features) > 2 for x in found.interactions)
+        if any(part.held for x in found.interactions for part in x.slices)
         else ""
     )
     result = "multiply to every prediction" if found.factors else "add up to every score"

@@ -39,8 +39,11 @@ def faithfulness(
 ) -> Faithfulness:
     saver = Saver(run, destination, progress, "faithfulness", *selection.name_parts(), input=selection.path)
     if isinstance(run, VotingRun):
-        network = run.as_layered().network
-        falls = falls_by_rule(network, attribute_selection(run, selection, RuleExplainer(network, "shapley"), progress))
+        layered = run.as_layered()
+        parts = attribute_selection(
+            run, selection, RuleExplainer(layered.network, "shapley", inputs=layered.inputs), progress
+        )
+        falls = falls_by_rule(layered.network, parts, layered.inputs)
         return _save(falls, None, "most relevant features silenced", run, selection, saver)
 
     def tell(done: int) -> None:

@@ -2,6 +2,7 @@
 
 import textwrap
 
+from voten.errors import VotenError
 from voten.explaining.curves import joined
 from voten.figures.canvas import shorten
 from voten.figures.curves import draw_curves
@@ -22,7 +23,12 @@ def functions(
 ) -> Findings:
     saver = Saver(run, destination, progress, "functions", *voters[:2], *targets[:2])
     records, panels, frames = [], [], []
-    for function in voting_functions(with_rows_if_found(run, progress).as_layered(), voters, targets, top):
+    layered = with_rows_if_found(run, progress).as_layered()
+    if named := set(voters).intersection(layered.interactions):
+        raise VotenError(f"'{named.pop()}' is an interaction, and no function of one voter. `voten effects` draws it.")
+    if layered.interactions:
+        progress.notice("Interactions are no functions of one voter, and are left out. `voten effects` draws them.")
+    for function in voting_functions(layered, voters, targets, top):
         curve, voter, target = function.curve, function.curve.node, function.curve.series[0]
         records.append({"from": voter, "to": target, "score": function.share, "relevance": function.relevance})
         note = f"\n{textwrap.fill(function.description, 52, max_lines=3)}" if function.description else ""

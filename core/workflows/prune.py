@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
+from torch import Tensor
 
 from voten.config.schema import parse
 from voten.data.dataset import Rows, row_counts
@@ -35,7 +36,7 @@ from voten.voting.glass import straighten
 from voten.voting.network import VotingNetwork
 from voten.voting.prune.candidates import Candidates, Guard, Merit
 from voten.voting.prune.compaction import compact, silence
-from voten.voting.prune.edits import edited_channels
+from voten.voting.prune.edits import spared_channels
 from voten.voting.prune.options import PruneOptions
 from voten.voting.prune.search import Goal, Search, greedy, lazy
 from voten.voting.statistics import measure_votes
@@ -86,8 +87,9 @@ class Pruner:
 
     def __init__(self, parent: VotingRun, pruning: Pruning, progress: Progress, started: float) -> None:
         self.parent, self.pruning, self.progress, self.started = parent, pruning, progress, started
-        self.options, self.whole = parse(PruneOptions, pruning.options), parent.as_layered().network
-        self.splits = own_rows(parent, progress)
+        self.options, self.layered = parse(PruneOptions, pruning.options), parent.as_layered()
+        self.whole, self.rows = self.layered.network, own_rows(parent, progress)
+        self.splits = {name: replace(x, values=self.layered.inputs(x.values)) for name, x in self.rows.items()}
         self.valid = self.splits["valid"].spread(self.options.max_rows)
         self.objective, self.edits = parent.encoding.objective, list(Edit.recorded(parent.metrics).values())
         self.merit = Merit(self.objective, self.options.metric, self.valid)
@@ -130,13 +132,16 @@ class Pruner:
             schedule = replace(config.train, epochs=epochs, monitor=options.metric)
             config = replace(config, train=schedule, seed=config.seed + pruning.stage + 1)
             fitting = Fitting(pruning.training, lambda _: self._save(), self.progress, self._task("Fine-tuning"))
-            _, fixed = edited_channels(network, self.edits)
-            network = self._better(network, finetune(network, self.parent.encoding, splits, config, fitting, fixed))
+            _, fixed = self._spared(network)
+            network = self._better(network, finetune(network, self.layered.encoding, splits, config, fitting, fixed))
             score = merit(options.metric, self._score(network))
             log.append({"stage": pruning.stage + 1, "event": "finetune", "score": score, "channels": network.channels})
         pruning.network, pruning.log, pruning.stage = network, log, pruning.stage + 1
         pruning.search, pruning.searched, pruning.training = Search(), False, State()
         self._save()
+
+    def _spared(self, network: VotingNetwork) -> tuple[list[Tensor], list[Tensor]]:
+        return spared_channels(network, self.edits, self.layered.interactions, self.parent.encoding.directions)
 
     def _better(self, pruned: VotingNetwork, tuned: VotingNetwork) -> VotingNetwork:
         """The cuts were chosen for the score, which flatters them. So if only a size is asked, loss counts too."""
@@ -157,9 +162,9 @@ class Pruner:
         if self._out_of_reach(goal, score):
             return
         total, task = self.pruning.network.channels, self._task("Pruning")
-        uncut, _ = edited_channels(network, self.edits)
+        uncut, _ = self._spared(network)
         if (held := sum(int(mask.sum()) for mask in uncut)) and not self.pruning.stage:
-            self.progress.notice(f"{held:,} of the {total:,} channels stay, as an effect that was set rests on them.")
+            self.progress.notice(f"{held:,} of the {total:,} channels stay, as an edit or a constraint rests on them.")
 
         def pause() -> None:
             left, now = (search.cuts[-1].left, search.cuts[-1].score) if search.cuts else (total, score)
@@ -192,14 +197,13 @@ class Pruner:
     def _finish(self, manifest: Manifest, baseline: BaseRun | None) -> VotingRun:
         parent, network = self.parent, self.pruning.network
         pruning = {**self.pruning.options, "scored_rows": row_counts(self.splits)}
-        metrics = {"before": scores_before(parent, self.splits), "pruning": pruning}
+        metrics = {"before": scores_before(parent, self.rows), "pruning": pruning}
         if network.channels == self.whole.channels:  # a mere copy must not pass for a smaller model
             manifest = replace(manifest, model=parent.manifest.model)
-        encoding = replace(parent.encoding.keep(network.features), offered=parent.encoding.offered)
-        splits = {name: self._columns(rows, network) for name, rows in self.splits.items()}
-        run = derived_run(
-            parent, parent.model_like(network, encoding), encoding, splits, metrics, self.folder, manifest
-        )
+        model = parent.model_like(network)
+        encoding = replace(parent.encoding.keep(list(model.features)), offered=parent.encoding.offered)
+        splits = {name: rows.narrowed(parent.encoding.names, encoding.names) for name, rows in self.rows.items()}
+        run = derived_run(parent, model, encoding, splits, metrics, self.folder, manifest)
         self._draw(run, baseline)
         run.metrics["seconds"] = {"prune": time.perf_counter() - self.started}
         return with_notices(run, saved_data_notices(parent), splits, self.progress).finish()

@@ -57,7 +57,8 @@ def single_sighted_prediction(
     else:
         draw_note(NO_FEATURES, title, saver.figure)
 
-    drawn = nodes if names else in_turns([features, concepts], top)
+    plain_features = [node for node in features if name(node) not in run.interactions]  # those have no curve
+    drawn = nodes if names else in_turns([plain_features, concepts], top)
     curves = [node_curve(run, node, single_sighted(network, *node), classes) for node in drawn]
     curves = [curve.raised(encoding.target_offset) for curve in curves]
     plain = len(classes) == 1 and not encoding.objective.has_factors

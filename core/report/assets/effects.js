@@ -7,7 +7,7 @@ import { unpacked } from "./model.js";
 import { block, button, card, emptied, firstFew, note, warn } from "./parts.js";
 import { amount, count, counted, listed, percent, sentences } from "./text.js";
 
-const [FIRST_EFFECTS, LEADING_EFFECTS, FIRST_INTERACTIONS, LISTED_FEATURES] = [24, 9, 3, 15];
+const [FIRST_EFFECTS, LEADING_EFFECTS, FIRST_INTERACTIONS, LISTED_FEATURES] = [24, 9, 10, 15];
 const [NEGLIGIBLE, NOTABLE] = [0.0005, 0.01]; // shares of the variation
 
 // An effect in the outcome's terms, for `drawFunction`. `now` is the feature's encoded value in the row at hand.
@@ -81,6 +81,7 @@ export class Effects {
         "The dashed line is the start.",
         this.coarsen ? `Each dot stands for at least ${this.coarsen} rows.` : "Grey is where the training rows lie.",
         "A level's training rows are in brackets. A share is of the variation that all panels give the score.",
+        !this.coarsen && "A sentence counts every panel that its change touches.",
         banded && "Bands and whiskers show how far an effect might differ in another model of such rows.",
       ),
     );
@@ -105,6 +106,7 @@ export class Effects {
         const words = `constrained: never ${shape.direction > 0 ? "falls" : "rises"}`;
         holder.select(".note").append("span").attr("class", "badge").text(words);
       }
+      if (shape.sentences) block(holder, "sentence").text(shape.sentences[outcome.output]);
       drawFunction(holder, shape, outcome, extentOf([...shared, ...heightsOf(shape)]));
       const partners = this.partnersOf(shape.name);
       if (partners.length) note(holder, `It also acts together with ${listed(partners)}: see below.`);

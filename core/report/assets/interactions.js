@@ -5,7 +5,7 @@ import { unpacked } from "./model.js";
 import { block, button, card, emptied, note, shade, table } from "./parts.js";
 import { listed, percent, plain } from "./text.js";
 
-const [MOST_LINES, SHADES] = [5, 12];
+const [MOST_LINES, SHADES, TABLE_NUMBERS] = [6, 12, 9];
 const NO_ROWS = "#dde1e7";
 
 // `[first's point][second's point]`, with NaN where too few training rows are near.
@@ -16,23 +16,25 @@ export function interactionGrid({ sides, supported }, slice, outcome) {
 }
 
 export function drawInteraction(parent, interaction, outcome) {
-  const { name, features, shares, sides, slices } = interaction;
-  const concept = name.includes("×") ? "" : `, in the concept ${name}`;
-  const holder = card(parent, listed(features), `${percent(shares[outcome.output])} of the variation${concept}`);
+  const { name, features, shares, sentences, sides, slices } = interaction;
+  const named = features.every((feature) => name.includes(feature));
+  const share = `${percent(shares[outcome.output])} of the variation${named ? "" : `, in the concept ${name}`}`;
+  const holder = card(parent, named ? name : listed(features), share);
+  if (sentences) block(holder, "sentence").text(sentences[outcome.output]);
   if (!slices) return;
   const grids = slices.map((slice) => interactionGrid(interaction, slice, outcome));
   const domain = extentOf([outcome.neutral, ...grids.flat(2)]);
   const [words, drawing] = [note(holder, ""), holder.append("div")];
   const where = words.append("span");
-  const turned = !sides[0].numbers || (sides[1].numbers && sides[0].labels.length < sides[1].labels.length);
-  const [across, up] = turned ? sides.toReversed() : sides;
-  const draw = !across.numbers ? drawCells : !up.numbers || up.labels.length <= MOST_LINES ? drawLines : drawMap;
   let place = 0;
   const show = () => {
     where.text(slices[place].where && `Where ${slices[place].where}. `);
     next?.text(`Next (${place + 1} of ${slices.length})`);
-    const grid = turned ? d3.transpose(grids[place]) : grids[place];
-    draw(emptied(drawing), { across, up, grid, domain }, outcome);
+    emptied(drawing);
+    for (const [first, second] of d3.cross(...sides.map(partsOf))) {
+      const grid = first.places.map((x) => second.places.map((y) => grids[place][x][y]));
+      if (grid.flat().some(Number.isFinite)) drawPart(drawing, first, second, { grid, domain }, outcome);
+    }
   };
   const turn = () => {
     place = (place + 1) % slices.length;
@@ -42,7 +44,32 @@ export function drawInteraction(parent, interaction, outcome) {
   show();
 }
 
-const numbersOf = ({ numbers, offset }) => numbers.map((x) => x + offset);
+// A side's numbers, and apart from them its levels, special values and missing value.
+function partsOf(side) {
+  const count = side.numbers.length > 1 ? side.numbers.length : 0;
+  const parts = [
+    { ...side, places: d3.range(count) },
+    { ...side, numbers: null, places: d3.range(count, side.labels.length) },
+  ];
+  return parts.filter(({ places }) => places.length).map((x) => ({ ...x, labels: x.places.map((n) => side.labels[n]) }));
+}
+
+function drawPart(parent, first, second, { grid, domain }, outcome) {
+  const size = ({ numbers, labels }) => labels.length + (numbers ? 1e6 : 0);
+  const turned = size(first) < size(second);
+  const [across, up] = turned ? [second, first] : [first, second];
+  const view = { across, up, grid: turned ? d3.transpose(grid) : grid, domain };
+  if (across.numbers && up.labels.length <= MOST_LINES) drawLines(parent, view, outcome);
+  else if (up.numbers) drawMap(parent, view, outcome);
+  else if (!across.numbers) drawCells(parent, view, outcome);
+  else {
+    const some = [...new Set(d3.quantize(d3.interpolateRound(0, across.labels.length - 1), TABLE_NUMBERS))];
+    const few = { ...across, labels: some.map((n) => across.labels[n]) };
+    drawCells(parent, { across: up, up: few, grid: d3.transpose(some.map((n) => view.grid[n])), domain }, outcome);
+  }
+}
+
+const numbersOf = ({ numbers }) => numbers;
 const sideAxis = (side, domain) => ({ label: side.name, domain, format: plain, whole: side.whole });
 
 function drawLines(parent, { across, up, grid, domain }, outcome) {
@@ -55,6 +82,7 @@ function drawLines(parent, { across, up, grid, domain }, outcome) {
     const known = points.filter(([, height]) => Number.isFinite(height));
     dots(chart, known, SERIES[n], 1.5);
   });
+  if (!up.name) return;
   block(parent, "up").text(up.name);
   legend(parent, d3.zip(up.labels, SERIES));
 }
@@ -69,7 +97,7 @@ function colouring({ neutral }, domain) {
 function drawCells(parent, { across, up, grid, domain }, outcome) {
   const colour = colouring(outcome, domain);
   const text = (value) => (Number.isNaN(value) ? "" : outcome.text(value));
-  block(parent, "up").text(`${outcome.axis.label}, by ${across.name} (down) and ${up.name} (across)`);
+  block(parent, "up").text(`${outcome.axis.label}, by ${across.name} (down)${up.name && ` and ${up.name} (across)`}`);
   const lines = grid.map((own, x) => [across.labels[x], ...own.map(text)]);
   const cells = table(parent, ["", ...up.labels], lines).attr("class", "cells");
   shade(cells, (x, y) => d3.color(colour(grid[x][y])).copy({ opacity: 0.6 }));

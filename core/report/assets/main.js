@@ -12,7 +12,7 @@ import { Explorer, howVotesFlow } from "./paths.js";
 import { drawRecord } from "./record.js";
 import { stableRelevance } from "./relevance.js";
 import { drawExplainedScores, drawHeadline, thresholdText } from "./scores.js";
-import { counted, sentences } from "./text.js";
+import { counted, percent, sentences } from "./text.js";
 
 // What a reader learns about the data from the file.
 function drawContents(heading, { images, network, rows, coarsen, unrounded, public: published }) {
@@ -93,6 +93,10 @@ function drawTableRun(report) {
 const page = JSON.parse(document.getElementById("data").textContent);
 const heading = d3.select("header");
 if (page.synthetic) warn(heading, "The data is synthetic. These results say nothing about the real task.");
+if (page.effects && !page.effects.exact) {
+  const share = percent(Math.max(0, 1 - page.effects.unexplained));
+  warn(heading, `This model cannot be read in full. Its pictures explain ${share} of the variation in its score.`);
+}
 drawContents(heading, page);
 if (page.images) drawImageRuns(page);
 else window.voten = drawTableRun(page);

@@ -34,12 +34,15 @@ FORMAT_1_OTHERS = {"dataset": {}, "model": {"kind": "voting"}, "structure": {"ki
 NOW_CONSTANT = ["folds", "group_evidence", "group_gain"]
 NOW_CONSTANT_IN = {
     "bag": [
-        *("concepts", "feature_knots", "exact_values", "concept_knots", "batch_size", "weight_decay"),
+        *("concepts", "feature_knots", "exact_values", "concept_knots"),
         *("feature_dropout", "averaging", "check_every", "patience"),
     ],
     "boosters": ["styles"],
     "student": ["exact_values", "step_penalty", "concept_dropout", "feature_dropout", "averaging", "cooling"],
 }
+# Format 2 thinned a glass network. The readable model that has taken its place has other settings.
+OF_THINNING = ["thinning", "thinning_penalty", "few_rows", "twins", "mending_steps", "polishing_steps", "mending_pace"]
+NEW_IN_GLASS = {"knots": 64, "link": "identity"}
 
 
 def migrated_config(values: dict[str, Any], format_version: int) -> Config:
@@ -62,6 +65,9 @@ def config_to_repeat(values: dict[str, Any]) -> Config:
         _drop(distilling, NOW_CONSTANT)
         for section, keys in NOW_CONSTANT_IN.items():
             _drop(distilling.get(section), keys)
+    if model and (glass := model.get("glass")) and "thinning" in glass:
+        _drop(glass, OF_THINNING)
+        glass.update(NEW_IN_GLASS)
     _drop(values["dataset"].get("table"), ["as_format_1"])
     return parse(Config, values)
 

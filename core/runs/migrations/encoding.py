@@ -10,6 +10,7 @@ ENCODING: Record = {
     "target_offset": 0.0,
     "loss": None,
     "loss_shape": 0.0,
+    "log_link": False,
     "exposure": None,
     "threshold": None,
     "rarest": 1,

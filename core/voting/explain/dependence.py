@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from voten.additive.effects import margin_around
+from voten.additive.terms import Term
 from voten.data.dataset import Rows
 from voten.explaining.effects import Effects, model_effects
 from voten.explaining.weighting import spread_by_weight
@@ -36,12 +37,15 @@ class SampledTerms:
         self.groups: dict[str, tuple[int, ...]] = {
             " × ".join(network.features[x] for x in pair): pair for pair in pairs
         }
+        self.tables: dict[str, Term] = {}
         self.background = torch.from_numpy(spread_by_weight(background, network.affordable(SAMPLED_ROWS)))
         self.totals = network.layers[0](self.background)
         self.known: dict[tuple[tuple[int, ...], bytes], Tensor] = {}  # every pair asks for its features' effects again
 
     def effect(self, feature: int, columns: Array) -> Array:
         return self._mean_logits((feature,), columns)
+
+    dependence = effect
 
     def interaction(self, name: str, columns: Array) -> Array:
         alone = [self.effect(feature, columns[:, [place]]) for place, feature in enumerate(self.groups[name])]

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterable
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from voten.explaining.attribution import AttributedRows
 from voten.training.tensors import as_tensors
-from voten.voting.explain.explainer import RuleExplainer
+from voten.voting.explain.explainer import Inputs, RuleExplainer
 from voten.voting.explain.relevance import score_weights
 from voten.voting.network import VotingNetwork
 
@@ -26,13 +27,15 @@ def deletion_falls(network: VotingNetwork, values: Tensor, classes: Tensor, rele
     return scores[0][:, None] - torch.stack(scores, 1)
 
 
-def falls_by_rule(network: VotingNetwork, by_shapley: Iterable[AttributedRows]) -> dict[str, Tensor]:
+def falls_by_rule(
+    network: VotingNetwork, by_shapley: Iterable[AttributedRows], inputs: Inputs = np.asarray
+) -> dict[str, Tensor]:
     """`deletion_falls` for each rule and for a random order, on rows that come with their Shapley values."""
-    others = {rule: RuleExplainer(network, rule) for rule in ("stable", "paper")}
+    others = {rule: RuleExplainer(network, rule, inputs=inputs) for rule in ("stable", "paper")}
     generator = torch.Generator().manual_seed(0)
     falls: dict[str, list[Tensor]] = {}
     for part in by_shapley:
-        values, classes = torch.from_numpy(part.rows.values), torch.from_numpy(part.classes)
+        values, classes = torch.from_numpy(inputs(part.rows.values)), torch.from_numpy(part.classes)
         found = {rule: explainer(part.rows.values, part.classes).values for rule, explainer in others.items()}
         orders = as_tensors(found | {"shapley": part.relevance.values})
         orders["random"] = torch.rand(values.shape, generator=generator)

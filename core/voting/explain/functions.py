@@ -37,6 +37,7 @@ def voting_functions(run: Fitted, voters: list[str], targets: list[str], top: in
             direct = network.direct_nodes.get(target) if depth else None
             for channel, share in channels_into(influence, depth, target, direct).items():
                 wanted = (not sources or channel[:2] in sources) and (not sinks or (depth + 1, target) in sinks)
+                wanted &= bool(channel.layer) or network.features[channel.voter] not in run.interactions
                 if wanted and network.layers[channel.layer].live[channel.voter, channel.target]:
                     shares[channel], weights[channel] = share, share * float(relevance[depth + 1][target])
     ranked = []

@@ -57,6 +57,7 @@ class Trace:
     """The paths of one row, or the global ones if `row` is None."""
 
     def __init__(self, run: Fitted, row: Array | None, label: str | None, theta_s: float, theta_r: float) -> None:
+        row = None if row is None else run.inputs(row[None])[0]
         self.run, self.network, self.row = run, run.network, row
         network, encoding = run.network, run.encoding
         outputs = [encoding.class_number(label)] if label else list(range(len(network.outputs)))
@@ -84,7 +85,8 @@ class Trace:
             if depth:
                 note = describe(depth, voter)
             else:
-                note = "" if row is None else encoding.features[voter].show(float(row[voter]))
+                columns = map(encoding.names.index, self.run.interactions.get(name := encoding.names[voter], [name]))
+                note = "" if row is None else ", ".join(encoding.features[x].show(float(row[x])) for x in columns)
             labels[depth, voter] = network.layers[depth].voters[voter], note
         return labels
 

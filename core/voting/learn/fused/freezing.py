@@ -15,7 +15,7 @@ from voten.voting.network import Layer, Table, VotingNetwork, concept_names, dir
 
 
 def freeze(learner: Learner, basis: FeatureKnots, features: list[str], outputs: list[str]) -> VotingNetwork:
-    """The learner's function, without its unused features. Its vote statistics are still to be measured.
+    """The learner's function. Its vote statistics are still to be measured.
 
     With several outputs, what a voter gives all of them alike is removed: the softmax ignores it.
     """
@@ -33,8 +33,7 @@ def freeze(learner: Learner, basis: FeatureKnots, features: list[str], outputs: 
     least = np.minimum(constants + np.minimum.reduceat(table, starts).sum(0), -REACH) - 1
     greatest = np.maximum(constants + np.maximum.reduceat(table, starts).sum(0), REACH) + 1
     second = _second_layer(snapshot, least, greatest, nodes, outputs)
-    used = torch.from_numpy(np.flatnonzero(live.any(1)))
-    return VotingNetwork([first.select(used, torch.arange(len(nodes))), second]).eval()
+    return VotingNetwork([first, second]).eval()
 
 
 def _second_layer(snapshot: Snapshot, least: Array, greatest: Array, nodes: list[str], outputs: list[str]) -> Layer:

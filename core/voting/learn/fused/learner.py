@@ -172,16 +172,11 @@ class Learner:
         )
 
     @property
-    def used(self) -> Array:
-        """`[feature]`: which have a live channel. Those all vote directly."""
-        return np.asarray(self.weights.gain[:, 0] > 0)
-
-    @property
     def parameters(self) -> int:
         slots = np.diff(self.curves.offsets)[:, None] * (self.weights.gain > 0)
         return int(slots.sum() + self.outputs + self.concepts + self.weights.concepts[VALUE].size)
 
-    def train(self, examples: Examples, rows: Array, rate_factors: Array, channel_penalty: float | None = None) -> None:
+    def train(self, examples: Examples, rows: Array, rate_factors: Array) -> None:
         """Take a step on each batch of `rows[step, row]`, at the share `rate_factors[step]` of the full rate."""
         config = self.config
         kept = self.random.random((PATTERNS, self.concepts), np.float32) >= config.concept_dropout
@@ -196,7 +191,7 @@ class Learner:
             age=self.age,
             decay=config.weight_decay,
             step_penalty=config.step_penalty,
-            channel_penalty=config.channel_penalty if channel_penalty is None else channel_penalty,
+            channel_penalty=config.channel_penalty,
             averaging=config.averaging,
         )
         if self.device.type == "cpu":
@@ -214,7 +209,7 @@ class Learner:
         return Snapshot(self.curves.offsets, table, variances, constants, np.ascontiguousarray(bends))
 
     def with_concepts(self, concepts: Array) -> Self:
-        """A copy with only the concepts of these numbers, in this order. Its steps cost that much less."""
+        """A copy with the concepts of these numbers, in this order."""
         nodes = np.concatenate([np.arange(self.outputs), self.outputs + concepts])
 
         def narrowed(array: Array) -> Array:
@@ -227,9 +222,6 @@ class Learner:
         return replace(
             self, weights=Weights(narrowed(old.features), narrowed(old.constants), bends, narrowed(old.gain))
         )
-
-    def copy(self) -> Self:
-        return self.with_concepts(np.arange(self.concepts))
 
 
 def _padded(nodes: int) -> int:

@@ -1,0 +1,1 @@
+"""The learner of the readable model's terms. `learning.py` is its entry."""

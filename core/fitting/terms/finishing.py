@@ -1,0 +1,69 @@
+"""From a fit to the terms of an additive model, with their bands."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from voten.additive.axes import Array, name_of
+from voten.additive.effects import REACH
+from voten.additive.terms import Sum, Term
+from voten.fitting.terms.monotone import mended
+from voten.fitting.terms.smoothing import default_part
+from voten.fitting.terms.solving import Fit, Part
+from voten.fitting.terms.spaces import Space
+
+
+def as_sum(fit: Fit, directions: Mapping[str, int]) -> Sum:
+    """Its intercept balances the real rows."""
+    tables = {part.space: _filled(part.space, part.table) for part in fit.parts[1:]}
+    for space in tables:
+        if len(space.features) == 1 and (direction := directions.get(feature := space.features[0])):
+            terms = [(other.axes, table) for other, table in tables.items() if feature in other.features]
+            tables[space] = tables[space] + space.purified(mended(space.axes[0], terms, direction))
+    [intercept] = fit.parts[0].table
+    logits = intercept + sum(space.design @ table for space, table in tables.items())
+    intercept = intercept + fit.loss.shift(logits, fit.rows.targets, fit.rows.weights)
+    return Sum(intercept, tuple(Term(name_of(x.axes), x.axes, _shaped(x, table)) for x, table in tables.items()))
+
+
+def _shaped(space: Space, table: Array) -> Array:
+    return table.reshape(*space.weights.shape, -1)
+
+
+def _filled(space: Space, table: Array) -> Array:
+    """Slots that no row met hold 0, which is the mean vote, except beside a formula that speaks for itself too."""
+    if len(space.centred) == len(space.axes):
+        return table
+    shaped, weights = _shaped(space, table).copy(), space.weights * space.met(1)
+    means = np.einsum("fc,fco->fo", weights, shaped) / np.maximum(weights.sum(1, keepdims=True), 1e-300)
+    shaped[:, ~space.met(1)] = means[:, None]
+    return shaped.reshape(table.shape)
+
+
+def with_bands(total: Sum, fit: Fit) -> Sum:
+    """From the posterior on the real rows. Curves and formulas can stand in for each other, and pure pairs cannot."""
+    parts = [fit.parts[0], *(_widened(fit, part) for part in fit.parts[1:])]
+    groups = [[x for x in parts if len(x.space.axes) < 2], *([x] for x in parts if len(x.space.axes) == 2)]
+    variances: dict[Part, list[Array]] = {part: [] for part in parts}
+    for output in range(outputs := len(total.intercept)):
+        for group in groups:
+            covariance, end = np.linalg.inv(fit.precision(group, output)), 0
+            for part in group:
+                block = part.blocks[output]
+                own, end = slice(end, end + block.basis.shape[1]), end + block.basis.shape[1]
+                variances[part].append(block.noise * np.sum(block.basis @ covariance[own, own] * block.basis, 1))
+    across = (
+        np.square(np.eye(outputs) - 1 / outputs) if outputs > 1 else np.eye(1)
+    )  # an effect is less the classes' mean
+    bands = (_shaped(x.space, REACH * np.sqrt(np.column_stack(variances[x]).clip(0) @ across)) for x in parts[1:])
+    return Sum(total.intercept, tuple(replace(x, band=band) for x, band in zip(total.terms, bands, strict=True)))
+
+
+def _widened(fit: Fit, part: Part) -> Part:
+    """The prior was chosen on the same rows. One that found a term straight or flat does not know that it is."""
+    if part.space.is_fine:
+        return part
+    pairs = zip(part.blocks, default_part(fit, part.space).blocks, strict=True)
+    bases = [(block, np.hstack([block.basis, rough.basis])) for block, rough in pairs]
+    return replace(part, blocks=tuple(replace(x, basis=y, coefficients=np.zeros(y.shape[1])) for x, y in bases))

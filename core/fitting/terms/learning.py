@@ -1,0 +1,96 @@
+"""The whole recipe. The real rows choose the link, the terms and their priors. A teacher helps to fill the tables."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from voten.additive.axes import Array
+from voten.additive.model import LOG_LINKS
+from voten.additive.terms import Sum
+from voten.config.distilling import GlassConfig
+from voten.data.encoding import Encoding
+from voten.errors import VotenError
+from voten.fitting.teacher import TeacherOutputs
+from voten.fitting.terms.candidates import Axes
+from voten.fitting.terms.choosing import Search, guessing, needed_features, with_curves
+from voten.fitting.terms.finishing import as_sum, with_bands
+from voten.fitting.terms.losses import CrossEntropy, Deviance, Huber, Loss, Pinball
+from voten.fitting.terms.monotone import held
+from voten.fitting.terms.sample import real_rows, taught_rows
+from voten.fitting.terms.smoothing import resmoothed
+from voten.fitting.terms.solving import STEPS, Fit
+from voten.fitting.terms.teaching import Teacher, blended, own_share
+from voten.fitting.training_set import TrainingSet
+from voten.objectives import robust_spread
+from voten.progress import SILENT, Progress
+
+TASK = "Learning the terms"
+LINK_TRIAL = 1  # interactions, with which two links are compared
+LOG_GAIN = 0.01  # of the loss: what a log link must gain, as amounts are easier to read than factors
+RUNG_STEPS = 6
+
+
+def learn_terms(
+    training: TrainingSet, folds: Array, answers: TeacherOutputs, config: GlassConfig, progress: Progress = SILENT
+) -> tuple[list[Sum], bool]:
+    """The ladder, and whether a log link was chosen for a loss that has none.
+
+    The ladder has the model with no interactions, with one, and so on. The last is the one to keep, and has bands.
+    """
+    encoding, real, most = training.encoding, real_rows(training, folds), config.concepts
+    with threadpool_limits(1):  # the matrices are small, and their sums then do not depend on the machine's cores
+        progress.update(TASK, 0, most + 2, "curves")
+        axes, directions = Axes(encoding, real, config.knots), encoding.directions
+        teacher = Teacher(taught_rows(training, answers), real.weights.sum())
+        searches = [Search(axes, loss, teacher, directions, config) for loss in _losses(encoding, axes, config.link)]
+        for search in searches:
+            search.extend(min(most, LINK_TRIAL))
+        search = min(searches, key=lambda x: x.fits[-1].expected_total * (1 + LOG_GAIN * x.guess.loss.logged))
+        for count in range(len(search.fits), most + 1):
+            progress.update(TASK, count, most + 2, "interactions")
+            search.extend(count)
+
+        progress.update(TASK, most + 1, most + 2, "tables")
+        *rungs, last = search.fits
+        last = resmoothed(last, last.parts[1:])
+        doubtful = encoding.names if answers.useful is None else np.array(encoding.names)[~answers.useful].tolist()
+        needed = needed_features(last, doubtful, config.feature_price)
+        fits = [x.with_parts([y for y in x.parts if needed.issuperset(y.space.features)]) for x in (*rungs, last)]
+        fits = [held(fit, directions) for fit in _taught(fits, teacher)]
+        *ladder, model = (as_sum(fit, directions) for fit in fits)
+        model = with_bands(model, fits[-1])
+        progress.update(TASK, most + 2, most + 2)
+    return [*ladder, model], last.loss.logged and not encoding.objective.has_factors
+
+
+def _losses(encoding: Encoding, axes: Axes, link: str) -> list[Loss]:
+    """The user's loss, under each link that suits the labels."""
+    rows = axes.rows
+    if encoding.classes:
+        return [CrossEntropy()]
+    if encoding.loss in LOG_LINKS:
+        return [Deviance(encoding.loss_shape)]
+    loss: Huber | Pinball = Huber(delta=encoding.loss_shape) if encoding.loss == "huber" else Huber()
+    if encoding.loss == "quantile":
+        plain = with_curves(guessing(axes, loss), axes)
+        spread = robust_spread((rows.targets - plain.logits)[:, 0], rows.own_weights)
+        loss = Pinball(level=encoding.loss_shape, width=spread * len(rows) ** -0.25)
+    positive = rows.targets.min() > 0 or (rows.targets.min() == 0 < rows.targets.max() and not encoding.loss)
+    if not positive or encoding.target_offset:
+        if link == "log":
+            raise VotenError(
+                f"A log link needs labels above 0 that differ by a part of their size, unlike '{encoding.target}'."
+            )
+        return [loss]
+    return [replace(loss, logged=x == "log") for x in ("identity", "log") if link in (x, "auto")]
+
+
+def _taught(fits: Sequence[Fit], teacher: Teacher) -> list[Fit]:
+    """Only the last is solved in full."""
+    steps = [RUNG_STEPS] * (len(fits) - 1) + [STEPS]
+    own = [fit.solved(count) for fit, count in zip(fits, steps, strict=True)]
+    pairs = [(fit, teacher.imitated(fit, count)) for fit, count in zip(own, steps, strict=True)]
+    share = own_share(*pairs[-1])
+    return [blended(*pair, share) for pair in pairs]

@@ -1,0 +1,209 @@
+"""Each term's prior, chosen by the marginal likelihood of the real rows' labels: how smooth, how large, which jumps.
+
+Near a fit, the log likelihood of a term's table `t` is `(score · t − t · information · t / 2) / noise`.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import reduce
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from voten.additive.axes import Array, Batch, hat_weights
+from voten.fitting.terms.losses import CrossEntropy
+from voten.fitting.terms.solving import Block, Fit, Part
+from voten.fitting.terms.spaces import Space
+
+STRENGTHS = np.append(0, np.geomspace(0.5, 1e8, 40))  # a prior's variance over the error's, in its main direction
+LOG_CHANCES = np.log(STRENGTHS[1:] ** -0.25 / np.sum(STRENGTHS[1:] ** -0.25))  # of those, if the term is real
+FAINTEST = 0.01  # a direction of less strength is left out
+JUMP_PRICE = 1.5  # in log evidence, on top of that of choosing its place
+MOST_JUMPS = 16
+ROWS_PER_STRENGTH = 200  # of the prior that a curve starts with
+
+
+@dataclass(frozen=True)
+class Likelihood:
+    """For one output. The neighbouring terms are free to give way, and all others stay as they are."""
+
+    gram: csr_array  # [slot, slot]
+    shared: Array  # [slot, direction]: its product with its own transpose is what the neighbours take of `gram`
+    score: Array  # [slot]
+    variances: Array  # [slot]: of the score, as the residuals show it
+    noise: float
+
+    def informed(self, tables: Array) -> Array:
+        """The information times these, over the noise."""
+        return np.asarray(self.gram @ tables - self.shared @ (self.shared.T @ tables)) / self.noise
+
+
+def neighbours(fit: Fit, space: Space) -> list[Part]:
+    """The intercept, and the curves and formulas that could say some of the same."""
+    lines = [part for part in fit.parts if len(part.space.axes) < 2 and part.space is not space]
+    features = set(space.features)
+    if len(space.axes) == 1:
+        features.update(*(x.space.features for x in lines if features.intersection(x.space.features)))
+    return [part for part in lines if features.issuperset(part.space.features)]
+
+
+def likelihood(fit: Fit, space: Space, output: int, table: Array | None = None) -> Likelihood:
+    """`table` is the term's own, if it is in the fit."""
+    design, scores, curvatures = space.design, fit.scores[output], fit.curvatures[output]
+    weighted = _scaled(design, curvatures)
+    if table is not None:
+        scores = scores + weighted @ table
+    others = neighbours(fit, space)
+    directions = np.hstack([part.directions(output) for part in others])
+    root = np.linalg.cholesky((directions.T * curvatures) @ directions + np.eye(directions.shape[1]))
+    shared = np.linalg.solve(root, (weighted.T @ directions).T).T
+    pull = scores @ directions - np.concatenate([part.blocks[output].coefficients for part in others])
+    gram = design.T.tocsr() @ weighted
+    score = design.T @ scores - shared @ np.linalg.solve(root, pull)
+    return Likelihood(gram, shared, score, *_noise(fit, design, output, gram.diagonal()))
+
+
+def _scaled(design: csr_array, factors: Array) -> csr_array:
+    data = (design.data.reshape(len(factors), -1) * factors[:, None]).ravel()
+    return csr_array((data, design.indices, design.indptr), design.shape)
+
+
+def _noise(fit: Fit, design: csr_array, output: int, information: Array) -> tuple[Array, float]:
+    """By the sandwich, which allows for uneven errors, for weights, and for rows that share their luck."""
+    rows, scores = fit.rows, _scaled(design, fit.scores[output])
+    variances = np.bincount(scores.indices, np.square(scores.data), design.shape[1])
+    if rows.clusters is not None:
+        members = csr_array((np.ones(len(rows)), (rows.clusters, np.arange(len(rows)))))
+        variances = np.maximum(variances, (members @ scores).power(2).sum(0))
+    variances = variances * len(rows) / max(len(rows) - fit.freedom, len(rows) / 10)
+    shares = 1 / (information + information.mean())
+    total = shares @ variances
+    if isinstance(fit.loss, CrossEntropy):  # labels that a fit has parted show no noise
+        expected = np.square(design.data) * np.repeat(fit.curvatures[output] * rows.weights, np.diff(design.indptr))
+        total = max(total, shares[design.indices] @ expected)
+    return variances, float(total / (shares @ information)) or fit.noise
+
+
+def smoothed(fit: Fit, space: Space, part: Part | None = None) -> Part:
+    """The term with its best prior and the table that follows. `part` is the same term in the fit, if it is there."""
+    blocks, evidence, prices = [], 0.0, _jump_prices(fit, space)
+    for output in range(outputs := len(fit.scores)):
+        local = likelihood(fit, space, output, part and part.blocks[output].table)
+        jumps = _Jumps(local, space.jumps, prices)
+        found = [_best_prior(local, waves, jumps, price) for waves, price in space.families]
+        _, basis, own = max(found, key=lambda x: x[0])
+        blocks.append(_block(local, basis))
+        evidence += np.logaddexp(0, own) - np.log(2)  # a real term need not matter to every class
+    return Part(space, tuple(blocks), evidence * overlap(outputs))
+
+
+def overlap(outputs: int) -> float:
+    """Of several classes' logits, one is spare. So what is found for each alone adds up to too much."""
+    return 1 - 1 / outputs if outputs > 1 else 1.0
+
+
+def default_part(fit: Fit, space: Space) -> Part:
+    """The term with a rough prior of middling size, and no votes yet."""
+    blocks = []
+    for curvatures in fit.curvatures:
+        waves = space.families[-1][0]
+        strengths, turn = np.linalg.eigh(waves.T @ (space.design.T @ _scaled(space.design, curvatures) @ waves))
+        scale = (3 + len(fit.rows) / ROWS_PER_STRENGTH) / top if (top := strengths.max(initial=0)) > 0 else 0.0
+        kept = scale * strengths > FAINTEST
+        blocks.append(Block(waves @ turn[:, kept] * scale**0.5, np.zeros(kept.sum()), scale * strengths[kept], 0.0))
+    return Part(space, tuple(blocks))
+
+
+def _jump_prices(fit: Fit, space: Space) -> Array:
+    """A pair is likelier to step where its feature's own curve does."""
+    chances, curves = [], {x.space.features: x for x in fit.parts if len(x.space.features) == 1}
+    for number, axis in enumerate(space.axes):
+        spikes, steps = (x.shape[1] for x in space.jumps_along(number))
+        own = np.ones(spikes + steps) / max(spikes + steps, 1)
+        if len(space.axes) > 1 and steps and (curve := curves.get(axis.features)):
+            points = Batch({axis.features[0]: axis.points[axis.first :]}, steps + 1)
+            rises = np.square(np.diff(hat_weights(curve.space.axes[0], points) @ curve.table, axis=0)).sum(1)
+            own = (own + np.append(np.zeros(spikes), rises / (rises.sum() or 1))) / 2
+        chances.append(own)
+    return np.asarray(JUMP_PRICE - np.log(reduce(np.kron, chances)))
+
+
+class _Jumps:
+    def __init__(self, local: Likelihood, tables: Array, prices: Array) -> None:
+        self.tables, self.prices, self.informed = tables, prices, local.informed(tables)
+        self.information = np.einsum("sj,sj->j", tables, self.informed)
+        self.scores = local.score @ tables / local.noise
+        # A jump that a few wild rows ask for has a wild score.
+        seen, expected = np.stack([local.variances, local.noise * local.gram.diagonal()]) @ np.square(tables)
+        self.doubts = np.maximum(1, seen / np.maximum(expected, 1e-300))
+
+
+def _best_prior(local: Likelihood, waves: Array, jumps: _Jumps, price: float) -> tuple[float, Array, float]:
+    """The greatest log evidence, the root of that prior's covariance, and the log of the Bayes factor.
+
+    Jumps join one by one while they gain their price. All strengths of the waves are followed at once.
+    """
+    information, turn = np.linalg.eigh(waves.T @ local.informed(waves))
+    information, waves = information.clip(0), waves @ turn
+    scores, crossed = local.score @ waves / local.noise, waves.T @ jumps.informed
+    variances = STRENGTHS[:, None] / (top if (top := information.max(initial=0)) > 1e-200 else np.inf)
+    posterior = variances / (1 + variances * information)  # [strength, wave]
+    evidence = (posterior @ np.square(scores) - np.log1p(variances * information).sum(1)) / 2
+    evidence[1:] -= price
+
+    left = jumps.information - posterior @ np.square(crossed)  # [strength, jump]: what the waves leave unexplained
+    wanted = jumps.scores - (posterior * scores) @ crossed
+    chosen: list[tuple[int, Array, Array]] = []  # each with its variance, and what it takes from the other jumps
+    while len(chosen) < MOST_JUMPS and left.size:
+        usable = left > 1e-9 * jumps.information.max()
+        squares = np.maximum(1, np.square(wanted) / np.where(usable, left * jumps.doubts, np.inf))
+        gained = evidence[:, None] + (squares - 1 - np.log(squares)) / 2 - jumps.prices
+        if gained.max() <= evidence.max():
+            break
+        jump = int(gained.max(0).argmax())
+        column = jumps.informed[:, jump] @ jumps.tables - (posterior * crossed[:, jump]) @ crossed
+        column -= sum(taken * taken[:, [jump]] for *_, taken in chosen)
+        variance = (squares[:, jump] - 1) / np.where(usable[:, jump], left[:, jump], np.inf)
+        spread = np.sqrt(variance / squares[:, jump])[:, None]
+        chosen.append((jump, variance, column * spread))
+        evidence, wanted = gained[:, jump], wanted - column * np.square(spread) * wanted[:, [jump]]
+        left = left - np.square(column * spread)
+
+    best = evidence.argmax()
+    smooth = waves[:, variances[best] * information > FAINTEST] * np.sqrt(variances[best])
+    root = np.column_stack([smooth, *(jumps.tables[:, x] * np.sqrt(variance[best]) for x, variance, _ in chosen)])
+    return evidence[best], root, float(np.logaddexp.reduce(evidence[1:] + LOG_CHANCES))
+
+
+def _block(local: Likelihood, root: Array) -> Block:
+    curvatures, turn = np.linalg.eigh(root.T @ (local.gram @ root) / local.noise)
+    root = root @ turn
+    shared = local.shared.T @ root
+    precision = np.diag(1 + curvatures) - shared.T @ shared / local.noise
+    scale = np.sqrt(local.noise)
+    return Block(root / scale, np.linalg.solve(precision, local.score @ root) / scale, curvatures.clip(0), local.noise)
+
+
+def resmoothed(fit: Fit, parts: Sequence[Part]) -> Fit:
+    """With new priors for these of its parts, and solved again."""
+    return fit.with_parts([smoothed(fit, x.space, x) if x in parts else x for x in fit.parts]).solved()
+
+
+def held_out_gain(fit: Fit, part: Part) -> float:
+    """How much the term lowers the loss of each fold of real rows, when it is fitted to the other folds' labels.
+
+    Its neighbours are fitted anew, with it and without it. Each of these fits is one Newton step.
+    """
+    gain, others = 0.0, neighbours(fit, part.space)
+    folds = [np.flatnonzero(fit.rows.folds == fold) for fold in np.unique(fit.rows.folds)]
+    for output, (scores, curvatures) in enumerate(zip(fit.scores, fit.curvatures, strict=True)):
+        directions = np.hstack([x.directions(output) for x in (*others, part)])
+        present = [x.blocks[output].coefficients * (x in fit.parts) for x in (*others, part)]
+        grams = np.array([(directions[x].T * curvatures[x]) @ directions[x] for x in folds])
+        # The scores as they would be if these terms had no votes.
+        pulls = np.array([scores[x] @ directions[x] for x in folds]) + grams @ np.concatenate(present)
+        for size, sign in ((directions.shape[1], 1), (directions.shape[1] - len(present[-1]), -1)):
+            gram, pull = grams[:, :size, :size], pulls[:, :size, None]
+            fitted = np.linalg.solve(gram.sum(0) - gram + np.eye(size), pull.sum(0) - pull)
+            gain += sign * np.sum(fitted * (pull - gram @ fitted / 2))
+    return gain * overlap(len(fit.scores))
