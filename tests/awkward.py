@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 import torch
 
-from builders import random_glass, start_run
+from builders import random_glass, random_terms, start_run
 from voten.cli.main import main
 from voten.progress import SILENT
 from voten.runs.additive_run import AdditiveRun
@@ -91,15 +91,16 @@ def assert_same(found, expected, within=1e-5):
 
 
 def awkward_runs(root):
-    """A name is a task, then maybe `glass` for a random glass network and not a layered one, then maybe `pruned`."""
+    """A name is a task, then maybe `glass` or `terms` for a random readable model, then maybe `pruned`."""
 
     @cache
     def run(name):
         source, _, last = name.rpartition(" ")
         if last == "pruned":
             command("prune", run(source), "--keep", 0.4, "--out", root / name)
-        elif last == "glass":
-            _as_glass(with_rows(open_run(run(source)), SILENT), root / name)
+        elif last in ("glass", "terms"):
+            layered = with_rows(open_run(run(source)), SILENT)
+            _with_model(layered, {"glass": _concepts, "terms": _terms}[last](layered), root / name)
         else:
             frame, random = awkward_frame(), np.random.default_rng(2)
             labels = {
@@ -116,17 +117,27 @@ def awkward_runs(root):
     return run
 
 
-def _as_glass(run, out):
+def _concepts(run):
     encoding, rows = run.encoding, torch.from_numpy(run.sample["train"].values)
     shape = encoding.level_counts, encoding.names, run.network.outputs
     network = random_glass(rows, *shape, hearing=[(0,), (1, 3), (2, 4, 5), (6, 7, 8, 9)], codes=encoding.codes)
+    return as_additive(network, encoding)
+
+
+def _terms(run):
+    pairs = [("age", "name\nof it"), (QUOTED, "stamp"), ("t0", "member"), ("when (weekday)", "when (hour)")]
+    formulas = [("age", "/", "prediction"), ("wait", "*", "prediction", "t0"), ("stamp", "-", "age", "wait")]
+    return random_terms(run.encoding, run.sample["train"].values, pairs, [*formulas, ("wait", "+", "when (day)")])
+
+
+def _with_model(run, model, out):
     manifest = replace(run.manifest, finished=None)
     parts = {
         "manifest": manifest,
         "config": run.config,
         "history": [],
-        "encoding": encoding,
-        "model": as_additive(network, encoding),
+        "encoding": run.encoding,
+        "model": model,
     }
     metrics = {"parameters": 0, "seconds": 0}
     AdditiveRun.assemble(run.sample, metrics, path=start_run(out, manifest, run.config), **parts).finish()

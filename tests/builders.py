@@ -1,7 +1,7 @@
 """Small synthetic tables and networks for the tests."""
 
 import warnings
-from dataclasses import replace
+from dataclasses import asdict, replace
 
 import numpy as np
 import pandas as pd
@@ -9,6 +9,10 @@ import torch
 from torch import nn
 
 from voten import convert_mlp
+from voten.additive.axes import Batch, Formula, Knots, Levels, name_of
+from voten.additive.model import Additive
+from voten.additive.terms import Term
+from voten.columns.quantiles import choose_knots
 from voten.config.composer import compose_config
 from voten.config.schema import DatasetConfig
 from voten.data.dataset import Source, row_counts
@@ -28,15 +32,13 @@ KINDS = ["table", "direct", "mlp"]
 TASKS = ["binary", "multiclass", "regression"]
 LEVELS = [None, None, 3, None]
 
-# A short training of a glass network:
+# A small teacher:
 QUICK = {
-    "model.distilling.bag.members": 4,
-    "model.distilling.bag.most_steps": 1500,
+    "model.distilling.bag.members": 3,
+    "model.distilling.bag.most_steps": 800,
     "model.distilling.boosters.members": 1,
     "model.distilling.boosters.rounds": 100,
-    "model.distilling.lessons.least": 10_000,
-    "model.distilling.student.steps": 1500,
-    "model.glass.polishing_steps": 400,
+    "model.distilling.lessons.least": 4000,
 }
 WORDS = [f"{key}={value}" for key, value in QUICK.items()]
 
@@ -182,14 +184,49 @@ def glass_run(frame, out):
     network = random_glass(
         torch.from_numpy(data.splits["train"].values), encoding.level_counts, encoding.names, outputs
     )
+    return _answering(as_additive(network, encoding), data, config, out)
+
+
+def _answering(model, data, config, out):
+    encoding = data.encoding
     for name, rows in data.splits.items():
-        answers = encoding.objective.link(network.logits(rows.values))
+        answers = encoding.objective.link(model.logits(rows.values))
         data.splits[name] = replace(
             rows, labels=answers.argmax(1) if encoding.classes else answers[:, 0].astype(np.float32)
         )
     manifest = new_manifest(config, encoding.task, data.fingerprint, row_counts(data.splits))
-    trained = Trained(as_additive(network, encoding), 0, 0.0)
+    trained = Trained(model, 0, 0.0)
     return trained.as_run(start_run(out, manifest, config), manifest, config, data).finish()
+
+
+def random_terms(encoding, rows, pairs, formulas, seed=0):
+    """An untrained readable model. A formula is `(left, operation, right)`, with maybe a column beside it."""
+    random, axes = np.random.default_rng(seed), {}
+
+    def knots(values, count):
+        return tuple(choose_knots(values.astype(np.float32), count).tolist())
+
+    for feature, column in zip(encoding.features, rows.T, strict=True):
+        axes[feature.name] = Levels(feature.name, len(feature.levels))
+        if feature.kind == "numeric":
+            axes[feature.name] = Knots(feature.name, knots(feature.on_curve(column), 6), tuple(feature.codes.tolist()))
+    groups = [(axis,) for axis in axes.values()] + [(axes[first], axes[second]) for first, second in pairs]
+    for left, operation, right, *beside in formulas:
+        offsets = tuple(encoding.features[encoding.names.index(name)].offset for name in (left, right))
+        formula = Formula(axes[left], operation, axes[right], (), offsets)
+        formula = replace(formula, knots=knots(formula.values(Batch.of(encoding.names, rows)), 7))
+        groups.append((formula, *(axes[name] for name in beside)))
+    outputs = len(encoding.outputs)
+    terms = [Term(name_of(x), x, np.float32(random.normal(0, 0.4, (*(y.size for y in x), outputs)))) for x in groups]
+    return Additive.of(asdict(encoding), random.normal(size=outputs), terms)
+
+
+def terms_run(frame, out):
+    """As `glass_run`, with two pairs, a formula, and a formula beside a column."""
+    data, config = frame_config(frame)
+    size, price, colour, noise = data.encoding.names
+    pairs, formulas = [(size, colour), (price, noise)], [(price, "/", size), (size, "*", noise, colour)]
+    return _answering(random_terms(data.encoding, data.splits["train"].values, pairs, formulas), data, config, out)
 
 
 def frame_for(task):

@@ -3,7 +3,8 @@
 Missing and special values lie off the curves, and so do unseen levels.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -45,15 +46,35 @@ def _axis_of(term: Term, feature: str) -> Axis | None:
 
 
 def _go_one_way(terms: list[Term], feature: str, direction: int) -> bool:
-    """A pair may go the wrong way as far as the curve makes up for it, wherever its other axis lies."""
+    slack = ROUNDING * sum(np.abs(term.table).max() for term in terms)
+    return bool((_worst_steps(terms, feature, direction)[1] >= -slack).all())
+
+
+def _worst_steps(terms: list[Term], feature: str, direction: int) -> tuple[Array, Array]:
+    """All knots of the feature, and `[gap, output]`: the least that these terms go its way from each to the next.
+
+    So a pair may go the wrong way as far as the curve makes up for it, wherever its other axis lies.
+    """
     axes = [axis for term in terms if (axis := _axis_of(term, feature))]
     points = np.unique(np.concatenate([axis.points[axis.first :] for axis in axes]))
     batch, worst = Batch({feature: points}, len(points)), np.zeros(1)
     for term, axis in zip(terms, axes, strict=True):
         table = direction * np.moveaxis(term.table, term.axes.index(axis), 0)
         steps = np.diff(np.tensordot(hat_weights(axis, batch), table, 1), axis=0)
-        worst = worst + (steps.min(1) if len(term.axes) > 1 else steps) + ROUNDING * np.abs(table).max()
-    return bool((worst >= 0).all())
+        worst = worst + (steps.min(1) if len(term.axes) > 1 else steps)
+    return points, worst
+
+
+def mended(terms: Sequence[Term], directions: Mapping[str, int]) -> list[Term]:
+    """Each constrained curve makes up for the dips that rounding has left. It has all the knots of its pairs."""
+
+    def mend(curve: Term) -> Term:
+        [axis], direction = curve.axes, directions[curve.name]
+        own = [term for term in terms if _axis_of(term, curve.name)]
+        lacking = np.maximum(-_worst_steps(own, curve.name, direction)[1], 0).cumsum(0)
+        return replace(curve, table=curve.table + direction * np.pad(lacking, [(axis.first + 1, 0), (0, 0)]))
+
+    return [mend(term) if term.is_curve and term.name in directions else term for term in terms]
 
 
 def _never_falls(table: Array) -> bool:

@@ -88,6 +88,9 @@ class _Estimator(Explaining, BaseEstimator):  # type: ignore[misc]
         self.refit, self.increasing, self.decreasing, self.special = refit, increasing, decreasing, special
         self.interactions, self.teacher = interactions, teacher
 
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        return dict(super().get_params(deep)) | {"interactions": self._most_interactions}
+
     def set_params(self, **params: Any) -> Self:
         """`settings__model.glass.concepts`, or `settings__model__glass__concepts`, reaches that one setting."""
         single = {key: params.pop(key) for key in list(params) if key.startswith(SETTING)}
@@ -248,7 +251,7 @@ class _Estimator(Explaining, BaseEstimator):  # type: ignore[misc]
         chosen = {
             "model.hidden": as_list(self.hidden),
             "model.legibility": self.legibility,
-            "model.glass.concepts": self.interactions,
+            "model.glass.concepts": self._most_interactions,
             "model.distilling.teacher": teacher_name(self.teacher),
             **{f"train.{key}": getattr(self, key) for key in ("epochs", "batch_size", "learning_rate", "weight_decay")},
             "dataset.categorical": categorical,

@@ -65,6 +65,7 @@ class Relevance:
 
 class Explaining:
     run_: VotingRun
+    _most_interactions: int | None = None
 
     def _rows(self, X: Any, y: Any = None) -> Rows:
         raise NotImplementedError
@@ -109,7 +110,16 @@ class Explaining:
         frame = found.effect_frame().reset_index(drop=True)
         return _described(frame, frame.feature, {x.curve.node: x for x in found.effects}, self.run_.encoding.outputs)
 
-    def interactions(self) -> pd.DataFrame:
+    @property
+    def interactions(self) -> Any:
+        """A method and a parameter share this name. `get_params` gives the parameter."""
+        return self._interactions
+
+    @interactions.setter
+    def interactions(self, most: int | None) -> None:
+        self._most_interactions = most
+
+    def _interactions(self) -> pd.DataFrame:
         """The points of each interaction's maps, as `voten effects` writes them, with `share` and `sentence`."""
         found = (run := self._run()).effects()
         frame = found.interaction_frame(run.encoding)

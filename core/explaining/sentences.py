@@ -202,7 +202,7 @@ class Sentences:
 
     def _size(self, change: float) -> str:
         if not self._in_factors:
-            return f"{float(f'{change:.3g}'):+,.12g}".replace("-", "−", change < 0)
+            return f"{'−' if change < 0 else '+'}{float(f'{abs(change):.3g}'):,.12g}"
         factor = float(np.exp(min(change, 700)))
         return f"{factor:.2f}" if 0.1 <= factor < 10 else f"{float(f'{factor:.2g}'):,.12g}"
 

@@ -9,6 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from voten.additive.axes import Batch, Knots
+from voten.additive.constraints import mended
 from voten.additive.model import Additive
 from voten.additive.terms import Term
 from voten.data.encoding import Encoding, Feature
@@ -69,7 +70,7 @@ class Unfolded:
             if x.name in needed
         ]
         interactions = [Term(term.name, term.axes, table, band=term.band) for term, table in tables.items()]
-        terms = [*curves, *interactions, *changed.interactions]
+        terms = mended([*curves, *interactions, *changed.interactions], self.encoding.directions)
         return replace(self.source.with_terms(terms), intercept=changed.intercept)
 
 

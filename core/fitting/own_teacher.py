@@ -10,6 +10,7 @@ from sklearn.base import clone
 from sklearn.utils.validation import has_fit_parameter
 
 from voten.config.distilling import DistillingConfig
+from voten.data.encoding import Encoding
 from voten.errors import VotenError
 from voten.fitting.made_up import made_up_rows
 from voten.fitting.stages import Stages
@@ -36,13 +37,18 @@ def named_teacher(name: str) -> Any:
         raise VotenError(f"Cannot make the teacher '{name}' with no arguments: {error}.") from error
 
 
+def check_teacher(estimator: Any, encoding: Encoding) -> None:
+    name, method = type(estimator).__name__, "predict_proba" if encoding.classes else "predict"
+    if not all(hasattr(estimator, needed) for needed in ("get_params", "fit", method)):
+        raise VotenError(f"A teacher for this target is a scikit-learn estimator with `{method}`, unlike {name}.")
+
+
 def ask_estimator(
     estimator: Any, training: TrainingSet, valid: Array, config: DistillingConfig, stages: Stages
 ) -> TeacherOutputs:
     """A copy of it learns from all training rows."""
-    name, method = type(estimator).__name__, "predict_proba" if training.encoding.classes else "predict"
-    if not all(hasattr(estimator, needed) for needed in ("get_params", "fit", method)):
-        raise VotenError(f"A teacher for this target is a scikit-learn estimator with `{method}`, unlike {name}.")
+    check_teacher(estimator, training.encoding)
+    name = type(estimator).__name__
     made_up, sources = made_up_rows(training, config.lessons)
 
     def answers() -> dict[str, Array]:
@@ -61,7 +67,7 @@ def ask_estimator(
         return {"logits": np.vstack(logits).astype(np.float32)}
 
     logits, valid_logits = np.split(stages.arrays("teacher", answers)["logits"], [len(made_up)])
-    return TeacherOutputs(made_up, sources, logits, valid_logits, useful=None, effects=None)
+    return TeacherOutputs(made_up, sources, logits, valid_logits, np.ones(made_up.shape[1], bool), effects=None)
 
 
 class Frames:

@@ -36,15 +36,14 @@ class TransferSet:
     @classmethod
     def of(cls, training: TrainingSet, teacher: TeacherOutputs, config: DistillingConfig) -> Self:
         """With the useful features alone."""
-        useful = np.ones(training.values.shape[1], bool) if teacher.useful is None else teacher.useful
-        training = training.with_features(useful)
+        training = training.with_features(teacher.useful)
         basis, curves, real = training.basis(student_hyperparameters(config.student))
         # A teacher's answer is the quantile already, and the pinball loss would take a quantile of those.
         link, real_share = (IDENTITY, 0.0) if training.link == PINBALL else (training.link, config.lessons.real_share)
         # The made-up rows were drawn by the rows' own weights, which must not count twice.
         left = training.weights if training.own_weights is None else training.weights / training.own_weights
         examples = Examples(
-            placed=np.vstack([place(basis, teacher.made_up.compress(useful, axis=1)), real.placed]),
+            placed=np.vstack([place(basis, teacher.made_up.compress(teacher.useful, axis=1)), real.placed]),
             targets=np.vstack([expected(training.link, teacher.logits), real.targets]),
             weights=np.concatenate([left[teacher.sources], real.weights]),
             link=link,

@@ -27,7 +27,7 @@ class TeacherOutputs:
     sources: Array  # [row]: the training row that each made-up row came from
     logits: Array  # [row, output]: for the made-up rows
     valid_logits: Array  # for the validation rows, which no part of the teacher has learned from or stopped on
-    useful: Array | None  # [feature]: which of them the teacher needs, if that was measured
+    useful: Array  # [feature]: false for those that the teacher is known to do as well without
     effects: Array | None  # [member, slot, output]: of the bag
 
 

@@ -18,6 +18,7 @@ from voten.figures.history import draw_history
 from voten.fitting.images import fit_images, pretrained
 from voten.fitting.memory_needs import check_image_network_fits, check_model_fits
 from voten.fitting.models import fit_model, settled
+from voten.fitting.own_teacher import check_teacher, named_teacher
 from voten.notices.review import reviewed
 from voten.progress import SILENT, Progress
 from voten.runs.base import BaseRun
@@ -73,6 +74,8 @@ def train_on(
     data: Dataset | ImageDataset, config: Config, out: Path | None = None, progress: Progress = SILENT
 ) -> BaseRun:
     config = settled(config, data, progress)
+    if isinstance(data, Dataset) and (own := getattr(config.model, "distilling", None)) and own.teacher:
+        check_teacher(named_teacher(own.teacher), data.encoding)  # before a folder is made
     manifest = new_manifest(config, data.encoding.task, data.fingerprint, row_counts(data.splits))
     start = pretrained(manifest.parent, config, data)
     with new_run(out, manifest, config) as folder:

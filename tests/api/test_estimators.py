@@ -15,11 +15,17 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 from builders import mixed_frame
 from voten import VotenClassifier, VotenError, VotenRegressor, load
 
-QUICK = {"epochs": 5, "hidden": [4], "learning_rate": 0.1, "legibility": 0.0, "device": "cpu"}
+# The default model. Most of a fit to the checks' few rows would go to its teacher's steps and its boosters' processes.
+SMALL_TEACHER = {
+    "model.distilling.bag.members": 2,
+    "model.distilling.bag.most_steps": 100,
+    "model.distilling.boosters.members": 0,
+    "model.distilling.lessons.least": 300,
+}
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
-@parametrize_with_checks([VotenClassifier(**QUICK), VotenRegressor(**QUICK | {"epochs": 12})])
+@parametrize_with_checks([VotenClassifier(settings=SMALL_TEACHER), VotenRegressor(settings=SMALL_TEACHER)])
 def test_scikit_learns_checks(estimator, check):
     check(estimator)
 

@@ -8,7 +8,7 @@ import pytest
 import torch
 from torch import nn
 
-from builders import glass_run, mixed_frame, train_frame
+from builders import glass_run, mixed_frame, terms_run, train_frame
 from voten import import_mlp
 from voten.config.schema import DatasetConfig
 from voten.runs.opening import open_run
@@ -35,7 +35,7 @@ NUMBERS = {  # a column of each command's table
     "relevance": "_score",
     "functions": "vote",
     "single-sighted": "strength",
-    "concepts": "separation",
+    "concepts": "relevance",
     "faithfulness": "fall",
     "explain": "_score",
 }
@@ -45,13 +45,13 @@ NOTHING_TO_SHOW = {
 }
 
 
-@pytest.fixture(scope="module", params=["direct", "no hidden layer", "mlp", "glass", "pruned", "constant"])
+@pytest.fixture(scope="module", params=["direct", "no hidden layer", "mlp", "glass", "terms", "pruned", "constant"])
 def any_run(request, mixed_run, tmp_path_factory):
     out, frame = tmp_path_factory.mktemp("run"), mixed_frame(300)
     if request.param in ("pruned", "constant"):
         return prune(mixed_run, PruneOptions(keep=0.2 if request.param == "pruned" else 0), out).path
-    if request.param == "glass":
-        return glass_run(frame, out).path
+    if request.param in ("glass", "terms"):
+        return {"glass": glass_run, "terms": terms_run}[request.param](frame, out).path
     binary = frame.assign(label=(frame.label == "top").astype(str))
     if request.param == "mlp":
         mlp, numbers = (

@@ -163,7 +163,7 @@ def test_the_wrong_kind_of_run_is_refused_with_the_right_command(runs, mixed_run
     assert "voten relevance" in voten.refuses("ecd", mixed_run.path)
     for name in ("block", "rlstm"):
         shutil.copytree(runs[name].path, f"outputs/{name}")
-    assert voten.json("ecd", "--max-rows", 20)["run"] == str(Path("outputs/block"))
+    assert voten.json("ecd", "--max-rows", 20)["runs"][0]["run"] == str(Path("outputs/block"))
     assert "voten train" in voten.refuses("paths")
     assert [run["model"] for run in voten.json("runs")["runs"]] == ["block", "rlstm"]
 

@@ -56,5 +56,5 @@ def test_a_constant_two_imports_away_compiles_a_kernel_anew_and_an_unrelated_fil
 
 def test_a_kernels_sources_hold_its_helpers_and_not_the_whole_package():
     found = sources.sources(sources.PACKAGE / "voting/kernels/placing.py")
-    assert {sources.PACKAGE / x for x in ("scorer/network.py", "compiled/vectors.py", "compiled/threads.py")} <= found
+    assert {sources.PACKAGE / x for x in ("additive/axes.py", "compiled/vectors.py", "compiled/threads.py")} <= found
     assert not any("workflows" in path.parts for path in found)

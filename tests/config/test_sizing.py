@@ -21,21 +21,24 @@ def on_a_table(*words, rows=1000):
         ("train.weight_decay=0.3", {"weight_decay": 0.3}),
         ("train.batch_size=32", {"batch_size": 32}),
         ("model.feature_knots=9", {"feature_knots": 9}),
-        ("model.concept_knots=5", {"concept_knots": 5}),
         ("model.legibility=0.01", {"channel_penalty": 0.01}),
     ],
 )
-def test_a_setting_of_learning_reaches_the_student_and_leaves_the_kind_of_model(model, word, change):
+def test_a_setting_of_learning_reaches_what_learns_and_leaves_the_kind_of_model(model, word, change):
     plain, config = on_a_table(f"model={model}").model, on_a_table(f"model={model}", word)
     assert config.model.networks == plain.networks != ["layered"]
-    assert config.model.distilling == replace(plain.distilling, student=replace(plain.distilling.student, **change))
+    assert config.model.distilling.student == replace(plain.distilling.student, **change)
+    if "feature_knots" in change:
+        assert config.model.glass == replace(plain.glass, knots=9)
+    else:
+        assert config.model.distilling.bag == replace(plain.distilling.bag, **change)
     assert not ignored_settings(config)
 
 
 @pytest.mark.parametrize(("rows", "made_up"), [(100, 8000), (1000, 40_000), (7000, 70_000), (10**6, 120_000)])
-def test_a_students_epoch_is_a_pass_over_the_made_up_rows(rows, made_up):
-    student = on_a_table("train.epochs=3", "train.batch_size=100", rows=rows).model.distilling.student
-    assert student.steps * student.batch_size == 3 * made_up
+def test_an_epoch_is_a_pass_over_the_rows_that_each_learns_from(rows, made_up):
+    distilling = on_a_table("train.epochs=3", "train.batch_size=100", rows=rows).model.distilling
+    assert (100 * distilling.student.steps, 100 * distilling.bag.most_steps) == (3 * made_up, 3 * min(rows, 200_000))
 
 
 @pytest.mark.parametrize("word", ["train.patience=3", "train.schedule=constant", "train.muon_rate=0.1"])
@@ -46,12 +49,13 @@ def test_any_other_setting_of_a_schedule_is_idle_and_leaves_the_kind_of_model(wo
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
-def test_an_estimator_with_its_own_rate_is_glass_and_learns_at_that_rate():
+def test_an_estimator_with_its_own_rate_is_readable_and_its_teacher_learns_at_that_rate():
     frame = loans(300)
     X, y = frame.drop(columns="status"), frame.status
-    slow, fast = (VotenClassifier(learning_rate=x, epochs=2, settings=QUICK).fit(X, y) for x in (1e-5, 0.02))
-    assert fast.run_.glass
-    assert slow.predict_proba(X)[:, 0].std() < fast.predict_proba(X)[:, 0].std()
+    settings = QUICK | {"model.distilling.boosters.members": 0}
+    slow, fast = (VotenClassifier(learning_rate=x, settings=settings).fit(X, y).run_.metrics for x in (1e-6, 0.02))
+    assert (slow["readable"], fast["readable"]) == (True, True)
+    assert slow["teacher"]["valid"]["log_loss"] > fast["teacher"]["valid"]["log_loss"] + 0.05
 
 
 def test_commands_say_when_a_setting_has_chosen_a_layered_network(voten, monkeypatch):

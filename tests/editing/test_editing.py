@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import expit
 
-from builders import frame_for, glass_run, loans, random_glass, worst_turn
+from builders import frame_for, glass_run, loans, random_glass, terms_run, worst_turn
 from voten import VotenClassifier, VotenError, load
 from voten.additive.axes import FIRST
 from voten.additive.constraints import unproved
@@ -310,6 +310,33 @@ def test_a_bad_edit_is_refused(credit_model, feature, action, options, message):
         credit_model.edit(feature, action, **{"why": "why"} | options)
 
 
-def test_only_a_glass_network_is_edited(mixed_run, voten):
-    assert "Only a glass" in voten.refuses("edit", mixed_run.path, "--feature", "noise", "--remove", "--why", "x")
+@pytest.mark.parametrize("feature", ["size [/cm]", PRICE, "colour", "noise"])
+def test_a_removed_feature_is_averaged_out_of_pairs_and_formulas(feature):
+    run = terms_run(frame_for("regression"), Path("run"))
+    sample, number = run.sample["train"], run.encoding.names.index(feature)
+    model, _ = edited(run.model, run.encoding, sample, Edit(feature, "remove", "why"))
+    names = [term.name for term in model.terms]
+    assert len(set(names)) == len(names)
+    assert not any(feature in name for name in names)
+    mixed = (np.where(np.arange(4) == number, sample.values, row) for row in sample.values[:50])
+    averaged = np.array([run.model.logits(rows).mean() for rows in mixed])
+    found = model.logits(np.delete(sample.values[:50], number, 1))[:, 0]
+    assert np.std(found - averaged) < 0.25 * np.std(averaged)  # a formula's part goes to the six knots of a curve
+
+
+@pytest.mark.parametrize("edit", [Edit(PRICE, "flatten", "why", low=1800, high=2300), Edit(PRICE, "increasing", "why")])
+def test_an_edit_holds_through_pairs_and_formulas(edit):
+    run = terms_run(frame_for("binary"), Path("run"))
+    rows = run.sample["train"]
+    model, _ = edited(run.model, run.encoding, rows, edit)
+    before, after = (
+        np.diff([x.logits(at_price(rows.values, y)) for y in range(1800, 2301, 50)], axis=0) for x in (run.model, model)
+    )
+    assert before.min() < -0.01
+    assert after.min() > -1e-9
+    assert (after.max() < 1e-9) == (edit.action == "flatten")
+
+
+def test_only_a_readable_model_is_edited(mixed_run, voten):
+    assert "Only a readable" in voten.refuses("edit", mixed_run.path, "--feature", "noise", "--remove", "--why", "x")
     assert "Give one of" in voten.refuses("edit", mixed_run.path, "--feature", "noise", "--why", "x")

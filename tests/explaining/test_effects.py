@@ -3,11 +3,13 @@
 import numpy as np
 import pandas as pd
 import pytest
-import torch
+from sklearn.linear_model import Ridge
 
+from builders import QUICK
 from voten import VotenRegressor, load
-from voten.voting.explain.bands import Bands
-from voten.voting.knots import FeatureKnots
+from voten.additive.axes import Knots
+from voten.additive.effects import margin_around
+from voten.additive.terms import Term
 
 COLOURS = {"red": 1.0, "green": 0.0, "blue": -0.4}
 TRUTH = {
@@ -23,7 +25,7 @@ def fitted(seed, **settings):
     X = pd.DataFrame(random.uniform(-1, 1, (1000, 4)), columns=["wave", "step", "left", "right"])
     X["colour"] = random.choice(list(COLOURS), len(X))
     y = sum(effect(X[name]) for name, effect in TRUTH.items()) + 2 * X.left * X.right + random.normal(0, 0.5, len(X))
-    return VotenRegressor(settings={"model": "voten_glass"} | settings, random_state=seed).fit(X, y), X
+    return VotenRegressor(settings=QUICK | {"model": "voten_glass"} | settings, random_state=seed).fit(X, y), X
 
 
 def beside_the_truth(model, X):
@@ -63,13 +65,28 @@ def test_without_a_bag_there_is_no_band(fits):
     assert VotenRegressor(hidden=[], epochs=2).fit(X, X.wave).effects()[["low", "high"]].isna().all(axis=None)
 
 
-def test_a_margin_by_hand():
-    basis = FeatureKnots.fit(torch.tensor([[0.0], [1.0]]), [None], 2)
-    members = torch.tensor([1.0, 2.0, 3.0, 6.0])[:, None, None].expand(-1, len(basis.owner), 1)
-    bands = Bands.of(members, 4, basis, ["x"], ["O"])
-    jackknife = 3 / 4 * (2**2 + 1**2 + 0**2 + 3**2)
-    margins = bands.margin("x", np.array([[0.5], [0.5]]), np.array([[3.0], [5.0]]))
-    assert margins[:, 0].tolist() == pytest.approx([2 * jackknife**0.5, 2 * (jackknife + 2**2) ** 0.5])
+def test_a_dense_networks_bands_come_from_its_bag_and_hold_the_truth():
+    points = pd.concat(beside_the_truth(*fitted(0, model="voten_tuned", **{"model.distilling.student.steps": 1500})))
+    assert points.true.between(points.low, points.high).mean() > 0.85
+    assert (points.high - points.effect).mean() < 0.4
+
+
+def test_a_departure_from_the_bags_effect_widens_the_band():
+    axis = Knots("x", (0.0, 1.0))
+    bag = Term("x", (axis,), np.full((axis.size, 1), 3.0), band=np.full((axis.size, 1), 1.5))
+    assert margin_around(bag, np.array([0.5, 0.5]), np.array([[3.0], [4.0]]))[:, 0].tolist() == pytest.approx(
+        [1.5, 2.5]
+    )
+
+
+def test_the_page_has_a_panel_for_every_term_and_a_bar_for_every_level():
+    random = np.random.default_rng(0)
+    X = pd.DataFrame(random.normal(size=(1500, 62))).add_prefix("x").assign(town=random.integers(70, size=1500))
+    y = X.drop(columns="town").sum(axis=1) + X.town / 10 + 3 * X.x0 * X.x1
+    model = VotenRegressor(teacher=Ridge(), interactions=1, categorical="town").fit(X, y)
+    panels = {x.get_title().rpartition(" (")[0]: x for x in model.plot_effects().axes}
+    assert set(panels) == {term.name for term in model.run_.model.terms}
+    assert (len(panels), len(panels["town"].containers[1])) == (64, 70)
 
 
 def test_a_long_tail_gets_a_logarithmic_axis_and_bins_to_match():

@@ -12,7 +12,17 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from builders import LEVELS, TASKS, frame_for, glass_run, random_glass, random_network, random_rows, train_frame
+from builders import (
+    LEVELS,
+    TASKS,
+    frame_for,
+    glass_run,
+    random_glass,
+    random_network,
+    random_rows,
+    terms_run,
+    train_frame,
+)
 from random_models import encoding_for
 from voten.additive.measuring import with_background
 from voten.additive.model import across_classes
@@ -96,9 +106,10 @@ def test_shapley_takes_a_background_on_any_network():
     torch.testing.assert_close(found.values, expected.numpy())
 
 
+@pytest.mark.parametrize("make", [glass_run, terms_run])
 @pytest.mark.parametrize("task", TASKS)
-def test_the_base_the_effects_and_the_interactions_add_up_to_every_score(task):
-    run = glass_run(frame_for(task), Path("run"))
+def test_the_base_the_effects_and_the_interactions_add_up_to_every_score(task, make):
+    run = make(frame_for(task), Path("run"))
     terms, rows = CentredTerms(ExactTerms(run.model, run.sample["train"])), run.sample["test"].values.astype(float)
     total = sum(terms.centred(key)[0](rows[:, features]) for key, features in terms.features_of.items())
     found = run.effects()
@@ -149,7 +160,7 @@ def test_exact_is_the_default_for_a_glass_network_and_refused_for_others(voten, 
     assert exact["relevance"] == pytest.approx(sampled["relevance"], abs=2e-3)
     assert exact["base"] == pytest.approx(sampled["base"], abs=1e-4)
     assert abs(exact["base"]) != pytest.approx(abs(found["base"]))
-    assert "needs a glass model" in voten.refuses("relevance", mixed_run.path, "--rule", "exact")
+    assert "needs a readable model" in voten.refuses("relevance", mixed_run.path, "--rule", "exact")
     assert "takes no background" in voten.refuses("relevance", mixed_run.path, "--background", "background.csv")
 
 

@@ -242,7 +242,10 @@ CHECKS = {
 
 
 @pytest.mark.parametrize("predictor", CHECKS)
-@pytest.mark.parametrize(("seed", "name"), [*enumerate(["spelled", "multiclass glass pruned", "quantity", "counts"])])
+@pytest.mark.parametrize(
+    ("seed", "name"),
+    [*enumerate(["spelled", "multiclass glass pruned", "quantity", "counts terms", "multiclass terms"])],
+)
 def test_every_predictor_agrees(cases, name, seed, predictor):
     CHECKS[predictor](cases(name, seed))
 

@@ -1,6 +1,7 @@
-"""Glass and dense networks from end to end, on synthetic tables that follow known rules."""
+"""Readable and dense models from end to end, on synthetic tables that follow known rules."""
 
 import json
+import re
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,6 +14,8 @@ from hypothesis import strategies as st
 
 from builders import QUICK, WORDS, mixed_frame
 from voten import VotenClassifier, VotenRegressor
+from voten.additive.model import Additive
+from voten.additive.saving import pack
 from voten.config.composer import compose_config
 from voten.data.dataset import Source
 from voten.data.preparing import prepare
@@ -42,6 +45,13 @@ def prepared(frame, **settings):
     return data, settled(config, data, SILENT)
 
 
+def assert_same_model(first, second):
+    packed = (pack(x) if isinstance(x, Additive) else (None, x.state_dict()) for x in (first, second))
+    (described, arrays), (other, others) = packed
+    assert described == other
+    assert all(np.array_equal(arrays[name], others[name]) for name in arrays)
+
+
 def trained(voten, frame, *words):
     frame.to_csv("rows.csv", index=False)
     return voten.json("train", "rows.csv", "--target", "label", *WORDS, *words)
@@ -50,31 +60,19 @@ def trained(voten, frame, *words):
 def test_the_default_finds_the_interaction_and_leaves_out_the_noise(voten):
     known_rule().to_csv("rows.csv", index=False)
     result = voten.json("train", "rows.csv", "--target", "label")
-    assert result["glass"]
+    assert result["readable"] is result["glass"] is True
     assert result["test"]["rmse"] < 0.37
     assert result["teacher"]["valid"]["rmse"] < 0.4 < 1 < result["guessing"]["valid"]["rmse"]
-    assert set(result["concepts"][0]["features"][:2]) == {"a", "b"}
+    assert [set(x["features"]) for x in result["concepts"]] == [{"a", "b"}]
+    assert [x["interactions"] for x in result["ladder"]] == [0, 1]
+    assert result["ladder"][0]["error"] > 0.6 > result["ladder"][1]["error"] == pytest.approx(result["valid"]["rmse"])
     run = open_run(result["run"])
-    assert run.network.features == run.encoding.names == ["a", "b", "c", "colour"]
+    assert run.encoding.names == ["a", "b", "c", "colour"]
     assert voten.json("evaluate", result["run"])["test"] == pytest.approx(result["test"])
     assert not Path(result["run"], "stages").exists()
 
 
-def test_a_teacher_that_knows_the_rule_gives_concepts_of_its_interaction_alone(monkeypatch):
-    def planted(*arguments):
-        outputs, training = teacher.fit_teacher(*arguments), arguments[0]
-        a, b, c, colour = outputs.made_up.T
-        truth = 2 * a * b + c + (colour == training.encoding.features[3].levels.index("red"))
-        return replace(outputs, logits=np.float32((truth[:, None] - training.centre) / training.scale))
-
-    monkeypatch.setattr(distillation, "fit_teacher", planted)
-    settings = {"model": "voten_glass", "model.distilling.lessons.real_share": 0, "model.glass.fan_in": 2}
-    concepts = fit_model(*prepared(known_rule()[[*"abc", "colour", "label"]], **settings)).facts["concepts"]
-    assert 1 <= len(concepts) <= 6
-    assert all({"a", "b"} == set(concept["features"]) for concept in concepts)
-
-
-def test_a_teacher_without_errors_does_not_make_concepts_free(voten):
+def test_a_teacher_without_errors_does_not_make_interactions_free(voten):
     frame = known_rule(500)
     result = trained(voten, frame.assign(label=frame.colour == "red"), "model.distilling.weak_evidence=[]")
     assert (result["test"]["accuracy"], result["concepts"]) == (1, [])
@@ -83,9 +81,9 @@ def test_a_teacher_without_errors_does_not_make_concepts_free(voten):
 def test_the_terminal_shows_the_price_of_readability(voten):
     known_rule(500).to_csv("rows.csv", index=False)
     shown = voten("train", "rows.csv", "--target", "label", *WORDS).out
-    for words in ("the teacher", "guessing", "A glass network", "Left out"):
+    for words in ("the teacher", "guessing", "curves alone", "A readable model", "Left out"):
         assert words in shown
-    assert "L1H1: a, b" in shown or "L1H1: b, a" in shown
+    assert re.search(r" 1 +[ab] [·×] [ab] +0\.\d+", shown)
 
 
 @pytest.mark.parametrize(("concepts", "fan_in"), [(0, 4), (1, 2), (3, 3)])
@@ -93,21 +91,39 @@ def test_the_limits_hold_where_more_would_help(concepts, fan_in):
     frame = known_rule(1000)
     frame["label"] += 3 * np.abs(frame.filter(like="noise").select_dtypes("number").sum(axis=1) + frame.c)
     limits = {"model.glass.concepts": concepts, "model.glass.fan_in": fan_in}
-    found = fit_model(*prepared(frame, model="voten_glass", **limits)).facts["concepts"]
+    found = fit_model(*prepared(frame, model="voten_glass", **limits)).model.interactions
     assert len(found) == concepts
-    assert all(2 <= len(concept["features"]) <= fan_in for concept in found)
+    assert all(2 <= len(term.features) <= fan_in for term in found)
 
 
-def test_a_rule_that_no_glass_network_can_hold_gets_the_dense_one_and_a_notice(voten):
+def test_a_rule_that_no_readable_model_can_hold_gets_the_dense_one_and_a_notice(voten):
     frame = known_rule()
     frame["label"] += 4 * np.abs(frame.select_dtypes("number").drop(columns="label").sum(axis=1))
     frame.to_csv("rows.csv", index=False)
-    done = voten("train", "rows.csv", "--target", "label", *WORDS, "model.glass.concepts=2", "--json")
+    done = voten(
+        "train",
+        "rows.csv",
+        "--target",
+        "label",
+        *WORDS,
+        "--interactions",
+        2,
+        "model.distilling.student.steps=1500",
+        "--json",
+    )
     result = json.loads(done.out)
-    assert (result["glass"], result["network"]) == (False, "dense")
+    assert (result["readable"], result["network"]) == (False, "dense")
     assert "concepts" not in result
     assert 1.1 * result["valid"]["rmse"] < result["passed_over"]["glass"]["valid"]["rmse"]
     assert "So this is a dense network" in done.err
+    assert len(result["ladder"]) == 3
+
+    effects = voten.json("effects", "--format", "svg")
+    assert 0 < effects["explained"] == pytest.approx(1 - effects["unexplained"]) < 0.99
+    assert all(x["sentence"].startswith("On average") for x in effects["effects"] + effects["interactions"])
+    assert voten("effects").out.startswith("This model cannot be read in full.")
+    assert f"they explain {int(100 * effects['explained'])}%" in Path(effects["figure"]).read_text()
+    assert "cannot be read in full" in voten("paths").err.partition("\n")[0] + voten("relevance").err
 
 
 def test_a_gap_counts_only_beyond_the_margin_and_beyond_chance():
@@ -133,7 +149,7 @@ def test_many_classes_with_missing_values_repeat_exactly_on_any_number_of_thread
     finally:
         torch.set_num_threads(threads)
     assert results[0].facts["network"] == {"voten_glass": "glass", "voten_tuned": "dense"}[model]
-    torch.testing.assert_close(*(result.model.state_dict() for result in results), rtol=0, atol=0)
+    assert_same_model(*(result.model for result in results))
     test = results[0].own_data(data).splits["test"]
     assert data.encoding.objective.score("auc", results[0].model.logits(test.values), test.labels) > 0.9
 
@@ -145,7 +161,7 @@ def test_no_validation_or_test_row_teaches():
     }
     changed = replace(data, splits=others | {"train": data.splits["train"]})
     first, second = fit_model(data, config), fit_model(changed, config)
-    torch.testing.assert_close(first.model.state_dict(), second.model.state_dict(), rtol=0, atol=0)
+    assert_same_model(first.model, second.model)
     assert first.facts["teacher"] != second.facts["teacher"]
 
 
@@ -153,7 +169,7 @@ def test_no_validation_or_test_row_teaches():
 def test_a_resumed_run_repeats_no_finished_stage_and_ends_as_it_would_have(voten, monkeypatch, words):
     frame = known_rule(400)
     unbroken = trained(voten, frame, *words)
-    students, real_student = [], distillation.glass_student
+    students, real_student = [], distillation.learn_terms
 
     def killed_at_last(*arguments):
         students.append(arguments)
@@ -162,12 +178,12 @@ def test_a_resumed_run_repeats_no_finished_stage_and_ends_as_it_would_have(voten
         return real_student(*arguments)
 
     with monkeypatch.context() as patch:
-        patch.setattr(distillation, "glass_student", killed_at_last)
+        patch.setattr(distillation, "learn_terms", killed_at_last)
         voten("train", "rows.csv", "--target", "label", *WORDS, *words, "--out", "run", code=130)
     monkeypatch.delattr(teacher, "fit_bag")
     monkeypatch.delattr(teacher, "fit_boosters")
     assert voten.json("train", "--resume", "run")["valid"] == unbroken["valid"]
-    torch.testing.assert_close(*(open_run(x).network.state_dict() for x in ("run", unbroken["run"])), rtol=0, atol=0)
+    assert_same_model(*(open_run(x).model for x in ("run", unbroken["run"])))
 
 
 @pytest.mark.parametrize("model", ["model=voten_glass", "model.engine=table", "model=lightgbm", "model=tree"])
@@ -232,7 +248,7 @@ def test_a_setting_that_only_a_layered_network_has_selects_one(settings, network
     ("word", "message"),
     [
         ("model.glass.fan_in=1", "model.glass.fan_in"),
-        ("model.glass.thinning=[0.5,0.2]", "must start before it ends"),
+        ("model.glass.link=probit", "model.glass.link"),
         ("model.distilling.student.concept_knots=8", "must be odd"),
         ("model=voten model.networks=[glass]", "no settings for distilling"),
     ],
@@ -254,9 +270,16 @@ def test_made_up_rows_hold_only_values_of_their_columns_and_stay_near_their_sour
     values, sources = made_up_rows(training, replace(config.model.distilling.lessons, swap=swap))
     values, real = np.nan_to_num(values, nan=-9), np.nan_to_num(training.values, nan=-9)
     assert all(np.isin(values[:, column], real[:, column]).all() for column in range(4))
-    changed = (values != real[sources]).mean(0)
-    assert changed[2] == pytest.approx(swap / 2 * 0.75, abs=0.02)  # one of four levels
-    assert changed[3] == pytest.approx(swap / 2, abs=0.02)
+    assert (values != real[sources]).mean(0)[3] == pytest.approx(swap / 2, abs=0.02)
+
+
+def test_made_up_rows_keep_columns_together_that_go_together():
+    frame = known_rule(3000)[["a", "b", "label"]].assign(twin=lambda x: x.a + x.b / 20)
+    data, config = prepared(frame)
+    training = TrainingSet.of(data.splits["train"], data.encoding, 0, torch.device("cpu"))
+    values, sources = made_up_rows(training, config.model.distilling.lessons)
+    assert (values != training.values[sources]).mean() > 0.2
+    assert np.corrcoef(values[:, 0], values[:, 2])[0, 1] > 0.98  # cells from any row would give 0.67
 
 
 def test_an_error_in_one_job_stops_the_others():

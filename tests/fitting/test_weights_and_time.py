@@ -3,10 +3,10 @@
 import numpy as np
 import pandas as pd
 import pytest
-import torch
 
 from builders import QUICK, WORDS
 from voten import VotenClassifier, VotenRegressor, load
+from voten.additive.axes import Batch
 from voten.fitting import teacher
 from voten.fitting.evidence import standard_error
 
@@ -37,7 +37,7 @@ def test_the_scale_of_weights_changes_nothing_and_adds_no_rows():
     y = X[:, 0] + random.normal(size=150)
 
     def answers(weights):
-        model = VotenRegressor(settings=QUICK | {"model.distilling.student.steps": 300}).fit(X, y, weights)
+        model = VotenRegressor(settings=QUICK).fit(X, y, weights)
         assert sum(model.run_.manifest.rows.values()) == 150
         return np.c_[model.predict(X), model.predict_interval(X, 0.5)]
 
@@ -59,13 +59,11 @@ def test_votes_are_centred_on_the_weighted_rows():
     random = np.random.default_rng(0)
     x = random.uniform(0, 1, (600, 1))
     model = VotenRegressor(settings=QUICK).fit(x, 10 * x[:, 0], np.where(x[:, 0] > 0.8, 20.5, 1))
-    network, rows = model.run_.network, model.run_.sample["train"]
-    first, values = network.layers[0], torch.from_numpy(rows.values)
-    np.testing.assert_allclose(first.mean, np.average(first.votes(values), 0, rows.own_weights), atol=1e-4)
-    knots = first.basis.knots[first.basis.knots.isfinite()]
-    assert 0.7 < (knots > 0.8).float().mean() < 0.9  # five sixths of the weight lie there
-    means = model.run_.bands.layer(values)[:, 0]
-    assert np.average(means, weights=rows.own_weights) == pytest.approx(0, abs=0.05)
+    [curve], rows = model.run_.model.terms, model.run_.sample["train"]
+    votes = curve.votes(Batch.of(curve.features, rows.values))[:, 0]
+    assert np.average(votes, weights=rows.own_weights) == pytest.approx(0, abs=1e-4)
+    assert votes.mean() < -2
+    assert 0.6 < (np.array(curve.axes[0].knots) > 0.8).mean() < 0.9  # five sixths of the weight lie there
 
 
 def test_rows_that_share_their_luck_count_once():
@@ -85,7 +83,7 @@ def folds(monkeypatch):
 @pytest.mark.parametrize("split", ["groups", "group", "time"])
 def test_groups_and_times_reach_the_inner_folds_of_both_fits(folds, split):
     unit = np.random.default_rng(0).integers(40, size=400)
-    X, settings = pd.DataFrame({"x": unit}), QUICK | {"model.distilling.student.steps": 100}
+    X, settings = pd.DataFrame({"x": unit}), QUICK
     if split != "groups":
         X, settings = X.assign(by=unit), settings | {f"dataset.table.{split}": "by"}
     VotenRegressor(settings=settings, refit=True).fit(X, unit % 7, groups=unit if split == "groups" else None)
@@ -105,5 +103,5 @@ def test_a_date_teaches_what_lasts_and_not_each_days_luck(effect, kept):
     truth = 2 * X.a + lasting
     y = truth + random.normal(0, 3, days)[day] + random.normal(size=2500)
     model = VotenRegressor(settings=QUICK | {"dataset.table.time": "on"}).fit(X[:2000], y[:2000])
-    assert {f"on ({part})" for part in kept} <= set(model.run_.network.features)
+    assert {f"on ({part})" for part in kept} <= set(model.run_.encoding.names)
     assert np.sqrt(np.mean((model.predict(X[2000:]) - truth[2000:]) ** 2)) < 1.1  # a day's luck is 3

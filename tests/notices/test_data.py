@@ -194,6 +194,7 @@ def test_the_suites_tables_get_only_notices_that_are_true(voten):
             found |= {(entry["name"], x["kind"]): x["message"] for x in notices}
     # These two have columns of codes, which count as numbers or not by how the file stores them.
     assert {key for key in found if key not in [("ames_housing", "codes"), ("students_dropout", "codes")]} == {
+        ("compas", "many_levels"),  # its descriptions of the charge
         ("spambase", "repeated_rows"),
         ("wine_quality", "repeated_rows"),
         ("wine_quality", "count_as_classes"),

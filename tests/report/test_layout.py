@@ -3,7 +3,7 @@
 import pytest
 from selenium.webdriver import ActionChains, Keys
 
-from builders import frame_for, glass_run
+from builders import frame_for, terms_run, train_frame
 from voten.workflows.report import report
 
 NAMES = {
@@ -50,12 +50,22 @@ def long_names(tmp_path_factory):
     frame, folder = frame_for("multiclass"), tmp_path_factory.mktemp("long")
     frame["colour"] = frame.colour.replace("red", "Married, with a civilian spouse who lives in the same household")
     frame["label"] = frame.label.replace("=low", "Enrolled_but_has_not_finished_within_the_usual_time")
-    return report([glass_run(frame.rename(columns=NAMES), folder / "run")], folder / "report.html", rows=16).path
+    frame = frame.rename(columns=NAMES)
+    runs = {"layered": train_frame(frame, folder / "a", "model.hidden=[3]"), "terms": terms_run(frame, folder / "b")}
+    return {kind: report([run], folder / f"{kind}.html", rows=16).path for kind, run in runs.items()}
+
+
+@pytest.mark.parametrize("width", [1280, 390])
+def test_no_label_of_a_readable_model_overflows(page, long_names, width):
+    page.open(long_names["terms"], width).script("dispatchEvent(new Event('beforeprint'))")
+    assert len(page.texts(".interactions .card .sentence")) == 4
+    assert page.script(MISFITS) == []
+    assert page.script("return document.documentElement.scrollWidth") <= width
 
 
 @pytest.mark.parametrize("width", [1280, 390])
 def test_no_label_overflows_is_cut_or_repeats(page, long_names, width):
-    page.open(long_names, width)
+    page.open(long_names["layered"], width)
     for view in ("#paths", "#case"):
         page.find(f"{view} [name=thetaS]").send_keys(Keys.END)
         page.find(f"{view} [name=thetaR]").send_keys(Keys.HOME)
@@ -70,7 +80,7 @@ def test_no_label_overflows_is_cut_or_repeats(page, long_names, width):
 
 @pytest.mark.parametrize("width", [1280, 390])
 def test_the_result_of_each_action_is_in_sight(page, long_names, width):
-    page.open(long_names, width)
+    page.open(long_names["layered"], width)
     for box in ("#paths .column:first-child .node:last-child", "#case .column:first-child .node:first-child"):
         page.script("document.querySelector(arguments[0]).scrollIntoView({ block: 'center' })", box)
         page.find(box).click()

@@ -14,19 +14,18 @@ from scipy.special import expit, softmax
 from selenium.webdriver import Keys
 from torch import nn
 
-from builders import claims, frame_for, glass_run, loans, mixed_frame, random_rows, train_frame
+from builders import claims, frame_for, glass_run, loans, mixed_frame, random_rows, terms_run, train_frame
 from voten import VotenRegressor, import_mlp
 from voten.data.dataset import Rows
 from voten.runs.opening import open_run
 from voten.voting.explain.coverage import coverage
-from voten.voting.explain.explainer import choose_explainer
 from voten.voting.explain.single_sighted import single_sighted
 from voten.voting.explain.trace import Trace
 
 
 def make_run(kind):
-    if kind.startswith("glass "):
-        return glass_run(frame_for(kind.removeprefix("glass ")), Path("run"))
+    if " " in kind:
+        return {"glass": glass_run, "terms": terms_run}[kind.split()[0]](frame_for(kind.split()[1]), Path("run"))
     if kind == "mlp":
         torch.manual_seed(0)
         activations = [nn.GELU(), nn.GELU("tanh"), nn.ELU(0.5), nn.SiLU(), nn.Softplus(2), nn.Tanh(), nn.LeakyReLU(0.2)]
@@ -68,7 +67,7 @@ def assert_effects(page, run, subject):
 
 
 @pytest.mark.parametrize(
-    "kind", ["deep", "additive", "regression", "direct", "mlp", "glass binary", "glass multiclass"]
+    "kind", ["deep", "additive", "regression", "direct", "mlp", "glass binary", "terms binary", "terms multiclass"]
 )
 def test_predictions_effects_relevance_and_paths_are_pythons(page, mixed_run, mixed_report, kind):
     run = mixed_run if kind == "deep" else make_run(kind)
@@ -76,15 +75,17 @@ def test_predictions_effects_relevance_and_paths_are_pythons(page, mixed_run, mi
     if several := len(run.encoding.outputs) > 1:
         page.select("[name=class]").select_by_index(2)
     assert_effects(page, run, 2)
-    assert ("concept" in page.text("#behaviour")) == (kind != "additive")
+    assert ("concept" in page.text("#behaviour")) == (kind != "additive" and "terms" not in kind)
 
     rows = run.sample["test"].values[:5].copy()
     rows[1, 1] = rows[2, 0] = rows[2, 2] = np.nan
     rows[3, 2], rows[4, 0] = -1, 1e4 if kind in ("direct", "mlp") else np.inf
-    subjects, explainer = np.array([1] * 5 if kind == "regression" else [0, 1, 1, 0, 1]), choose_explainer(run)
-    expected, logits = explainer(rows, subjects), run.network.in_double().logits(rows)
-    assert explainer.rule == ("exact" if kind.startswith("glass") else "stable")
-    page.script("Object.assign(voten.decision.explorer, { thetaS: 0.7, thetaR: 0.2 })")
+    subjects, explainer = np.array([1] * 5 if kind == "regression" else [0, 1, 1, 0, 1]), run.explainer()
+    expected, logits = explainer(rows, subjects), run.in_double.logits(rows)
+    readable = " " in kind
+    assert explainer.rule == ("exact" if readable else "stable")
+    if not readable:
+        page.script("Object.assign(voten.decision.explorer, { thetaS: 0.7, thetaR: 0.2 })")
     for number, row in enumerate(rows):
         page.script("voten.decision.subject = arguments[0]", int(subjects[number]))
         page.load(row)
@@ -92,10 +93,11 @@ def test_predictions_effects_relevance_and_paths_are_pythons(page, mixed_run, mi
         assert shown["outputs"] == pytest.approx(logits[number].tolist(), rel=1e-9)
         if run.encoding.classes:
             assert shown["chances"] == pytest.approx(run.encoding.objective.link(logits)[number].tolist())
-        values = pytest.approx(expected.values[number].tolist(), rel=1e-5, abs=1e-4 if run.glass else 1e-6)
+        values = pytest.approx(expected.values[number].tolist(), rel=1e-5, abs=1e-4 if readable else 1e-6)
         assert shown["relevance"]["values"] == values
         assert shown["relevance"]["base"] == pytest.approx(float(expected.base[number]), abs=1e-6)
-        assert_paths(page, "decision.explorer", run, row, int(subjects[number]) if several else 0, 0.7, 0.2)
+        if not readable:
+            assert_paths(page, "decision.explorer", run, row, int(subjects[number]) if several else 0, 0.7, 0.2)
 
 
 def test_bands_interactions_and_the_global_relevance_are_the_commands(page, credit_model, credit_report):
@@ -109,16 +111,15 @@ def test_bands_interactions_and_the_global_relevance_are_the_commands(page, cred
     assert "constrained: never rises" in page.card("income").text
     assert "constrained" not in page.card("age").text
 
-    strongest, [drawn, *_] = found.interactions[0], page.script("return voten.effects.interactions")
-    places = [np.isin(x, side["numbers"]) for x, side in zip(strongest.points, drawn["sides"], strict=True)]
-    assert [(len(x), x.sum(), x[0], x[-1]) for x in places] == [(48, 24, True, True)] * 2
-    near = strongest.supported & np.outer(*places)
-    points = 100 * (expit(found.base + strongest.slices[0].values[near]) - expit(found.base))
+    strongest = found.interactions[0]
+    assert page.text(".interactions .card:first-child .sentence") == strongest.sentence
+    assert found.effects[0].sentence in page.card(found.effects[0].curve.node).text
+    points = 100 * (expit(found.base + strongest.slices[0].values[strongest.supported]) - expit(found.base))
     keys = [float(x.replace("−", "-")) for x in page.texts(".interactions .card:first-child .legend > span")[:3]]
     assert keys == pytest.approx([points.min(), 0, points.max()], rel=0.05)
 
     rows = run.sample["train"].spread(2000).values
-    sizes = np.abs(choose_explainer(run)(rows, np.ones(len(rows), int)).values).mean(0)
+    sizes = np.abs(run.explainer()(rows, np.ones(len(rows), int)).values).mean(0)
     shown = dict(
         zip(page.texts(".relevance .bar > :first-child"), page.texts(".relevance .bar > :last-child"), strict=True)
     )
@@ -173,7 +174,7 @@ def test_firefox_draws_the_page_and_computes_the_same(program, credit_model, cre
     row = credit_model.run_.encoding.encode(applicant)[0].tolist()
     script = f"""Object.assign(voten.decision, {{ values: {row} }}).draw();
         JSON.stringify([voten.decision.shown.chances[1], document.querySelectorAll("section").length,
-          document.querySelectorAll(".edge").length, document.documentElement.scrollWidth <= innerWidth])"""
+          document.querySelectorAll(".curve").length, document.documentElement.scrollWidth <= innerWidth])"""
     words = [program("firefox-esr", "firefox"), "--headless", "--profile", tmp_path, "--remote-debugging-port", "0"]
     with subprocess.Popen(words, stderr=subprocess.PIPE, text=True, env={"HOME": str(tmp_path)}) as firefox:
         try:  # Debian has no geckodriver, so this speaks WebDriver BiDi itself

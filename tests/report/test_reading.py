@@ -113,7 +113,7 @@ def test_a_vote_is_shown_by_its_direction_on_the_outcome(page, people_run):
         second.table.values.data = second.table.values.view(3, -1, 1).flip(1).flatten(0, 1)
         rows = run.sample["test"].values
         assert np.allclose(turned.logits(rows), run.model.logits(rows), atol=1e-4)
-        run = replace(run, network=turned, histograms=histograms(turned, run.sample["train"].values))
+        run = replace(run, model=turned, histograms=histograms(turned, run.sample["train"].values))
     assert sorted(seen) == [False, True]
 
 

@@ -21,7 +21,6 @@ from voten.cli.main import main
 from voten.progress import SILENT
 from voten.runs.opening import open_run
 from voten.runs.rows import with_rows
-from voten.scorer.background import pooled_shifts
 
 
 def people(rows=500):
@@ -113,7 +112,7 @@ def test_a_pickle_holds_no_person_and_explains_as_the_estimator_does(estimator):
         pd.testing.assert_frame_equal(opened.relevance(X).values, estimator.relevance(X).values)
         pd.testing.assert_frame_equal(opened.effects(), estimator.effects())
         pd.testing.assert_frame_equal(opened.interactions(), estimator.interactions())
-        pd.testing.assert_frame_equal(opened.paths().drop(columns="note"), estimator.paths().drop(columns="note"))
+        pd.testing.assert_frame_equal(opened.paths(), estimator.paths())
         np.testing.assert_array_equal(opened.feature_importances_, estimator.feature_importances_)
         np.testing.assert_array_equal(opened.predict_interval(X), estimator.predict_interval(X))
     assert opened.plot_paths().axes
@@ -147,13 +146,13 @@ def test_a_moved_run_predicts_explains_and_draws_as_it_did(voten, trained, kind)
 
 @pytest.mark.parametrize("command", ["relevance", "concepts", "single-sighted", "evaluate", "prune"])
 def test_a_command_that_needs_rows_asks_for_them_and_knows_the_table_again(voten, trained, command):
-    gone = moved(trained / "glass")
+    gone = moved(trained / ("layered" if command == "concepts" else "glass"))
     assert "--input" in voten.refuses(command, gone)
     assert "stand in" not in voten(command, gone, "--input", trained / "people.csv").err
 
 
 def test_a_changed_table_is_not_taken_for_the_runs_own(voten, trained):
-    gone = moved(trained / "glass")
+    gone = moved(trained / "layered")
     people()[:-1].to_csv("changed.csv", index=False)
     assert "499 rows stand in" in voten("concepts", gone, "--input", "changed.csv").err
     config = Path(gone, "config.yaml")
@@ -163,7 +162,7 @@ def test_a_changed_table_is_not_taken_for_the_runs_own(voten, trained):
 
 def test_saved_shapley_values_are_those_against_the_weighted_training_rows(trained):
     run = with_rows(open_run(trained / "glass"), SILENT)
-    assert run.summaries.background.shifts
+    assert run.model.interactions
     rows, network, names = run.sample["train"], run.in_double, run.encoding.names
     weights, case = rows.own_weights, run.encoding.features
     row = {"job": "pilot", "salary": 654_321, "age": 33}
@@ -184,13 +183,6 @@ def test_saved_shapley_values_are_those_against_the_weighted_training_rows(train
     ours = load(trained / "glass").relevance(pd.DataFrame([row])).values[names].iloc[0]
     np.testing.assert_allclose(ours, expected, atol=5e-5 * spread)
     assert run.effects().base[0] == pytest.approx(found["base"])
-
-
-def test_no_saved_group_of_the_background_has_too_few_rows():
-    votes = np.random.default_rng(0).standard_cauchy((200, 2))
-    for column, (means, shares) in zip(votes.T, pooled_shifts(votes, None, 3).transpose(0, 2, 1), strict=True):
-        assert (shares[shares > 0] * 200).round().min() == 3
-        assert means @ shares == pytest.approx(column.mean(), rel=1e-5)
 
 
 def test_a_run_on_a_users_images_holds_none_of_them(voten):

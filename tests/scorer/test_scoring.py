@@ -29,7 +29,7 @@ def one_by_one(scorer, frame, **options):
     return [scorer.predict(row, **options) for row in frame.to_dict("records")]
 
 
-@pytest.mark.parametrize("name", ["binary", "multiclass glass", "quantity", "counts", "binary pruned"])
+@pytest.mark.parametrize("name", ["binary", "multiclass glass", "quantity", "counts terms", "binary pruned"])
 def test_it_predicts_what_the_command_writes(awkward, name):
     rows, scorer = new_rows(), load(awkward(name))
     expected = predicted(awkward(name), rows)

@@ -92,7 +92,7 @@ def test_fine_tuning_takes_the_runs_own_device(monkeypatch, mixed_run):
 
 
 def test_fine_tuning_a_glass_network_needs_no_double_precision(device):
-    run = glass_run(mixed_frame(200), Path("run"))
+    run = glass_run(mixed_frame(200), Path("run")).as_layered()
     config = replace(run.config, train=replace(run.config.train, epochs=1))
     with device:
         tuned = layered.finetune(run.network, run.encoding, run.sample, config, Fitting())

@@ -140,9 +140,7 @@ def test_every_kind_of_network_learns(settings, device):
 def test_test_rows_have_no_influence_on_the_model():
     data, config = frame_config(mixed_frame(), "train.epochs=2")
     blind = replace(data, splits={name: data.splits[name] for name in ("train", "valid")})
-    torch.testing.assert_close(
-        fit_model(data, config).model.state_dict(), fit_model(blind, config).model.state_dict()
-    )
+    torch.testing.assert_close(fit_model(data, config).model.state_dict(), fit_model(blind, config).model.state_dict())
 
 
 def test_a_seed_repeats_a_run_exactly(voten):

@@ -10,10 +10,11 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from builders import LEVELS, TASKS, frame_for, glass_run, random_glass, random_rows
+from builders import LEVELS, TASKS, frame_for, glass_run, random_glass, random_rows, terms_run
 from random_models import FEATURES, encoding_for
 from voten.additive.measuring import with_background
 from voten.additive.model import across_classes
+from voten.explaining.attribution import Rule
 from voten.runs.networks import as_additive
 from voten.runs.opening import open_run
 from voten.voting.explain.paths import decision_paths
@@ -87,10 +88,11 @@ def test_no_command_shows_the_node_that_gathers_direct_votes(voten, task):
         assert "direct" not in Path(voten.json(command, "run")["output"]).read_text()
 
 
+@pytest.mark.parametrize("make", [glass_run, terms_run])
 @pytest.mark.parametrize("task", TASKS)
 @pytest.mark.parametrize("how", [["--finetune", "--cycles", 1], ["--absent", "average"]], ids=lambda words: words[0])
-def test_a_pruned_glass_network_is_still_one(voten, task, how):
-    parent = glass_run(frame_for(task), Path("run"))
+def test_a_pruned_readable_model_is_still_one(voten, task, how, make):
+    parent = make(frame_for(task), Path("run"))
     done = voten.json("prune", "run", "--keep", 0.8, *how)
     run, cuts = open_run(done["run"]), pd.read_csv(done["output"])
     assert run.manifest.readable
@@ -111,3 +113,25 @@ def test_a_glass_network_and_its_additive_form_are_one_function(outputs, seed, k
     again = as_network(model, encoding.classes)
     np.testing.assert_allclose(*(across_classes(x.logits(odd)) for x in (again, network)), atol=1e-4)
     assert again.channels == network.channels
+
+
+@pytest.mark.parametrize("task", TASKS)
+def test_pairs_and_formulas_are_voters_of_the_same_function_and_come_back_whole(task):
+    run = terms_run(frame_for(task), Path("run"))
+    layered, rows = run.as_layered(), run.sample["test"].values
+    expected = across_classes(run.model.logits(rows))
+    np.testing.assert_allclose(across_classes(layered.network.logits(layered.inputs(rows))), expected, atol=1e-5)
+    back = run.model_like(layered.network)
+    assert [term.name for term in back.terms] == [term.name for term in run.model.terms]
+    np.testing.assert_allclose(across_classes(back.logits(rows)), expected, atol=1e-5)
+    found = run.explainer(Rule("stable"))(rows, np.ones(len(rows), int))
+    np.testing.assert_allclose(found.base + found.values.sum(1), expected[:, min(1, expected.shape[1] - 1)], atol=1e-5)
+
+
+def test_a_rows_path_shows_an_interaction_with_its_columns_values(voten):
+    run = terms_run(frame := frame_for("binary"), Path("run"))
+    frame[:1].assign(**{"size [/cm]": 171.5}, colour="red").to_csv("row.csv")
+    table = pd.read_csv(voten.json("paths", "run", "--input", "row.csv", "--theta-s", 1, "--theta-r", 0)["output"])
+    assert set(table["from"]) == {term.name for term in run.model.terms}
+    assert table.set_index("from").note["size [/cm] × colour"] == "171.5, red"
+    assert "voten effects" in voten.refuses("functions", "run", "--from", "size [/cm] × colour")

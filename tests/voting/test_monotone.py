@@ -114,10 +114,10 @@ def test_a_saved_run_is_proved_again_and_a_flag_can_be_constrained(voten):
 @pytest.mark.parametrize(
     ("words", "message"),
     [
-        ("--increasing debt model=voten_tuned", "Only a glass network"),
-        ("--increasing debt model=lightgbm", "Only a glass network"),
+        ("--increasing debt model=voten_tuned", "Only the readable model"),
+        ("--increasing debt model=lightgbm", "Only the readable model"),
         ("--increasing debt model.hidden=[3]", "is a layered network"),
-        ("--increasing debt model.networks=[glass,dense]", "Only a glass network"),
+        ("--increasing debt model.networks=[glass,dense]", "Only the readable model"),
         ("--increasing debt --decreasing debt", "both increasing and decreasing"),
         ("--increasing region", "'region' is taken as: categorical"),
         ("--increasing debt --ignore debt", "taken as: left out"),

@@ -10,6 +10,7 @@ from voten.config.distilling import GlassConfig
 from voten.fitting.terms.candidates import COARSE, FINE, Axes, Candidate, Screen, Sketch, columns_of
 from voten.fitting.terms.losses import Loss
 from voten.fitting.terms.monotone import held
+from voten.fitting.terms.sample import RealRows
 from voten.fitting.terms.smoothing import default_part, held_out_gain, resmoothed, smoothed
 from voten.fitting.terms.solving import Block, Fit, Part
 from voten.fitting.terms.spaces import Space
@@ -27,9 +28,8 @@ MUCH = 0.05  # of the loss. After such a gain, all curves have less noise to fea
 DETAILED = 18  # effective parameters, from which a pair tries finer knots
 
 
-def guessing(axes: Axes, loss: Loss) -> Fit:
-    rows, space = axes.rows, Space((), axes.rows)
-    guess = loss.guess(rows.targets, rows.weights)
+def guessing(rows: RealRows, loss: Loss) -> Fit:
+    space, guess = Space((), rows), loss.guess(rows.targets, rows.weights)
     scales = np.sqrt(FREE / (rows.weights @ loss.curvatures(np.tile(guess, (len(rows), 1)), rows.targets)))
     blocks = (
         Block(np.array([[scale]]), np.array([own / scale]), np.array([FREE]), 0.0)
@@ -53,7 +53,7 @@ class Search:
         self, axes: Axes, loss: Loss, teacher: Teacher, directions: Mapping[str, int], config: GlassConfig
     ) -> None:
         self.axes, self.teacher, self.directions, self.config = axes, teacher, directions, config
-        self.guess = guessing(axes, loss)
+        self.guess = guessing(axes.rows, loss)
         self.fits = [with_curves(self.guess, axes)]  # with no interactions, with one, and so on
         self.taken: list[Candidate] = []
         self.worths: dict[Candidate, float] = {}  # at their last trial
@@ -123,8 +123,7 @@ class Search:
         if (gain := held_out_gain(fit, part)) <= least:
             return None
         larger = fit.with_parts([*fit.parts, part]).solved()
-        # A teacher has under half of what is mere luck, so a term that is no more than that moves away from it.
-        if part.evidence < math.log(rivals) + SURE and self.teacher.total(larger) >= self.teacher.total(fit):
+        if part.evidence < math.log(rivals) + SURE and not self.teacher.seconds(fit, larger):
             return None
         columns = set(self.axes.features if gain > MUCH * left else part.space.features)
         curves = [x for x in larger.parts[1 : 1 + len(self.axes.features)] if x.space.features[0] in columns]
@@ -136,7 +135,7 @@ class Search:
 
 
 def needed_features(fit: Fit, doubtful: Collection[str], price: float) -> set[str]:
-    """Those of the interactions, and those that gain on held-out rows.
+    """Those of the interactions, and those that gain the share `price` of the loss on held-out rows.
 
     One that is `doubtful` also needs more evidence than chance gives to the best of so many.
     """

@@ -5,26 +5,25 @@ from dataclasses import replace
 
 import numpy as np
 
-from voten.additive.axes import Array, name_of
+from voten.additive.axes import Array, Batch, name_of
+from voten.additive.constraints import mended
 from voten.additive.effects import REACH
 from voten.additive.terms import Sum, Term
-from voten.fitting.terms.monotone import mended
-from voten.fitting.terms.smoothing import default_part
+from voten.fitting.terms.smoothing import widened
 from voten.fitting.terms.solving import Fit, Part
 from voten.fitting.terms.spaces import Space
 
 
 def as_sum(fit: Fit, directions: Mapping[str, int]) -> Sum:
-    """Its intercept balances the real rows."""
-    tables = {part.space: _filled(part.space, part.table) for part in fit.parts[1:]}
-    for space in tables:
-        if len(space.features) == 1 and (direction := directions.get(feature := space.features[0])):
-            terms = [(other.axes, table) for other, table in tables.items() if feature in other.features]
-            tables[space] = tables[space] + space.purified(mended(space.axes[0], terms, direction))
-    [intercept] = fit.parts[0].table
-    logits = intercept + sum(space.design @ table for space, table in tables.items())
-    intercept = intercept + fit.loss.shift(logits, fit.rows.targets, fit.rows.weights)
-    return Sum(intercept, tuple(Term(name_of(x.axes), x.axes, _shaped(x, table)) for x, table in tables.items()))
+    """Its tables fit single precision, as the exports hold them, and its intercept balances the real rows."""
+    terms = [
+        Term(name_of(space.axes), space.axes, _shaped(space, _filled(space, part.table)).astype(np.float32))
+        for part in fit.parts[1:]
+        for space in [part.space]
+    ]
+    total, rows = Sum(fit.parts[0].table[0], tuple(mended(terms, directions))), fit.rows
+    shift = fit.loss.shift(total.total(Batch(rows.columns, len(rows))), rows.targets, rows.weights)
+    return replace(total, intercept=total.intercept + shift)
 
 
 def _shaped(space: Space, table: Array) -> Array:
@@ -43,7 +42,8 @@ def _filled(space: Space, table: Array) -> Array:
 
 def with_bands(total: Sum, fit: Fit) -> Sum:
     """From the posterior on the real rows. Curves and formulas can stand in for each other, and pure pairs cannot."""
-    parts = [fit.parts[0], *(_widened(fit, part) for part in fit.parts[1:])]
+    # The priors were chosen on the same rows. One that found a term straight or flat does not know that it is.
+    parts = [fit.parts[0], *(part if part.space.is_fine else widened(fit, part) for part in fit.parts[1:])]
     groups = [[x for x in parts if len(x.space.axes) < 2], *([x] for x in parts if len(x.space.axes) == 2)]
     variances: dict[Part, list[Array]] = {part: [] for part in parts}
     for output in range(outputs := len(total.intercept)):
@@ -58,12 +58,3 @@ def with_bands(total: Sum, fit: Fit) -> Sum:
     )  # an effect is less the classes' mean
     bands = (_shaped(x.space, REACH * np.sqrt(np.column_stack(variances[x]).clip(0) @ across)) for x in parts[1:])
     return Sum(total.intercept, tuple(replace(x, band=band) for x, band in zip(total.terms, bands, strict=True)))
-
-
-def _widened(fit: Fit, part: Part) -> Part:
-    """The prior was chosen on the same rows. One that found a term straight or flat does not know that it is."""
-    if part.space.is_fine:
-        return part
-    pairs = zip(part.blocks, default_part(fit, part.space).blocks, strict=True)
-    bases = [(block, np.hstack([block.basis, rough.basis])) for block, rough in pairs]
-    return replace(part, blocks=tuple(replace(x, basis=y, coefficients=np.zeros(y.shape[1])) for x, y in bases))

@@ -1,6 +1,5 @@
 """The whole recipe. The real rows choose the link, the terms and their priors. A teacher helps to fill the tables."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -20,8 +19,8 @@ from voten.fitting.terms.losses import CrossEntropy, Deviance, Huber, Loss, Pinb
 from voten.fitting.terms.monotone import held
 from voten.fitting.terms.sample import real_rows, taught_rows
 from voten.fitting.terms.smoothing import resmoothed
-from voten.fitting.terms.solving import STEPS, Fit
-from voten.fitting.terms.teaching import Teacher, blended, own_share
+from voten.fitting.terms.solving import STEPS
+from voten.fitting.terms.teaching import Teacher
 from voten.fitting.training_set import TrainingSet
 from voten.objectives import robust_spread
 from voten.progress import SILENT, Progress
@@ -29,7 +28,7 @@ from voten.progress import SILENT, Progress
 TASK = "Learning the terms"
 LINK_TRIAL = 1  # interactions, with which two links are compared
 LOG_GAIN = 0.01  # of the loss: what a log link must gain, as amounts are easier to read than factors
-RUNG_STEPS = 6
+RUNG_STEPS = 6  # of the solver, for a model that is only scored
 
 
 def learn_terms(
@@ -40,10 +39,11 @@ def learn_terms(
     The ladder has the model with no interactions, with one, and so on. The last is the one to keep, and has bands.
     """
     encoding, real, most = training.encoding, real_rows(training, folds), config.concepts
+    doubtful = np.array(encoding.names)[~answers.useful].tolist()
     with threadpool_limits(1):  # the matrices are small, and their sums then do not depend on the machine's cores
         progress.update(TASK, 0, most + 2, "curves")
         axes, directions = Axes(encoding, real, config.knots), encoding.directions
-        teacher = Teacher(taught_rows(training, answers), real.weights.sum())
+        teacher = Teacher(taught_rows(training, answers), real.weights.sum(), doubtful)
         searches = [Search(axes, loss, teacher, directions, config) for loss in _losses(encoding, axes, config.link)]
         for search in searches:
             search.extend(min(most, LINK_TRIAL))
@@ -55,10 +55,9 @@ def learn_terms(
         progress.update(TASK, most + 1, most + 2, "tables")
         *rungs, last = search.fits
         last = resmoothed(last, last.parts[1:])
-        doubtful = encoding.names if answers.useful is None else np.array(encoding.names)[~answers.useful].tolist()
         needed = needed_features(last, doubtful, config.feature_price)
         fits = [x.with_parts([y for y in x.parts if needed.issuperset(y.space.features)]) for x in (*rungs, last)]
-        fits = [held(fit, directions) for fit in _taught(fits, teacher)]
+        fits = [held(fit, directions) for fit in teacher.taught(fits, [RUNG_STEPS] * len(rungs) + [STEPS])]
         *ladder, model = (as_sum(fit, directions) for fit in fits)
         model = with_bands(model, fits[-1])
         progress.update(TASK, most + 2, most + 2)
@@ -74,7 +73,7 @@ def _losses(encoding: Encoding, axes: Axes, link: str) -> list[Loss]:
         return [Deviance(encoding.loss_shape)]
     loss: Huber | Pinball = Huber(delta=encoding.loss_shape) if encoding.loss == "huber" else Huber()
     if encoding.loss == "quantile":
-        plain = with_curves(guessing(axes, loss), axes)
+        plain = with_curves(guessing(rows, loss), axes)
         spread = robust_spread((rows.targets - plain.logits)[:, 0], rows.own_weights)
         loss = Pinball(level=encoding.loss_shape, width=spread * len(rows) ** -0.25)
     positive = rows.targets.min() > 0 or (rows.targets.min() == 0 < rows.targets.max() and not encoding.loss)
@@ -85,12 +84,3 @@ def _losses(encoding: Encoding, axes: Axes, link: str) -> list[Loss]:
             )
         return [loss]
     return [replace(loss, logged=x == "log") for x in ("identity", "log") if link in (x, "auto")]
-
-
-def _taught(fits: Sequence[Fit], teacher: Teacher) -> list[Fit]:
-    """Only the last is solved in full."""
-    steps = [RUNG_STEPS] * (len(fits) - 1) + [STEPS]
-    own = [fit.solved(count) for fit, count in zip(fits, steps, strict=True)]
-    pairs = [(fit, teacher.imitated(fit, count)) for fit, count in zip(own, steps, strict=True)]
-    share = own_share(*pairs[-1])
-    return [blended(*pair, share) for pair in pairs]

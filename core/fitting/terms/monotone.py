@@ -10,7 +10,9 @@ from scipy.linalg import solve_triangular
 from scipy.optimize import nnls
 
 from voten.additive.axes import Array, Axis, Batch, hat_weights
+from voten.fitting.terms.smoothing import widened
 from voten.fitting.terms.solving import Fit
+from voten.fitting.terms.spaces import FAMILIES
 
 ROUNDS = 30
 
@@ -23,6 +25,9 @@ def held(fit: Fit, directions: Mapping[str, int]) -> Fit:
     directions = {name: way for name, way in directions.items() if any(name in x.space.features for x in fit.parts)}
     if not directions:
         return fit
+    for family in range(-len(FAMILIES), 0):  # a prior that suited the rows may have no table that also goes one way
+        bound = [x for x in fit.parts if directions.keys() & set(x.space.features)]
+        fit = fit.with_parts([widened(fit, x, family) if x in bound else x for x in fit.parts])
     start = coefficients = fit.coefficients
     root, conditions = np.linalg.cholesky(fit.precision(fit.parts, 0)), np.zeros((0, len(start)))
     steps = [list(_steps_by_coefficient(fit, name, way)) for name, way in directions.items()]
@@ -66,9 +71,3 @@ def _worst_steps(steps: list[tuple[slice, Array]], coefficients: Array) -> Array
     for own, by_line in steps:
         worst[:, own] = by_line[gaps, (by_line @ coefficients[own]).argmin(1)]
     return worst
-
-
-def mended(curve: Axis, terms: Sequence[tuple[Sequence[Axis], Array]], direction: int) -> Array:
-    """`[slot, 1]`: what the curve lacks, for an exact proof. `terms` are all with its feature: axes and flat tables."""
-    worst = sum((direction * _steps(axes, table, curve)).min(1) for axes, table in terms)
-    return direction * np.vstack([np.zeros((curve.first + 1, 1)), np.maximum(-worst, 0).cumsum(0)])

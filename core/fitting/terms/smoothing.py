@@ -89,8 +89,8 @@ def smoothed(fit: Fit, space: Space, part: Part | None = None) -> Part:
     blocks, evidence, prices = [], 0.0, _jump_prices(fit, space)
     for output in range(outputs := len(fit.scores)):
         local = likelihood(fit, space, output, part and part.blocks[output].table)
-        jumps = _Jumps(local, space.jumps, prices)
-        found = [_best_prior(local, waves, jumps, price) for waves, price in space.families]
+        jumps = Jumps(local, space.jumps, prices)
+        found = [best_prior(local, waves, jumps, price) for waves, price in space.families]
         _, basis, own = max(found, key=lambda x: x[0])
         blocks.append(_block(local, basis))
         evidence += np.logaddexp(0, own) - np.log(2)  # a real term need not matter to every class
@@ -102,16 +102,30 @@ def overlap(outputs: int) -> float:
     return 1 - 1 / outputs if outputs > 1 else 1.0
 
 
-def default_part(fit: Fit, space: Space) -> Part:
-    """The term with a rough prior of middling size, and no votes yet."""
+def default_part(fit: Fit, space: Space, family: int = -1) -> Part:
+    """The term with a prior of middling size, and no votes yet. By default it is of the roughest family."""
     blocks = []
     for curvatures in fit.curvatures:
-        waves = space.families[-1][0]
+        waves = space.families[max(family, -len(space.families))][0]
         strengths, turn = np.linalg.eigh(waves.T @ (space.design.T @ _scaled(space.design, curvatures) @ waves))
         scale = (3 + len(fit.rows) / ROWS_PER_STRENGTH) / top if (top := strengths.max(initial=0)) > 0 else 0.0
         kept = scale * strengths > FAINTEST
         blocks.append(Block(waves @ turn[:, kept] * scale**0.5, np.zeros(kept.sum()), scale * strengths[kept], 0.0))
     return Part(space, tuple(blocks))
+
+
+def widened(fit: Fit, part: Part, family: int = -1, size: float = 1.0) -> Part:
+    """The same votes, under a prior that also allows so much of `default_part`'s."""
+    blocks = (
+        Block(
+            np.hstack([own.basis, size * further.basis]),
+            np.append(own.coefficients, further.coefficients),
+            np.append(own.curvatures, size**2 * further.curvatures),
+            own.noise,
+        )
+        for own, further in zip(part.blocks, default_part(fit, part.space, family).blocks, strict=True)
+    )
+    return Part(part.space, tuple(blocks), part.evidence)
 
 
 def _jump_prices(fit: Fit, space: Space) -> Array:
@@ -128,7 +142,7 @@ def _jump_prices(fit: Fit, space: Space) -> Array:
     return np.asarray(JUMP_PRICE - np.log(reduce(np.kron, chances)))
 
 
-class _Jumps:
+class Jumps:
     def __init__(self, local: Likelihood, tables: Array, prices: Array) -> None:
         self.tables, self.prices, self.informed = tables, prices, local.informed(tables)
         self.information = np.einsum("sj,sj->j", tables, self.informed)
@@ -138,7 +152,7 @@ class _Jumps:
         self.doubts = np.maximum(1, seen / np.maximum(expected, 1e-300))
 
 
-def _best_prior(local: Likelihood, waves: Array, jumps: _Jumps, price: float) -> tuple[float, Array, float]:
+def best_prior(local: Likelihood, waves: Array, jumps: Jumps, price: float) -> tuple[float, Array, float]:
     """The greatest log evidence, the root of that prior's covariance, and the log of the Bayes factor.
 
     Jumps join one by one while they gain their price. All strengths of the waves are followed at once.

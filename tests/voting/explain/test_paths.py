@@ -11,6 +11,7 @@ from voten.voting.explain.paths import Channel, decision_paths, local_influence,
 from voten.voting.explain.relevance import global_influence
 from voten.voting.explain.trace import Edge
 from voten.voting.prune.compaction import live_channels
+from voten.voting.statistics import histograms
 
 
 def test_global_paths_by_hand_keep_the_voters_of_both_important_concepts():
@@ -46,7 +47,7 @@ def test_the_influences_on_a_node_add_up_to_one(kind):
 
 
 def test_trends_follow_the_weights_signs():
-    found = trends(hand_network(), torch.randn(20, 3).double())
+    found = trends(network := hand_network(), histograms(network, torch.randn(20, 3).double().numpy()))
     torch.testing.assert_close(found[0], torch.tensor([[1, 0], [1, -1], [0, 1]]).double())
 
 

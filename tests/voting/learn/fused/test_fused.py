@@ -1,4 +1,4 @@
-"""The fused step against autograd, and what thinning and freezing do to a learner. All rows are synthetic."""
+"""The fused step against autograd, and what arranging and freezing do to a learner. All rows are synthetic."""
 
 from dataclasses import replace
 
@@ -13,18 +13,11 @@ from voten.config.composer import compose_config
 from voten.fitting.bag import member_hyperparameters
 from voten.voting.knots import FeatureKnots
 from voten.voting.learn.fused import kernels, reference
+from voten.voting.learn.fused.arranging import arranged
 from voten.voting.learn.fused.curves import feature_curves
 from voten.voting.learn.fused.freezing import freeze
 from voten.voting.learn.fused.kernels import AVERAGE, VALUE, Draws, Updates, Weights
 from voten.voting.learn.fused.learner import Learner
-from voten.voting.learn.fused.thinning import (
-    Activations,
-    arranged,
-    merged,
-    without_channels,
-    without_concepts,
-    without_features,
-)
 from voten.voting.learn.links import (
     HUBER,
     IDENTITY,
@@ -165,54 +158,13 @@ def test_the_frozen_network_is_the_learners_function_even_at_the_extremes(link, 
     np.testing.assert_allclose(ours, theirs, rtol=1e-4, atol=1e-3)
 
 
-def test_a_feature_that_nothing_hears_is_not_in_the_frozen_network():
-    learner, basis, examples = made(SOFTMAX, 2, 0)
-    second = np.arange(4) == 1
-    learner = without_features(
-        without_channels(Activations.of(learner, examples), learner.inputs & second[:, None]), second
-    )
-    learner.train(examples, np.arange(ROWS).reshape(5, -1), np.ones(5))
-    first, last = freeze(learner, basis, list("abcd"), output_names(list("xyz"), 3)).layers
-    assert (first.voters, first.targets) == (list("acd"), ["direct:x", "direct:y", "direct:z", "L1H1", "L1H2"])
-    assert last.live.sum(1).tolist() == [1, 1, 1, 3, 3]
-
-
 @given(links, seeds)
-def test_the_direct_votes_take_over_all_that_a_straight_concept_did(link, seed):
-    learner, _, examples = made(link, 3, seed)
-    learner.weights.concepts[:, :, 1:, 1] = 0
-    activations, before = Activations.of(learner, examples), learner.snapshot().logits(examples.placed)
-    assert activations.concept_costs().argmin() == 1
-    np.testing.assert_allclose(activations.channel_costs()[:, 1], 0, atol=1e-8)
-    for smaller in (
-        without_concepts(activations, np.array([False, True, False])),
-        without_channels(activations, np.outer([True, False, True, False], [False, True, False])),
-    ):
-        assert smaller.inputs.sum() < learner.inputs.sum()
-        np.testing.assert_allclose(smaller.snapshot().logits(examples.placed), before, atol=1e-3)
-
-
-@pytest.mark.parametrize("sign", [1, -1])
-def test_twins_become_one_concept_that_says_what_both_did(sign):
-    learner, _, examples = made(SOFTMAX, 3, 1)
-    assert Activations.of(learner, examples).twins(0.99) is None
-    for state in (learner.weights.features, learner.weights.constants):
-        state[..., 5] = sign * state[..., 3]
-    activations, before = Activations.of(learner, examples), learner.snapshot().logits(examples.placed)
-    assert sorted(activations.twins(0.99)) == [0, 2]
-
-    def change(smaller):
-        return np.abs(smaller.snapshot().logits(examples.placed) - before).mean()
-
-    stays, goes = activations.twins(0.99)
-    assert merged(activations, stays, goes).concepts == 2
-    assert change(merged(activations, stays, goes)) < 0.15 * change(without_concepts(activations, np.arange(3) == goes))
-
-
-@given(links, seeds)
-def test_arranging_keeps_the_function_and_lets_every_concept_rise(link, seed):
+def test_arranging_keeps_the_function_lets_every_concept_rise_and_puts_a_straight_one_last(link, seed):
     learner, _, examples = made(link, 5, seed)
-    after = Activations.of(arranged(Activations.of(learner, examples)), examples)
-    np.testing.assert_allclose(*(x.snapshot().logits(examples.placed) for x in (after.learner, learner)), atol=1e-4)
-    assert (after.line.max(0) >= -after.line.min(0)).all()
-    assert (np.diff(after.concept_costs()) <= 1e-6).all()
+    learner.weights.concepts[:, :, 1:, 1] = 0
+    before, after = learner.snapshot(), arranged(learner, examples).snapshot()
+    np.testing.assert_allclose(after.logits(examples.placed), before.logits(examples.placed), atol=1e-4)
+    sums = after.sums(examples.placed)[:, after.concept_nodes]
+    slopes = (after.concept_votes(sums)[0] * (sums - sums.mean(0))).mean(1)
+    assert (slopes.max(0) >= -slopes.min(0)).all()
+    np.testing.assert_allclose(np.diff(after.bends[..., -1], 2), 0, atol=1e-5)
