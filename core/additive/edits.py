@@ -11,7 +11,7 @@ import numpy as np
 from voten.additive.axes import MEAN, Array, Axis, Batch, Concept, Formula, Knots, Levels, hat_weights, hats, name_of
 from voten.additive.measuring import shares_of, with_each_term
 from voten.additive.model import Additive
-from voten.additive.partials import partial_table, partial_term, subsets
+from voten.additive.partials import partial_table, partial_term, subsets, with_grids
 from voten.additive.terms import Sum, Term
 
 Choice = Callable[[Array], Array]  # from a feature's encoded values to a mask of the chosen ones
@@ -91,6 +91,7 @@ def _without_input(term: Term, concept: Concept, feature: str, batch: Batch, sha
 
 def _mean_over(term: Term, feature: str, batch: Batch, shares: Array) -> Term:
     known = tuple(x for x in term.features if x != feature)
+    term = with_grids(term, batch, shares)
     partials = (partial_table(term, known, batch, shares),) * len(subsets(term.features))
     return partial_term(replace(term, partials=partials), known)
 

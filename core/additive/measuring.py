@@ -7,7 +7,7 @@ import numpy as np
 
 from voten.additive.axes import MEAN, MISSING, Array, Batch, hat_weights
 from voten.additive.model import Additive
-from voten.additive.partials import partial_table, subsets
+from voten.additive.partials import partial_table, subsets, with_grids
 from voten.additive.terms import Term
 
 
@@ -20,7 +20,7 @@ def with_background(model: Additive, values: Array, weights: Array | None = None
     batch, shares = Batch.of(model.features, values), shares_of(values, weights)
 
     def measured(term: Term) -> Term:
-        votes = term.votes(batch)
+        term, votes = with_grids(term, batch, shares), term.votes(batch)
         mean = shares @ votes
         partials = (partial_table(term, known, batch, shares) - mean for known in subsets(term.features))
         single = tuple(table.astype(np.float32) for table in partials)

@@ -4,17 +4,20 @@ Such a partial is a term itself, over what is known. Where that is a part of a c
 fine grid over the sum of the known votes, or over the known operand. Its table is less the interaction's mean.
 """
 
+from dataclasses import replace
 from itertools import product
 
 import numpy as np
 
-from voten.additive.axes import MISSING, Array, Axis, Batch, Concept, Formula, Knots, Numeric, hat_weights
+from voten.additive.axes import MISSING, Array, Axis, Batch, Concept, Formula, Numeric, hat_weights
 from voten.additive.terms import Sum, Term
 
 MOST_INPUTS = 8  # to a concept: each further one doubles the number of partials
-# Saved tables lie on these grids, so a change to either is a change of format.
-POINTS = 1025  # over a sum of votes
-STEPS = 32  # between two knots of an operand
+POINTS = 1025  # over a sum of votes. Saved tables lie on this grid, so a change is a change of format
+TOLERANCE = 2e-6  # of a formula's greatest vote: how far its partial may bend between two points of an operand's grid
+MOST_POINTS, MOST_CELLS = 1 << 14, 1 << 17  # of such a grid, and of a table over it
+MOST_HALVINGS = 30
+REACH = 2.0 ** np.arange(-4, 24, 2)  # beyond an operand's knots, in their spans
 
 Known = tuple[str, ...]
 
@@ -27,7 +30,7 @@ def subsets(features: Known) -> list[Known]:
 
 def partial_term(term: Term, known: Known) -> Term:
     table = term.partials[subsets(term.features).index(known)]
-    return Term(term.name, tuple(x for axis in term.axes if (x := _known_part(axis, known))), table)
+    return Term(term.name, tuple(x for axis in term.axes if (x := _known_part(term, axis, known))), table)
 
 
 def partial_table(term: Term, known: Known, batch: Batch, shares: Array) -> Array:
@@ -36,7 +39,7 @@ def partial_table(term: Term, known: Known, batch: Batch, shares: Array) -> Arra
     averaged = [axis for axis in others if axis.features[0] not in known]
     weights = shares[:, None] * (hat_weights(averaged[0], batch) if averaged else 1)  # [row, slot averaged over]
     table = term.table if averaged else term.table[:, None]
-    part = _known_part(first, known)
+    part = _known_part(term, first, known)
     if part is first:
         return np.tensordot(table, weights.sum(0), (1, 0))
     if part is None:
@@ -45,7 +48,7 @@ def partial_table(term: Term, known: Known, batch: Batch, shares: Array) -> Arra
     return np.tensordot(_mean_hat_weights(first, *_as_lines(first, part, batch), weights), table, 2)
 
 
-def _known_part(axis: Axis, known: Known) -> Axis | None:
+def _known_part(term: Term, axis: Axis, known: Known) -> Axis | None:
     own = [feature for feature in axis.features if feature in known]
     if len(own) in (0, len(axis.features)):
         return axis if own else None
@@ -55,10 +58,49 @@ def _known_part(axis: Axis, known: Known) -> Axis | None:
         grid = np.linspace(least, max(greatest, least + 1e-9), POINTS)
         return Concept(Sum(np.zeros(1), curves), tuple(grid.tolist()))
     assert isinstance(axis, Formula)
-    operand = axis.left if axis.left.feature in own else axis.right
-    steps = np.arange((len(operand.knots) - 1) * STEPS + 1) / STEPS
-    grid = np.interp(steps, np.arange(len(operand.knots)), operand.knots)
-    return Knots(operand.feature, tuple(grid.tolist()), operand.special)
+    side = axis.features.index(own[0])
+    return replace((axis.left, axis.right)[side], knots=tuple(term.grids[side].tolist()))
+
+
+def with_grids(term: Term, batch: Batch, shares: Array) -> Term:
+    """For a formula's operands. Where its partials bend depends on the background rows."""
+    formula = term.axes[0]
+    if not isinstance(formula, Formula):
+        return term
+    return replace(term, grids=tuple(_operand_grid(term, formula, side, batch, shares) for side in (0, 1)))
+
+
+def _operand_grid(term: Term, formula: Formula, side: int, batch: Batch, shares: Array) -> Array:
+    """Gaps are halved while the partial is not straight across them, the worst first."""
+    operand, zero = (formula.left, formula.right)[side], -formula.offsets[side]
+    known = (operand.feature, *term.features[2:])
+    most = min(MOST_POINTS, MOST_CELLS // term.table[0].size)
+
+    def at(points: Array) -> Array:
+        table = partial_table(replace(term, grids=(points, points)), known, batch, shares)
+        return table[operand.first :].reshape(len(points), -1)
+
+    beyond = REACH * (np.ptp(operand.knots) or 1)
+    grid = np.unique([*operand.knots, zero, *(operand.knots[0] - beyond), *(operand.knots[-1] + beyond)])
+    heights = at(grid)
+    points, gaps, ends = [grid], np.stack([grid[:-1], grid[1:]], 1), np.stack([heights[:-1], heights[1:]], 1)
+    for _ in range(MOST_HALVINGS):
+        # A bend to each side can leave the middle in line, so a second place is tried.
+        inner = np.array([[0.5, 0.8], [0.5, 0.2]])
+        places = gaps @ inner
+        heights = at(places.ravel()).reshape(ends.shape)
+        bends = np.abs(heights - inner.T @ ends).max((1, 2))
+        bent = np.flatnonzero(bends > TOLERANCE * np.abs(term.table).max())
+        bent = bent[np.argsort(-bends[bent], kind="stable")][: (most - sum(map(len, points))) // 2]
+        if not len(bent):
+            break
+        points.append(places[bent, 0])
+        gaps, ends = _halves(gaps[bent], places[bent, 0]), _halves(ends[bent], heights[bent, 0])
+    return np.unique(np.concatenate(points))
+
+
+def _halves(ends: Array, middles: Array) -> Array:
+    return np.concatenate([np.stack([ends[:, 0], middles], 1), np.stack([middles, ends[:, 1]], 1)])
 
 
 def _as_lines(axis: Concept | Formula, part: Axis, batch: Batch) -> tuple[Array, Array, Array]:

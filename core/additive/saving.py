@@ -1,17 +1,18 @@
 """A sum of terms as plain values and named arrays. `docs/runs.md` describes them."""
 
 from collections.abc import Mapping
+from itertools import count, takewhile
 from typing import Any
 
 import numpy as np
 
 from voten.additive.axes import Array, Axis, Concept, Formula, Knots, Levels
-from voten.additive.partials import subsets
 from voten.additive.terms import Sum, Term
 
 Record = dict[str, Any]
 
 TERM_ARRAYS = ("table", "weights", "band", "mean", "variance")
+TERM_LISTS = ("partials", "grids")
 
 
 def pack(total: Sum) -> tuple[Record, dict[str, Array]]:
@@ -29,7 +30,7 @@ def _pack_sum(total: Sum, arrays: dict[str, Array], prefix: str) -> Record:
     for number, term in enumerate(total.terms):
         own = f"{prefix}term{number}/"
         arrays |= {own + name: x for name in TERM_ARRAYS if (x := getattr(term, name)) is not None}
-        arrays |= {f"{own}partial{place}": table for place, table in enumerate(term.partials)}
+        arrays |= {f"{own}{name}/{place}": x for name in TERM_LISTS for place, x in enumerate(getattr(term, name))}
         terms.append({"name": term.name, "axes": [_pack_axis(axis, arrays, own) for axis in term.axes]})
     return {"intercept": total.intercept.tolist(), "terms": terms}
 
@@ -46,8 +47,10 @@ def _pack_axis(axis: Axis, arrays: dict[str, Array], prefix: str) -> Record:
 def _unpack_term(record: Record, arrays: Mapping[str, Array], prefix: str) -> Term:
     axes = tuple(_unpack_axis(axis, arrays, prefix) for axis in record["axes"])
     own: Record = {name: arrays[prefix + name] for name in TERM_ARRAYS if prefix + name in arrays}
-    count = len(subsets(tuple(x for axis in axes for x in axis.features))) if "mean" in own else 0
-    return Term(record["name"], axes, **own, partials=tuple(arrays[f"{prefix}partial{n}"] for n in range(count)))
+    for name in TERM_LISTS:
+        keys = takewhile(arrays.__contains__, (f"{prefix}{name}/{place}" for place in count()))
+        own[name] = tuple(arrays[key] for key in keys)
+    return Term(record["name"], axes, **own)
 
 
 def _unpack_axis(record: Record, arrays: Mapping[str, Array], prefix: str) -> Axis:

@@ -26,6 +26,7 @@ class Term:
     mean: Array | None = None  # [output]: its mean vote over the background rows
     variance: Array | None = None  # [output]
     partials: tuple[Array, ...] = ()  # the tables of `partials.py`
+    grids: tuple[Array, ...] = ()  # for each operand of a formula: the points at which those tables lie
 
     def __post_init__(self) -> None:
         if self.table.shape[:-1] != tuple(axis.size for axis in self.axes):

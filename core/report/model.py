@@ -15,6 +15,7 @@ from voten.runs.additive_run import AdditiveRun
 from voten.runs.voting_run import VotingRun
 
 PARTIAL_CELLS = 200_000  # in all partials' tables, beyond which their grids are thinned
+OPERAND_POINTS = 1000
 STRIDES = (1, 2, 4, 8, 16)
 
 Record = dict[str, Any]
@@ -79,5 +80,7 @@ def _thinned(partial: Term, stride: int, model: Additive) -> Term:
     axis = partial.axes[0]
     if axis in model.axes or not isinstance(axis, Concept | Knots):
         return partial
+    if isinstance(axis, Knots):
+        stride = max(stride, len(axis.knots) // OPERAND_POINTS)
     table = np.concatenate([partial.table[: axis.first], partial.table[axis.first :: stride]])
     return Term(partial.name, (replace(axis, knots=axis.knots[::stride]), *partial.axes[1:]), table)

@@ -38,7 +38,7 @@ def test_a_model_cannot_be_changed_in_place():
         replace(model, terms=model.terms[1:])
 
 
-@pytest.mark.parametrize(("kind", "tolerance"), [("pair", 1e-6), ("concept", 2e-4), ("formula", 3e-3)])
+@pytest.mark.parametrize(("kind", "tolerance"), [("pair", 1e-6), ("concept", 2e-4), ("formula", 1e-5)])
 @pytest.mark.parametrize("outputs", [1, 3])
 def test_shapley_values_are_those_of_brute_force(kind, tolerance, outputs):
     """The tolerances are the grids', for tables of pure noise."""
