@@ -51,7 +51,7 @@ class Variable:
         gaps = 2 * np.gradient(values) if len(values) > 1 else np.abs(values) + 1
         steps = [round_step(max(float(gap), float((present % 1 == 0).all()))) for gap in gaps]
         rounded = [x if x in shared else on_grid(round(x / step), step) for x, step in zip(values, steps, strict=True)]
-        return np.setdiff1d(np.float32(rounded), self.feature.codes).astype(float)
+        return np.setdiff1d(np.array(rounded, np.float32), self.feature.codes).astype(float)
 
     def off_curve(self) -> list[float]:
         """The special values and the missing one, if they are common."""
@@ -135,7 +135,7 @@ class Sentences:
     def _of_pair(self, variables: Sequence[Variable], votes: Array) -> list[str]:
         """One change, in the two groups of rows in which it differs most."""
         own = votes[:, np.square(votes).sum(0).argmax()]
-        found = [self._clearest(*order, own) for order in permutations(variables) if order[0].number is not None]
+        found = [self._clearest(x, by, own) for x, by in permutations(variables, 2) if x.number is not None]
         if not any(found):
             return [NOTHING] * self._outputs
         _, changed, (start, end), by, groups = max(filter(None, found), key=lambda x: x[0])

@@ -59,7 +59,8 @@ def _totals(graph: Graph, total: Sum, features: Sequence[str], values: Value, ze
     if concepts := [axis for axis in total.axes if isinstance(axis, Concept)]:
         sums = _totals(graph, side_by_side([x.inputs for x in concepts]), features, values, zeros)
         values = graph("Concat", values, sums, axis=1)
-    columns: dict[str | Axis, int] = {key: column for column, key in enumerate([*features, *concepts])}
+    keys: list[str | Axis] = [*features, *concepts]
+    columns = {key: column for column, key in enumerate(keys)}
     for formula in (axis for axis in total.axes if isinstance(axis, Formula)):
         operands = [graph("Gather", values, [columns[name]], axis=1) for name in formula.features]
         values, columns[formula] = graph("Concat", values, _result(graph, formula, operands), axis=1), len(columns)

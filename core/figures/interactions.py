@@ -1,5 +1,7 @@
 """One interaction's picture: a curve, a few labelled lines, or a map."""
 
+from typing import Any
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
@@ -34,8 +36,8 @@ def draw_interaction(axes: Axes, interaction: Interaction, part: Slice, output: 
             reached = np.maximum.accumulate(met[:numbers]) & np.maximum.accumulate(met[:numbers][::-1])[::-1]
             axes.plot(*curve, ":", color=colour, linewidth=1)
             axes.plot(curve[0], np.where(reached, curve[1], np.nan), color=colour, linewidth=1.8)
-            ends = (curve[1] + way * margins[:numbers] for way in (-1, 1))
-            axes.fill_between(curve[0], *ends, where=reached.tolist(), color=colour, alpha=0.15, linewidth=0)
+            low, high = (curve[1] + way * margins[:numbers] for way in (-1, 1))
+            axes.fill_between(curve[0], low, high, where=reached.tolist(), color=colour, alpha=0.15, linewidth=0)
         dodged = places[numbers:] + (line - (len(up.labels) - 1) / 2) * (0.01 if numbers else 0.1)
         axes.scatter(dodged, values[numbers:], 16, np.where(met[numbers:], colour, "none"), edgecolors=colour)
         axes.vlines(dodged, *((values + way * margins)[numbers:] for way in (-1, 1)), color=colour, linewidth=0.7)
@@ -54,7 +56,9 @@ def _lay_out(axis: Axis, side: Side) -> Array:
     numbers, named, label = side.numbers, [shorten(x, 22) for x in side.labels[len(side.numbers) :]], side.name
     if len(numbers) < 2:
         places = np.arange(len(side.labels), dtype=float)
-        slant = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if axis.axis_name == "x" else {}  # type: ignore[attr-defined]
+        slant: dict[str, Any] = (
+            {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if axis.axis_name == "x" else {}
+        )  # type: ignore[attr-defined]
         axis.set_ticks(places, [*side.labels[: len(numbers)], *named], size=7 if len(places) < 16 else 5.5, **slant)
     else:
         places, gaps = (numbers - numbers[0]) / np.ptp(numbers), np.diff(numbers)

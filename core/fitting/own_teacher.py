@@ -123,8 +123,8 @@ def _logits(fitted: Any, frame: pd.DataFrame, training: TrainingSet) -> Array:
         chances = np.zeros((len(frame), classes))
         chances[:, np.asarray(fitted.classes_, int)] = fitted.predict_proba(frame)
         logs = np.log(chances.clip(LEAST_ANSWER))
-        return np.diff(logs) if classes == 2 else logs - logs.mean(1, keepdims=True)
+        return np.asarray(np.diff(logs) if classes == 2 else logs - logs.mean(1, keepdims=True))
     answers = np.asarray(fitted.predict(frame), float).reshape(len(frame), 1)
     if training.objective.has_factors:
         answers = np.log(answers.clip(LEAST_ANSWER * training.quantities.mean()))
-    return (answers - training.centre) / training.scale
+    return np.asarray((answers - training.centre) / training.scale)

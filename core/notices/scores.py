@@ -14,7 +14,7 @@ from voten.judging.thresholds import decided
 from voten.metrics import Array, effective_rows
 from voten.names import METRIC_NAMES, score_text
 from voten.notices.notice import Notice, counted, in_python
-from voten.objectives import Huber, Quantile
+from voten.objectives import Huber, Logged, Quantile
 from voten.runs.base import BaseRun
 
 FEW_ROWS, FEW_OF_A_CLASS = 30, 10
@@ -83,7 +83,7 @@ def guess_from(run: BaseRun, train: Rows) -> list[float]:
         centre = on_grid(round(centre / (step := round_step(scale / 20))), step)
     rates = replace(train, weights=train.own_weights).per_unit(objective)
     guess = centre + scale * objective.prior(rates.labels, rates.weights).astype(float)
-    return list((np.log(guess.clip(1e-30)) if run.encoding.log_link else guess).tolist())
+    return list((np.log(guess.clip(1e-30)) if isinstance(run.encoding.objective, Logged) else guess).tolist())
 
 
 def guessed_logits(run: BaseRun, rows: Rows) -> Array:

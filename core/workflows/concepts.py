@@ -2,6 +2,7 @@
 
 from dataclasses import fields, replace
 
+import numpy as np
 import pandas as pd
 
 from voten.data.files.inputs import InputFile
@@ -58,5 +59,5 @@ def _interactions(run: VotingRun, names: list[str], top: int, saver: Saver, prog
     output = saver.save(pd.DataFrame(records))
     for record, interaction in zip(records, found.interactions, strict=True):
         record["features"] = [{"feature": run.encoding.names[number]} for number in interaction.features]
-    draw_page(run, found, int(sum(x.shares for x in found.interactions).argmax()), saver.figure, whole=False)
+    draw_page(run, found, int(np.sum([x.shares for x in found.interactions], 0).argmax()), saver.figure, whole=False)
     return Findings(records, {"concepts": saver.figure}, {"concepts": output})

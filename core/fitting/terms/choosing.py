@@ -2,12 +2,14 @@
 
 import math
 from collections.abc import Collection, Iterator, Mapping
+from dataclasses import replace
 from itertools import islice
 
 import numpy as np
 
 from voten.config.distilling import GlassConfig
 from voten.fitting.terms.candidates import COARSE, FINE, Axes, Candidate, Screen, Sketch, columns_of
+from voten.fitting.terms.coarsening import coarsened
 from voten.fitting.terms.losses import Loss
 from voten.fitting.terms.monotone import held
 from voten.fitting.terms.sample import RealRows
@@ -122,6 +124,8 @@ class Search:
         least = price * min(left, max(self.guess.total - fit.total, 0))
         if (gain := held_out_gain(fit, part)) <= least:
             return None
+        if len(candidate) > 1:
+            part = replace(smoothed(fit, coarsened(fit, part)), evidence=part.evidence)
         larger = fit.with_parts([*fit.parts, part]).solved()
         if part.evidence < math.log(rivals) + SURE and not self.teacher.seconds(fit, larger):
             return None

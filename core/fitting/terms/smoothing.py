@@ -10,7 +10,7 @@ from functools import reduce
 import numpy as np
 from scipy.sparse import csr_array
 
-from voten.additive.axes import Array, Batch, hat_weights
+from voten.additive.axes import Array, Batch, Knots, Levels, hat_weights
 from voten.fitting.terms.losses import CrossEntropy
 from voten.fitting.terms.solving import Block, Fit, Part
 from voten.fitting.terms.spaces import Space
@@ -35,7 +35,7 @@ class Likelihood:
 
     def informed(self, tables: Array) -> Array:
         """The information times these, over the noise."""
-        return np.asarray(self.gram @ tables - self.shared @ (self.shared.T @ tables)) / self.noise
+        return np.asarray((self.gram @ tables - self.shared @ (self.shared.T @ tables)) / self.noise)
 
 
 def neighbours(fit: Fit, space: Space) -> list[Part]:
@@ -71,7 +71,7 @@ def _scaled(design: csr_array, factors: Array) -> csr_array:
 def _noise(fit: Fit, design: csr_array, output: int, information: Array) -> tuple[Array, float]:
     """By the sandwich, which allows for uneven errors, for weights, and for rows that share their luck."""
     rows, scores = fit.rows, _scaled(design, fit.scores[output])
-    variances = np.bincount(scores.indices, np.square(scores.data), design.shape[1])
+    variances: Array = np.bincount(scores.indices, np.square(scores.data), design.shape[1])
     if rows.clusters is not None:
         members = csr_array((np.ones(len(rows)), (rows.clusters, np.arange(len(rows)))))
         variances = np.maximum(variances, (members @ scores).power(2).sum(0))
@@ -88,7 +88,7 @@ def smoothed(fit: Fit, space: Space, part: Part | None = None) -> Part:
     """The term with its best prior and the table that follows. `part` is the same term in the fit, if it is there."""
     blocks, evidence, prices = [], 0.0, _jump_prices(fit, space)
     for output in range(outputs := len(fit.scores)):
-        local = likelihood(fit, space, output, part and part.blocks[output].table)
+        local = likelihood(fit, space, output, part.blocks[output].table if part else None)
         jumps = Jumps(local, space.jumps, prices)
         found = [best_prior(local, waves, jumps, price) for waves, price in space.families]
         _, basis, own = max(found, key=lambda x: x[0])
@@ -130,11 +130,11 @@ def widened(fit: Fit, part: Part, family: int = -1, size: float = 1.0) -> Part:
 
 def _jump_prices(fit: Fit, space: Space) -> Array:
     """A pair is likelier to step where its feature's own curve does."""
-    chances, curves = [], {x.space.features: x for x in fit.parts if len(x.space.features) == 1}
+    chances, curves = [], {x.space.features: x for x in fit.parts if len(x.space.axes) == 1}
     for number, axis in enumerate(space.axes):
         spikes, steps = (x.shape[1] for x in space.jumps_along(number))
         own = np.ones(spikes + steps) / max(spikes + steps, 1)
-        if len(space.axes) > 1 and steps and (curve := curves.get(axis.features)):
+        if len(space.axes) > 1 and steps and isinstance(axis, Knots | Levels) and (curve := curves.get(axis.features)):
             points = Batch({axis.features[0]: axis.points[axis.first :]}, steps + 1)
             rises = np.square(np.diff(hat_weights(curve.space.axes[0], points) @ curve.table, axis=0)).sum(1)
             own = (own + np.append(np.zeros(spikes), rises / (rises.sum() or 1))) / 2
@@ -170,17 +170,21 @@ def best_prior(local: Likelihood, waves: Array, jumps: Jumps, price: float) -> t
     chosen: list[tuple[int, Array, Array]] = []  # each with its variance, and what it takes from the other jumps
     while len(chosen) < MOST_JUMPS and left.size:
         usable = left > 1e-9 * jumps.information.max()
-        squares = np.maximum(1, np.square(wanted) / np.where(usable, left * jumps.doubts, np.inf))
-        gained = evidence[:, None] + (squares - 1 - np.log(squares)) / 2 - jumps.prices
+        squares = np.square(wanted) / np.where(usable, left, np.inf)  # of their sizes, in standard errors
+        trusted = np.maximum(1, squares / jumps.doubts)
+        # Doubt bars a jump or shrinks it. It does not lower its evidence, or waves would be taken in its place.
+        gains = (squares * (1 - 1 / trusted) - np.log(trusted)) / 2 - jumps.prices
+        gained = np.where((trusted - 1 - np.log(trusted)) / 2 > jumps.prices, evidence[:, None] + gains, -np.inf)
         if gained.max() <= evidence.max():
             break
         jump = int(gained.max(0).argmax())
         column = jumps.informed[:, jump] @ jumps.tables - (posterior * crossed[:, jump]) @ crossed
         column -= sum(taken * taken[:, [jump]] for *_, taken in chosen)
-        variance = (squares[:, jump] - 1) / np.where(usable[:, jump], left[:, jump], np.inf)
-        spread = np.sqrt(variance / squares[:, jump])[:, None]
+        variance = (trusted[:, jump] - 1) / np.where(usable[:, jump], left[:, jump], np.inf)
+        spread = np.sqrt(variance / trusted[:, jump])[:, None]
         chosen.append((jump, variance, column * spread))
-        evidence, wanted = gained[:, jump], wanted - column * np.square(spread) * wanted[:, [jump]]
+        evidence = evidence + gains[:, jump]
+        wanted = wanted - column * np.square(spread) * wanted[:, [jump]]
         left = left - np.square(column * spread)
 
     best = evidence.argmax()
