@@ -125,7 +125,11 @@ def deviance_ratios(frame, target, exposure=None, *, refit=False):
         }
         theirs = {name: mean_poisson_deviance(test[target], x.predict(new) * new_years) for name, x in peers.items()}
         results.append({name: mean_poisson_deviance(test[target], ours) / own for name, own in theirs.items()})
-        results[-1] |= {"glass": model.run_.glass, "least": ours.min(), "balance": ours.sum() / test[target].sum()}
+        results[-1] |= {
+            "readable": model.run_.metrics["readable"],
+            "least": ours.min(),
+            "balance": ours.sum() / test[target].sum(),
+        }
         print(results[-1], flush=True)
     return pd.DataFrame(results).mean().to_dict()
 
@@ -145,7 +149,7 @@ def interval_figures(table, split):
     model = VotenRegressor(categorical=text_columns(X)).fit(X, y)
     low, high = model.predict_interval(new, LEVEL).T
     valid = model.run_.sample["valid"]
-    errors = np.sort(np.abs(valid.logits_of(model.run_.network)[:, 0] - valid.labels))
+    errors = np.sort(np.abs(valid.logits_of(model.run_.model)[:, 0] - valid.labels))
     constant = float(errors[math.ceil(LEVEL * (len(errors) + 1)) - 1])  # from the same rows
     covered, widths = (low <= truth) & (truth <= high), high - low
     hardest = widths >= np.quantile(widths, 0.8)

@@ -35,7 +35,7 @@ def rules():
     some = test[:COMPARED_ROWS]
     classes = classes_to_explain(run, some, None)
     exact = np.concatenate(
-        [part.values for part in _explain(run, RuleExplainer(run.network, "shapley", EVERY_COALITION), some)]
+        [part.values for part in _explain(run, RuleExplainer(run.model, "shapley", EVERY_COALITION), some)]
     )
 
     def compared(values):
@@ -45,14 +45,14 @@ def rules():
             "cosine": float(torch.cosine_similarity(own.float(), true).mean()),
             "median_size": float(np.median(size)),
             "worst_size": float(size.max()),
-            "fall_top_2": float(deletion_falls(run.network, rows, subjects, own, 2)[:, 2].mean()),
+            "fall_top_2": float(deletion_falls(run.model, rows, subjects, own, 2)[:, 2].mean()),
         }
 
     for rule, explainer, rows in [
-        ("stable", RuleExplainer(run.network, "stable"), test),
-        ("stable --no-halfway", RuleExplainer(run.network, "stable", halfway=False), test),
-        ("shapley", RuleExplainer(run.network, "shapley"), test[:5000]),
-        ("paper", RuleExplainer(run.network, "paper"), test[:20_000]),
+        ("stable", RuleExplainer(run.model, "stable"), test),
+        ("stable --no-halfway", RuleExplainer(run.model, "stable", halfway=False), test),
+        ("shapley", RuleExplainer(run.model, "shapley"), test[:5000]),
+        ("paper", RuleExplainer(run.model, "paper"), test[:20_000]),
     ]:
         _explain(run, explainer, rows[:10])  # compiles the kernels
         parts, seconds = timed(lambda explainer=explainer, rows=rows: _explain(run, explainer, rows))
@@ -92,10 +92,10 @@ def legibility():
     results = {}
     for model in ("voten", "voten_legible"):
         run = trained(model)
-        influence, rows = global_influence(run.network), run.sample["test"][:100]
+        influence, rows = global_influence(run.model), run.sample["test"][:100]
         counts = {name: len(decision_paths(influence, n, 0.8, 0.1)) for n, name in enumerate(run.encoding.classes)}
         local = [
-            len(decision_paths(local_influence(run.network, torch.from_numpy(row)), int(label), 0.8, 0.1))
+            len(decision_paths(local_influence(run.model, torch.from_numpy(row)), int(label), 0.8, 0.1))
             for row, label in zip(rows.values, classes_to_explain(run, rows, None), strict=True)
         ]
         medians = {"median_global": statistics.median(counts.values()), "median_local": statistics.median(local)}
@@ -105,7 +105,7 @@ def legibility():
 
 def _paths_alone(run):
     """How much of the model its global paths hold: the score when every other channel casts its mean."""
-    network, influence, test = run.network, global_influence(run.network), load("dataset=CT")[0].splits["test"]
+    network, influence, test = run.model, global_influence(run.model), load("dataset=CT")[0].splits["test"]
     kept = {x for output in range(len(network.outputs)) for x in decision_paths(influence, output, 0.8, 0.1)}
     logits = with_only(network, kept).logits(test.values)
     return {"channels": len(kept), "auc": run.encoding.objective.score("auc", logits, test.labels)}

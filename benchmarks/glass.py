@@ -1,6 +1,8 @@
-"""Glass networks' explanations and pruning, on the tables in $VOTEN_DATA/tables. It needs the extra `.[peers]`."""
+"""The readable model's explanations and pruning, on the tables in $VOTEN_DATA/tables. It needs the extra `.[peers]`."""
 
 import warnings
+from dataclasses import replace
+from itertools import combinations
 
 import lightgbm
 import numpy as np
@@ -11,11 +13,11 @@ import torch
 from harness import main, timed
 from suite import error, fitted_glass, suite_tables
 from treeshap import treeshap_speeds
-from voten.voting.explain.exact import ExactShapley
-from voten.voting.explain.expectations import measure_background
-from voten.voting.explain.explainer import choose_explainer
+from voten import VotenClassifier
+from voten.additive.measuring import with_background
+from voten.additive.shapley import Shapley
 
-REASONS = 4
+REASONS, REFITS = 4, 6
 TIMED_ROWS = 100_000
 COMPARED_ROWS, BACKGROUND_ROWS = 20, 100
 
@@ -25,14 +27,11 @@ def accuracy():
     results = {}
     for name in ("airfoil", "california_housing", "phoneme", "adult"):
         run = fitted_glass(name)[0].run_
-        network, rows = run.network.in_double(), run.sample["valid"].values.astype(float)
+        model, rows = run.model, run.sample["valid"].values.astype(float)
         background, explained = run.sample["train"].spread(BACKGROUND_ROWS).values.astype(float), rows[:COMPARED_ROWS]
-        peer = shap.explainers.Exact(lambda x: network.logits(x)[:, 0], background)
-        expected = peer(explained, silent=True).values
-        found = ExactShapley(network, measure_background(network, background))(
-            explained, np.ones(len(explained), int)
-        ).values
-        results[name] = float(np.abs(found - expected).max() / network.logits(rows).std())
+        expected = shap.explainers.Exact(lambda x: model.logits(x)[:, 0], background)(explained, silent=True).values
+        found = Shapley(with_background(model, background))(explained, np.ones((len(explained), 1)))
+        results[name] = float(np.abs(found - expected).max() / model.logits(rows).std())
     return results
 
 
@@ -44,7 +43,7 @@ def speed():
         run, target, task = model.run_, table["target"], table["task"]
         rows = run.sample["train"].values
         rows = np.tile(rows, (TIMED_ROWS // len(rows) + 1, 1))[:TIMED_ROWS]
-        explainer, setup_seconds = timed(lambda: choose_explainer(run))
+        explainer, setup_seconds = timed(lambda: _explainer(run))
         batches = [(x, np.ones(len(x), int)) for x in np.split(rows, range(0, len(rows), explainer.batch_rows)[1:])]
         speeds = {
             "exact": TIMED_ROWS / timed(lambda: [explainer(*batch) for batch in batches], repeats=5)[1],
@@ -71,6 +70,10 @@ def speed():
     return results
 
 
+def _explainer(run):
+    return replace(run, model=with_background(run.model, run.sample["train"].values)).explainer()
+
+
 def _early_stopped(frame, labels, task):
     labels = labels if task == "regression" else labels == np.unique(labels)[1]
     cut = len(frame) * 9 // 10
@@ -80,16 +83,19 @@ def _early_stopped(frame, labels, task):
 
 
 def stability():
-    """On heloc, for the test rows that two seeds both decline: how often they give the same reasons."""
-    fits = [fitted_glass("heloc", seed) for seed in (0, 1)]
-    test = fits[0][3]
-    declined = test[np.all([model.predict(test) == "Bad" for model, *_ in fits], axis=0)]
-    first, second = (np.argsort(-x.relevance(declined, label="Bad").values.to_numpy())[:, :REASONS] for x, *_ in fits)
-    return {
-        "rows": len(declined),
-        "same_reasons": float((np.sort(first) == np.sort(second)).all(1).mean()),
-        "same_first": float((first[:, 0] == second[:, 0]).mean()),
-    }
+    """On heloc, refitted on 80% samples. For the test rows that two fits both decline: how often the reasons agree."""
+    _, table, train, test = fitted_glass("heloc")
+    declined, reasons = [], []
+    for seed in range(REFITS):
+        rows = train.sample(frac=0.8, random_state=seed)
+        model = VotenClassifier(random_state=seed).fit(rows.drop(columns=table["target"]), rows[table["target"]])
+        declined.append(model.predict(test) == "Bad")
+        reasons.append(np.argsort(-model.relevance(test, label="Bad").values.to_numpy())[:, :REASONS])
+    shares = []
+    for one, other in combinations(range(REFITS), 2):
+        first, second = (reasons[x][declined[one] & declined[other]] for x in (one, other))
+        shares.append([(first[:, 0] == second[:, 0]).mean(), (np.sort(first) == np.sort(second)).all(1).mean()])
+    return dict(zip(["same_first", "same_reasons"], np.mean(shares, 0), strict=True))
 
 
 def pruning():
@@ -103,7 +109,7 @@ def pruning():
         else:
             before, after = (error("multiclass", labels, x.predict_proba(test), classes) for x in (model, smaller))
         results[name] = {
-            "channels": smaller.run_.network.channels / model.run_.network.channels,
+            "channels": len(smaller.run_.channel_sizes) / len(model.run_.channel_sizes),
             "loss": after / before,
         }
     return results

@@ -32,7 +32,7 @@ def zennit():
 
     [job] = voten("sweep", "dataset=mnist", "--out", RUNS.parent / "cnn")["jobs"]
     run = open_run(RUNS.parents[1] / job["run"])
-    model, pixels = run.network.layers, to_pixels(run.sample["test"].values[:IMAGES])
+    model, pixels = run.model.layers, to_pixels(run.sample["test"].values[:IMAGES])
     logits = model(pixels)
     classes = logits.argmax(1)
     starts = nn.functional.one_hot(classes, logits.shape[1]) * logits.relu()

@@ -1,4 +1,4 @@
-"""A glass network on Adult in production, beside a LightGBM that is as accurate."""
+"""The readable model on Adult in production, beside a LightGBM that is as accurate."""
 
 import itertools
 import json
@@ -14,6 +14,7 @@ import lightgbm
 import numpy as np
 import pandas as pd
 import torch
+from scipy.special import expit
 from sklearn.metrics import roc_auc_score
 
 from harness import RUNS, fresh, main, measured, timed
@@ -147,10 +148,10 @@ def million_rows():
 
 
 def _million_rows(both):
-    network, picks = both.ours.run_.network, np.random.default_rng(0).integers(len(both.raw), size=MANY_ROWS)
+    model, picks = both.ours.run_.model, np.random.default_rng(0).integers(len(both.raw), size=MANY_ROWS)
     rows = both.ours.run_.sample["train"].values
     rows = rows[picks % len(rows)]
-    ours = timed(lambda: torch.sigmoid(network.infer(rows)), REPEATS)[1]
+    ours = timed(lambda: expit(model.logits(rows)), REPEATS)[1]
     with tempfile.TemporaryDirectory() as folder:
         np.save(coded := Path(folder, "rows.npy"), both.coded[picks])
         command = [_python_with_lleaves(), "-c", TIME_LLEAVES, both.trees, coded, str(torch.get_num_threads())]

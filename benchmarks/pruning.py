@@ -17,8 +17,8 @@ SHARES = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.75, 0.8, 0.85, 0.9)
 
 def speed():
     run, valid = trained("voten"), load("dataset=CT")[0].splits["valid"]
-    candidates = Candidates(run.network.frozen(), valid.values, Merit(run.encoding.objective, "auc", valid), "mean")
-    channels = random.Random(0).sample(live_channels(run.network), run.network.channels)
+    candidates = Candidates(run.model.frozen(), valid.values, Merit(run.encoding.objective, "auc", valid), "mean")
+    channels = random.Random(0).sample(live_channels(run.model), run.model.channels)
     candidates.score_without(channels[-1])  # compiles the kernels
 
     def plain():
@@ -51,13 +51,13 @@ def finetuned():
 def orders():
     """Test AUC along one lazy prune, and with as many channels left by variance or by chance."""
     run, test = trained("voten"), load("dataset=CT")[0].splits["test"]
-    layers = run.network.layers
+    layers = run.model.layers
     log = pd.read_csv(voten("prune", run.path, "--keep", "0.1", "--out", fresh("tenth"))["output"])
     lazy = [
         Channel(depth, layers[depth].voters.index(voter), layers[depth].targets.index(target))
         for depth, voter, target in zip(log.layer, log["from"], log.to, strict=True)
     ]
-    channels = live_channels(run.network)
+    channels = live_channels(run.model)
     shares = [layer.var / layer.var.sum(0) for layer in layers]
     rankings = {
         "lazy": lazy,
@@ -67,7 +67,7 @@ def orders():
     }
     results = {}
     for name, ranking in rankings.items():
-        network, waiting, results[name] = run.network.frozen(), iter(ranking), {}
+        network, waiting, results[name] = run.model.frozen(), iter(ranking), {}
         for share in SHARES:
             while compacted_channels(network) > (1 - share) * len(channels) + 1e-6:
                 silence(network, next(waiting), "mean")

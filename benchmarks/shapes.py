@@ -71,8 +71,8 @@ def summary(result, task):
         "multiclass": scores.get("log_loss"),
     }
     facts = {"network": result["network"], "error": errors[task], "accuracy": scores.get("accuracy")}
-    if result["glass"]:
-        facts["concepts"] = len(result["concepts"])
+    if result["readable"]:
+        facts["interactions"] = len(result["concepts"])
     return facts | {"seconds": result["seconds"]["fit"], "peak_gb": result["peak_gb"]}
 
 

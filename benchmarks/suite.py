@@ -3,7 +3,7 @@
     python benchmarks/suite.py                       fit what is not yet in results/suite/, and report
     python benchmarks/suite.py catboost --splits 1   the same for some models or splits
     python benchmarks/suite.py voten_auto --again    after a change to voten
-    python benchmarks/suite.py --report              report only
+    python benchmarks/suite.py --report              report, and draw the ladder
 
 The tables are those marked `suite` in $VOTEN_DATA/tables/index.json. Error is 1 − AUC for two classes, log loss for
 more, and RMSE for a quantity.
@@ -20,10 +20,12 @@ import numpy as np
 import pandas as pd
 from sklearn.metrics import log_loss, roc_auc_score, root_mean_squared_error
 
-from suite_models import OURS, PEERS
+from suite_models import LADDER, OURS, PEERS
 from voten import VotenClassifier, VotenRegressor
+from voten.figures.canvas import NEUTRAL, SERIES, canvas
 
 RESULTS = Path(__file__).parent / "results" / "suite"
+FIGURE = Path(__file__).parents[1] / "docs" / "images" / "ladder.png"
 MODELS = PEERS | OURS
 SPLITS = [1, 2, 3]
 MOST_ROWS = 20_000
@@ -50,7 +52,7 @@ def split_frame(frame, split):
 
 
 def fitted_glass(name, seed=0):
-    """A glass network on the first split, with the table's entry, and its training and test rows."""
+    """The readable model on the first split, with the table's entry, and its training and test rows."""
     [table] = [table for table in suite_tables() if table["name"] == name]
     train, test = split_table(table, 1)
     kind = VotenRegressor if table["task"] == "regression" else VotenClassifier
@@ -125,10 +127,12 @@ def report():
 
     for model in [name for name in OURS if name in results]:
         own = results[model]
-        glass = (own.network == "glass").groupby("split").sum()
-        print(f"\n{model}: glass on {', '.join(map(str, glass))} tables, by split")
-        if glass.any():
-            print(f"  a median of {own.concepts.median():g} concepts")
+        readable = own[own.network == "glass"]
+        counts = (own.network == "glass").groupby("split").sum()
+        print(f"\n{model}: readable on {', '.join(map(str, counts))} tables, by split")
+        if len(readable):
+            turns = readable.turns.sum() / readable.curves.sum()
+            print(f"  a median of {readable.interactions.median():g} interactions; a curve turns {turns:.2f} times")
         for peer in ("catboost", "ebm"):
             both = own.index.intersection(results[peer].index)
             ratios = against(own, results[peer])
@@ -138,6 +142,25 @@ def report():
                 f"worst {ratios.max():.3f}× ({ratios.idxmax()}); "
                 f"CPU time {seconds[0] / seconds[1]:.2f}× ({seconds[0]:.0f} s and {seconds[1]:.0f} s)"
             )
+
+
+def draw_ladder():
+    """On the first split."""
+    peer = recorded("catboost").xs("1", level="split", drop_level=False)
+    lines = {
+        "voten_glass": [*(f"voten_glass_{x}" for x in LADDER[:-1]), "voten_glass"],
+        "EBM": [f"ebm_{x}" for x in LADDER],
+    }
+    with canvas(FIGURE, "What interactions buy, on 24 tables", 6, 3.8) as figure:
+        axes = figure.subplots()
+        for colour, (name, models) in zip(SERIES, lines.items(), strict=False):
+            errors = [geometric_mean(against(recorded(model), peer)) for model in models]
+            print(name, "with at most", dict(zip(LADDER, np.round(errors, 3).tolist(), strict=True)))
+            axes.plot(LADDER, errors, "o-", color=colour, label=name)
+        axes.axhline(1, color=NEUTRAL, linestyle=":", label="CatBoost")
+        axes.set(xticks=LADDER, xlabel="interactions, at most", ylabel="test error against CatBoost (lower is better)")
+        axes.yaxis.set_major_formatter("{x:.2f}×")
+        axes.legend()
 
 
 def main():
@@ -157,6 +180,8 @@ def main():
         for split in options.splits:
             fill(model, split)
     report()
+    if options.report:
+        draw_ladder()
 
 
 if __name__ == "__main__":

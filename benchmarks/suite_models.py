@@ -42,34 +42,60 @@ def fit_catboost(frame, labels, task):
     return predictor(model.fit(with_missing_as_level(frame), labels), task, with_missing_as_level), {}
 
 
-def fit_ebm(frame, labels, task):
+def fit_ebm(frame, labels, task, **settings):
     from interpret import glassbox
 
     kind = glassbox.ExplainableBoostingRegressor if task == "regression" else glassbox.ExplainableBoostingClassifier
     kinds = ["nominal" if name in text_columns(frame) else "continuous" for name in frame]
-    model = kind(feature_types=kinds, outer_bags=EBM_BAGS, n_jobs=1)
+    model = kind(feature_types=kinds, outer_bags=EBM_BAGS, n_jobs=1, **settings)
     return predictor(model.fit(with_missing_as_level(frame), labels), task, with_missing_as_level), {}
 
 
-def fit_voten(frame, labels, task, *, preset, refit=False):
+def catboost_teacher(task):
+    import catboost
+
+    kind = catboost.CatBoostRegressor if task == "regression" else catboost.CatBoostClassifier
+    return kind(verbose=False, allow_writing_files=False, thread_count=1)
+
+
+def fit_voten(frame, labels, task, *, preset, teacher=None, **parameters):
     import torch
 
     from voten import VotenClassifier, VotenRegressor
 
     torch.set_num_threads(1)
     kind = VotenRegressor if task == "regression" else VotenClassifier
-    model = kind(categorical=text_columns(frame), settings={"model": preset}, refit=refit, device="cpu")
-    metrics = model.fit(frame, labels).run_.metrics
-    facts = {"network": metrics["network"]}
-    if metrics["glass"]:
-        facts["concepts"] = len(metrics["concepts"])
+    parameters |= {"teacher": teacher and teacher(task), "settings": {"model": preset}, "device": "cpu"}
+    model = kind(categorical=text_columns(frame), **parameters)
+    run = model.fit(frame, labels).run_
+    facts = {"network": run.metrics["network"]}
+    if run.metrics["readable"]:
+        numbers = [x for x, y in zip(run.model.curves, run.encoding.features, strict=True) if y.kind == "numeric"]
+        counts = [turns(votes) for x in numbers for votes in x.table[x.axes[0].first :].T if len(votes) > 2]
+        facts |= {"interactions": len(run.model.interactions), "curves": len(counts), "turns": sum(counts)}
     return predictor(model, task), facts
 
 
+def turns(votes):
+    """How often a curve goes back by over a twentieth of its range."""
+    least, ways, low, high = (max(votes) - min(votes)) / 20, [0], votes[0], votes[0]
+    for vote in votes:
+        low, high = min(low, vote), max(high, vote)
+        way = int(vote - low > least and ways[-1] < 1) - int(high - vote > least and ways[-1] > -1)
+        if way:
+            ways.append(way)
+            low = high = vote
+    return max(0, len(ways) - 2)
+
+
+LADDER = [0, 2, 5, 10]
 PEERS = {"lightgbm": fit_lightgbm, "catboost": fit_catboost, "ebm": fit_ebm}
+PEERS |= {f"ebm_{count}": partial(fit_ebm, interactions=count) for count in LADDER}
 OURS = {
     "voten_glass": partial(fit_voten, preset="voten_glass"),
     "voten_auto": partial(fit_voten, preset="voten_auto"),
     "voten_auto_refit": partial(fit_voten, preset="voten_auto", refit=True),
     "voten_tuned": partial(fit_voten, preset="voten_tuned"),
+    "voten_glass_catboost": partial(fit_voten, preset="voten_glass", teacher=catboost_teacher),
 }
+OURS |= {f"voten_glass_{count}": partial(OURS["voten_glass"], interactions=count) for count in LADDER[:-1]}

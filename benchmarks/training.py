@@ -38,7 +38,7 @@ def covertype():
     theirs = objective.scores(np.log(chances), test.labels)
     results = {"lightgbm": theirs | {"fit_seconds": fit_seconds, "predict_seconds": their_predict}}
     for name, done in ours.items():
-        network, seconds = open_run(done["run"]).network, done["seconds"]["fit"]
+        network, seconds = open_run(done["run"]).model, done["seconds"]["fit"]
         _, predict = timed(lambda network=network: objective.link(network.logits(test.values)), repeats=3)
         ratios = {"fit_time_ratio": seconds / fit_seconds, "predict_speed_ratio": their_predict / predict}
         results[name] = done["test"] | {"fit_seconds": seconds, "peak_gb": done["peak_gb"]} | ratios
