@@ -95,7 +95,7 @@ class Sentences:
             counts = np.array(variable.feature.counts)[values.astype(int)]
             values, others = values[:1], [*values[1:][counts[1:] >= COMMON * counts.sum()], *others]
         points = np.append(values, others)
-        opening = f"{'Changing' if alone else 'On average, changing'} {variable.feature.name}"
+        opening = f"{'Changing' if alone else 'On average, with its interactions, changing'} {variable.feature.name}"
         return [
             self._changes(opening, variable, [(points[a], points[b], scores[b] - scores[a]) for a, b in steps], output)
             for output, scores in enumerate(mean_scores(points).T if len(points) else np.zeros((self._outputs, 0)))

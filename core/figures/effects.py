@@ -25,11 +25,12 @@ from voten.figures.curves import DENSITY, MOST_LEVELS, draw_special, scale_to
 from voten.figures.factors import effect_text, label_as_factors
 from voten.figures.interactions import draw_interaction
 from voten.metrics import Array
+from voten.names import rounded
 
 COLUMNS = 4
 MOST_EFFECTS, MOST_MAPS = 60, 60  # panels on a page, where the page cannot be the whole model anyway
 NAMED_LEVELS, WRITTEN_LEVELS = 48, 10  # a feature with more has only the ends named, or no figures on its bars
-SENTENCE_WIDTH = 62  # characters
+SENTENCE_WIDTH = 56  # characters
 
 
 def draw_effects(found: Effects, encoding: Encoding, output: int, title: str, path: Path | None) -> Figure:
@@ -96,11 +97,11 @@ def _percent(share: float) -> str:
 
 
 def _key(found: Effects, encoding: Encoding, output: int) -> str:
-    base = f"{found.base[output]:,.5g}" if not encoding.classes else f"{found.base[output]:.2f}"
+    base = rounded(found.base[output], 5) if not encoding.classes else f"{found.base[output]:.2f}"
     base = encoding.show_score(found.base[output]) if encoding.target_offset else base
     key = f"Each panel adds to the base, {base}, which is the mean {encoding.output_meaning(output)}."
     if encoding.objective.has_factors:
-        base = f"{math.exp(found.base[output]):,.5g}"
+        base = rounded(math.exp(found.base[output]), 5)
         key = f"Each panel multiplies the base, {base}, which is the geometric mean {encoding.output_meaning()}."
     if any(len(effect.curve.codes) for effect in found.effects):
         key += " Diamonds: special values."

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.axis import Axis
+from matplotlib.axis import Axis, XAxis
 from matplotlib.ticker import MaxNLocator
 
 from voten.explaining.effects import Interaction
@@ -54,11 +54,10 @@ def draw_interaction(axes: Axes, interaction: Interaction, part: Slice, output: 
 def _lay_out(axis: Axis, side: Side) -> Array:
     """The places of a side's points: numbers from 0 to 1 and named values after them, or levels at whole numbers."""
     numbers, named, label = side.numbers, [shorten(x, 22) for x in side.labels[len(side.numbers) :]], side.name
+    across = isinstance(axis, XAxis)
     if len(numbers) < 2:
         places = np.arange(len(side.labels), dtype=float)
-        slant: dict[str, Any] = (
-            {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if axis.axis_name == "x" else {}
-        )  # type: ignore[attr-defined]
+        slant: dict[str, Any] = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if across else {}
         axis.set_ticks(places, [*side.labels[: len(numbers)], *named], size=7 if len(places) < 16 else 5.5, **slant)
     else:
         places, gaps = (numbers - numbers[0]) / np.ptp(numbers), np.diff(numbers)
@@ -67,7 +66,7 @@ def _lay_out(axis: Axis, side: Side) -> Array:
             places, label = np.linspace(0, 1, len(numbers)), f"{label} (uneven scale)"
             ticks = _round_ticks(np.interp(np.linspace(0, 1, 7), places, numbers))
         ticks = [tick for tick in ticks if numbers[0] <= tick <= numbers[-1]]
-        beyond = 1 + NAMED_GAP * np.arange(1, len(named) + 1) * (1.6 if axis.axis_name == "x" else 1)  # type: ignore[attr-defined]
+        beyond = 1 + NAMED_GAP * np.arange(1, len(named) + 1) * (1.6 if across else 1)
         texts = [rounded(tick + 0.0, 10) for tick in ticks]
         axis.set_ticks([*np.interp(ticks, numbers, places), *beyond], texts + named, size=7)
         places = np.append(places, beyond)

@@ -139,7 +139,7 @@ def _distilled(config: DistillingConfig, levels: list[int | None], outputs: int,
     activations = ARRANGING_ROWS * student.concepts * (16 + 16 * outputs)
     for_student = 2 * learning(student, student.batch_size) + activations
     return (
-        2 * VALUE * (made_up + rows) * (features + outputs) + VALUE * rows * len(levels) + max(for_teacher, for_student)
+        5 * VALUE * (made_up + rows) * (features + outputs) + VALUE * rows * len(levels) + max(for_teacher, for_student)
     )
 
 

@@ -26,7 +26,7 @@ MOST_LEVELS = 32  # of a column in a pair
 BINS = 16
 FORMULA_CELLS = 1 << 25  # formulas times rows
 LEAST_OPERAND_KNOTS = 4
-LIKE_SPREADS = 4.0  # columns are added or subtracted only if their spreads are within this factor
+LIKE_SPREADS = 4.0  # columns that are added or subtracted should share a unit: they overlap, and spread so alike
 FOLLOWED = 200  # pairs and formulas, after the first screening
 LEADERS = 16  # formulas, which are screened beside as many columns
 
@@ -167,11 +167,13 @@ class Screen:
                 operands[name] = np.where(np.isfinite(values), values, np.nan)
         names = list(operands)[: math.isqrt(FORMULA_CELLS // (2 * len(rows)))]
         spreads = {name: np.nanmean(np.abs(operands[name] - np.nanmedian(operands[name]))) for name in names}
+        spans = {name: np.nanquantile(operands[name], [0.01, 0.99]) for name in names}
         # A divisor has one sign and few zeros. Of two such, the smaller divides.
         ranks = {x: (np.mean(operands[x] <= 0).round(2), np.nanmedian(np.abs(operands[x]))) for x in names}
         for pair in combinations(names, 2):
             right, left = sorted(pair, key=ranks.__getitem__)
             alike = max(spreads[left], spreads[right]) <= LIKE_SPREADS * min(spreads[left], spreads[right])
+            alike &= spans[left][0] <= spans[right][1] and spans[right][0] <= spans[left][1]
             dated = any(self.axes.features[x].date and self.axes.features[x].date.part != "year" for x in pair)  # type: ignore[union-attr]
             for operation in "" if dated else "*" + "/" * bool(ranks[right][0] < 0.1) + "-+" * bool(alike):
                 with np.errstate(all="ignore"):
