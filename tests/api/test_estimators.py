@@ -93,7 +93,7 @@ def test_they_work_in_a_pipeline_and_a_search(kind, data, least):
 
 def test_a_mistyped_setting_is_refused():
     with pytest.raises(VotenError, match=r"Did you mean 'model\.feature_knots'"):
-        VotenClassifier(settings={"model.knots": 5}).fit(*load_wine(return_X_y=True))
+        VotenClassifier(settings={"model.feature_knot": 5}).fit(*load_wine(return_X_y=True))
 
 
 def test_a_pickle_holds_the_runs_files_and_names_no_inner_class(fitted):

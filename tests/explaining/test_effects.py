@@ -45,7 +45,7 @@ def test_effects_follow_the_true_curves_and_the_true_interaction_comes_first(fit
     for model, X in fits:
         for points in beside_the_truth(model, X):
             assert (points.effect - points.true).abs().median() < 0.1
-        assert set(model.interactions().iloc[0][["first", "second"]]) == {"left", "right"}
+        assert model.interactions().concept[0] in ("left · right", "right · left")
 
 
 def test_bands_hold_most_of_the_truth_and_are_not_needlessly_wide(fits):

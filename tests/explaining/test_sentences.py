@@ -12,7 +12,10 @@ from voten import VotenRegressor, load
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
-OPENING = r"(?:On average, (?:with its interactions, )?c|C)hanging (?P<name>.+?)(?: through (?P<left>.+?))? (?P<rest>from .*)\."
+OPENING = (
+    r"(?:On average, (?:with its interactions, )?c|C)hanging "
+    r"(?P<name>.+?)(?: through (?P<left>.+?))? (?P<rest>from .*)\."
+)
 CHANGE = r"from (.+?) to (.+?)(?: (?:multiplies|moves) .+?)? by (\S+?)(?:, (?:and )?(?=from)|$)"
 PAIR = r"from (.+?) to (.+?) (?:multiplies|moves) .+? by (\S+) where (.+) is (.+), and by (\S+) where it is (.+)"
 OPERATIONS = {" / ": (np.divide, np.multiply), " · ": (np.multiply, np.divide)}

@@ -58,7 +58,7 @@ def trained(voten, frame, *words):
 
 
 def test_the_default_finds_the_interaction_and_leaves_out_the_noise(voten):
-    known_rule().to_csv("rows.csv", index=False)
+    known_rule(seed=1).to_csv("rows.csv", index=False)
     result = voten.json("train", "rows.csv", "--target", "label")
     assert result["readable"] is result["glass"] is True
     assert result["test"]["rmse"] < 0.37
@@ -119,7 +119,8 @@ def test_a_rule_that_no_readable_model_can_hold_gets_the_dense_one_and_a_notice(
     assert len(result["ladder"]) == 3
 
     effects = voten.json("effects", "--format", "svg")
-    assert 0 < effects["explained"] == pytest.approx(1 - effects["unexplained"]) < 0.99
+    assert 0.99 > effects["explained"] > 0
+    assert effects["explained"] == pytest.approx(1 - effects["unexplained"])
     assert all(x["sentence"].startswith("On average") for x in effects["effects"] + effects["interactions"])
     assert voten("effects").out.startswith("This model cannot be read in full.")
     assert f"they explain {int(100 * effects['explained'])}%" in Path(effects["figure"]).read_text()

@@ -114,9 +114,12 @@ def test_bands_interactions_and_the_global_relevance_are_the_commands(page, cred
     strongest = found.interactions[0]
     assert page.text(".interactions .card:first-child .sentence") == strongest.sentence
     assert found.effects[0].sentence in page.card(found.effects[0].curve.node).text
+    [across, up] = sorted(strongest.sides, key=lambda side: -len(side.labels))
+    assert page.texts(".interactions .card:first-child .legend > span") == up.labels
     points = 100 * (expit(found.base + strongest.slices[0].values[strongest.supported]) - expit(found.base))
-    keys = [float(x.replace("−", "-")) for x in page.texts(".interactions .card:first-child .legend > span")[:3]]
-    assert keys == pytest.approx([points.min(), 0, points.max()], rel=0.05)
+    drawn = page.script("return d3.selectAll('.interactions .card:first-child circle').data().map(x => x[1])")
+    assert across.name in page.text(".interactions .card:first-child")
+    assert sorted(drawn) == pytest.approx(sorted(points.ravel()), abs=0.01)
 
     rows = run.sample["train"].spread(2000).values
     sizes = np.abs(run.explainer()(rows, np.ones(len(rows), int)).values).mean(0)

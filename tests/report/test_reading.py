@@ -122,7 +122,9 @@ def test_rows_are_added_on_purpose_and_the_page_says_so(page, voten, people_run)
         told = voten.json("report", people_run, *words)
         assert (told["sample_rows"], data_of(told["output"])["rows"]) == (False, [])
     page.open(told["output"])
-    assert page.texts("header p")[1:] == ["This file contains no row of the data. It holds the whole model."]
+    unreadable, contents = page.texts("header p")[1:]
+    assert unreadable.startswith("This model cannot be read in full.")
+    assert contents == "This file contains no row of the data. It holds the whole model."
     train = with_rows(open_run(Path(people_run)), SILENT).sample["train"].values
     typical = [float(page.find(f"[name=feature{n}]").get_attribute("value")) for n in range(2)]
     assert typical == pytest.approx([np.median(train[:, 0]), 0], abs=1)
@@ -131,7 +133,7 @@ def test_rows_are_added_on_purpose_and_the_page_says_so(page, voten, people_run)
     page.open(told["output"])
     assert told["sample_rows"]
     assert not page.path.is_relative_to(people_run)
-    assert "3 real rows of the data" in page.text("header .notice")
+    assert "3 real rows of the data" in page.texts("header .notice")[-1]
     assert len({x["number"] for x in data_of(page.path)["rows"]}) == len(page.texts("[name=row] option")) - 1 == 3
     assert "0 or more" in voten.refuses("report", people_run, "--rows", -1)
 
@@ -262,7 +264,7 @@ def test_a_quantity_shows_differences_from_its_mean_and_every_level(page):
     start = re.search(r"which is ([\d,.]+)\.", page.text("#behaviour"))[1]
     assert float(start.replace(",", "")) == pytest.approx(model.predict(X).mean(), abs=0.5)
     effects = model.effects("street").dropna(subset="level").sort_values("effect", ascending=False)
-    assert page.card("street").text.count("street ") == 10
+    assert len(page.texts(".effects .bar")) == 10
     assert effects.level.iloc[0] in page.card("street").text
     page.press("Show all 30")
     shown = [float(x.replace("−", "-")) for x in page.texts(".effects .bar > :last-child")]

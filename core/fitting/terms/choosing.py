@@ -127,7 +127,9 @@ class Search:
         if len(candidate) > 1:
             part = replace(smoothed(fit, coarsened(fit, part)), evidence=part.evidence)
         larger = fit.with_parts([*fit.parts, part]).solved()
-        if part.evidence < math.log(rivals) + SURE and not self.teacher.seconds(fit, larger):
+        # A teacher may be blind to a sharp formula, so a large gain needs less of a margin.
+        sure = part.evidence > math.log(rivals) + (0 if gain > MUCH * left else SURE)
+        if not (sure or self.teacher.seconds(fit, larger)):
             return None
         columns = set(self.axes.features if gain > MUCH * left else part.space.features)
         curves = [x for x in larger.parts[1 : 1 + len(self.axes.features)] if x.space.features[0] in columns]
