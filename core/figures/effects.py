@@ -30,11 +30,12 @@ from voten.names import rounded
 COLUMNS = 4
 MOST_EFFECTS, MOST_MAPS = 60, 60  # panels on a page, where the page cannot be the whole model anyway
 NAMED_LEVELS, WRITTEN_LEVELS = 48, 10  # a feature with more has only the ends named, or no figures on its bars
+FINER = 0.2  # of the page's scale. If most effects span less, they share a finer one
 SENTENCE_WIDTH = 56  # characters
 
 
 def draw_effects(found: Effects, encoding: Encoding, output: int, title: str, path: Path | None) -> Figure:
-    """Panels are ordered by their share, and the features' have one scale."""
+    """Panels are ordered by their share."""
     effects = sorted(found.effects, key=lambda effect: -effect.shares[output])
     interactions = sorted(found.interactions, key=lambda interaction: -interaction.shares[output])
     maps = [(interaction, part) for interaction in interactions for part in interaction.slices]
@@ -52,16 +53,14 @@ def draw_effects(found: Effects, encoding: Encoding, output: int, title: str, pa
 
     with canvas(path, title, 4.2 * columns, 3.4 * sum(heights) + 1.6) as figure:
         upper, lower = figure.subfigures(2, squeeze=False, height_ratios=[x or 0.001 for x in heights])[:, 0]
-        results = [
-            0.0,
-            *(x for effect in effects for x in np.vstack([_shown(effect.curve), effect.curve.special])[:, output]),
-        ]
-        spare = 0.12 * np.ptp(results) or 1.0
+        limits = _limits([np.vstack([_shown(x.curve), x.curve.special])[:, output] for x in effects])
         for place, effect in enumerate(effects, 1):
             axes = upper.add_subplot(heights[0], columns, place)
-            axes.set_ylim(min(results) - spare, max(results) + spare)
+            (low, high), finer = limits[place - 1]
+            axes.set_ylim(low, high)
             axes.set_ylabel(_unit(encoding) if place % columns == 1 else "")
-            axes.set_title(f"{shorten(effect.curve.node, 34)} ({_percent(effect.shares[output])})", weight="bold")
+            share = _percent(effect.shares[output]) + ", finer scale" * finer
+            axes.set_title(f"{shorten(effect.curve.node, 26 if finer else 34)} ({share})", size=10, weight="bold")
             _draw_effect(axes, effect, found.base, encoding, output)
             _write_under(axes, effect.sentences[output])
 
@@ -81,6 +80,22 @@ def draw_effects(found: Effects, encoding: Encoding, output: int, title: str, pa
             lower.suptitle(f"Interactions: each has its own scale, and is {way} its features' effects", weight="bold")
         figure.supxlabel(_key(found, encoding, output), size=9, color=NEUTRAL, wrap=True)
     return figure
+
+
+def _limits(panels: list[Array]) -> list[tuple[tuple[float, float], bool]]:
+    """Of each panel's axis, and whether they are the finer ones that panels share which could else not be read."""
+
+    def around(some: list[Array]) -> tuple[float, float]:
+        values = np.concatenate([[0.0], *some])
+        spare = 0.12 * np.ptp(values) or 1.0
+        return values.min() - spare, values.max() + spare
+
+    whole = around(panels)
+    small = [bool(np.ptp(np.append(values, 0)) < FINER * np.ptp(whole)) for values in panels]
+    weak = [values for values, is_small in zip(panels, small, strict=True) if is_small]
+    if 2 * len(weak) <= len(panels) or not any(values.any() for values in weak):
+        return [(whole, False)] * len(panels)
+    return [(around(weak) if is_small else whole, is_small) for is_small in small]
 
 
 def _write_under(axes: Axes, sentence: str) -> None:

@@ -10,7 +10,7 @@ from functools import reduce
 import numpy as np
 from scipy.sparse import csr_array
 
-from voten.additive.axes import Array, Batch, Knots, Levels, hat_weights
+from voten.additive.axes import Array, Batch, Knots, Levels, hat_weights, hats
 from voten.fitting.terms.losses import CrossEntropy
 from voten.fitting.terms.solving import Block, Fit, Part
 from voten.fitting.terms.spaces import Space
@@ -19,6 +19,7 @@ STRENGTHS = np.append(0, np.geomspace(0.5, 1e8, 40))  # a prior's variance over 
 LOG_CHANCES = np.log(STRENGTHS[1:] ** -0.25 / np.sum(STRENGTHS[1:] ** -0.25))  # of those, if the term is real
 FAINTEST = 0.01  # a direction of less strength is left out
 JUMP_PRICE = 1.5  # in log evidence, on top of that of choosing its place
+SHAPE_PRICE = 0.5  # for a curve to follow one of its pairs
 MOST_JUMPS = 16
 ROWS_PER_STRENGTH = 200  # of the prior that a curve starts with
 
@@ -89,7 +90,8 @@ def smoothed(fit: Fit, space: Space, part: Part | None = None) -> Part:
     blocks, evidence, prices = [], 0.0, _jump_prices(fit, space)
     for output in range(outputs := len(fit.scores)):
         local = likelihood(fit, space, output, part.blocks[output].table if part else None)
-        jumps = Jumps(local, space.jumps, prices)
+        shapes = _shapes_of_pairs(fit, space, output)
+        jumps = Jumps(local, np.column_stack([space.jumps, *shapes]), np.append(prices, [SHAPE_PRICE] * len(shapes)))
         found = [best_prior(local, waves, jumps, price) for waves, price in space.families]
         _, basis, own = max(found, key=lambda x: x[0])
         blocks.append(_block(local, basis))
@@ -140,6 +142,23 @@ def _jump_prices(fit: Fit, space: Space) -> Array:
             own = (own + np.append(np.zeros(spikes), rises / (rises.sum() or 1))) / 2
         chances.append(own)
     return np.asarray(JUMP_PRICE - np.log(reduce(np.kron, chances)))
+
+
+def _shapes_of_pairs(fit: Fit, space: Space, output: int) -> list[Array]:
+    """For a curve: the main shape of each pair along it, which it may take as it takes a jump.
+
+    Where only one group of rows has a step, the pure pair gives the others a step back. The curve must undo that.
+    """
+    shapes, axis = [], space.axes[0]
+    if len(space.axes) == 1 and isinstance(axis, Knots):
+        for pair in (x for x in fit.parts if len(x.space.axes) == 2):
+            for number, own in enumerate(pair.space.axes):
+                if own.features == axis.features:
+                    lines = np.moveaxis(pair.blocks[output].table.reshape(pair.space.weights.shape), number, 0)
+                    sizes = np.sqrt(np.moveaxis(pair.space.weights, number, 0))
+                    main = lines @ (np.linalg.svd(lines * sizes)[2][0] * np.sqrt(pair.space.margins[1 - number]))
+                    shapes.append(space.purified((hats(own, own.places(axis.points)) @ main)[:, None])[:, 0])
+    return [shape / np.abs(shape).max() for shape in shapes if shape.any()]
 
 
 class Jumps:

@@ -71,6 +71,15 @@ def test_curves_keep_a_step_and_a_spike_and_are_otherwise_calm():
     assert max(np.abs(np.delete(step, 39)).sum(), np.abs(np.delete(spike, [69, 70])).sum()) < 0.35
 
 
+def test_a_step_in_one_group_leaves_the_other_group_flat():
+    random = np.random.default_rng(0)
+    X = pd.DataFrame({"size": random.uniform(0, 10, 1000).round(1), "kind": random.choice(list("ppppq"), 1000)})
+    model = VotenRegressor(settings=GLASS).fit(X, 4 * (X["size"] > 6) * (X.kind == "q") + random.normal(size=len(X)))
+    flat, stepped = (model.predict(pd.DataFrame({"size": np.arange(100) / 10, "kind": kind})) for kind in "pq")
+    assert np.abs(np.diff(flat)).sum() < 0.6
+    assert np.abs(np.diff(stepped)).sum() == pytest.approx(4, abs=0.6)
+
+
 @pytest.mark.parametrize("objective", [None, "huber", "quantile"])
 def test_effects_that_multiply_get_a_log_link_and_every_predictor_knows(objective, voten):
     X, noise = planted("none")
