@@ -19,7 +19,7 @@ def factor_text(logit: float) -> str:
 
 def effect_text(effect: float, factors: bool) -> str:
     """In few digits."""
-    return f"×{np.exp(float(effect)):.3g}" if factors else f"{float(f'{effect:.2g}'):+,.12g}"
+    return f"×{np.exp(float(effect)):.3g}" if factors else f"{float(f'{effect:.3g}'):+,.12g}"
 
 
 def label_as_factors(axis: Axis, prefix: str = "×") -> None:

@@ -12,7 +12,7 @@ from voten.fitting.batches import Batches, Target
 from voten.objectives import Logged, Quantile
 from voten.training.distributed import processes
 from voten.training.loop import Trainer
-from voten.voting.learn.drawn import drawn_logits
+from voten.voting.learn.drawn import drawn_logits, missed_share
 from voten.voting.learn.layered.passes import Passes, suits_passes
 from voten.voting.learn.legibility import PHASE_IN, hardest_rows, penalty, phased_in
 from voten.voting.learn.links import Examples, link_of
@@ -21,6 +21,7 @@ from voten.voting.network import VotingNetwork
 from voten.voting.statistics import calibrate, rescale_outputs
 
 PATHS_ROWS = 512  # of each batch also pass through the drawn paths alone
+MISSED_WEIGHT = 1.0  # of what they miss of the score, beside their own loss
 
 
 @dataclass
@@ -64,7 +65,9 @@ class VotingTrainer(Trainer):
             loss = loss + self._penalty([x.table for x in tallies], [x.placed[hardest] for x in tallies], done)
         if self.paths_weight:
             some = rows[:PATHS_ROWS]
-            loss = loss + self.paths_weight * self.target.losses(drawn_logits(tallies, len(some)), some).mean()
+            drawn = drawn_logits(tallies, len(some))
+            missed = MISSED_WEIGHT * missed_share(logits[: len(some)], drawn)
+            loss = loss + self.paths_weight * (self.target.losses(drawn, some).mean() + missed)
         return loss
 
     def _fused_step(self, placed: Tensor, numbers: Tensor, done: float) -> Tensor:

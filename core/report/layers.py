@@ -10,7 +10,7 @@ from voten.progress import Progress
 from voten.report.page import packed
 from voten.runs.layered_run import LayeredRun
 from voten.training.tensors import as_arrays
-from voten.voting.explain.concepts import CLEAR, Concepts, loud_features
+from voten.voting.explain.concepts import CLEAR, Concepts, strong_features
 from voten.voting.explain.coverage import coverage
 from voten.voting.explain.descriptions import combination
 from voten.voting.explain.nodes import concept_nodes
@@ -61,8 +61,8 @@ def _concepts(run: LayeredRun, progress: Progress) -> dict[str, Any]:
     encoding, nodes, influence, described = run.encoding, concept_nodes(run.network), global_influence(run.network), {}
     describer = Concepts(run.network, encoding, run.sample["train"]) if run.sample else None
     for depth, node in nodes:
-        heard = loud_features(influence, depth, node)
-        words: dict[str, Any] = {"description": combination(encoding, heard), "contrasts": []}
+        strong = strong_features(influence, depth, node)
+        words: dict[str, Any] = {"description": combination(encoding, strong), "contrasts": []}
         if describer:
             concept = describer.describe(depth, node)
             words = {
@@ -70,8 +70,8 @@ def _concepts(run: LayeredRun, progress: Progress) -> dict[str, Any]:
                 "contrasts": [[x.phrase, x.separation] for x in concept.contrasts[:4] if x.separation >= CLEAR],
                 "raises": encoding.outcome_level(concept.output if len(encoding.outputs) > 1 else 1),
             }
-        hears = listed([encoding.names[feature] for feature in heard], most=3)
-        described[f"{depth}:{node}"] = words | {"hears": hears, "trends": _trends(run, depth, node)}
+        mainly = listed([encoding.names[feature] for feature in strong], most=3)
+        described[f"{depth}:{node}"] = words | {"mainly": mainly, "trends": _trends(run, depth, node)}
         progress.update("Describing concepts", len(described), len(nodes))
     return described
 

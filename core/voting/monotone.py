@@ -1,7 +1,7 @@
 """Monotone constraints on the tables of a readable model's network.
 
 The score never falls as a feature rises if none of the feature's own curves falls, and nor does the curve of any node
-that hears it. For a decreasing feature, its own curves never rise. Missing and special values lie off the curves.
+that reads it. For a decreasing feature, its own curves never rise. Missing and special values lie off the curves.
 """
 
 from collections.abc import Iterator, Mapping

@@ -134,11 +134,11 @@ class Block(NamedTuple):
 
 def _block_bounds(live: Tensor) -> list[tuple[int, int]]:
     """The voter and the target at which each block starts, and then the end of both."""
-    (voters, targets), heard = live.shape, live.numpy()
-    if heard.size < 4 * BLOCK_CHANNELS or heard[0, -1]:
+    (voters, targets), joined = live.shape, live.numpy()
+    if joined.size < 4 * BLOCK_CHANNELS or joined[0, -1]:
         return [(0, 0), (voters, targets)]
-    silent = ~heard.any(1)
-    firsts, ends = np.where(silent, targets, heard.argmax(1)), np.where(silent, 0, targets - heard[:, ::-1].argmax(1))
+    silent = ~joined.any(1)
+    firsts, ends = np.where(silent, targets, joined.argmax(1)), np.where(silent, 0, targets - joined[:, ::-1].argmax(1))
     reached, wanted = np.maximum.accumulate(ends), np.minimum.accumulate(firsts[::-1])[::-1]
     bounds = [(0, 0)]
     for voter in (np.flatnonzero(reached[:-1] <= wanted[1:]) + 1).tolist():

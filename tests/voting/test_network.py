@@ -15,7 +15,7 @@ from builders import KINDS, LEVELS, SMALL_MODEL, random_network, random_rows
 from voten import VotenError, convert_mlp
 from voten.additive.axes import FIRST, MEAN
 from voten.voting.knots import FeatureKnots, choose_knots
-from voten.voting.learn.legibility import crowding, hardest_rows, loudness, penalty
+from voten.voting.learn.legibility import crowding, hardest_rows, log_lasso, penalty
 from voten.voting.learn.tables import build_network
 from voten.voting.statistics import calibrate, centre_outputs, measure_votes
 
@@ -162,10 +162,10 @@ def test_the_penalty_is_taken_on_the_hardest_half_of_a_small_batch():
     losses = F.cross_entropy(network(rows), labels, reduction="none")
     hard = network.trace(rows[losses.argsort()[75:]])
     first, second, last = (x.votes(v).std(0, correction=0) for x, v in zip(network.layers, hard, strict=False))
-    expected = crowding(first) + crowding(second) + loudness(last)
+    expected = crowding(first) + crowding(second) + log_lasso(last)
     _, placed, tables, _ = zip(*network.tallies(rows[hardest_rows(losses)]), strict=True)
     torch.testing.assert_close(penalty(network.layers, tables, placed), expected)
-    assert loudness(torch.tensor([[0.1], [0.0], [0.3]])) == pytest.approx(0.1 * math.log(2 * 4))
+    assert log_lasso(torch.tensor([[0.1], [0.0], [0.3]])) == pytest.approx(0.1 * math.log(2 * 4))
 
 
 def test_crowding_counts_the_voters_that_share_a_target():

@@ -43,13 +43,13 @@ export class Layer {
     }
     this.width = this.targets.length;
     this.offsets = [0, ...d3.cumsum(this.sizes)];
-    const heard = live.map((marks) => d3.range(this.width).filter((target) => marks[target] === "1"));
-    this.reach = heard.map((own) => [own[0] ?? 0, (own.at(-1) ?? -1) + 1]);
+    const reached = live.map((marks) => d3.range(this.width).filter((target) => marks[target] === "1"));
+    this.reach = reached.map((own) => [own[0] ?? 0, (own.at(-1) ?? -1) + 1]);
     this.table = this.spread(
       votes,
-      heard.flatMap((own, voter) => Array(this.sizes[voter]).fill(own)),
+      reached.flatMap((own, voter) => Array(this.sizes[voter]).fill(own)),
     );
-    for (const [name, numbers] of Object.entries(channels)) this[name] = this.spread(numbers, heard);
+    for (const [name, numbers] of Object.entries(channels)) this[name] = this.spread(numbers, reached);
     this.levelledBefore = [0, ...d3.cumsum(this.categorical ?? [])];
   }
 

@@ -87,8 +87,8 @@ export class Explorer {
   label(depth, node) {
     const { network, pass } = this;
     if (depth && node >= 0) {
-      const hears = network.concepts[nodeKey(depth, node)]?.hears;
-      return [this.nodeName(depth, node), hears ? `mainly ${hears}` : ""];
+      const mainly = network.concepts[nodeKey(depth, node)]?.mainly;
+      return [this.nodeName(depth, node), mainly ? `mainly ${mainly}` : ""];
     }
     const feature = node < 0 ? -1 - node : node;
     const value = pass && `= ${shownValue(network.features[feature], pass.steps[0].values[feature])}`;

@@ -21,7 +21,7 @@ from voten.voting.network import VotingNetwork
 
 SAMPLE_ROWS, EXTREME_ROWS = 4000, 100
 CLEAR = 0.3  # a separation that is worth showing
-HEARD = 0.1  # of the loudest feature's global relevance to the concept; a quieter one is not named
+STRONG = 0.1  # of the strongest feature's global relevance to the concept; a weaker one is not named
 
 
 @dataclass(frozen=True)
@@ -40,12 +40,12 @@ class Concept:
     name: str
     description: str
     relevance: float  # by the paper's global rule
-    heard: list[str]  # its loud features, loudest first
+    features: list[str]  # its strong ones, strongest first
     output: int  # the one that it moves most
     trends: Tensor  # [output]: the correlation of its value with what it adds to each score
     highest: Tensor  # the rows whose score for that output it raises most
     lowest: Tensor
-    contrasts: list[Contrast]  # for each feature that it can hear: the loud ones first, each part clearest first
+    contrasts: list[Contrast]  # for each feature that it reads: the strong ones first, each part clearest first
 
 
 class Concepts:
@@ -65,15 +65,15 @@ class Concepts:
         count = max(1, min(EXTREME_ROWS, len(order) // 4))
         highest, lowest = order[-count:], order[:count]
 
-        loud, live = loud_features(self.influence, depth, node), self.network.layers[0].live
+        strong, live = strong_features(self.influence, depth, node), self.network.layers[0].live
         reaching = live[:, node].nonzero()[:, 0].tolist() if depth == 1 else range(len(live))
         contrasts = [_contrast(n, self.traits[n], highest.numpy(), lowest.numpy()) for n in reaching]
-        contrasts.sort(key=lambda contrast: (contrast.feature not in loud, -contrast.separation))
+        contrasts.sort(key=lambda contrast: (contrast.feature not in strong, -contrast.separation))
         return Concept(
             self.network.layers[depth].voters[node],
-            self.describer(pushes[:, output], output, loud),
+            self.describer(pushes[:, output], output, strong),
             float(self.relevance[depth][node]),
-            [self.encoding.names[n] for n in loud],
+            [self.encoding.names[n] for n in strong],
             output,
             correlation(self.nodes[depth][:, [node]], pushes),
             highest,
@@ -99,13 +99,13 @@ class Concepts:
         return [self.describe(*node) for node in nodes]
 
 
-def loud_features(influence: list[Tensor], depth: int, node: int) -> list[int]:
-    """Those that a concept hears well, loudest first."""
-    heard = influence[depth - 1][:, node]
+def strong_features(influence: list[Tensor], depth: int, node: int) -> list[int]:
+    """Those that matter to a concept, strongest first."""
+    relevance = influence[depth - 1][:, node]
     for shares in reversed(influence[: depth - 1]):
-        heard = shares @ heard
-    loud = ((heard >= HEARD * heard.max()) & (heard > 0)).tolist()
-    return [feature for feature in heard.argsort(descending=True, stable=True).tolist() if loud[feature]]
+        relevance = shares @ relevance
+    strong = ((relevance >= STRONG * relevance.max()) & (relevance > 0)).tolist()
+    return [feature for feature in relevance.argsort(descending=True, stable=True).tolist() if strong[feature]]
 
 
 def descriptions(run: Fitted) -> Callable[[int, int], str]:
@@ -114,7 +114,7 @@ def descriptions(run: Fitted) -> Callable[[int, int], str]:
         concepts = Concepts(run.network, run.encoding, run.sample["train"])
         return lambda depth, node: concepts.describe(depth, node).description
     influence = global_influence(run.network)
-    return lambda depth, node: combination(run.encoding, loud_features(influence, depth, node))
+    return lambda depth, node: combination(run.encoding, strong_features(influence, depth, node))
 
 
 @dataclass(frozen=True)

@@ -36,15 +36,15 @@ class Describer:
         self.conditions = cache(lambda feature: list(_conditions(feature, encoding.features[feature], rows)))
         self.moves = cache(self._moves)  # many concepts fit the same words
 
-    def __call__(self, push: Tensor, output: int, heard: list[int]) -> str:
-        """`push` `[row]` is what a concept adds to this output's score. `heard`: its loud features, loudest first."""
-        singles = [x for feature in heard[:CANDIDATE_FEATURES] for x in self.conditions(feature)]
+    def __call__(self, push: Tensor, output: int, features: list[int]) -> str:
+        """`push` `[row]` is what a concept adds to this output's score. `features` are its strong ones, strongest first."""
+        singles = [x for feature in features[:CANDIDATE_FEATURES] for x in self.conditions(feature)]
         for sign, conditions in _best_fitting(singles, push.double()) if singles else []:
             shares = (self.moves(conditions, x)[int(sign < 0), output] for x in conditions)
             if all(share >= CONSISTENT for share in shares):
                 outcome = self.encoding.outcome_level(output if len(self.encoding.outputs) > 1 else 1)
                 return f"{' and '.join(x.words for x in conditions)}: {'raises' if sign > 0 else 'lowers'} {outcome}"
-        return combination(self.encoding, heard)
+        return combination(self.encoding, features)
 
     def _moves(self, conditions: tuple[Condition, ...], part: Condition) -> Tensor:
         """`[2, output]`: in what share of the rows that meet them the score falls, and rises, once `part` fails.
@@ -62,8 +62,8 @@ class Describer:
         return self.network.infer(self.rows)
 
 
-def combination(encoding: Encoding, heard: list[int]) -> str:
-    return f"combines {listed([encoding.names[x] for x in heard], most=4)}" if heard else "constant"
+def combination(encoding: Encoding, features: list[int]) -> str:
+    return f"combines {listed([encoding.names[x] for x in features], most=4)}" if features else "constant"
 
 
 def _best_fitting(singles: list[Condition], push: Tensor) -> list[tuple[float, tuple[Condition, ...]]]:

@@ -49,7 +49,7 @@ def stable(network: VotingNetwork, values: Tensor, classes: Tensor, *, halfway: 
 
 
 def feature_halves(first: Layer) -> list[Tensor]:
-    """Dealing the features out by their votes' variance puts the two loudest in different halves."""
+    """Dealing the features out by their votes' variance puts the two strongest in different halves."""
     ranked = first.var.sum(1).argsort(descending=True, stable=True)
     return [ranked[0::2].sort().values, ranked[1::2].sort().values]
 

@@ -28,6 +28,13 @@ def drawn_logits(tallies: list[Tally], rows: int) -> Tensor:
     return totals
 
 
+def missed_share(whole: Tensor, drawn: Tensor) -> Tensor:
+    """One less the paths' coverage, as a mean over the outputs. It does not pay to inflate the score."""
+    if whole.shape[1] > 1:
+        whole, drawn = (x - x.mean(1, keepdim=True) for x in (whole, drawn))
+    return ((whole - drawn).var(0, correction=0) / (whole.detach().var(0, correction=0) + 1e-6)).mean()
+
+
 def drawn_channels(variances: list[Tensor]) -> list[Tensor]:
     """For each layer, the mask `[voter, target]` of the channels that `decision_paths` keeps for some output."""
     masks: list[Tensor] = []

@@ -28,7 +28,7 @@ def penalty(layers: list[Layer], tables: list[Tensor], placed: list[Tensor]) -> 
             table = table - table.mean(1, keepdim=True)
         _, variance = layer.basis.moments(own.detach(), table)
         spread = (variance + 1e-12).sqrt()  # the addend keeps the root's gradient finite
-        terms.append(loudness(spread) if last else crowding(spread))
+        terms.append(log_lasso(spread) if last else crowding(spread))
     return torch.stack(terms).sum()
 
 
@@ -45,7 +45,7 @@ def crowding(spread: Tensor) -> Tensor:
     return (spread.sum(0) / spread.square().sum(0).sqrt()).mean()
 
 
-def loudness(spread: Tensor) -> Tensor:
+def log_lasso(spread: Tensor) -> Tensor:
     """The mean over outputs of `Σ q log(1 + σ/q)`: a lasso on small channels that goes easy on large ones.
 
     `crowding` will not do for outputs. Their scale is free, so a network meets it by blowing one vote up where
