@@ -33,5 +33,7 @@ def rebuild_data(
     # What is odd in a user's table was told when it was trained on.
     data = load_data(config, encoding, SILENT if config.table else progress, download=False)
     if data.fingerprint != fingerprint:
-        raise VotenError(f"The {config.name} data has changed since the run was made.")
+        raise VotenError(
+            f"The {config.name} data has changed since the run was made, or this voten reads it otherwise."
+        )
     return data

@@ -37,7 +37,7 @@ class Describer:
         self.moves = cache(self._moves)  # many concepts fit the same words
 
     def __call__(self, push: Tensor, output: int, features: list[int]) -> str:
-        """`push` `[row]` is what a concept adds to this output's score. `features` are its strong ones, strongest first."""
+        """`push` `[row]` is what a concept adds to this output's score. Its strong `features` come in order."""
         singles = [x for feature in features[:CANDIDATE_FEATURES] for x in self.conditions(feature)]
         for sign, conditions in _best_fitting(singles, push.double()) if singles else []:
             shares = (self.moves(conditions, x)[int(sign < 0), output] for x in conditions)
