@@ -177,7 +177,7 @@ def _described(decision: Decision, features: dict[str, Feature]) -> Decision:
         holds = f"{len(feature.levels) - 1:,} levels, and {feature.pooled:,} rare ones pooled"
     else:
         holds = listed((level[:20] for level in feature.levels), most=4)
-    unnamed = f"{feature.unnamed:,} rare ones not named" if feature.unnamed else ""
+    unnamed = f"{feature.unnamed:,} too rare to name" if feature.unnamed else ""
     missing = f"{feature.missing:,} missing" if feature.missing else ""
     direction = ["", "increasing", "decreasing"][feature.direction]
     special = f"special: {listed(f'{code:.15g}' for code in feature.special)}" if feature.special else ""

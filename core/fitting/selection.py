@@ -11,6 +11,7 @@ from voten.fitting.layered import fit_layered
 from voten.fitting.stages import Stages
 from voten.fitting.trained import Trained
 from voten.metrics import Array
+from voten.names import rounded
 from voten.objectives import Objective
 from voten.training.loop import Fitting
 
@@ -66,8 +67,9 @@ def fit_voting(data: Dataset, config: Config, fitting: Fitting) -> Trained:
     if first == "glass" and kept != first:
         own, best = validation.error(logits[first]), min(validation.error(teacher), validation.error(logits[kept]))
         fitting.progress.notice(
-            f"This model cannot be read in full. On validation rows the readable one has an error of {own:.4g}, and "
-            f"the best has {best:.4g}. So this is a {kept} network. model=voten_glass keeps the readable one."
+            f"This model cannot be read in full. On validation rows the readable one has an error of "
+            f"{rounded(own)}, and the best has {rounded(best)}. So this is a {kept} network. "
+            "model=voten_glass keeps the readable one."
         )
     facts = trained[kept].facts | {
         "network": kept,
