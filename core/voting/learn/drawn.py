@@ -29,10 +29,10 @@ def drawn_logits(tallies: list[Tally], rows: int) -> Tensor:
 
 
 def missed_share(whole: Tensor, drawn: Tensor) -> Tensor:
-    """One less the paths' coverage, as a mean over the outputs. It does not pay to inflate the score."""
+    """The mean over the outputs of `(1 − coverage)²`, so that the worst covered count most."""
     if whole.shape[1] > 1:
         whole, drawn = (x - x.mean(1, keepdim=True) for x in (whole, drawn))
-    return ((whole - drawn).var(0, correction=0) / (whole.detach().var(0, correction=0) + 1e-6)).mean()
+    return ((whole - drawn).var(0, correction=0) / (whole.detach().var(0, correction=0) + 1e-6)).square().mean()
 
 
 def drawn_channels(variances: list[Tensor]) -> list[Tensor]:
