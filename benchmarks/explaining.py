@@ -89,18 +89,24 @@ def streaming():
 
 
 def legibility():
-    results = {}
-    for model in ("voten", "voten_legible"):
-        run = trained(model)
-        influence, rows = global_influence(run.model), run.sample["test"][:100]
-        counts = {name: len(decision_paths(influence, n, 0.8, 0.1)) for n, name in enumerate(run.encoding.classes)}
-        local = [
-            len(decision_paths(local_influence(run.model, torch.from_numpy(row)), int(label), 0.8, 0.1))
-            for row, label in zip(rows.values, classes_to_explain(run, rows, None), strict=True)
-        ]
-        medians = {"median_global": statistics.median(counts.values()), "median_local": statistics.median(local)}
-        results[model] = run.metrics["test"] | medians | {"global": counts, "paths_alone": _paths_alone(run)}
-    return results
+    return {"voten": _paths(trained("voten"))}
+
+
+def legible_seeds():
+    return {seed: _paths(trained("voten_legible", seed)) for seed in range(3)}
+
+
+def _paths(run):
+    drawn, rows = voten("paths", run.path), run.sample["test"][:100]
+    counts = {name: len(own["channels"]) for name, own in drawn["classes"].items()}
+    local = [
+        len(decision_paths(local_influence(run.model, torch.from_numpy(row)), int(label), 0.8, 0.1))
+        for row, label in zip(rows.values, classes_to_explain(run, rows, None), strict=True)
+    ]
+    figures = {"median_global": statistics.median(counts.values()), "median_local": statistics.median(local)}
+    figures |= {"global": counts, "coverage": drawn["coverage"], "paths_alone": _paths_alone(run)}
+    print(figures, flush=True)
+    return run.metrics["test"] | figures
 
 
 def _paths_alone(run):
@@ -112,4 +118,4 @@ def _paths_alone(run):
 
 
 if __name__ == "__main__":
-    main([rules, streaming, legibility])
+    main([rules, streaming, legibility, legible_seeds])

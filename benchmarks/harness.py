@@ -78,11 +78,12 @@ def fresh(name):
     return RUNS / name
 
 
-def trained(model):
+def trained(model, seed=0):
     """The CT run that an earlier benchmark left, or a new one."""
-    if not (RUNS / model / "metrics.json").exists():
-        voten("train", "dataset=CT", f"model={model}", "device=cpu", "--out", fresh(model))
-    return open_run(RUNS / model)
+    name = f"{model}-{seed}" if seed else model
+    if not (RUNS / name / "metrics.json").exists():
+        voten("train", "dataset=CT", f"model={model}", f"seed={seed}", "device=cpu", "--out", fresh(name))
+    return open_run(RUNS / name)
 
 
 def main(parts):

@@ -1,4 +1,4 @@
-"""The default beside CatBoost on tables that had no part in tuning it, split and scored as in `suite.py`."""
+"""The readable model and the default beside CatBoost on tables that had no part in tuning it, split and scored as in `suite.py`."""
 
 import json
 import warnings
@@ -40,21 +40,29 @@ def unseen_tables():
 
 
 def against_catboost():
-    results = {}
+    results = {"voten_glass": {}, "voten_auto": {}}
     for name, about, frame in unseen_tables():
-        target, task, ratios, networks = about["target"], about["task"], [], []
-        for train, test in (split_frame(frame, split) for split in SPLITS):
-            ours, facts = OURS["voten_auto"](train.drop(columns=target), train[target], task)
-            theirs, _ = PEERS["catboost"](train.drop(columns=target), train[target], task)
-            errors = [
-                error(task, test[target], predict(test.drop(columns=target)), np.unique(train[target]))
-                for predict in (ours, theirs)
-            ]
-            ratios.append(errors[0] / errors[1])
-            networks.append(facts["network"])
-        results[name] = {"error": geometric_mean(ratios), "networks": networks}
-        print(name, results[name], flush=True)
-    return results | {"geometric_mean": geometric_mean([x["error"] for x in results.values()])}
+        fits = [errors(about["target"], about["task"], *split_frame(frame, split)) for split in SPLITS]
+        for model, own in results.items():
+            ratios = [fit[model]["error"] / fit["catboost"]["error"] for fit in fits]
+            own[name] = {"error": geometric_mean(ratios), "readable": sum("turns" in fit[model] for fit in fits)}
+            own[name] |= {x: sum(fit[model].get(x, 0) for fit in fits) for x in ("interactions", "turns", "curves")}
+            print(model, name, own[name], flush=True)
+    return {
+        x: own | {"geometric_mean": geometric_mean([y["error"] for y in own.values()])} for x, own in results.items()
+    }
+
+
+def errors(target, task, train, test):
+    def measured(fit):
+        predict, facts = fit(train.drop(columns=target), train[target], task)
+        return facts | {
+            "error": error(task, test[target], predict(test.drop(columns=target)), np.unique(train[target]))
+        }
+
+    found = {"catboost": measured(PEERS["catboost"]), "voten_auto": measured(OURS["voten_auto"])}
+    is_same = found["voten_auto"]["network"] == "glass"
+    return found | {"voten_glass": found["voten_auto"] if is_same else measured(OURS["voten_glass"])}
 
 
 if __name__ == "__main__":

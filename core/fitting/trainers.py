@@ -21,7 +21,7 @@ from voten.voting.network import VotingNetwork
 from voten.voting.statistics import calibrate, rescale_outputs
 
 PATHS_ROWS = 512  # of each batch also pass through the drawn paths alone
-MISSED_WEIGHT = 1.0  # of what they miss of the score, beside their own loss
+MISSED_WEIGHT = 0.55  # of what they miss of the score, beside their own loss
 
 
 @dataclass
