@@ -2,18 +2,17 @@
 
 import warnings
 from dataclasses import replace
-from itertools import combinations
 
 import lightgbm
 import numpy as np
 import pandas as pd
 import shap
 import torch
+from sklearn.base import clone
 
 from harness import main, timed
 from suite import error, fitted_glass, suite_tables
 from treeshap import treeshap_speeds
-from voten import VotenClassifier
 from voten.additive.measuring import with_background
 from voten.additive.shapley import Shapley
 
@@ -83,17 +82,18 @@ def _early_stopped(frame, labels, task):
 
 
 def stability():
-    """On heloc, refitted on 80% samples. For the test rows that two fits both decline: how often the reasons agree."""
-    _, table, train, test = fitted_glass("heloc")
-    declined, reasons = [], []
+    """On heloc. For the test rows that a model and a refit on 80% of its rows both decline: how often reasons agree."""
+    model, table, train, test = fitted_glass("heloc")
+
+    def decided(model):
+        reasons = np.argsort(-model.relevance(test, label="Bad").values.to_numpy())[:, :REASONS]
+        return model.predict(test) == "Bad", reasons
+
+    (declined, reasons), shares = decided(model), []
     for seed in range(REFITS):
         rows = train.sample(frac=0.8, random_state=seed)
-        model = VotenClassifier(random_state=seed).fit(rows.drop(columns=table["target"]), rows[table["target"]])
-        declined.append(model.predict(test) == "Bad")
-        reasons.append(np.argsort(-model.relevance(test, label="Bad").values.to_numpy())[:, :REASONS])
-    shares = []
-    for one, other in combinations(range(REFITS), 2):
-        first, second = (reasons[x][declined[one] & declined[other]] for x in (one, other))
+        again, others = decided(clone(model).fit(rows.drop(columns=table["target"]), rows[table["target"]]))
+        first, second = reasons[declined & again], others[declined & again]
         shares.append([(first[:, 0] == second[:, 0]).mean(), (np.sort(first) == np.sort(second)).all(1).mean()])
     return dict(zip(["same_first", "same_reasons"], np.mean(shares, 0), strict=True))
 

@@ -1,4 +1,4 @@
-"""The readable model and the default beside CatBoost on tables that had no part in tuning it, split and scored as in `suite.py`."""
+"""The default and the readable model beside CatBoost, on tables that did not tune them. As in `suite.py`."""
 
 import json
 import warnings

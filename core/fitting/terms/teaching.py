@@ -1,13 +1,14 @@
 """A teacher's help. It lowers the variance of tables that few rows support, and blurs what the rows know better."""
 
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
 
 from voten.fitting.terms.sample import Sample
 from voten.fitting.terms.smoothing import overlap, widened
-from voten.fitting.terms.solving import Fit
+from voten.fitting.terms.solving import Fit, Part
 
 PENALTY = 0.04  # of that on the real rows, as the teacher's answers have been smoothed once already
 LEAST_SHARE = 0.25  # of the real rows' own tables
@@ -37,7 +38,7 @@ class Teacher:
         own = [fit.solved(count) for fit, count in zip(fits, steps, strict=True)]
         pairs = [self._imitated(fit, count) for fit, count in zip(own, steps, strict=True)]
         share = _own_share(own[-1], pairs[-1][1])
-        return [x.with_coefficients(share * x.coefficients + (1 - share) * y.coefficients) for x, y in pairs]
+        return [x.with_parts([_blended(*both, share) for both in zip(x.parts, y.parts, strict=True)]) for x, y in pairs]
 
     def _imitated(self, fit: Fit, steps: int) -> tuple[Fit, Fit]:
         """The fit with more room in its curves, and the same fitted to these answers."""
@@ -51,3 +52,14 @@ def _own_share(own: Fit, imitated: Fit) -> float:
     luck = overlap(len(own.scores)) * (own.expected_total - own.total) / 2
     lead = imitated.total - own.total
     return max(LEAST_SHARE, 1 - luck / lead) if lead > 0 else LEAST_SHARE
+
+
+def _blended(own: Part, imitated: Part, share: float) -> Part:
+    """A teacher often understates a pair. That overlaps little with other terms, so its own lead can be judged."""
+    blocks, is_pair = [], len(own.space.axes) == len(own.space.features) == 2
+    for block, other in zip(own.blocks, imitated.blocks, strict=True):
+        gap = block.coefficients - other.coefficients
+        lead, luck = block.curvatures @ np.square(gap), block.noise * block.freedom
+        kept = max(share, 1 - luck / lead) if is_pair and lead > 0 else share
+        blocks.append(replace(block, coefficients=other.coefficients + kept * gap))
+    return replace(own, blocks=tuple(blocks))
