@@ -136,7 +136,8 @@ def report():
         for peer in ("catboost", "ebm"):
             both = own.index.intersection(results[peer].index)
             ratios = against(own, results[peer])
-            seconds = own.cpu_seconds[both].sum(), results[peer].cpu_seconds[both].sum()
+            timed = [key for key in both if key[1] == "1"]  # CatBoost's first split is fitted beside voten's
+            seconds = own.cpu_seconds[timed].sum(), results[peer].cpu_seconds[timed].sum()
             print(
                 f"  against {peer}, on {len(both)} fits: error {geometric_mean(ratios):.3f}×, "
                 f"worst {ratios.max():.3f}× ({ratios.idxmax()}); "

@@ -6,6 +6,8 @@ import { block, button, card, emptied, note, shade, table } from "./parts.js";
 import { listed, percent, plain } from "./text.js";
 
 const [MOST_LINES, SHADES, TABLE_NUMBERS] = [6, 12, 9];
+const MAP_CELLS = 32; // along a side, at least
+const CROWDED = 0.3; // of the mean gap between a side's numbers, if most are narrower
 const NO_ROWS = "#dde1e7";
 
 // `[first's point][second's point]`, with NaN where too few training rows are near.
@@ -51,7 +53,9 @@ function partsOf(side) {
     { ...side, places: d3.range(count) },
     { ...side, numbers: null, places: d3.range(count, side.labels.length) },
   ];
-  return parts.filter(({ places }) => places.length).map((x) => ({ ...x, labels: x.places.map((n) => side.labels[n]) }));
+  return parts
+    .filter(({ places }) => places.length)
+    .map((x) => ({ ...x, labels: x.places.map((n) => side.labels[n]) }));
 }
 
 function drawPart(parent, first, second, { grid, domain }, outcome) {
@@ -69,12 +73,17 @@ function drawPart(parent, first, second, { grid, domain }, outcome) {
   }
 }
 
-const numbersOf = ({ numbers }) => numbers;
-const sideAxis = (side, domain) => ({ label: side.name, domain, format: plain, whole: side.whole });
+// A side's places and its axis. Numbers that crowd, as a ratio's do, are spread out evenly.
+function laidOut({ name, numbers, whole }) {
+  const gaps = d3.pairs(numbers, (low, high) => high - low);
+  if (d3.median(gaps) >= CROWDED * d3.mean(gaps)) return { places: numbers, label: name, format: plain, whole };
+  const format = (place) => (numbers[place] === undefined ? "" : plain(+numbers[place].toPrecision(6)));
+  return { places: d3.range(numbers.length), label: `${name} (uneven scale)`, format, whole: true };
+}
 
 function drawLines(parent, { across, up, grid, domain }, outcome) {
-  const places = numbersOf(across);
-  const chart = axes(parent, sideAxis(across, extentOf(places)), { ...outcome.axis, domain });
+  const { places, ...axis } = laidOut(across);
+  const chart = axes(parent, { ...axis, domain: extentOf(places) }, { ...outcome.axis, domain });
   level(chart, outcome.neutral);
   d3.transpose(grid).forEach((heights, n) => {
     const points = d3.zip(places, heights);
@@ -104,13 +113,31 @@ function drawCells(parent, { across, up, grid, domain }, outcome) {
   if (up.labels.length > 3) d3.select(parent.node().closest(".card")).classed("wide", true);
 }
 
-function drawMap(parent, { across, up, grid, domain }, outcome) {
-  const [xEdges, yEdges] = [across, up].map(numbersOf).map((places) => {
-    const middles = d3.pairs(places, (low, high) => (low + high) / 2);
-    return [2 * places[0] - middles[0], ...middles, 2 * places.at(-1) - middles.at(-1)];
-  });
-  const upAxis = { ...sideAxis(up, d3.extent(yEdges)), keeps: up.whole ? Number.isInteger : undefined };
-  const { marks, x, y } = axes(parent, sideAxis(across, d3.extent(xEdges)), upAxis);
+// The model goes straight between a side's numbers, and so do the cells. A gap to a place with no rows is cut in half.
+function finer(places, heights) {
+  const within = (low, high, way) => {
+    const mixed = low + way * (high - low);
+    return Number.isNaN(mixed) ? [low, high][Math.round(way)] : mixed;
+  };
+  const ways = d3.range(stepsFor(places)).map((step) => (step + 0.5) / stepsFor(places));
+  return d3.pairs(heights).flatMap(([low, high]) => ways.map((way) => within(low, high, way)));
+}
+
+const stepsFor = (places) => 2 * Math.ceil(MAP_CELLS / places.length / 2);
+const edgesOf = (places) => [
+  ...d3
+    .pairs(places)
+    .flatMap(([low, high]) => d3.quantize(d3.interpolate(low, high), stepsFor(places) + 1).slice(0, -1)),
+  places.at(-1),
+];
+
+function drawMap(parent, { across, up, grid: coarse, domain }, outcome) {
+  const [xSide, ySide] = [across, up].map(laidOut);
+  const lines = d3.transpose(coarse.map((heights) => finer(ySide.places, heights)));
+  const grid = d3.transpose(lines.map((heights) => finer(xSide.places, heights)));
+  const [xEdges, yEdges] = [xSide.places, ySide.places].map(edgesOf);
+  const upAxis = { ...ySide, domain: d3.extent(yEdges), keeps: ySide.whole ? Number.isInteger : undefined };
+  const { marks, x, y } = axes(parent, { ...xSide, domain: d3.extent(xEdges) }, upAxis);
   const colour = colouring(outcome, domain);
   // One path for each colour is drawn far faster than a shape for each cell.
   const [xs, ys] = [xEdges.map(x), yEdges.map(y)];
@@ -124,7 +151,7 @@ function drawMap(parent, { across, up, grid, domain }, outcome) {
     .attr("fill", ([fill]) => fill)
     .attr("d", ([, outlines]) => outlines);
   block(parent, "up").text(outcome.axis.label);
-  const known = d3.sort(d3.extent([outcome.neutral, ...grid.flat()]).concat(outcome.neutral));
+  const known = d3.sort(d3.extent([outcome.neutral, ...coarse.flat()]).concat(outcome.neutral));
   const keys = [...new Set(known)].map((value) => [outcome.text(value), colour(value)]);
   legend(parent, [...keys, ...(grid.flat().includes(Number.NaN) ? [["few or no rows", NO_ROWS]] : [])]);
 }
