@@ -125,7 +125,8 @@ class Sentences:
             scores = self._scores(left, formula.left_for(value, right[rows]), rows)
             return np.asarray(np.average(scores, 0, self.weights[rows]))
 
-        opening, sentences = f"On average, changing {formula.name} through {formula.left.feature}", []
+        opening = f"On average, with its columns' other terms, changing {formula.name} through {formula.left.feature}"
+        sentences = []
         for output, trial in enumerate(np.array([mean_scores(x, 1 + len(usable) // TRIAL_ROWS) for x in points]).T):
             steps = [(points[a], points[b]) for a, b in _main_steps(trial, len(points))]
             changes = [(a, b, (mean_scores(b, 1) - mean_scores(a, 1))[output]) for a, b in steps]

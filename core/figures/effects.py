@@ -77,7 +77,12 @@ def draw_effects(found: Effects, encoding: Encoding, output: int, title: str, pa
                 _write_under(axes, interaction.sentences[output])
         if maps:
             way = "multiplied into" if factors else "added to"
-            lower.suptitle(f"Interactions: each has its own scale, and is {way} its features' effects", weight="bold")
+            lower.suptitle(
+                f"Interactions: each has its own scale, and is {way} its features' effects. "
+                "a × b is read at both values; a · b is their product.",
+                weight="bold",
+                wrap=True,
+            )
         figure.supxlabel(_key(found, encoding, output), size=9, color=NEUTRAL, wrap=True)
     return figure
 
@@ -126,7 +131,7 @@ def _key(found: Effects, encoding: Encoding, output: int) -> str:
         key += " It is the dotted curve or the dots."
     if any(effect.margin for effect in found.effects):
         key += " Bands and whiskers: two standard errors."
-    key += " A sentence counts every panel that its change touches. Percentages: shares of all variances."
+    key += " A sentence counts every panel that its change touches. Percentages: each panel's share of the variation."
     return f"{key} Grey: where the training rows lie. Hatched, dotted or hollow: few are near."
 
 

@@ -61,17 +61,26 @@ def _lay_out(axis: Axis, side: Side) -> Array:
         axis.set_ticks(places, [*side.labels[: len(numbers)], *named], size=7 if len(places) < 16 else 5.5, **slant)
     else:
         places, gaps = (numbers - numbers[0]) / np.ptp(numbers), np.diff(numbers)
-        ticks = MaxNLocator(5, integer=bool((numbers % 1 == 0).all())).tick_values(numbers[0], numbers[-1])
+        whole = bool((numbers % 1 == 0).all()) and np.ptp(numbers) < 1000
+        ticks: Any = MaxNLocator(5, integer=whole).tick_values(numbers[0], numbers[-1])
         if np.median(gaps) < CROWDED * gaps.mean():
             places, label = np.linspace(0, 1, len(numbers)), f"{label} (uneven scale)"
-            ticks = _round_ticks(np.interp(np.linspace(0, 1, 7), places, numbers))
+            ticks = np.interp(np.linspace(0, 1, 7), places, numbers)
+            ticks = np.unique(ticks.round()) if whole else _round_ticks(ticks)
         ticks = [tick for tick in ticks if numbers[0] <= tick <= numbers[-1]]
         beyond = 1 + NAMED_GAP * np.arange(1, len(named) + 1) * (1.6 if across else 1)
-        texts = [rounded(tick + 0.0, 10) for tick in ticks]
+        texts = [_tick_text(tick + 0.0) for tick in ticks]
         axis.set_ticks([*np.interp(ticks, numbers, places), *beyond], texts + named, size=7)
         places = np.append(places, beyond)
     axis.set_label_text(shorten(label, 56), size=8)
     return places
+
+
+def _tick_text(tick: float) -> str:
+    """A product of two amounts has too many digits to stand beside the next."""
+    if abs(tick) >= 1e6 and float(f"{tick:.3g}") == tick:
+        return f"{tick / 1e9:g}B" if abs(tick) >= 1e9 else f"{tick / 1e6:g}M"
+    return rounded(tick, 10)
 
 
 def _round_ticks(values: Array) -> list[float]:

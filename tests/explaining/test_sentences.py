@@ -13,7 +13,7 @@ from voten import VotenRegressor, load
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
 OPENING = (
-    r"(?:On average, (?:with its interactions, )?c|C)hanging "
+    r"(?:On average, (?:with its [^,]+, )?c|C)hanging "
     r"(?P<name>.+?)(?: through (?P<left>.+?))? (?P<rest>from .*)\."
 )
 CHANGE = r"from (.+?) to (.+?)(?: (?:multiplies|moves) .+?)? by (\S+?)(?:, (?:and )?(?=from)|$)"
