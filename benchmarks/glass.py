@@ -15,6 +15,7 @@ from suite import error, fitted_glass, suite_tables
 from treeshap import treeshap_speeds
 from voten.additive.measuring import with_background
 from voten.additive.shapley import Shapley
+from voten.api.many_rows import explainer_for, model_for
 
 REASONS, REFITS = 4, 6
 TIMED_ROWS = 100_000
@@ -46,7 +47,7 @@ def speed():
         batches = [(x, np.ones(len(x), int)) for x in np.split(rows, range(0, len(rows), explainer.batch_rows)[1:])]
         speeds = {
             "exact": TIMED_ROWS / timed(lambda: [explainer(*batch) for batch in batches], repeats=5)[1],
-            "predict": TIMED_ROWS / timed(lambda: run.model.logits(rows), repeats=5)[1],
+            "predict": TIMED_ROWS / timed(lambda: model_for(len(rows), run.model).logits(rows), repeats=5)[1],
         }
 
         coded = pd.concat([train, test]).drop(columns=target)
@@ -70,7 +71,8 @@ def speed():
 
 
 def _explainer(run):
-    return replace(run, model=with_background(run.model, run.sample["train"].values)).explainer()
+    model = with_background(run.model, run.sample["train"].values)
+    return explainer_for(TIMED_ROWS, replace(run, model=model).explainer())
 
 
 def _early_stopped(frame, labels, task):

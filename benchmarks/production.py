@@ -20,6 +20,7 @@ from sklearn.metrics import roc_auc_score
 from harness import RUNS, fresh, main, measured, timed
 from suite import fitted_glass
 from voten import VotenClassifier, scorer
+from voten.api.many_rows import model_for
 
 SINGLE_ROWS = 500
 MANY_ROWS = 1_000_000
@@ -151,7 +152,7 @@ def _million_rows(both):
     model, picks = both.ours.run_.model, np.random.default_rng(0).integers(len(both.raw), size=MANY_ROWS)
     rows = both.ours.run_.sample["train"].values
     rows = rows[picks % len(rows)]
-    ours = timed(lambda: expit(model.logits(rows)), REPEATS)[1]
+    ours = timed(lambda: expit(model_for(len(rows), model).logits(rows)), REPEATS)[1]
     with tempfile.TemporaryDirectory() as folder:
         np.save(coded := Path(folder, "rows.npy"), both.coded[picks])
         command = [_python_with_lleaves(), "-c", TIME_LLEAVES, both.trees, coded, str(torch.get_num_threads())]

@@ -49,12 +49,17 @@ class Shapley:
         return np.asarray((amounts * (lines @ weights))[1:] @ shares)
 
     @cached_property
-    def _by_entry(self) -> tuple[OneRow, Array]:
+    def share_table(self) -> Array:
+        """`[part, feature]`."""
         shares = np.zeros((len(self.shares), len(self.model.features)))
         for line, own in zip(shares, self.shares, strict=True):
             line[list(own)] = list(own.values())
+        return shares
+
+    @cached_property
+    def _by_entry(self) -> tuple[OneRow, Array]:
         one_row = OneRow(self.parts, self.model.features)
-        return one_row, shares[one_row.terms]
+        return one_row, self.share_table[one_row.terms]
 
 
 def mean_logits(model: Additive) -> Array:

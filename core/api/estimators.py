@@ -25,6 +25,7 @@ from sklearn.utils.validation import (
 from voten.additive.links import check_threshold
 from voten.api.explaining import Explaining
 from voten.api.frames import WARNINGS, as_pandas, fit_frame, frame_config
+from voten.api.many_rows import model_for
 from voten.api.parameters import (
     as_list,
     chosen_columns,
@@ -300,7 +301,7 @@ class _Estimator(Explaining, BaseEstimator):  # type: ignore[misc]
 
     def _logits(self, rows: Rows) -> Array:
         check_exposed(self.run_.encoding, rows.exposures, WARNINGS)
-        return rows.logits_of(self.run_.in_double)
+        return rows.logits_of(model_for(len(rows), self.run_.in_double))
 
 
 class VotenClassifier(ClassifierMixin, _Estimator):  # type: ignore[misc]

@@ -12,6 +12,7 @@ from matplotlib.figure import Figure
 from sklearn.utils.validation import check_is_fitted
 
 from voten.api.frames import WARNINGS
+from voten.api.many_rows import explainer_for
 from voten.api.parameters import one_pair
 from voten.data.dataset import Rows
 from voten.errors import VotenError
@@ -86,7 +87,7 @@ class Explaining:
         """For the class `label`, or each row's predicted class; or for the quantity, in its units."""
         rows, run = self._rows(X), self.run_
         against = None if background is None else self._rows(background)
-        explainer = run.explainer(Rule(rule, against, permutations), WARNINGS)
+        explainer = explainer_for(len(rows), run.explainer(Rule(rule, against, permutations), WARNINGS))
         index = X.index if isinstance(X, pd.DataFrame) else None
         explain = partial(_relevance, explainer, run, self._subjects(), rows, index)
         if label is not None or not run.encoding.classes:
