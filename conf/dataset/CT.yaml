@@ -48,7 +48,7 @@ tuned:
   voten: &voten {model: {feature_knots: 129, volume_rate: 50.0}}
   voten_minus: *voten
   voten_legible:
-    model: {feature_knots: 129, legibility: 0.007, volume_rate: 20.0}
+    model: {feature_knots: 129, legibility: 0.007, coverage_weight: 0.55, volume_rate: 20.0}
     train: {epochs: 30, weight_decay: 0.01}
   voten_tuned:
     model:

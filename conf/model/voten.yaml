@@ -15,4 +15,5 @@ initial_spread: 0.03
 members: 1
 legibility: 0.0
 paths_weight: 0.0
+coverage_weight: 0.0
 centre_outputs: true

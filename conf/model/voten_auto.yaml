@@ -68,6 +68,7 @@ initial_spread: 0.1
 members: 1
 legibility: 0.003
 paths_weight: 0.0
+coverage_weight: 0.0
 centre_outputs: true
 teacher:
   share: 0.0

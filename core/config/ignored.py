@@ -12,6 +12,7 @@ FOR_TABLES = [
     "model.concept_knots",
     "model.noise",
     "model.paths_weight",
+    "model.coverage_weight",
     *FOR_GRIDS,
 ]
 FOR_LAYERED = [

@@ -234,6 +234,7 @@ class ModelConfig:
     smoothness: NonNegativeFloat = 0.5  # of grids
     volume_rate: NonNegativeFloat = 0.0
     paths_weight: NonNegativeFloat = 0.0  # on the table engine: of the loss that the drawn paths have alone
+    coverage_weight: NonNegativeFloat = 0.0  # beside that loss: of what those paths miss of the score
     level_scale: PositiveFloat = 1.0  # of grids: how fast the votes of levels learn, against those of knots
     noise: Annotated[float, Field(ge=0, le=1)] = 0.0  # on the table engine: a share of each feature's knots
     teacher: TeacherConfig | None = None

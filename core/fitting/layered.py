@@ -89,7 +89,9 @@ def _fit_member(data: Dataset, config: Config, transfer: Rows | None, fitting: F
     target, batches = Target(encoding.objective, rows), Batches(learner, rows, model.noise, transfer)
     share = model.teacher.share if model.teacher else 0.0
     paths_weight = model.paths_weight if model.engine == "table" else 0.0
-    trainer = VotingTrainer(learner, target, batches, data.splits["valid"], model.legibility, share, paths_weight)
+    trainer = VotingTrainer(
+        learner, target, batches, data.splits["valid"], model.legibility, share, paths_weight, model.coverage_weight
+    )
     earlier = fitting.state.seconds
     state = fit(trainer, config.train, config.seed, fitting)
     parameters = sum(parameter.numel() for parameter in learner.parameters())

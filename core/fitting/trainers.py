@@ -21,7 +21,6 @@ from voten.voting.network import VotingNetwork
 from voten.voting.statistics import calibrate, rescale_outputs
 
 PATHS_ROWS = 512  # of each batch also pass through the drawn paths alone
-MISSED_WEIGHT = 0.55  # of what they miss of the score, beside their own loss
 
 
 @dataclass
@@ -33,6 +32,7 @@ class VotingTrainer(Trainer):
     legibility: float = 0.0
     teacher_share: float = 0.0  # of the loss, if the batches have a transfer set
     paths_weight: float = 0.0
+    coverage_weight: float = 0.0
 
     def __post_init__(self) -> None:
         self.row_count, self.stacks = len(self.batches.rows), stacks(self.model)
@@ -66,7 +66,7 @@ class VotingTrainer(Trainer):
         if self.paths_weight:
             some = rows[:PATHS_ROWS]
             drawn = drawn_logits(tallies, len(some))
-            missed = MISSED_WEIGHT * missed_share(logits[: len(some)], drawn)
+            missed = self.coverage_weight * missed_share(logits[: len(some)], drawn)
             loss = loss + self.paths_weight * (self.target.losses(drawn, some).mean() + missed)
         return loss
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from voten.additive.axes import MEAN, Array, Axis, Levels
+from voten.additive.axes import MEAN, Array, Axis, Formula, Levels
 from voten.data.encoding import Feature
 from voten.fitting.terms.sample import RealRows
 
@@ -93,7 +93,10 @@ class Space:
     @cached_property
     def _purifier(self) -> tuple[Array, Array, Array]:
         met = reduce(np.kron, map(self.met, range(len(self.axes)))).astype(float)
-        margins = met[:, None]
+        margins, axis = met[:, None], self.axes[0]
+        if len(self.axes) == 1 and isinstance(axis, Formula) and axis.operation in "+-":
+            line = np.nan_to_num(axis.points)  # along a sum, a straight line is its columns' own to say
+            margins = margins * np.column_stack([met, line / (np.abs(line).max() or 1)])
         if len(self.axes) > 1:
             slots = np.indices(self.weights.shape).reshape(2, -1)
             margins = margins * np.hstack([np.eye(self.axes[x].size)[slots[x]] for x in self.centred])
