@@ -43,7 +43,7 @@ def edit(
     reading: Reading,
     as_json: JsonFlag = False,
 ) -> None:
-    """Change a model's threshold, or what a glass network does with one feature, and save that as a new run."""
+    """Change a model's threshold, or what a readable model does with one feature, and save that as a new run."""
     flags = {
         "flatten": flatten,
         "set": value is not None,

@@ -61,7 +61,7 @@ def explain(
     """Draw heatmaps of relevance and save their raw values.
 
     Several image runs or methods give a comparison grid. On a table, dtd and lrp run the default rule of
-    `voten relevance`, which is exact for a glass network.
+    `voten relevance`, which is exact for a readable model.
     """
     names = HeatmapMethod.named(methods or [HeatmapMethod.dtd])
     with Terminal(as_json) as terminal:
