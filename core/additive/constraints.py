@@ -47,11 +47,11 @@ def _axis_of(term: Term, feature: str) -> Axis | None:
 
 def _go_one_way(terms: list[Term], feature: str, direction: int) -> bool:
     slack = ROUNDING * sum(np.abs(term.table).max() for term in terms)
-    return bool((_worst_steps(terms, feature, direction)[1] >= -slack).all())
+    return bool((_worst_steps(terms, feature, direction) >= -slack).all())
 
 
-def _worst_steps(terms: list[Term], feature: str, direction: int) -> tuple[Array, Array]:
-    """All knots of the feature, and `[gap, output]`: the least that these terms go its way from each to the next.
+def _worst_steps(terms: list[Term], feature: str, direction: int) -> Array:
+    """`[gap, output]`: the least that these terms go the feature's way from each of its knots to the next.
 
     So a pair may go the wrong way as far as the curve makes up for it, wherever its other axis lies.
     """
@@ -62,7 +62,7 @@ def _worst_steps(terms: list[Term], feature: str, direction: int) -> tuple[Array
         table = direction * np.moveaxis(term.table, term.axes.index(axis), 0)
         steps = np.diff(np.tensordot(hat_weights(axis, batch), table, 1), axis=0)
         worst = worst + (steps.min(1) if len(term.axes) > 1 else steps)
-    return points, worst
+    return worst
 
 
 def mended(terms: Sequence[Term], directions: Mapping[str, int]) -> list[Term]:
@@ -71,7 +71,7 @@ def mended(terms: Sequence[Term], directions: Mapping[str, int]) -> list[Term]:
     def mend(curve: Term) -> Term:
         [axis], direction = curve.axes, directions[curve.name]
         own = [term for term in terms if _axis_of(term, curve.name)]
-        lacking = np.maximum(-_worst_steps(own, curve.name, direction)[1], 0).cumsum(0)
+        lacking = np.maximum(-_worst_steps(own, curve.name, direction), 0).cumsum(0)
         return replace(curve, table=curve.table + direction * np.pad(lacking, [(axis.first + 1, 0), (0, 0)]))
 
     return [mend(term) if term.is_curve and term.name in directions else term for term in terms]

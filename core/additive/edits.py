@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from voten.additive.axes import MEAN, Array, Axis, Batch, Concept, Formula, Knots, Levels, hat_weights, hats, name_of
+from voten.additive.axes import MEAN, Array, Axis, Batch, Concept, Formula, Knots, Levels, hats, name_of
 from voten.additive.measuring import shares_of, with_each_term
 from voten.additive.model import Additive
 from voten.additive.partials import partial_table, partial_term, subsets, with_grids
@@ -24,7 +24,7 @@ def with_knots(model: Additive, feature: str, knots: Sequence[float]) -> Additiv
     def cut(axis: Knots | Levels, table: Array) -> tuple[Axis, Array]:
         assert isinstance(axis, Knots)
         finer = replace(axis, knots=tuple(sorted({*axis.knots, *knots})))
-        on_knots = hat_weights(axis, Batch({feature: np.array(finer.knots)}, len(finer.knots)))
+        on_knots = hats(axis, axis.places(np.array(finer.knots)))
         return finer, np.concatenate([table[: axis.first], np.tensordot(on_knots, table, 1)])
 
     return _along(model, feature, cut)
@@ -40,7 +40,7 @@ def levelled(model: Additive, feature: str, chosen: Choice, column: Array, weigh
         slots, table = chosen_slots(axis, chosen), table.copy()
         mean = table[slots].mean(0)
         if len(column):
-            usage = shares_of(column, weights) @ hat_weights(axis, Batch({feature: column}, len(column)))
+            usage = shares_of(column, weights) @ hats(axis, axis.places(column))
             mean = np.tensordot(usage, table, 1)
         table[slots] = mean.clip(table[slots].min(0), table[slots].max(0))
         return axis, table

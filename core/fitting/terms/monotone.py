@@ -9,7 +9,7 @@ import numpy as np
 from scipy.linalg import solve_triangular
 from scipy.optimize import nnls
 
-from voten.additive.axes import Array, Axis, Batch, hat_weights
+from voten.additive.axes import Array, Axis, hats
 from voten.fitting.terms.smoothing import widened
 from voten.fitting.terms.solving import Fit
 from voten.fitting.terms.spaces import FAMILIES
@@ -48,10 +48,9 @@ def held(fit: Fit, directions: Mapping[str, int]) -> Fit:
 def _steps(axes: Sequence[Axis], tables: Array, curve: Axis) -> Array:
     """`[gap between the curve's knots, line, table]`: the steps of flat tables along the curve's feature."""
     [number] = [place for place, axis in enumerate(axes) if axis.features == curve.features]
-    points = curve.points[curve.first :]
-    hats = np.diff(hat_weights(axes[number], Batch({curve.features[0]: points}, len(points))), axis=0)
+    rises = np.diff(hats(axes[number], axes[number].places(curve.points[curve.first :])), axis=0)
     tables = np.moveaxis(tables.reshape(*(axis.size for axis in axes), tables.shape[-1]), number, 0)
-    return np.tensordot(hats, tables if len(axes) > 1 else tables[:, None], 1)
+    return np.tensordot(rises, tables if len(axes) > 1 else tables[:, None], 1)
 
 
 def _steps_by_coefficient(fit: Fit, feature: str, direction: int) -> Iterator[tuple[slice, Array]]:

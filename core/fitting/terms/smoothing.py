@@ -10,7 +10,7 @@ from functools import reduce
 import numpy as np
 from scipy.sparse import csr_array
 
-from voten.additive.axes import Array, Batch, Knots, Levels, hat_weights, hats
+from voten.additive.axes import Array, Knots, Levels, hats
 from voten.fitting.terms.losses import CrossEntropy
 from voten.fitting.terms.solving import Block, Fit, Part
 from voten.fitting.terms.spaces import Space
@@ -137,8 +137,8 @@ def _jump_prices(fit: Fit, space: Space) -> Array:
         spikes, steps = (x.shape[1] for x in space.jumps_along(number))
         own = np.ones(spikes + steps) / max(spikes + steps, 1)
         if len(space.axes) > 1 and steps and isinstance(axis, Knots | Levels) and (curve := curves.get(axis.features)):
-            points = Batch({axis.features[0]: axis.points[axis.first :]}, steps + 1)
-            rises = np.square(np.diff(hat_weights(curve.space.axes[0], points) @ curve.table, axis=0)).sum(1)
+            [line] = curve.space.axes
+            rises = np.square(np.diff(hats(line, line.places(axis.points[axis.first :])) @ curve.table, axis=0)).sum(1)
             own = (own + np.append(np.zeros(spikes), rises / (rises.sum() or 1))) / 2
         chances.append(own)
     return np.asarray(JUMP_PRICE - np.log(reduce(np.kron, chances)))
