@@ -1,7 +1,7 @@
 """Explicit vectors for Numba, which LLVM maps onto the CPU's widest registers.
 
 Numba's own vectoriser keeps sums in memory and gives up on narrow tables. Vectors add, subtract, multiply and divide,
-with each other and with numbers. A cell is an array's element, counted flat. Nothing checks its bounds.
+with each other and with numbers, and those of integers have `&`, `|` and `>>`. A cell is an array's element, counted flat. Nothing checks its bounds.
 """
 
 import operator
@@ -81,6 +81,9 @@ _define([operator.add, operator.iadd], _arithmetic("add"))
 _define([operator.sub, operator.isub], _arithmetic("sub"))
 _define([operator.mul, operator.imul], _arithmetic("mul"))
 _define([operator.truediv], _arithmetic("div"))
+_define([operator.and_], ir.IRBuilder.and_)
+_define([operator.or_, operator.ior], ir.IRBuilder.or_)
+_define([operator.rshift], ir.IRBuilder.lshr)
 _define([larger], lambda builder, x, y: builder.select(builder.fcmp_ordered(">", x, y), x, y))
 _define([smaller], lambda builder, x, y: builder.select(builder.fcmp_ordered("<", x, y), x, y))
 
