@@ -8,7 +8,7 @@ from voten.additive.axes import MEAN
 from voten.training.losses import row_losses
 from voten.voting.kernels import lookup
 from voten.voting.learn.fused.curves import REACH, SLOPE, Array, ConceptCurves, FeatureCurves
-from voten.voting.learn.fused.kernels import BETA1, BETA2, CONCEPT_RATE, EPSILON, VALUE, Draws, Updates, Weights
+from voten.voting.learn.fused.step import BETA1, BETA2, CONCEPT_RATE, EPSILON, VALUE, Draws, Updates, Weights
 from voten.voting.learn.links import IDENTITY, LOGISTIC, SHAPED, Examples
 
 
@@ -70,7 +70,7 @@ def take_steps(
     draws: Draws,
     updates: Updates,
 ) -> None:
-    """As `kernels.take_steps`."""
+    """As `step.take_steps`."""
 
     def moved(array: Array) -> Tensor:
         return torch.tensor(array)

@@ -1,20 +1,32 @@
 """Explicit vectors for Numba, which LLVM maps onto the CPU's widest registers.
 
 Numba's own vectoriser keeps sums in memory and gives up on narrow tables. Vectors add, subtract, multiply and divide,
-with each other and with numbers, and those of integers have `&`, `|` and `>>`. A cell is an array's element, counted flat. Nothing checks its bounds.
+with each other and with numbers, and those of integers have `&`, `|` and `>>`. A cell is an array's element, counted
+flat. Nothing checks its bounds.
 """
 
+import math
 import operator
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numpy.typing import NDArray
 
 INDEX = ir.IntType(32)
 FUSED = ["contract"]  # a product and a sum may be one instruction
+CACHE_LINE = 64  # bytes
+
+
+def aligned(shape: tuple[int, ...], dtype: Any = np.float32) -> NDArray[Any]:
+    """Zeros that start at a cache line, so that no vector straddles two."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    room = np.zeros(size + CACHE_LINE, np.uint8)
+    return room[-room.ctypes.data % CACHE_LINE :][:size].view(dtype).reshape(shape)
 
 
 class Vector(types.Type):
@@ -183,6 +195,16 @@ def converted(_: Any, vector: Any, like: Any) -> Any:
         return getattr(builder, ways[whole[0], whole[1]])(args[0], args[1].type)
 
     return like(vector, like), emit
+
+
+@intrinsic
+def square_root(_: Any, vector: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        kind = args[0].type
+        name = f"llvm.sqrt.v{kind.count}{kind.element.intrinsic_name}"
+        return builder.call(cgutils.get_or_insert_function(builder.module, ir.FunctionType(kind, [kind]), name), args)
+
+    return vector(vector), emit
 
 
 @intrinsic

@@ -13,6 +13,7 @@ from voten.fitting.side_by_side import Job, side_by_side
 from voten.fitting.training_set import BAG, SHUFFLES, TrainingSet
 from voten.progress import Progress
 from voten.voting.learn.fused.curves import Array
+from voten.voting.learn.fused.forward import padded
 from voten.voting.learn.fused.learner import Hyperparameters, Learner, Snapshot
 from voten.voting.learn.fused.placing import Placing, rows_per_slot
 from voten.voting.learn.links import Examples
@@ -20,6 +21,7 @@ from voten.voting.learn.links import Examples
 PATIENCE, AGE_PATIENCE = 8, 0.25  # a member waits for a gain for so many checks, and for this share of its age
 BETWEEN_CHECKS = 100, 400  # steps; within that range, a member is checked once an epoch
 BACKGROUND_ROWS, CENTRING_ROWS = 128, 8192  # for the members' effects
+LEAST_CONCEPTS = 20
 NUDGE = 0.01  # logits, for the slope of the loss
 
 
@@ -84,9 +86,9 @@ def _parts(member: Snapshot, placed: Array) -> Iterator[Array]:
         yield votes[:, : member.outputs] + np.einsum("orc,rc->ro", slopes, votes[:, member.concept_nodes])
 
 
-def member_hyperparameters(config: BagConfig) -> Hyperparameters:
+def member_hyperparameters(config: BagConfig, outputs: int) -> Hyperparameters:
     return Hyperparameters(
-        concepts=31,  # with one output, they fill the kernel's vectors
+        concepts=padded(outputs + LEAST_CONCEPTS) - outputs,  # they fill the kernel's vectors
         feature_knots=48,
         concept_knots=17,
         batch_size=config.batch_size,
@@ -101,7 +103,7 @@ def member_hyperparameters(config: BagConfig) -> Hyperparameters:
 
 
 def fit_bag(training: TrainingSet, folds: Array, config: BagConfig, progress: Progress) -> Bag:
-    hyperparameters = member_hyperparameters(config)
+    hyperparameters = member_hyperparameters(config, len(training.prior))
     basis, curves, examples = training.basis(hyperparameters)
 
     def member(number: int, rows: Array, held_out: Array) -> Job[Snapshot]:

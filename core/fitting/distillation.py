@@ -107,7 +107,7 @@ class Distillation:
         if self.teacher.effects is None or len(self.teacher.effects) < 2:
             return None
         effects, folds = self.teacher.effects * self.training.scale, int(self.folds.max()) + 1
-        basis = self.training.basis(member_hyperparameters(self.settings.bag))[0]
+        basis = self.training.basis(member_hyperparameters(self.settings.bag, effects.shape[2]))[0]
         both = np.stack([effects.mean(0), REACH * effects.std(0, ddof=1) * (folds - 1) / folds**0.5])
         starts = basis.offsets[:-1][~basis.has_missing]
         both[:, starts + MISSING] = both[:, starts + MEAN]

@@ -130,7 +130,7 @@ def _distilled(config: DistillingConfig, levels: list[int | None], outputs: int,
     def learning(learner: Hyperparameters, batch: int) -> int:
         return 32 * votes(learner) + batch * (VALUE * (features + outputs + learner.concepts) + 32 * STEPS_AT_ONCE)
 
-    members, bag = config.bag.members, member_hyperparameters(config.bag)
+    members, bag = config.bag.members, member_hyperparameters(config.bag, outputs)
     student = student_hyperparameters(config.student)
     for_teacher = (
         min(members, thread_count()) * learning(bag, min(bag.batch_size, rows))

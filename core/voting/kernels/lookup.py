@@ -16,8 +16,9 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from voten.compiled.jit import usable_threads
+from voten.compiled.vectors import aligned
 from voten.voting.kernels import interpolation
-from voten.voting.kernels.tiles import BLOCK, LANES, Array, Room, aligned, as_strips
+from voten.voting.kernels.tiles import BLOCK, LANES, Array, Room, as_strips
 
 
 def locate(offsets: Tensor, position: Tensor) -> tuple[Tensor, Tensor]:

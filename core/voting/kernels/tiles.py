@@ -10,11 +10,11 @@ Shape:
 from typing import Any, NamedTuple
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
 
 from voten.compiled.jit import helper
 from voten.compiled.vectors import (
+    aligned,
     converted,
     folded_product,
     group_sums,
@@ -59,11 +59,6 @@ class Room(NamedTuple):
             np.empty((threads, TILE * voter_slots, BUCKET), np.int16),
             np.zeros((threads, TILE * voter_slots + BLOCK), np.int32),
         )
-
-
-def aligned(shape: tuple[int, ...], dtype: Any = np.float32) -> Array:
-    """An array that starts at a cache line, so that no vector straddles two. It is not filled."""
-    return np.asarray(torch.empty(shape, dtype=getattr(torch, np.dtype(dtype).name)))
 
 
 def as_strips(table: Array) -> Array:

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from voten.voting.learn.fused.kernels import AVERAGE, MOMENTUM, VALUE
 from voten.voting.learn.fused.learner import Learner
+from voten.voting.learn.fused.step import AVERAGE, MOMENTUM, VALUE
 from voten.voting.learn.links import Examples, cost_of_change
 
 

@@ -84,6 +84,17 @@ def concept_shapes(count: int) -> Array:
     return np.array([knots, np.abs(knots), *(HINGE_SCALE * hinge.clip(min=0) for hinge in hinges)], np.float32)
 
 
+def as_hinges(votes: Array) -> Array:
+    """`[curve, knot, ...]` to `[curve, hinge, ...]`: how the slope changes at each knot, on the way out from 0.
+
+    Hinges above 0 and below it take turns. A sum of them needs no look-up, so many concepts share a vector.
+    """
+    middle = votes.shape[1] // 2
+    sides = np.stack([votes[:, middle:], votes[:, middle::-1]], 2)
+    changes = np.diff(np.diff(sides, axis=1), axis=1, prepend=0) * middle / REACH
+    return changes.reshape(len(votes), 2 * middle, *votes.shape[2:]).astype(np.float32, order="C")
+
+
 class ConceptCurves(NamedTuple):
     """A concept's curve is a sum of shapes."""
 

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from voten.additive.axes import FIRST
-from voten.voting.learn.fused import kernels
+from voten.compiled.vectors import aligned
 from voten.voting.learn.fused.curves import (
     REACH,
     SLOPE,
@@ -16,7 +16,8 @@ from voten.voting.learn.fused.curves import (
     concept_curves,
     concept_shapes,
 )
-from voten.voting.learn.fused.kernels import AVERAGE, LANES, VALUE, Draws, Updates, Weights
+from voten.voting.learn.fused.forward import node_sums, padded, predict
+from voten.voting.learn.fused.step import AVERAGE, VALUE, Draws, Updates, Weights, build_table, take_steps
 from voten.voting.learn.links import Examples, losses
 
 DIRECT_GAIN = 0.5
@@ -43,13 +44,12 @@ class Hyperparameters:
 
 @dataclass(frozen=True)
 class Snapshot:
-    """The function that a learner's averaged weights make. The shapes are those of `kernels.py`."""
+    """The function that a learner's averaged weights make. The shapes are those of `forward.py`."""
 
     offsets: Array
     table: Array
-    variances: Array  # [feature, node]
     constants: Array
-    bends: Array  # the concepts' curves
+    bends: Array  # [output, knot, concept]: the concepts' votes
 
     @property
     def outputs(self) -> int:
@@ -60,7 +60,7 @@ class Snapshot:
         return slice(self.outputs, self.outputs + self.bends.shape[2])
 
     def logits(self, placed: Array) -> Array:
-        return kernels.predict(self.offsets, self.table, self.constants, self.bends, placed)
+        return predict(self.offsets, self.table, self.constants, self.bends, placed)
 
     def loss(self, examples: Examples) -> float:
         each = losses(examples.link, self.logits(examples.placed), examples.targets, examples.shape)
@@ -68,12 +68,12 @@ class Snapshot:
 
     def sums(self, placed: Array) -> Array:
         """`[row, node]`."""
-        return kernels.node_sums(self.offsets, self.table, self.constants, placed)
+        return node_sums(self.offsets, self.table, self.constants, placed)
 
     def feature_votes(self, feature: int, placed: Array) -> Array:
         """`[row, node]`."""
         alone = np.ascontiguousarray(placed[:, feature : feature + 1])
-        return kernels.node_sums(self.offsets[feature : feature + 2], self.table, np.zeros_like(self.constants), alone)
+        return node_sums(self.offsets[feature : feature + 2], self.table, np.zeros_like(self.constants), alone)
 
     def dependence(self, feature: int, placed: Array) -> Array:
         """`[slot, output]`: the mean logits of these rows, with this feature at each of its slots in turn."""
@@ -114,9 +114,9 @@ class Learner:
     ) -> Self:
         """Every channel is live. The outputs start near the logits `prior`."""
         outputs, features, concepts = len(prior), len(curves.ordered), config.concepts
-        nodes, width = slice(outputs, outputs + concepts), _padded(outputs + concepts)
+        nodes, width = slice(outputs, outputs + concepts), padded(outputs + concepts)
         weights = Weights(
-            features=np.zeros((4, curves.offsets[-1], width), np.float32),
+            features=aligned((4, curves.offsets[-1], width)),
             constants=np.zeros((4, width), np.float32),
             concepts=np.zeros((4, outputs, config.concept_knots - 1, concepts), np.float32),
             gain=np.zeros((features, width), np.float32),
@@ -189,23 +189,21 @@ class Learner:
             channel_penalty=config.channel_penalty,
             averaging=config.averaging,
         )
-        kernels.take_steps(self.curves, self.bending, self.weights, examples, draws, updates)
+        take_steps(self.curves, self.bending, self.weights, examples, draws, updates)
         self.age += len(rows)
 
     def snapshot(self) -> Snapshot:
         weights = self.weights
-        table, variances = np.empty_like(weights.features[AVERAGE]), np.empty_like(weights.gain)
-        kernels.build_table(self.curves, weights.features[AVERAGE], weights.gain, table, variances)
         bends = np.einsum("pk,opc->okc", concept_shapes(self.config.concept_knots), weights.concepts[AVERAGE])
         constants = weights.constants[AVERAGE].copy()
-        return Snapshot(self.curves.offsets, table, variances, constants, np.ascontiguousarray(bends))
+        return Snapshot(self.curves.offsets, build_table(self.curves, weights, AVERAGE), constants, bends)
 
     def with_concepts(self, concepts: Array) -> Self:
         """A copy with the concepts of these numbers, in this order."""
         nodes = np.concatenate([np.arange(self.outputs), self.outputs + concepts])
 
         def narrowed(array: Array) -> Array:
-            out = np.zeros((*array.shape[:-1], _padded(len(nodes))), np.float32)
+            out = aligned((*array.shape[:-1], padded(len(nodes))))
             out[..., : len(nodes)] = array[..., nodes]
             return out
 
@@ -214,7 +212,3 @@ class Learner:
         return replace(
             self, weights=Weights(narrowed(old.features), narrowed(old.constants), bends, narrowed(old.gain))
         )
-
-
-def _padded(nodes: int) -> int:
-    return -(-nodes // LANES) * LANES

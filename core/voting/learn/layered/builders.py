@@ -6,9 +6,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from voten.compiled.vectors import aligned
 from voten.training.stacks import gathered, views_like
 from voten.voting.kernels.lookup import padded
-from voten.voting.kernels.tiles import aligned, as_strips
+from voten.voting.kernels.tiles import as_strips
 from voten.voting.learn.layered import building
 from voten.voting.learn.layered.building import Networks, Scaling, Sums
 from voten.voting.learn.layered.stages import Channels

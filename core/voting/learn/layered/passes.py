@@ -7,7 +7,8 @@ import torch
 from torch import Tensor
 
 from voten.compiled.jit import usable_threads
-from voten.voting.kernels.tiles import BLOCK, TILE, Array, Room, aligned
+from voten.compiled.vectors import aligned
+from voten.voting.kernels.tiles import BLOCK, TILE, Array, Room
 from voten.voting.knots import VARIANCE_FLOOR, ConceptKnots, FeatureKnots
 from voten.voting.learn.layered.builders import builder_for
 from voten.voting.learn.layered.stages import CENTRE, GAIN, Batch, Nodes, balance, standardise, take_rows

@@ -9,9 +9,20 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from voten.compiled.jit import helper, share_of, threaded
-from voten.compiled.vectors import converted, larger, load, load_first, prefetch, smaller, store, store_first, zeros
+from voten.compiled.vectors import (
+    aligned,
+    converted,
+    larger,
+    load,
+    load_first,
+    prefetch,
+    smaller,
+    store,
+    store_first,
+    zeros,
+)
 from voten.voting.kernels import tiles
-from voten.voting.kernels.tiles import LANES, TILE, Array, Room, aligned
+from voten.voting.kernels.tiles import LANES, TILE, Array, Room
 from voten.voting.learn.links import Examples, to_errors
 
 CENTRE, GAIN, MEAN_PULL, PULL_SLOPE = range(4)
@@ -35,7 +46,6 @@ class Nodes(NamedTuple):
     @classmethod
     def of(cls, rows: int, width: int, threads: int) -> "Nodes":
         values, pulls = aligned((2, rows, width))
-        pulls[:] = 0  # those of the padding stay so
         return cls(values, pulls, np.zeros((4, width), np.float32), np.zeros((threads, 2, width)))
 
 

@@ -13,13 +13,13 @@ from builders import random_rows
 from voten.config.composer import compose_config
 from voten.data.encoding import Feature
 from voten.fitting.bag import member_hyperparameters
-from voten.voting.learn.fused import kernels
+from voten.voting.learn.fused import step
 from voten.voting.learn.fused.arranging import arranged
 from voten.voting.learn.fused.curves import feature_curves
 from voten.voting.learn.fused.freezing import freeze
-from voten.voting.learn.fused.kernels import AVERAGE, VALUE, Draws, Updates, Weights
 from voten.voting.learn.fused.learner import Learner
 from voten.voting.learn.fused.placing import Placing
+from voten.voting.learn.fused.step import AVERAGE, VALUE, Draws, Updates, Weights
 from voten.voting.learn.links import (
     HUBER,
     IDENTITY,
@@ -34,7 +34,7 @@ from voten.voting.learn.links import (
 )
 from voten.voting.network import output_names
 
-BAG = member_hyperparameters(compose_config(["model=voten_glass"]).model.distilling.bag)
+BAG = member_hyperparameters(compose_config(["model=voten_glass"]).model.distilling.bag, 1)
 OUTPUTS = {IDENTITY: 1, LOGISTIC: 1, SOFTMAX: 3, LOG: 1, HUBER: 1}
 SHAPES = {LOG: 1.4, HUBER: 0.7, PINBALL: 0.8}
 ROWS = 200
@@ -77,20 +77,18 @@ def after_steps(take_steps, learner, examples, steps, seed):
 def test_the_kernels_gradients_are_autograds(link, concepts, seed):
     learner, _, examples = made(link, concepts, seed)
     learner.weights.gain[1, OUTPUTS[link] :] = 0
-    fused, plain = (
-        after_steps(steps, learner, examples, 1, seed) for steps in (kernels.take_steps, reference.take_steps)
-    )
-    assert np.abs(plain.features[kernels.MOMENTUM]).max() > 1e-4
+    fused, plain = (after_steps(steps, learner, examples, 1, seed) for steps in (step.take_steps, reference.take_steps))
+    assert np.abs(plain.features[step.MOMENTUM]).max() > 1e-4
     for ours, theirs in zip(fused[:3], plain[:3], strict=True):  # the first momentum is a tenth of the gradient
-        np.testing.assert_allclose(ours[kernels.MOMENTUM], theirs[kernels.MOMENTUM], rtol=1e-3, atol=2e-6)
+        np.testing.assert_allclose(ours[step.MOMENTUM], theirs[step.MOMENTUM], rtol=1e-3, atol=2e-6)
 
 
 @pytest.mark.parametrize("link", OUTPUTS)
 def test_several_steps_with_every_penalty_end_where_the_reference_does(link):
     learner, _, examples = made(link, 5, 0)
     for state in learner.weights[:3]:
-        state[kernels.SQUARE] = 1e-6  # or Adam would blow up the rounding of a gradient near 0
-    fused, plain = (after_steps(steps, learner, examples, 8, 0) for steps in (kernels.take_steps, reference.take_steps))
+        state[step.SQUARE] = 1e-6  # or Adam would blow up the rounding of a gradient near 0
+    fused, plain = (after_steps(steps, learner, examples, 8, 0) for steps in (step.take_steps, reference.take_steps))
     for ours, theirs in zip(fused[:3], plain[:3], strict=True):
         np.testing.assert_allclose(ours, theirs, rtol=1e-3, atol=2e-5)
 
@@ -101,8 +99,8 @@ def test_with_special_values_and_constraints_the_steps_are_the_references_too(li
     learner.weights.gain[[1, 3], 1] = 0  # this concept is free to turn
     learner.weights.concepts[VALUE, 0, 0, 0] = -2
     for state in learner.weights[:3]:
-        state[kernels.SQUARE] = 1e-6
-    fused, plain = (after_steps(steps, learner, examples, 8, 0) for steps in (kernels.take_steps, reference.take_steps))
+        state[step.SQUARE] = 1e-6
+    fused, plain = (after_steps(steps, learner, examples, 8, 0) for steps in (step.take_steps, reference.take_steps))
     for ours, theirs in zip(fused[:3], plain[:3], strict=True):
         np.testing.assert_allclose(ours, theirs, rtol=1e-3, atol=2e-5)
     rises = np.einsum("pk,pc->ck", learner.bending.rises, fused.concepts[VALUE, 0])
@@ -116,7 +114,8 @@ def test_a_channels_variance_counts_the_special_and_the_missing_values(seed):
     at_knots = np.concatenate([np.floor(examples.placed), np.ceil(examples.placed)])
     upper = examples.placed[:, 1] % 1
     votes, weights = snapshot.feature_votes(1, at_knots)[:, :3], np.concatenate([1 - upper, upper])
-    np.testing.assert_allclose(snapshot.variances[1, :3], np.cov(votes.T, aweights=weights, ddof=0).diagonal(), 1e-3)
+    variances = reference.Tables(learner.curves, learner.weights.gain).variances(torch.tensor(snapshot.table))
+    np.testing.assert_allclose(variances[1, :3], np.cov(votes.T, aweights=weights, ddof=0).diagonal(), 1e-3)
 
 
 @given(st.sampled_from([IDENTITY, LOGISTIC, SOFTMAX, LOG]), seeds)
