@@ -32,9 +32,9 @@ distilling:
     concept_dropout: 0.1
   boosters:
     members: 3
-    rounds: 1500
-    patience: 30
-    learning_rate: 0.07
+    rounds: 900
+    patience: 20
+    learning_rate: 0.12
     row_share: 0.8
   lessons:  # the transfer set
     per_row: 10

@@ -14,7 +14,7 @@ from voten.fitting.terms.coarsening import coarsened
 from voten.fitting.terms.losses import Loss
 from voten.fitting.terms.monotone import held
 from voten.fitting.terms.sample import RealRows
-from voten.fitting.terms.smoothing import default_part, held_out_gain, resmoothed, smoothed
+from voten.fitting.terms.smoothing import default_part, held_out_gain, resmoothed, resmoothed_if_sound, smoothed
 from voten.fitting.terms.solving import Block, Fit, Part
 from voten.fitting.terms.spaces import FAMILIES, Space
 from voten.fitting.terms.teaching import Teacher
@@ -73,7 +73,7 @@ class Search:
         for pair in self.asked:
             part = smoothed(fit, self.axes.space(pair, COARSE, self.taken))
             part = smoothed(fit, coarsened(fit, part)) if _says_something(part) else part
-            fit = fit.with_parts([*fit.parts, part]).solved()
+            fit = fit.with_part(part)
             self.taken.append(pair)
             yield fit
         while True:
@@ -94,7 +94,7 @@ class Search:
         tried: dict[Candidate, Part] = {}
 
         def trial(candidate: Candidate) -> None:
-            part = tried[candidate] = smoothed(fit, self.axes.space(candidate, COARSE, self.taken))
+            part = tried[candidate] = smoothed(fit, self.axes.space(candidate, COARSE, self.taken), quickly=True)
             worth = (part.evidence - DOUBT * math.log(screen.rivals(candidate))) * np.mean(
                 [x.noise for x in part.blocks]
             )
@@ -111,7 +111,7 @@ class Search:
                 trial(untried[0])
             else:
                 self.worths[best] = 0.0
-                yield best, tried[best]
+                yield best, smoothed(fit, tried[best].space)
 
     def _is_open(self, candidate: Candidate) -> bool:
         """A formula that stands beside a column already says what it can alone."""
@@ -134,14 +134,14 @@ class Search:
             return None
         if len(candidate) > 1:
             part = replace(smoothed(fit, coarsened(fit, part)), evidence=part.evidence)
-        larger = fit.with_parts([*fit.parts, part]).solved()
+        larger = fit.with_part(part)
         # A teacher may be blind to a sharp formula, so a large gain needs less of a margin.
         sure = part.evidence > math.log(rivals) + (0 if gain > MUCH * left else SURE)
         if not (sure or self.teacher.seconds(fit, larger)):
             return None
         columns = set(self.axes.features if gain > MUCH * left else part.space.features)
         curves = [x for x in larger.parts[1 : 1 + len(self.axes.features)] if x.space.features[0] in columns]
-        larger = resmoothed(larger, curves)
+        larger = resmoothed_if_sound(larger, curves)
         if self.directions.keys() & set(part.space.features):
             before, after = (held(x, self.directions).expected_total for x in (fit, larger))
             return larger if before - after > least else None

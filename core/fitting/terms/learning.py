@@ -22,7 +22,7 @@ from voten.fitting.terms.finishing import as_sum, with_bands
 from voten.fitting.terms.losses import CrossEntropy, Deviance, Huber, Loss, PartialLikelihood, Pinball
 from voten.fitting.terms.monotone import held
 from voten.fitting.terms.sample import real_rows, taught_rows
-from voten.fitting.terms.smoothing import resmoothed
+from voten.fitting.terms.smoothing import resmoothed_if_sound
 from voten.fitting.terms.solving import STEPS, Fit
 from voten.fitting.terms.teaching import Teacher
 from voten.fitting.training_set import TrainingSet
@@ -69,7 +69,7 @@ def learn_terms(
 
         progress.update(TASK, most + 1, most + 2, "tables")
         *rungs, last = search.fits
-        last = with_a_say(resmoothed(last, last.parts[1:]), [*((name,) for name in required), *encoding.pairs])
+        last = with_a_say(resmoothed_if_sound(last, last.parts[1:]), [*((name,) for name in required), *encoding.pairs])
         if len(last.scores) > 1:  # the priors of many classes settle slowly, which is no gain of the last interaction
             rungs = [_better(x, last.with_parts(last.parts[: len(x.parts)]).solved(RUNG_STEPS)) for x in rungs]
         doubtful = [] if encoding.event and len(training) < SMALL_COHORT else doubtful

@@ -13,6 +13,8 @@ from voten.additive.terms import Term
 from voten.fitting.teacher import TeacherOutputs
 from voten.fitting.training_set import TrainingSet
 
+TAUGHT_ROWS = 40_000
+
 
 @dataclass(frozen=True, eq=False)
 class Sample:
@@ -44,6 +46,13 @@ class RealRows(Sample):
     clusters: Array | None = None  # [row]: numbers from 0, which rows share if they share their luck
 
 
+def by_slot(design: csr_array) -> csr_array:
+    """Transposed, and without the zeros of rows that lie at a knot. Those of several terms stack at no cost."""
+    transposed = design.T.tocsr()
+    transposed.eliminate_zeros()
+    return transposed
+
+
 def real_rows(training: TrainingSet, folds: Array) -> RealRows:
     targets = training.targets.astype(float) if training.encoding.classes else training.quantities[:, None]
     own = np.ones(len(training)) if training.own_weights is None else training.own_weights.astype(float)
@@ -59,7 +68,8 @@ def real_rows(training: TrainingSet, folds: Array) -> RealRows:
 def taught_rows(training: TrainingSet, answers: TeacherOutputs) -> Sample:
     """They were drawn by the rows' own weights, which must not count twice."""
     encoding, weights = training.encoding, training.weights.astype(float)
-    targets = encoding.objective.link(training.in_units(answers.logits))[:, -len(encoding.outputs) :]
+    made_up, sources, logits = (x[:TAUGHT_ROWS] for x in (answers.made_up, answers.sources, answers.logits))
+    targets = encoding.objective.link(training.in_units(logits))[:, -len(encoding.outputs) :]
     left = weights if training.own_weights is None else weights / training.own_weights
-    columns = dict(Batch.of(encoding.names, answers.made_up).columns)
-    return Sample(columns, np.ascontiguousarray(targets), left[answers.sources])
+    columns = dict(Batch.of(encoding.names, made_up).columns)
+    return Sample(columns, np.ascontiguousarray(targets), left[sources])

@@ -5,7 +5,7 @@ Near a fit, the log likelihood of a term's table `t` is `(score · t − t · in
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import reduce
+from functools import partial, reduce
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -14,7 +14,7 @@ from voten.additive.axes import Array, Knots, Levels, hats
 from voten.fitting.terms.credibility import credible_block, first_block, held_out_level_gain
 from voten.fitting.terms.losses import CrossEntropy, PartialLikelihood
 from voten.fitting.terms.solving import Block, Fit, Part
-from voten.fitting.terms.spaces import Space
+from voten.fitting.terms.spaces import Family, Space
 
 STRENGTHS = np.append(0, np.geomspace(0.5, 1e8, 40))  # a prior's variance over the error's, in its main direction
 LOG_CHANCES = np.log(STRENGTHS[1:] ** -0.25 / np.sum(STRENGTHS[1:] ** -0.25))  # of those, if the term is real
@@ -22,6 +22,7 @@ FAINTEST = 0.01  # a direction of less strength is left out
 JUMP_PRICE = 1.5  # in log evidence, on top of that of choosing its place
 SHAPE_PRICE = 0.5  # for a curve to follow one of its pairs
 MOST_JUMPS = 16
+DIVERGED = 1.25  # times the loss
 ROWS_PER_STRENGTH = 200  # of the prior that a curve starts with
 
 
@@ -60,7 +61,7 @@ def likelihood(fit: Fit, space: Space, output: int, table: Array | None = None) 
     root = np.linalg.cholesky((directions.T * curvatures) @ directions + np.eye(directions.shape[1]))
     shared = np.linalg.solve(root, (weighted.T @ directions).T).T
     pull = scores @ directions - np.concatenate([part.blocks[output].coefficients for part in others])
-    gram = design.T.tocsr() @ weighted
+    gram = space.by_slot @ weighted
     score = design.T @ scores - shared @ np.linalg.solve(root, pull)
     return Likelihood(gram, shared, score, *_noise(fit, design, output, gram.diagonal()))
 
@@ -86,20 +87,26 @@ def _noise(fit: Fit, design: csr_array, output: int, information: Array) -> tupl
     return variances, float(total / (shares @ information)) or fit.noise
 
 
-def smoothed(fit: Fit, space: Space, part: Part | None = None) -> Part:
-    """The term with its best prior and the table that follows. `part` is the same term in the fit, if it is there."""
-    best = _best_levels if space.has_many_levels else _best_waves
+def smoothed(fit: Fit, space: Space, part: Part | None = None, *, quickly: bool = False) -> Part:
+    """The term with its best prior and the table that follows. `part` is the same term in the fit, if it is there.
+
+    `quickly`, only the middle family of priors is tried.
+    """
+    families = space.families[-2:][:1] if quickly else space.families
+    best = _best_levels if space.has_many_levels else partial(_best_waves, families=families)
     blocks, own = zip(*(best(fit, space, output, part) for output in range(len(fit.scores))), strict=True)
     evidence = np.sum(np.logaddexp(0, own) - np.log(2))  # a real term need not matter to every class
     return Part(space, blocks, float(evidence) * overlap(len(blocks)))
 
 
-def _best_waves(fit: Fit, space: Space, output: int, part: Part | None) -> tuple[Block, float]:
+def _best_waves(
+    fit: Fit, space: Space, output: int, part: Part | None, families: Sequence[Family]
+) -> tuple[Block, float]:
     local = likelihood(fit, space, output, part.blocks[output].table if part else None)
     shapes = _shapes_of_pairs(fit, space, output)
     prices = np.append(_jump_prices(fit, space), [SHAPE_PRICE] * len(shapes))
     jumps = Jumps(local, np.column_stack([space.jumps, *shapes]), prices)
-    _, basis, evidence = max((best_prior(local, x, jumps, price) for x, price in space.families), key=lambda x: x[0])
+    _, basis, evidence = max((best_prior(local, space.waves(x), jumps, x.price) for x in families), key=lambda x: x[0])
     return _block(local, basis), evidence
 
 
@@ -119,7 +126,7 @@ def default_part(fit: Fit, space: Space, family: int = -1) -> Part:
         return Part(space, tuple(first_block(fit, space, output) for output in range(len(fit.scores))))
     blocks = []
     for curvatures in fit.curvatures:
-        waves = space.families[max(family, -len(space.families))][0]
+        waves = space.waves(space.families[max(family, -len(space.families))])
         strengths, turn = np.linalg.eigh(waves.T @ (space.design.T @ _scaled(space.design, curvatures) @ waves))
         scale = (3 + len(fit.rows) / ROWS_PER_STRENGTH) / top if (top := strengths.max(initial=0)) > 0 else 0.0
         kept = scale * strengths > FAINTEST
@@ -237,6 +244,12 @@ def _block(local: Likelihood, root: Array) -> Block:
 def resmoothed(fit: Fit, parts: Sequence[Part]) -> Fit:
     """With new priors for these of its parts, and solved again."""
     return fit.with_parts([smoothed(fit, x.space, x) if x in parts else x for x in fit.parts]).solved()
+
+
+def resmoothed_if_sound(fit: Fit, parts: Sequence[Part]) -> Fit:
+    """Rows that a fit has driven far out have no curvature, so new priors overlook them, and may let them fly back."""
+    other = resmoothed(fit, parts)
+    return other if other.total <= DIVERGED * fit.expected_total else fit
 
 
 def held_out_gain(fit: Fit, part: Part) -> float:

@@ -10,7 +10,7 @@ from typing import Any, Self
 
 import numpy as np
 from scipy.optimize import minimize
-from scipy.sparse import block_diag, csr_array, hstack
+from scipy.sparse import block_diag, csr_array, vstack
 
 from voten.additive.axes import Array
 from voten.fitting.terms.losses import Loss
@@ -18,6 +18,7 @@ from voten.fitting.terms.sample import RealRows, Sample
 from voten.fitting.terms.spaces import Space
 
 STEPS = 40
+STEP_SHARES = 1.0, 0.3, 0.0
 TOLERANCE = 0.05  # standard errors, for each coefficient
 
 
@@ -106,14 +107,26 @@ class Fit:
     def with_parts(self, parts: Sequence[Part]) -> Self:
         return replace(self, parts=tuple(parts))
 
-    def solved(self, steps: int = STEPS) -> Self:
-        return self.solved_on([part.space.design for part in self.parts], self.rows, 1, steps)
+    def with_part(self, part: Part) -> Self:
+        """Solved. A new term's table is one Newton step, which can overshoot so far that no solver finds back."""
+        tables = part.space.design @ part.table
+        share = min(
+            STEP_SHARES, key=lambda x: self.rows.weights @ self.loss.at(self.logits + x * tables, self.rows.targets)[0]
+        )
+        start = replace(part, blocks=tuple(replace(x, coefficients=share * x.coefficients) for x in part.blocks))
+        return self.with_parts([*self.parts, start]).solved()
 
-    def solved_on(self, designs: Sequence[csr_array], rows: Sample, penalty: float, steps: int) -> Self:
-        """By L-BFGS, in units of each coefficient's standard error. The rows weigh as much as the real ones."""
-        design, targets, weights = hstack(designs, format="csr"), rows.targets, rows.weights
+    def solved(self, steps: int = STEPS) -> Self:
+        return self.solved_on([part.space.by_slot for part in self.parts], self.rows, 1, steps)
+
+    def solved_on(self, by_slot: Sequence[csr_array], rows: Sample, penalty: float, steps: int) -> Self:
+        """By L-BFGS, in units of each coefficient's standard error. The rows weigh as much as the real ones.
+
+        `by_slot` are the parts' transposed designs for these rows.
+        """
+        transposed, targets, weights = vstack(by_slot, format="csr"), rows.targets, rows.weights
         loss = self.loss if rows is self.rows else self.loss.for_answers(weights)
-        transposed, ends = design.T, np.cumsum([x.shape[1] for x in designs])
+        design, ends = transposed.T, np.cumsum([x.shape[0] for x in by_slot])
         blocks = [(x, number, output) for number, part in enumerate(self.parts) for output, x in enumerate(part.blocks)]
         errors = np.sqrt(self.noise / (penalty + np.concatenate([block.curvatures for block, *_ in blocks])))
         cuts = np.cumsum([0, *(len(block.coefficients) for block, *_ in blocks)])
@@ -127,8 +140,8 @@ class Fit:
             for basis, own, slots in layout:
                 tables[slots] = basis @ coefficients[own]
             losses, slopes = loss.at(design @ tables + rows.offsets, targets)
-            by_slot = transposed @ (slopes * weights[:, None])
-            gradient = np.concatenate([by_slot[slots] @ basis for basis, _, slots in layout]) + penalty * coefficients
+            pulls = transposed @ (slopes * weights[:, None])
+            gradient = np.concatenate([pulls[slots] @ basis for basis, _, slots in layout]) + penalty * coefficients
             total = weights @ losses + penalty * (coefficients @ coefficients) / 2
             return total / self.noise, errors * gradient / self.noise
 
@@ -145,7 +158,7 @@ class Fit:
 
     def precision(self, parts: Sequence[Part], output: int) -> Array:
         """Of the posterior of these parts' coefficients, in units of the noise."""
-        design = hstack([part.space.design for part in parts], format="csr")
-        gram = design.T.tocsr() @ design.multiply(self.curvatures[output, :, None]).tocsr()
+        transposed = vstack([part.space.by_slot for part in parts], format="csr")
+        gram = transposed @ transposed.multiply(self.curvatures[output]).T.tocsr()
         basis = block_diag([part.blocks[output].basis for part in parts], format="csr")
         return np.asarray(basis.T @ (gram @ basis).toarray() + np.eye(basis.shape[1]))

@@ -9,10 +9,11 @@ from functools import cached_property, reduce
 from typing import NamedTuple
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from voten.additive.axes import FIRST, MEAN, Array, Axis, Formula, Levels
 from voten.data.encoding import PAIR_LEVELS, Feature
-from voten.fitting.terms.sample import RealRows
+from voten.fitting.terms.sample import RealRows, by_slot
 
 MOST_WAVES = 32  # along one axis
 FINE_SLOTS = 500  # a table with more is there for its detail, so it tries neither jumps nor the smoothest prior
@@ -52,6 +53,7 @@ class Space:
         self.features = tuple(feature for axis in axes for feature in axis.features)
         self.design = rows.design(axes)
         self.weights: Array = (self.design.T @ rows.own_weights).reshape([axis.size for axis in axes])
+        self._known_waves: dict[Family, Array] = {}
         self.is_fine = self.weights.size > FINE_SLOTS
         self.has_many_levels = len(axes) == 1 and self.first_in_order(0) > FIRST + PAIR_LEVELS  # see `credibility.py`
         self.margins = [self.weights.sum(1 - x) if len(axes) > 1 else self.weights for x in range(len(axes))]
@@ -67,11 +69,19 @@ class Space:
         return np.asarray((slots != MEAN) & ((self.margins[number] > 0) | (slots >= self.first_in_order(number))))
 
     @cached_property
-    def families(self) -> list[tuple[Array, float]]:
-        """For each, its waves at their relative sizes, and its price."""
+    def by_slot(self) -> csr_array:
+        return by_slot(self.design)
+
+    @cached_property
+    def families(self) -> Sequence[Family]:
         in_order = any(axis.size - self.first_in_order(x) > 2 for x, axis in enumerate(self.axes))
-        families = FAMILIES[self.is_fine :] if in_order else FAMILIES[:1]
-        return [(self._waves(family), family.price) for family in families]
+        return FAMILIES[self.is_fine :] if in_order else FAMILIES[:1]
+
+    def waves(self, family: Family) -> Array:
+        """At their relative sizes."""
+        if family not in self._known_waves:
+            self._known_waves[family] = self._waves(family)
+        return self._known_waves[family]
 
     @cached_property
     def jumps(self) -> Array:

@@ -6,7 +6,7 @@ from functools import cache
 
 import numpy as np
 
-from voten.fitting.terms.sample import Sample
+from voten.fitting.terms.sample import Sample, by_slot
 from voten.fitting.terms.smoothing import overlap, widened
 from voten.fitting.terms.solving import Fit, Part
 
@@ -23,7 +23,7 @@ class Teacher:
         """It does as well without the `doubtful` features."""
         self.doubtful = frozenset(doubtful)
         self.rows = replace(made_up, weights=made_up.weights * (total_weight / made_up.weights.sum()))
-        self._design = cache(lambda space: made_up.design(space.axes))
+        self._by_slot = cache(lambda space: by_slot(made_up.design(space.axes)))
 
     def seconds(self, fit: Fit, larger: Fit) -> bool:
         """A teacher has under half of what is mere luck, so a further term that is no more moves away from it."""
@@ -31,7 +31,7 @@ class Teacher:
 
     def _total(self, fit: Fit) -> float:
         """The loss against these answers."""
-        logits = np.asarray(sum(self._design(part.space) @ part.table for part in fit.parts)) + self.rows.offsets
+        logits = np.asarray(sum(self._by_slot(part.space).T @ part.table for part in fit.parts)) + self.rows.offsets
         return float(
             self.rows.weights
             @ fit.loss.for_answers(self.rows.weights).at(logits, fit.loss.taught(self.rows.targets))[0]
@@ -49,9 +49,9 @@ class Teacher:
     def _imitated(self, fit: Fit, steps: int) -> tuple[Fit, Fit]:
         """The fit with more room in its curves, and the same fitted to these answers."""
         fit = fit.with_parts([widened(fit, x, SMOOTH_FAMILY, ROOM) if len(x.space.axes) == 1 else x for x in fit.parts])
-        designs = [self._design(part.space) for part in fit.parts]
+        by_slots = [self._by_slot(part.space) for part in fit.parts]
         return fit, fit.solved_on(
-            designs, replace(self.rows, targets=fit.loss.taught(self.rows.targets)), PENALTY, steps
+            by_slots, replace(self.rows, targets=fit.loss.taught(self.rows.targets)), PENALTY, steps
         )
 
 

@@ -71,7 +71,7 @@ def test_the_design_gives_a_terms_votes(axes, seed):
 @given(st.sampled_from([(U, V), (U, W)]), seeds)
 def test_every_table_that_a_pair_may_have_is_pure(axes, seed):
     space = Space(axes, rows_for(seed))
-    tables = np.hstack([space.jumps, *(waves for waves, _ in space.families)]).reshape(*space.weights.shape, -1)
+    tables = np.hstack([space.jumps, *map(space.waves, space.families)]).reshape(*space.weights.shape, -1)
     assert np.abs(tables).max() > 0.1
     for along in (0, 1):
         np.testing.assert_allclose((tables * space.weights[..., None]).sum(along), 0, atol=1e-7)
@@ -109,7 +109,7 @@ def test_a_priors_evidence_is_the_marginal_likelihood_of_the_labels(seed):
     local = smoothing.likelihood(fit, space, 0)
     jumps = smoothing.Jumps(local, space.jumps, np.zeros(space.jumps.shape[1]))
     jumps.doubts[:] = 1
-    evidence, root, _ = smoothing.best_prior(local, space.families[0][0], jumps, 0.0)
+    evidence, root, _ = smoothing.best_prior(local, space.waves(space.families[0]), jumps, 0.0)
     directions, noise, labels = space.design @ root, local.noise * np.eye(80), rows.targets[:, 0] - rows.targets.mean()
     with_term, without = (multivariate_normal.logpdf(labels, cov=x) for x in (noise + directions @ directions.T, noise))
     assert evidence == pytest.approx(with_term - without, abs=0.02)
