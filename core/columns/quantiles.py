@@ -64,9 +64,12 @@ def _thinned(knots: Array, rows_up_to: Array, rare: Array, rarest: int) -> Array
 
 def _roundest(value: float, low: float, high: float, barred: Array) -> float:
     """The number of fewest digits from `low` to `high` that is not barred, or NaN. Of several, that nearest `value`."""
-    step = round_step(2 * max(abs(low), abs(high)))
+    size = max(abs(low), abs(high))
+    step, slack = round_step(2 * size), 1e-6 * size
     while step > (high - low) / 100:
         for steps in sorted({math.floor(value / step), math.ceil(value / step)}, key=lambda x: abs(x * step - value)):
+            if not low - slack <= steps * step <= high + slack:  # as most are, and the exact test is slow
+                continue
             with np.errstate(over="ignore"):
                 number = barred.dtype.type(on_grid(steps, step))
             if low <= float(number) <= high and barred[min(barred.searchsorted(number), len(barred) - 1)] != number:

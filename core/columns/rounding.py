@@ -1,11 +1,13 @@
 """Round numbers in place of values that few rows have, since such a value can point to a person."""
 
 import math
+from functools import lru_cache
 from typing import Any
 
 from numpy.typing import NDArray
 
 
+@lru_cache(4096)
 def round_step(most: float) -> float:
     """The largest of 1, 2 and 5 times a power of ten that is at most `most`."""
     power = math.floor(math.log10(most))

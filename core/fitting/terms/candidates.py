@@ -12,6 +12,7 @@ import numpy as np
 from voten.additive.axes import OPERATIONS, Array, Axis, Batch, Formula, Knots, Levels
 from voten.columns.quantiles import choose_knots
 from voten.data.encoding import PAIR_LEVELS, Encoding
+from voten.fitting.terms.row_sums import add_by_cell
 from voten.fitting.terms.sample import RealRows
 from voten.fitting.terms.solving import Fit
 from voten.fitting.terms.spaces import Space, ordered_levels, ranks
@@ -179,12 +180,13 @@ class Screen:
                 yield Sketch(left, operation, right), values
 
     def _ranked(self, fit: Fit, candidates: Sequence[Candidate]) -> list[Candidate]:
-        promise, cells = np.zeros(len(candidates)), np.empty((2, len(candidates), BINS * BINS))
+        promise = np.zeros(len(candidates))
         for scores, curvatures in zip(fit.scores, fit.curvatures, strict=True):
             variances = (np.square(scores) + fit.noise * curvatures) / 2  # so that a few wild rows count less
+            cells = np.zeros((2, len(candidates), BINS * BINS))
             for place, (first, *second) in enumerate(candidates):
-                own = (self.bins[first] * BINS + (self.bins[second[0]] if second else 0)).astype(np.intp)
-                cells[:, place] = [np.bincount(own, amounts, BINS * BINS) for amounts in (scores, variances)]
+                own = self.bins[first] * BINS + (self.bins[second[0]] if second else 0)
+                add_by_cell(own, scores, variances, cells[0, place], cells[1, place])
             promise += _promise(cells.reshape(2, -1, BINS, BINS))
         return [candidates[place] for place in np.argsort(-promise, kind="stable")]
 

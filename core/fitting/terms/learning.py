@@ -32,6 +32,7 @@ from voten.progress import SILENT, Progress
 TASK = "Learning the terms"
 LINK_TRIAL = 1  # interactions, with which two links are compared
 LOG_GAIN = 0.01  # of the loss: what a log link must gain, as amounts are easier to read than factors
+LOG_REACH = 3.0  # times the greatest label: what it may predict for a made-up row
 SMALL_COHORT = 1000  # rows. Fewer have too few events to prove a column, and a cohort's were chosen as prognostic
 RUNG_STEPS = 6  # of the solver, for a model that is only scored
 
@@ -62,7 +63,7 @@ def learn_terms(
         searches = [Search(axes, loss, teacher, encoding, config) for loss in losses_for(encoding, axes, config.link)]
         for search in searches:
             search.extend(min(most, LINK_TRIAL))
-        search = min(searches, key=lambda x: x.fits[-1].expected_total * (1 + LOG_GAIN * x.guess.loss.logged))
+        search = _of_better_link(searches, teacher)
         for count in range(len(search.fits), most + 1):
             progress.update(TASK, count, most + 2, "interactions")
             search.extend(count)
@@ -94,6 +95,16 @@ def curve_logits(training: TrainingSet, folds: Array, config: GlassConfig) -> Ar
         axes = Axes(training.encoding, real_rows(training, folds).on_top_of(fixed), config.knots)
         [loss] = losses_for(training.encoding, axes, config.link)
         return with_curves(guessing(axes.rows, loss), axes).logits[:, 0]
+
+
+def _of_better_link(searches: list[Search], teacher: Teacher) -> Search:
+    """Where labels are surely 0, factors sink without end and others rise to cancel them. New rows then run away."""
+    if len(searches) == 1:
+        return searches[0]
+    plain, logged = searches
+    fit = logged.fits[-1]
+    gains = fit.expected_total * (1 + LOG_GAIN) < plain.fits[-1].expected_total
+    return logged if gains and teacher.greatest_prediction(fit) <= LOG_REACH * fit.rows.targets.max() else plain
 
 
 def _better(*fits: Fit) -> Fit:

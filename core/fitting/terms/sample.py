@@ -13,7 +13,7 @@ from voten.additive.terms import Term
 from voten.fitting.teacher import TeacherOutputs
 from voten.fitting.training_set import TrainingSet
 
-TAUGHT_ROWS = 40_000
+TAUGHT_ROWS = 20_000  # of the made-up rows. More do not help tables as small as these
 
 
 @dataclass(frozen=True, eq=False)

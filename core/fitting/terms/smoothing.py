@@ -6,13 +6,15 @@ Near a fit, the log likelihood of a term's table `t` is `(score · t − t · in
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial, reduce
+from typing import Any
 
 import numpy as np
-from scipy.sparse import csr_array
+from scipy.sparse import csc_array, csr_array
 
 from voten.additive.axes import Array, Knots, Levels, hats
 from voten.fitting.terms.credibility import credible_block, first_block, held_out_level_gain
 from voten.fitting.terms.losses import CrossEntropy, PartialLikelihood
+from voten.fitting.terms.row_sums import crossed
 from voten.fitting.terms.solving import Block, Fit, Part
 from voten.fitting.terms.spaces import Family, Space
 
@@ -30,7 +32,7 @@ ROWS_PER_STRENGTH = 200  # of the prior that a curve starts with
 class Likelihood:
     """For one output. The neighbouring terms are free to give way, and all others stay as they are."""
 
-    gram: csr_array  # [slot, slot]
+    gram: Any  # [slot, slot]
     shared: Array  # [slot, direction]: its product with its own transpose is what the neighbours take of `gram`
     score: Array  # [slot]
     variances: Array  # [slot]: of the score, as the residuals show it
@@ -52,38 +54,35 @@ def neighbours(fit: Fit, space: Space) -> list[Part]:
 
 def likelihood(fit: Fit, space: Space, output: int, table: Array | None = None) -> Likelihood:
     """`table` is the term's own, if it is in the fit."""
-    design, scores, curvatures = space.design, fit.scores[output], fit.curvatures[output]
-    weighted = _scaled(design, curvatures)
+    others, curvatures = neighbours(fit, space), fit.curvatures[output]
+    blocks, gram = [part.blocks[output] for part in others], space.gram(curvatures)
+    between = np.hstack([crossed(space.design, curvatures, x.space.design) @ x.blocks[output].basis for x in others])
+    pull = np.concatenate(
+        [x.space.by_slot @ fit.scores[output] @ y.basis - y.coefficients for x, y in zip(others, blocks, strict=True)]
+    )
+    score = space.design.T @ fit.scores[output]
     if table is not None:
-        scores = scores + weighted @ table
-    others = neighbours(fit, space)
-    directions = np.hstack([part.directions(output) for part in others])
-    root = np.linalg.cholesky((directions.T * curvatures) @ directions + np.eye(directions.shape[1]))
-    shared = np.linalg.solve(root, (weighted.T @ directions).T).T
-    pull = scores @ directions - np.concatenate([part.blocks[output].coefficients for part in others])
-    gram = space.by_slot @ weighted
-    score = design.T @ scores - shared @ np.linalg.solve(root, pull)
-    return Likelihood(gram, shared, score, *_noise(fit, design, output, gram.diagonal()))
-
-
-def _scaled(design: csr_array, factors: Array) -> csr_array:
-    data = (design.data.reshape(len(factors), -1) * factors[:, None]).ravel()
-    return csr_array((data, design.indices, design.indptr), design.shape)
+        score, pull = score + gram @ table, pull + table @ between
+    inverse = np.linalg.inv(np.linalg.cholesky(fit.gram(others, output) + np.eye(len(pull))))
+    shared = between @ inverse.T
+    return Likelihood(
+        gram, shared, score - shared @ (inverse @ pull), *_noise(fit, space.design, output, gram.diagonal())
+    )
 
 
 def _noise(fit: Fit, design: csr_array, output: int, information: Array) -> tuple[Array, float]:
     """By the sandwich, which allows for uneven errors, for weights, and for rows that share their luck."""
-    rows, scores = fit.rows, _scaled(design, fit.scores[output])
-    variances: Array = np.bincount(scores.indices, np.square(scores.data), design.shape[1])
+    rows, scores = fit.rows, fit.scores[output]
+    squares = csc_array((np.square(design.data), design.indices, design.indptr), design.shape[::-1])
+    variances: Array = squares @ np.square(scores)
     if rows.clusters is not None:
-        members = csr_array((np.ones(len(rows)), (rows.clusters, np.arange(len(rows)))))
-        variances = np.maximum(variances, (members @ scores).power(2).sum(0))
+        members = csr_array((scores, (rows.clusters, np.arange(len(rows)))))
+        variances = np.maximum(variances, (members @ design).power(2).sum(0))
     variances = variances * len(rows) / max(len(rows) - fit.freedom, len(rows) / 10)
     shares = 1 / (information + information.mean())
     total = shares @ variances
     if isinstance(fit.loss, CrossEntropy | PartialLikelihood):  # labels that a fit has parted show no noise
-        expected = np.square(design.data) * np.repeat(fit.curvatures[output] * rows.weights, np.diff(design.indptr))
-        total = max(total, shares[design.indices] @ expected)
+        total = max(total, shares @ (squares @ (fit.curvatures[output] * rows.weights)))
     return variances, float(total / (shares @ information)) or fit.noise
 
 
@@ -127,7 +126,7 @@ def default_part(fit: Fit, space: Space, family: int = -1) -> Part:
     blocks = []
     for curvatures in fit.curvatures:
         waves = space.waves(space.families[max(family, -len(space.families))])
-        strengths, turn = np.linalg.eigh(waves.T @ (space.design.T @ _scaled(space.design, curvatures) @ waves))
+        strengths, turn = np.linalg.eigh(waves.T @ (space.gram(curvatures) @ waves))
         scale = (3 + len(fit.rows) / ROWS_PER_STRENGTH) / top if (top := strengths.max(initial=0)) > 0 else 0.0
         kept = scale * strengths > FAINTEST
         blocks.append(Block(waves @ turn[:, kept] * scale**0.5, np.zeros(kept.sum()), scale * strengths[kept], 0.0))
@@ -198,14 +197,14 @@ def best_prior(local: Likelihood, waves: Array, jumps: Jumps, price: float) -> t
     """
     information, turn = np.linalg.eigh(waves.T @ local.informed(waves))
     information, waves = information.clip(0), waves @ turn
-    scores, crossed = local.score @ waves / local.noise, waves.T @ jumps.informed
+    scores, common = local.score @ waves / local.noise, waves.T @ jumps.informed
     variances = STRENGTHS[:, None] / (top if (top := information.max(initial=0)) > 1e-200 else np.inf)
     posterior = variances / (1 + variances * information)  # [strength, wave]
     evidence = (posterior @ np.square(scores) - np.log1p(variances * information).sum(1)) / 2
     evidence[1:] -= price
 
-    left = jumps.information - posterior @ np.square(crossed)  # [strength, jump]: what the waves leave unexplained
-    wanted = jumps.scores - (posterior * scores) @ crossed
+    left = jumps.information - posterior @ np.square(common)  # [strength, jump]: what the waves leave unexplained
+    wanted = jumps.scores - (posterior * scores) @ common
     chosen: list[tuple[int, Array, Array]] = []  # each with its variance, and what it takes from the other jumps
     while len(chosen) < MOST_JUMPS and left.size:
         usable = left > 1e-9 * jumps.information.max()
@@ -217,7 +216,7 @@ def best_prior(local: Likelihood, waves: Array, jumps: Jumps, price: float) -> t
         if gained.max() <= evidence.max():
             break
         jump = int(gained.max(0).argmax())
-        column = jumps.informed[:, jump] @ jumps.tables - (posterior * crossed[:, jump]) @ crossed
+        column = jumps.informed[:, jump] @ jumps.tables - (posterior * common[:, jump]) @ common
         column -= sum(taken * taken[:, [jump]] for *_, taken in chosen)
         variance = (trusted[:, jump] - 1) / np.where(usable[:, jump], left[:, jump], np.inf)
         spread = np.sqrt(variance / trusted[:, jump])[:, None]
@@ -241,9 +240,9 @@ def _block(local: Likelihood, root: Array) -> Block:
     return Block(root / scale, np.linalg.solve(precision, local.score @ root) / scale, curvatures.clip(0), local.noise)
 
 
-def resmoothed(fit: Fit, parts: Sequence[Part]) -> Fit:
+def resmoothed(fit: Fit, parts: Sequence[Part], *, quickly: bool = False) -> Fit:
     """With new priors for these of its parts, and solved again."""
-    return fit.with_parts([smoothed(fit, x.space, x) if x in parts else x for x in fit.parts]).solved()
+    return fit.with_parts([smoothed(fit, x.space, x, quickly=quickly) if x in parts else x for x in fit.parts]).solved()
 
 
 def resmoothed_if_sound(fit: Fit, parts: Sequence[Part]) -> Fit:
@@ -264,7 +263,8 @@ def held_out_gain(fit: Fit, part: Part) -> float:
     for output, (scores, curvatures) in enumerate(zip(fit.scores, fit.curvatures, strict=True)):
         directions = np.hstack([x.directions(output) for x in (*others, part)])
         present = [x.blocks[output].coefficients * (x in fit.parts) for x in (*others, part)]
-        grams = np.array([(directions[x].T * curvatures[x]) @ directions[x] for x in folds])
+        weighted = directions * np.sqrt(curvatures)[:, None]
+        grams = np.array([own.T @ own for own in (weighted[x] for x in folds)])
         # The scores as they would be if these terms had no votes.
         pulls = np.array([scores[x] @ directions[x] for x in folds]) + grams @ np.concatenate(present)
         for size, sign in ((directions.shape[1], 1), (directions.shape[1] - len(present[-1]), -1)):

@@ -6,6 +6,7 @@ A term's prior lies in its basis, so a smooth term has few tables there, and a w
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import combinations_with_replacement
 from typing import Any, Self
 
 import numpy as np
@@ -14,6 +15,7 @@ from scipy.sparse import block_diag, csr_array, vstack
 
 from voten.additive.axes import Array
 from voten.fitting.terms.losses import Loss
+from voten.fitting.terms.row_sums import crossed
 from voten.fitting.terms.sample import RealRows, Sample
 from voten.fitting.terms.spaces import Space
 
@@ -103,6 +105,20 @@ class Fit:
     def expected_total(self) -> float:
         """The loss to expect of as many new rows, by Takeuchi's criterion."""
         return self.total + sum(block.noise * block.freedom for part in self.parts for block in part.blocks)
+
+    def gram(self, parts: Sequence[Part], output: int) -> Array:
+        """Of the loss's curvatures, for these parts' coefficients. Each block is kept, for the next term that asks."""
+        known = self._grams
+        for first, second in combinations_with_replacement(parts, 2):
+            if (first, second, output) not in known:
+                by_slot = crossed(first.space.design, self.curvatures[output], second.space.design)
+                block = first.blocks[output].basis.T @ by_slot @ second.blocks[output].basis
+                known[first, second, output], known[second, first, output] = block, block.T
+        return np.vstack([np.hstack([known[first, second, output] for second in parts]) for first in parts])
+
+    @cached_property
+    def _grams(self) -> dict[tuple[Part, Part, int], Array]:
+        return {}
 
     def with_parts(self, parts: Sequence[Part]) -> Self:
         return replace(self, parts=tuple(parts))

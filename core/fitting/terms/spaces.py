@@ -6,13 +6,14 @@ Shape:
 
 from collections.abc import Sequence
 from functools import cached_property, reduce
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from voten.additive.axes import FIRST, MEAN, Array, Axis, Formula, Levels
 from voten.data.encoding import PAIR_LEVELS, Feature
+from voten.fitting.terms.row_sums import crossed
 from voten.fitting.terms.sample import RealRows, by_slot
 
 MOST_WAVES = 32  # along one axis
@@ -71,6 +72,12 @@ class Space:
     @cached_property
     def by_slot(self) -> csr_array:
         return by_slot(self.design)
+
+    def gram(self, weights: Array) -> Any:
+        """`[slot, slot]`, with these weights of the rows. It is sparse if the table is fine."""
+        if self.is_fine:
+            return self.by_slot.multiply(weights).tocsr() @ self.design
+        return crossed(self.design, weights, self.design)
 
     @cached_property
     def families(self) -> Sequence[Family]:

@@ -6,6 +6,7 @@ from functools import cache
 
 import numpy as np
 
+from voten.additive.axes import Array
 from voten.fitting.terms.sample import Sample, by_slot
 from voten.fitting.terms.smoothing import overlap, widened
 from voten.fitting.terms.solving import Fit, Part
@@ -29,13 +30,17 @@ class Teacher:
         """A teacher has under half of what is mere luck, so a further term that is no more moves away from it."""
         return self.doubtful.isdisjoint(larger.parts[-1].space.features) and self._total(larger) < self._total(fit)
 
+    def greatest_prediction(self, fit: Fit) -> float:
+        """Of that fit, for the made-up rows."""
+        return float(fit.loss.predictions(self._logits(fit)).max())
+
     def _total(self, fit: Fit) -> float:
         """The loss against these answers."""
-        logits = np.asarray(sum(self._by_slot(part.space).T @ part.table for part in fit.parts)) + self.rows.offsets
-        return float(
-            self.rows.weights
-            @ fit.loss.for_answers(self.rows.weights).at(logits, fit.loss.taught(self.rows.targets))[0]
-        )
+        losses, _ = fit.loss.for_answers(self.rows.weights).at(self._logits(fit), fit.loss.taught(self.rows.targets))
+        return float(self.rows.weights @ losses)
+
+    def _logits(self, fit: Fit) -> Array:
+        return np.asarray(sum(self._by_slot(part.space).T @ part.table for part in fit.parts)) + self.rows.offsets
 
     def taught(self, fits: Sequence[Fit], steps: Sequence[int]) -> list[Fit]:
         """Each fit's tables, blended with those that imitate these answers. The last fit sets the shares."""
