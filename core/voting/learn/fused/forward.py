@@ -60,12 +60,12 @@ class Forward(NamedTuple):
 
     @classmethod
     def of(cls, rows: int, offsets: Array, outputs: int, present: Array, kept: Array) -> Self:
-        spare, width = padded(len(offsets) - 1) - len(offsets) + 1, kept.shape[1]
-        starts, lasts = (np.pad(x, (0, spare)) for x in (offsets[:-1].astype(np.int32), np.diff(offsets) - 2))
-        present = np.pad(present.astype(single), [(0, 0), (0, spare)])
-        cells, ways = aligned((rows, len(starts)), np.int32), aligned((rows, len(starts)))
-        sums, slopes = aligned((rows, width)), aligned((outputs, rows, width))
-        return cls(starts, lasts.astype(single), present, kept, cells, ways, sums, slopes)
+        features, width = len(offsets) - 1, kept.shape[1]
+        span = padded(features)
+        starts, lasts, flags = np.zeros(span, np.int32), np.zeros(span, single), np.zeros((len(present), span), single)
+        starts[:features], lasts[:features], flags[:, :features] = offsets[:-1], offsets[1:] - offsets[:-1] - 2, present
+        cells, ways = np.empty((rows, span), np.int32), np.empty((rows, span), single)
+        return cls(starts, lasts, flags, kept, cells, ways, aligned((rows, width)), aligned((outputs, rows, width)))
 
 
 @helper
