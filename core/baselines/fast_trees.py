@@ -55,10 +55,14 @@ class FastTrees:
         leaves, features = joined("num_leaves", np.int64), joined("split_feature", np.int64)
         assert leaves.max() <= MOST_LEAVES
         kinds, thresholds = joined("decision_type", np.int64), joined("threshold", np.float64)
-        self.ranges, *going_left = _ranges(features, kinds, thresholds, [x for tree in trees for x in _levels(tree)])
+        self.ranges, range_starts, going_left = _ranges(
+            features, kinds, thresholds, [x for tree in trees for x in _levels(tree)]
+        )
         children = np.column_stack([joined(side, np.int64) for side in ("left_child", "right_child")])
         children = np.where(children < 0, ~children, MOST_LEAVES + children)
-        self.nodes = Nodes(np.append(0, np.cumsum(leaves - 1)), children, *going_left, joined("leaf_value", np.float64))
+        self.nodes = Nodes(
+            np.append(0, np.cumsum(leaves - 1)), children, range_starts, going_left, joined("leaf_value", np.float64)
+        )
         count = int(_fields(header)["max_feature_idx"]) + 1
         self.gains = np.bincount(features, joined("split_gain", np.float64), count)  # [feature]
 

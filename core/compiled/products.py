@@ -7,7 +7,7 @@ from voten.compiled.vectors import lanes_of, load, load_first, read, store_first
 
 Matrix = tuple[Any, int, int, int]  # a flat array, the first cell, and the steps to the next row and the next column
 
-COLUMNS = 32
+COLUMNS = 16  # four rows of so many sums fit the registers of AVX2
 
 
 @helper

@@ -26,7 +26,7 @@ def aligned(shape: tuple[int, ...], dtype: Any = np.float32) -> NDArray[Any]:
     """Zeros that start at a cache line, so that no vector straddles two."""
     size = math.prod(shape) * np.dtype(dtype).itemsize
     room = np.zeros(size + CACHE_LINE, np.uint8)
-    return room[-room.ctypes.data % CACHE_LINE :][:size].view(dtype).reshape(shape)
+    return np.asarray(room[-room.ctypes.data % CACHE_LINE :][:size].view(dtype).reshape(shape))
 
 
 class Vector(types.Type):
@@ -179,8 +179,12 @@ def load_first(_: Any, array: Any, cell: Any, others: Any, count: Any) -> Any:
 
 @intrinsic
 def store_first(_: Any, array: Any, cell: Any, vector: Any, count: Any) -> Any:
-    def emit(*given: Any) -> None:
-        _masked("store", *given)
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        with builder.if_else(builder.icmp_signed(">=", args[3], args[3].type(vector.lanes)), True) as (whole, part):
+            with whole:  # AMD's masked stores take twenty times as long
+                builder.store(args[2], _address(context, builder, signature, args, args[2].type), align=1)
+            with part:
+                _masked("store", context, builder, signature, args)
 
     return types.void(array, cell, vector, types.int64), emit
 
@@ -237,10 +241,22 @@ def group_sums(_: Any, vector: Any, like: Any) -> Any:
     """The sums of neighbouring lanes, in as many groups as `like` has lanes."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        value, lanes = args[0], vector.lanes
-        while lanes > like.lanes:
-            value = builder.fadd(*(_pick(builder, value, range(first, lanes, 2)) for first in (0, 1)))
-            lanes //= 2
-        return value
+        # Neighbours are added within blocks of four lanes, which needs the cheapest shuffles.
+        value, groups = args[0], [lane * like.lanes // vector.lanes for lane in range(vector.lanes)]
+        while len(groups) > like.lanes:
+            order = _pairs(groups)
+            value = builder.fadd(*(_pick(builder, value, side) for side in zip(*order, strict=True)))
+            groups = [groups[first] for first, _ in order]
+        return _pick(builder, value, np.argsort(groups).tolist())
 
     return like(vector, like), emit
+
+
+def _pairs(groups: list[int]) -> list[list[int]]:
+    """Lanes of the same group, in the order in which x86 adds them best: within halves of a register, then across."""
+    lanes: NDArray[Any] = np.arange(len(groups))
+    if groups[0] != groups[1]:
+        lanes = lanes.reshape(-1, 2, 4).swapaxes(1, 2)
+    elif len(groups) > 8:
+        lanes = lanes.reshape(-1, 2, 2, 4).swapaxes(1, 2)
+    return lanes.reshape(-1, 2).tolist()

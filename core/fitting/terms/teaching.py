@@ -40,7 +40,7 @@ class Teacher:
         return float(self.rows.weights @ losses)
 
     def _logits(self, fit: Fit) -> Array:
-        return np.asarray(sum(self._by_slot(part.space).T @ part.table for part in fit.parts)) + self.rows.offsets
+        return np.asarray(sum((self._by_slot(part.space).T @ part.table for part in fit.parts), self.rows.offsets))
 
     def taught(self, fits: Sequence[Fit], steps: Sequence[int]) -> list[Fit]:
         """Each fit's tables, blended with those that imitate these answers. The last fit sets the shares."""

@@ -30,7 +30,8 @@ from voten.compiled.vectors import (
 
 Array = NDArray[Any]
 
-LANES, MIDDLING, WIDE, WIDEST = 8, 16, 32, 64  # numbers to a vector: the widest serves that divides a table's width
+LANES, MIDDLING, WIDE = 8, 16, 32  # numbers to a vector: the widest serves that divides a table's width
+SORTED_FROM = 64  # targets
 BLOCK, TILE = 256, 16  # rows, and voters
 TILE_LANES = TILE * LANES
 BUCKET = BLOCK + 32  # the spare cells keep slots out of each other's places in the cache
@@ -98,20 +99,14 @@ def _add_votes(strips: Array, slot: Array, way: Array, count: int, sums: Array, 
     lanes, width = lanes_of(zero), sums.shape[1]
     for strip in range(len(strips)):
         start = strip * strips.shape[1] * lanes
-        for row in range(0, len(sums), 2):  # two rows and two sums for each, so that no addition waits for the last
-            other = min(row + 1, len(sums) - 1)
-            cell, other_cell = row * width + strip * lanes, other * width + strip * lanes
-            lows, other_lows, rises, other_rises = load(sums, cell, zero), load(sums, other_cell, zero), zero, zero
-            for voter in range(count):
-                at, other_at = read(slot, row * TILE + voter) * lanes, read(slot, other * TILE + voter) * lanes
-                low, other_low = load(strips, start + at, zero), load(strips, start + other_at, zero)
-                lows, other_lows = lows + low, other_lows + other_low
-                rises += read(way, row * TILE + voter) * (load(strips, start + at + lanes, zero) - low)
-                other_rises += read(way, other * TILE + voter) * (
-                    load(strips, start + other_at + lanes, zero) - other_low
-                )
-            store(sums, cell, lows + rises)
-            store(sums, other_cell, other_lows + other_rises)
+        for row in range(len(sums)):
+            cell = row * width + strip * lanes
+            lows, highs = load(sums, cell, zero), zero  # two sums, so that fewer additions wait for the last
+            for voter in range(row * TILE, row * TILE + count):
+                at, upper = start + read(slot, voter) * lanes, read(way, voter)
+                lows += (1 - upper) * load(strips, at, zero)
+                highs += upper * load(strips, at + lanes, zero)
+            store(sums, cell, lows + highs)
 
 
 @helper
@@ -184,6 +179,21 @@ def summed(partial: Array, row: int) -> Any:
 
 
 @helper
+def _both_for_one_vector(
+    table: Array, slot: Array, way: Array, count: int, weights: Array, out: Array, partial: Array
+) -> None:
+    """A table of outputs is mostly so narrow that reading a slot costs as much as using it."""
+    zero = zeros(table, LANES)
+    for row in range(len(weights)):
+        weight = load(weights, row * LANES, zero)
+        for voter in range(row * TILE, row * TILE + count):
+            at, upper = read(slot, voter) * LANES, read(way, voter) * weight
+            store(partial, voter * LANES, weight * (load(table, at + LANES, zero) - load(table, at, zero)))
+            store(out, at, load(out, at, zero) + (weight - upper))
+            store(out, at + LANES, load(out, at + LANES, zero) + upper)
+
+
+@helper
 def both_gradients(
     table: Array,
     offsets: Array,
@@ -200,8 +210,11 @@ def both_gradients(
 
     For a wide table the rows are sorted by slot. One reading of them then gives both, with a slot's sums in registers.
     """
-    width, partial, zero, narrow = table.shape[1], room.partial[thread], zeros(table, WIDEST), zeros(table, LANES)
-    if width % WIDEST:
+    width, partial, zero, narrow = table.shape[1], room.partial[thread], zeros(table, WIDE), zeros(table, LANES)
+    if width == LANES:
+        _both_for_one_vector(table, slot, way, count, weights, out, partial)
+        return
+    if width % WIDE or width < SORTED_FROM:
         scatter(slot, way, count, weights, out)
         project(table, slot, None, count, weights, partial)
         return
@@ -215,7 +228,7 @@ def both_gradients(
         for own in range(read(offsets, first + voter) - lowest, read(offsets, first + voter + 1) - lowest):
             rows = read(counts, own)
             store(counts, own, 0)
-            for column in range(0, width if rows else 0, WIDEST):
+            for column in range(0, width if rows else 0, WIDE):
                 at = (lowest + own) * width + column
                 rise, whole, upper = load(table, at + width, zero) - load(table, at, zero), zero, zero
                 for place in range(own * BUCKET, own * BUCKET + rows):

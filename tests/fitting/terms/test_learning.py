@@ -1,6 +1,8 @@
 """The readable model, on synthetic tables that follow known rules."""
 
+import os
 import pickle
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -101,6 +103,16 @@ def test_effects_that_add_get_none_and_the_link_can_be_chosen():
     assert VotenRegressor(settings=GLASS | {"model.glass.link": "log"}, refit=True).fit(X, y + 5).run_.encoding.log_link
     with pytest.raises(VotenError, match="labels above 0"):
         VotenRegressor(settings=GLASS | {"model.glass.link": "log"}).fit(X, y)
+
+
+@pytest.mark.real_data
+def test_labels_that_are_surely_zero_get_no_log_link_that_runs_away():
+    frame = pd.read_parquet(Path(os.environ["VOTEN_DATA"], "tables", "pol.parquet"))
+    X, y = frame.iloc[:, :-1], frame.iloc[:, -1]
+    assert (y.median(), y.max()) == (0, 100)
+    model = VotenRegressor(interactions=2, settings=GLASS).fit(X[:3000], y[:3000])
+    shuffled = X.apply(np.random.default_rng(0).permutation)
+    assert model.predict(shuffled).max() < 300
 
 
 @pytest.mark.parametrize("price", ["concept_price", "channel_price"])

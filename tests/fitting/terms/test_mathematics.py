@@ -1,5 +1,7 @@
 """The learner's parts, beside their textbook forms. All rows are synthetic."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -113,3 +115,19 @@ def test_a_priors_evidence_is_the_marginal_likelihood_of_the_labels(seed):
     directions, noise, labels = space.design @ root, local.noise * np.eye(80), rows.targets[:, 0] - rows.targets.mean()
     with_term, without = (multivariate_normal.logpdf(labels, cov=x) for x in (noise + directions @ directions.T, noise))
     assert evidence == pytest.approx(with_term - without, abs=0.02)
+
+
+@given(seeds)
+def test_the_gram_matrix_by_slot_is_that_of_the_rows(seed):
+    fit = fit_of(rows_for(seed), (U,), (W,), (U, V))
+    directions = np.hstack([part.directions(0) for part in fit.parts])
+    np.testing.assert_allclose(fit.gram(fit.parts, 0), directions.T * fit.rows.weights @ directions, 1e-7, 1e-4)
+
+
+def test_a_new_term_that_overshoots_does_not_raise_the_loss():
+    rows = rows_for(0)
+    fit = guessing(replace(rows, targets=np.exp(rows.targets)), Huber(logged=True))
+    part = smoothing.smoothed(fit, Space((U,), rows))
+    wild = replace(part, blocks=tuple(replace(x, coefficients=60 * x.coefficients) for x in part.blocks))
+    assert fit.with_parts([*fit.parts, wild]).solved().total > fit.total
+    assert fit.with_part(wild).total == pytest.approx(fit.with_part(part).total, rel=0.01)

@@ -92,7 +92,7 @@ def as_hinges(votes: Array) -> Array:
     middle = votes.shape[1] // 2
     sides = np.stack([votes[:, middle:], votes[:, middle::-1]], 2)
     changes = np.diff(np.diff(sides, axis=1), axis=1, prepend=0) * middle / REACH
-    return changes.reshape(len(votes), 2 * middle, *votes.shape[2:]).astype(np.float32, order="C")
+    return np.ascontiguousarray(changes.reshape(len(votes), 2 * middle, *votes.shape[2:]), np.float32)
 
 
 class ConceptCurves(NamedTuple):

@@ -74,13 +74,6 @@ def _squash(standard: Any) -> Any:
 
 
 @helper
-def _fetch(rows: Array) -> None:
-    """Tiles cut across the rows, in an order that the CPU would not foresee."""
-    for cell in range(0, rows.size, TILE):
-        prefetch(rows, cell)
-
-
-@helper
 def _locate(voters: Nodes, offsets: Array, start: int, stop: int, first: int, slot: Array, way: Array) -> None:
     count, width = min(TILE, len(offsets) - 1 - first), voters.values.shape[1]
     if not len(voters.pulls):
@@ -91,6 +84,9 @@ def _locate(voters: Nodes, offsets: Array, start: int, stop: int, first: int, sl
     gain = load_first(voters.statistics, GAIN * width + first, zero, count)
     last = tiles.last_slots(offsets, first, count, zero)
     for row in range(start, stop):
+        # Tiles cut across the rows, in an order that the CPU would not foresee.
+        prefetch(voters.values, row * width + first + TILE)
+        prefetch(voters.pulls, row * width + first)
         value = load_first(voters.values, row * width + first, zero, count)
         store(way, (row - start) * TILE, last * _squash((value - centre) * gain))
     tiles.locate(offsets, first, count, way[: stop - start], 0, slot, way)
@@ -166,9 +162,6 @@ def take_rows(
             store(gradient, cell, zeros(gradient, LANES))
     for start in range(begin, end, blocks.shape[1]):
         stop = min(start + blocks.shape[1], end)
-        _fetch(voters.values[start:stop])
-        if back:
-            _fetch(voters.pulls[start:stop])
         weights = blocks[thread, : stop - start]
         totals = weights if back else targets.values[start:stop]
         if forward:
