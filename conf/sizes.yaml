@@ -41,8 +41,7 @@ accurate:
 distilled:
   - {rows: 0, model: {distilling: {lessons: {least: 8000}, student: {steps: 1500}}}}
   - {rows: 300, model: {distilling: {lessons: {least: 40000}, student: {steps: 6000}}}}
-  - {rows: 1000, model: {distilling: {bag: {members: 4}}}}
-  - {rows: 25000, model: {distilling: {boosters: {members: 2}}}}
+  - {rows: 1500, model: {distilling: {bag: {members: 4}, boosters: {members: 2}}}}
 
 # On top of `distilled`. From a large table, a deeper network may learn what the teacher cannot.
 glass_first:
@@ -61,8 +60,8 @@ dense_first:
 
 # Last of all. Boosting costs rows times classes.
 costly:
-  - {rows: 50000, model: &brief {distilling: {boosters: {members: 2, rounds: 600}}}}
+  - {rows: 50000, model: &brief {distilling: {boosters: {members: 2, rounds: 600, learning_rate: 0.12}}}}
   - {rows: 0, outputs: 8, model: *brief}
   - rows: 50000
     outputs: 3
-    model: {distilling: {most_rows: 100000, boosters: {rounds: 200}}}
+    model: {distilling: {most_rows: 100000, boosters: {rounds: 200, learning_rate: 0.12}}}

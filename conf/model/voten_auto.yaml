@@ -23,13 +23,13 @@ distilling:
   weak_evidence: [2.5, 1.5]
   bag:
     members: 8
-    most_steps: 16000
+    most_steps: 12000
     batch_size: 128
     learning_rate: 0.01
     weight_decay: 0.005
     step_penalty: 0.01
     channel_penalty: 0.005
-    concept_dropout: 0.1
+    concept_dropout: 0.05
   boosters:
     members: 3
     rounds: 900

@@ -252,7 +252,7 @@ def group_sums(_: Any, vector: Any, like: Any) -> Any:
     return like(vector, like), emit
 
 
-def _pairs(groups: list[int]) -> list[list[int]]:
+def _pairs(groups: list[int]) -> Any:
     """Lanes of the same group, in the order in which x86 adds them best: within halves of a register, then across."""
     lanes: NDArray[Any] = np.arange(len(groups))
     if groups[0] != groups[1]:

@@ -18,7 +18,7 @@ from voten.voting.learn.fused.learner import Hyperparameters, Learner, Snapshot
 from voten.voting.learn.fused.placing import Placing, rows_per_slot
 from voten.voting.learn.links import Examples
 
-PATIENCE, AGE_PATIENCE = 8, 0.25  # a member waits for a gain for so many checks, and for this share of its age
+PATIENCE, AGE_PATIENCE = 4, 0.15  # a member waits for a gain for so many checks, and for this share of its age
 BETWEEN_CHECKS = 100, 400  # steps; within that range, a member is checked once an epoch
 BACKGROUND_ROWS, CENTRING_ROWS = 128, 8192  # for the members' effects
 LEAST_CONCEPTS = 20
@@ -89,7 +89,7 @@ def _parts(member: Snapshot, placed: Array) -> Iterator[Array]:
 def member_hyperparameters(config: BagConfig, outputs: int) -> Hyperparameters:
     return Hyperparameters(
         concepts=padded(outputs + LEAST_CONCEPTS) - outputs,  # they fill the kernel's vectors
-        feature_knots=48,
+        feature_knots=32,
         concept_knots=17,
         batch_size=config.batch_size,
         learning_rate=config.learning_rate,

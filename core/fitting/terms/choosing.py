@@ -20,6 +20,7 @@ from voten.fitting.terms.spaces import FAMILIES, Space
 from voten.fitting.terms.teaching import Teacher
 
 FREE = 1e12  # the strength of the intercept's prior
+CURVE_ROUNDS = 2
 TRIALS = 4, 3, 2  # in each round, of new pairs, formulas, and formulas beside a column
 DOUBT = 0.3  # the share of the log of its rivals' number, by which a candidate's evidence is marked down
 SURE = 5.0  # log evidence beyond that whole log, from which a term needs no teacher to second it
@@ -45,8 +46,9 @@ def guessing(rows: RealRows, loss: Loss) -> Fit:
 def with_curves(fit: Fit, axes: Axes) -> Fit:
     """All start with the same prior, so that features which say the same share the say."""
     fit = fit.with_parts([*fit.parts, *(default_part(fit, axes.line(name)) for name in axes.features)]).solved()
-    fit = resmoothed(fit, fit.parts[1:], quickly=True)
-    return resmoothed(fit, fit.parts[1:])
+    for _ in range(CURVE_ROUNDS):
+        fit = resmoothed(fit, fit.parts[1:])
+    return fit
 
 
 class Search:

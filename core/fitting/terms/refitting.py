@@ -10,7 +10,7 @@ from voten.additive.terms import Term
 from voten.data.dataset import Rows
 from voten.data.encoding import Encoding
 from voten.fitting.terms.candidates import MOST_WAVES, Axes
-from voten.fitting.terms.choosing import guessing, with_a_say
+from voten.fitting.terms.choosing import CURVE_ROUNDS, guessing, with_a_say
 from voten.fitting.terms.finishing import as_sum, with_bands
 from voten.fitting.terms.learning import losses_for
 from voten.fitting.terms.monotone import held
@@ -19,7 +19,6 @@ from voten.fitting.terms.smoothing import default_part, resmoothed
 from voten.fitting.terms.spaces import Space
 from voten.fitting.training_set import TrainingSet
 
-ROUNDS = 3  # of choosing priors
 KNOTS = 32  # of the curves by which a quantile's loss gets its width
 
 
@@ -38,7 +37,7 @@ def refit_terms(model: Additive, encoding: Encoding, rows: Rows, fixed: Collecti
 
     fit = guessing(real, loss)
     fit = fit.with_parts([*fit.parts, *(default_part(fit, space(term)) for term in free)]).solved()
-    for _ in range(ROUNDS):
+    for _ in range(CURVE_ROUNDS + 1):
         fit = resmoothed(fit, fit.parts[1:])
     demanded = [*((x.name,) for x in encoding.features if x.required), *encoding.pairs]
     directions = {name: way for name, way in encoding.directions.items() if name not in fixed}

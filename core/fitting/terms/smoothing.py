@@ -240,9 +240,9 @@ def _block(local: Likelihood, root: Array) -> Block:
     return Block(root / scale, np.linalg.solve(precision, local.score @ root) / scale, curvatures.clip(0), local.noise)
 
 
-def resmoothed(fit: Fit, parts: Sequence[Part], *, quickly: bool = False) -> Fit:
+def resmoothed(fit: Fit, parts: Sequence[Part]) -> Fit:
     """With new priors for these of its parts, and solved again."""
-    return fit.with_parts([smoothed(fit, x.space, x, quickly=quickly) if x in parts else x for x in fit.parts]).solved()
+    return fit.with_parts([smoothed(fit, x.space, x) if x in parts else x for x in fit.parts]).solved()
 
 
 def resmoothed_if_sound(fit: Fit, parts: Sequence[Part]) -> Fit:
