@@ -149,7 +149,8 @@ def interval_figures(table, split):
     model = VotenRegressor(categorical=text_columns(X)).fit(X, y)
     low, high = model.predict_interval(new, LEVEL).T
     valid = model.run_.sample["valid"]
-    errors = np.sort(np.abs(valid.logits_of(model.run_.model)[:, 0] - valid.labels))
+    predicted = model.run_.encoding.objective.link(valid.logits_of(model.run_.model))
+    errors = np.sort(np.abs(predicted[:, 0] - valid.labels))
     constant = float(errors[math.ceil(LEVEL * (len(errors) + 1)) - 1])  # from the same rows
     covered, widths = (low <= truth) & (truth <= high), high - low
     hardest = widths >= np.quantile(widths, 0.8)
