@@ -22,6 +22,7 @@ def staff(rows=600):
     job = random.choice(["nurse", "clerk", "pilot"], rows).astype(object)
     job[:6] = [f"Zelda's job {number}" for number in range(6)]
     wage, debt = random.permutation(8000)[:rows] * 10 + 20_003.25, np.exp(random.normal(8, 2, rows)).round() + 0.375
+    debt += debt.argsort().argsort()  # so that no two are the same
     bonus = wage * np.where(job == "pilot", 0.6, 0.1) + 2 * wage * (debt > 3000) + random.normal(0, 2000, rows)
     bonus[[50, 60]] = 1_234_567, 1_345_678
     weights = random.uniform(0.5, 1.5, rows) * np.where(wage > 70_000, 8, 1)

@@ -93,8 +93,8 @@ class Search:
         """A worth seldom rises as terms join, so only the best of the earlier candidates are tried again."""
         tried: dict[Candidate, Part] = {}
 
-        def trial(candidate: Candidate) -> None:
-            part = tried[candidate] = smoothed(fit, self.axes.space(candidate, COARSE, self.taken), quickly=True)
+        def trial(candidate: Candidate, *, quickly: bool = True) -> None:
+            part = tried[candidate] = smoothed(fit, self.axes.space(candidate, COARSE, self.taken), quickly=quickly)
             worth = (part.evidence - DOUBT * math.log(screen.rivals(candidate))) * np.mean(
                 [x.noise for x in part.blocks]
             )
@@ -110,8 +110,13 @@ class Search:
             if untried := [x for x in forms if x not in tried and self._is_open(x)]:
                 trial(untried[0])
             else:
+                # A quick trial underrates a straight line, which is a formula's best claim against a pair.
+                finalists = [x for x in hopeful if x == best or (x in forms and len(x) == 1)]
+                for candidate in finalists:
+                    trial(candidate, quickly=False)
+                best = max(finalists, key=self.worths.__getitem__)
                 self.worths[best] = 0.0
-                yield best, smoothed(fit, tried[best].space)
+                yield best, tried[best]
 
     def _is_open(self, candidate: Candidate) -> bool:
         """A formula that stands beside a column already says what it can alone."""
